@@ -1,0 +1,1 @@
+"""Anomaly detection for a smart campus, beside its MQTT broker."""

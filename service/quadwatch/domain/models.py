@@ -1,0 +1,20 @@
+"""Requests to the trainer, and its answers."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+RISK_JOB = "risk"
+
+
+class TrainingRequest(Struct, frozen=True):
+    job: str
+    time: float  # the trainer sees history up to here
+    reason: str
+
+
+class TrainingResult(Struct, frozen=True):
+    outcome: Literal["promoted", "refused", "failed"]
+    reason: str
+    artifact: bytes = b""
+    figures: dict[str, Any] = {}

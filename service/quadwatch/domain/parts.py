@@ -1,0 +1,22 @@
+"""What every stateful part of the pipeline has in common."""
+
+from typing import ClassVar, Generic, TypeVar, cast
+
+from msgspec import msgpack
+
+State = TypeVar("State")
+
+
+class Part(Generic[State]):
+    """Keeps all that it has learned in `state`, as plain data, so that a checkpoint can hold it."""
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1  # raise it when old state no longer fits; state is then rebuilt from the log
+    state_type: ClassVar[object]
+    state: State
+
+    def dump(self) -> bytes:
+        return msgpack.encode(self.state)
+
+    def load(self, data: bytes) -> None:
+        self.state = cast(State, msgpack.decode(data, type=self.state_type))

@@ -1,0 +1,53 @@
+"""Every setting. `load` reads them from flags, variables and a file."""
+
+from typing import Annotated
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_settings import NoDecode
+from tzlocal import get_localzone_name
+
+from quadwatch.settings.broker import Address, BrokerSettings, split_list
+from quadwatch.settings.decoding import DecodingSettings
+from quadwatch.settings.detection import Balance, HardLimit, Sensitivity
+from quadwatch.settings.holidays import Holidays
+from quadwatch.settings.joint import JointSettings
+from quadwatch.settings.notify import NotifySettings
+from quadwatch.settings.response import ResponseSettings
+from quadwatch.settings.storage import StorageSettings
+
+
+def listen_address(text: str) -> Address:
+    parts = urlsplit(f"//{text}")
+    if parts.port is None:
+        raise ValueError("expected HOST:PORT, such as 127.0.0.1:9883")
+    return Address(parts.hostname or "127.0.0.1", parts.port)
+
+
+def _check_listen(text: str) -> str:
+    listen_address(text)
+    return text
+
+
+def _zone_name(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        for known in available_timezones():
+            if known.lower() == name.strip().lower():
+                return known
+    raise ValueError(f"{name!r} is not an IANA time zone, such as Europe/Stockholm")
+
+
+class Settings(BrokerSettings, StorageSettings, DecodingSettings, ResponseSettings, JointSettings, NotifySettings):
+    listen: Annotated[str, AfterValidator(_check_listen)] = "127.0.0.1:9883"
+    timezone: Annotated[str, AfterValidator(_zone_name)] = Field(default_factory=lambda: get_localzone_name() or "UTC")
+    sensitivity: Annotated[Sensitivity, BeforeValidator(lambda text: str(text).strip().lower())] = "normal"
+    holidays: Annotated[Holidays, NoDecode, BeforeValidator(split_list)] = frozenset()
+    hard_limits: tuple[HardLimit, ...] = ()
+    balance: Balance = "weights"
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)

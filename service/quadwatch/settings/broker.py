@@ -1,0 +1,66 @@
+"""Settings for the connection to the broker."""
+
+from typing import Annotated, Any, NamedTuple
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, FilePath, SecretStr, TypeAdapter
+from pydantic_settings import NoDecode
+
+from quadwatch.settings.section import Section
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+    tls: bool = False
+
+
+def broker_address(url: str) -> Address:
+    parts = urlsplit(url if "://" in url else f"mqtt://{url}")
+    if parts.scheme not in ("mqtt", "mqtts") or not parts.hostname:
+        raise ValueError("expected mqtt://HOST:PORT or mqtts://HOST:PORT")
+    if parts.username or parts.password:
+        raise ValueError("give the login as QUADWATCH_USERNAME and QUADWATCH_PASSWORD, where `ps` cannot show it")
+    tls = parts.scheme == "mqtts"
+    return Address(parts.hostname, parts.port or (8883 if tls else 1883), tls)
+
+
+def _check_url(url: str) -> str:
+    broker_address(url)
+    return url
+
+
+def _check_filter(text: str) -> str:
+    *inner, last = text.split("/")
+    wild = [level for level in inner if level != "+"] + ([] if last in ("+", "#") else [last])
+    if not text or any("+" in level or "#" in level for level in wild):
+        raise ValueError(f"{text!r} is not a topic filter: + stands for a whole level, and # comes last")
+    return text
+
+
+def _check_prefix(text: str) -> str:
+    if not text or text.startswith("$") or text.endswith("/") or "+" in text or "#" in text:
+        raise ValueError("a prefix is one or more plain topic levels, such as quadwatch/north")
+    return text
+
+
+def split_list(value: Any) -> Any:
+    """A variable holds a list as JSON or with commas."""
+    if not isinstance(value, str):
+        return value
+    return (
+        TypeAdapter(list[Any]).validate_json(value) if value.startswith("[") else [v.strip() for v in value.split(",")]
+    )
+
+
+class BrokerSettings(Section):
+    broker: Annotated[str, AfterValidator(_check_url)] = "mqtt://localhost:1883"
+    topic: Annotated[
+        tuple[Annotated[str, AfterValidator(_check_filter)], ...], NoDecode, BeforeValidator(split_list)
+    ] = ("#",)
+    prefix: Annotated[str, AfterValidator(_check_prefix)] = "quadwatch"
+    username: str | None = None
+    password: SecretStr | None = None
+    ca_file: FilePath | None = None
+    cert_file: FilePath | None = None
+    key_file: FilePath | None = None

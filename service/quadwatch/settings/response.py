@@ -1,0 +1,7 @@
+"""Settings for labels, verdicts and blocking."""
+
+from quadwatch.settings.section import Section
+
+
+class ResponseSettings(Section):
+    pass
