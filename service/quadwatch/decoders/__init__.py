@@ -1,0 +1,1 @@
+"""Messages in, activity-log rows out."""
