@@ -1,0 +1,1 @@
+"""Online detectors. They report findings; only incidents page."""

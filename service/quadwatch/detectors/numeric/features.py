@@ -1,0 +1,78 @@
+"""Compares a series' views with its baseline. Every feature is free of the series' unit and scale."""
+
+from math import log2
+from typing import Any
+
+from quadwatch.detectors.numeric import layout as at
+from quadwatch.detectors.numeric.compiled import compiled
+from quadwatch.domain.times import HOUR
+
+
+@compiled
+def unit_of(series: Any) -> float:
+    """A lively day's range, but no less than a few of the sensor's own steps."""
+    return float(max(series.swing, 4 * series.resolution, 1e-20))
+
+
+@compiled
+def measure_views(series: Any, unit: float, out: at.Table) -> None:
+    for view in range(at.VIEW_COUNT):
+        x = series.views[view]
+        one_sided = view >= at.VOLATILITY
+        side = 0 if one_sided or x - series.usual[view, 0] >= -x - series.usual[view, 1] else 1
+        x *= 1 - 2 * side
+        usual, record, middle = series.usual[view, side], series.record[view, side], series.middle[view, side]
+        if view == at.FLAT:
+            scale, size = max(record, 1.0), x / 24
+        elif one_sided:
+            scale, size = max(usual, 0.5 * record, 0.02 * unit), x / unit
+        elif view in (at.VALUE, at.LEVEL):
+            scale, size = unit, (x - middle) / unit
+        else:
+            scale, size = max(usual + series.usual[view, 1 - side], 0.5 * record, 0.1 * unit), x / unit
+        first = view * at.MEASURE_COUNT
+        out[first + at.USUAL] = (x - usual) / scale
+        out[first + at.RECORD] = (x - record) / scale
+        out[first + at.SEEN] = (x - series.seen[view, side]) / scale
+        out[first + at.SIZE] = size
+        out[first + at.TAIL] = (x - middle) / (record - middle + 0.1 * scale)
+
+
+@compiled
+def hour_band(series: Any, slot: float) -> tuple[float, float]:
+    """The lowest and highest recent values at this hour and the nearer of its neighbours."""
+    hour = int(slot) % 24
+    near = (hour + (1 if slot % 1 >= 0.5 else 23)) % 24
+    for index in (hour, near):
+        if not (series.hour_days[index] or series.hour_days[24 + index] or series.hour_days[48 + index]):
+            return -series.record[at.VALUE, 1], series.record[at.VALUE, 0]
+    return min(series.hour_low[hour], series.hour_low[near]), max(series.hour_high[hour], series.hour_high[near])
+
+
+@compiled
+def measure_rest(series: Any, unit: float, slot: float, profile: float, elapsed: float, out: at.Table) -> None:
+    value, (low, high) = series.value, hour_band(series, slot)
+    top, bottom = series.usual[at.VALUE, 0], -series.usual[at.VALUE, 1]
+    beyond = max(value - high, low - value)
+    sign = 1.0 if value >= profile else -1.0
+    out[at.HOUR_EXCESS] = beyond / unit
+    out[at.HOUR_TAIL] = beyond / (high - low + 0.05 * unit)
+    out[at.RESIDUAL_Z] = abs(value - profile) / (series.hour_spread[int(slot) % 24] + 0.03 * unit)
+    out[at.DAYS] = min(series.days, at.KEPT_DAYS)
+    out[at.RESOLUTION] = series.resolution / unit
+    out[at.STILL_SHARE] = series.still_share
+    out[at.POSITION] = min(top - value, value - bottom) / unit
+    out[at.OUTWARD] = sign * series.step / unit
+    out[at.SKEW] = sign * (top + bottom - 2 * series.mean_24h) / unit
+    out[at.JUMPINESS] = max(series.usual[at.STEP, 0], series.usual[at.STEP, 1]) / unit
+    out[at.WILDNESS] = series.wildness
+    out[at.PACE] = log2(1 + series.gap / 60)
+    out[at.GAP] = log2(1 + elapsed / (series.gap + 1))
+
+    # A fault tends to arrive in one jump, where a room gets there by degrees.
+    if beyond <= 0:
+        series.excursion_start, series.entry_jump = series.time, 0.0
+    else:
+        series.entry_jump = max(series.entry_jump, sign * series.views[at.STEP] / unit)
+    out[at.ENTRY_JUMP] = series.entry_jump
+    out[at.EXCURSION] = (series.time - series.excursion_start) / HOUR

@@ -1,0 +1,62 @@
+"""How long a source of messages may stay quiet before that means something."""
+
+from math import inf, log2
+
+from msgspec import Struct
+
+from quadwatch.domain.times import DAY, HOUR, MINUTE
+
+SHORTEST_LIMIT = 5 * MINUTE
+BURST = 1.0  # messages closer than this are one report
+STEPS_PER_DOUBLING = 4
+MEMORY = 4000  # gaps
+PAUSE_MEMORY = 30 * DAY
+
+
+class Rhythm(Struct, array_like=True, gc=False):
+    since: float
+    gaps: dict[int, int] = {}  # a histogram on a log scale
+    count: int = 0
+    pauses: list[tuple[float, float]] = []  # the three longest recent gaps, and when they ended
+    usual: float = inf  # the 99th percentile
+    typical: float = inf  # the median
+    limit: float = inf  # infinite while learning
+
+    def learn(self, gap: float, now: float) -> None:
+        if gap < BURST:
+            return
+        step = int(STEPS_PER_DOUBLING * log2(gap))
+        self.gaps[step] = self.gaps.get(step, 0) + 1
+        self.count += 1
+        if gap > 1.5 * self.typical:
+            recent = [pause for pause in self.pauses if now - pause[1] < PAUSE_MEMORY]
+            self.pauses = sorted([*recent, (gap, now)], reverse=True)[:3]
+        if self.count & 31 == 0 or gap > HOUR or gap > self.usual:
+            self._review(now)
+
+    def sleeps(self) -> bool:
+        """Whether it is off for hours most nights, and so probably for whole weekends."""
+        return len(self.pauses) >= 2 and self.pauses[1][0] > 6 * HOUR
+
+    def _review(self, now: float) -> None:
+        if self.count > MEMORY:
+            self.gaps = {step: count // 2 for step, count in self.gaps.items() if count > 1}
+            self.count = sum(self.gaps.values())
+        self.typical, self.usual = self._quantile(0.5), self._quantile(0.99)
+        age = now - self.since
+        if self.usual > 20 * self.typical and self.usual > HOUR:  # it speaks only when something happens
+            ready = age >= 14 * DAY and self.count >= 30
+            limit = 3 * max(self.usual, self.pauses[0][0] if self.pauses else 0, DAY)
+        else:
+            ready = self.count >= 500 or (age >= 2 * DAY and self.count >= 40)
+            recurring = [gap for gap, time in self.pauses if now - time < PAUSE_MEMORY][1:]  # once is a fault
+            limit = max(4 * self.usual, 1.3 * max(recurring, default=0), SHORTEST_LIMIT)
+        self.limit = limit if ready else inf
+
+    def _quantile(self, share: float) -> float:
+        left = share * self.count
+        for step in sorted(self.gaps):
+            left -= self.gaps[step]
+            if left <= 0:
+                return float(2 ** ((step + 1) / STEPS_PER_DOUBLING))
+        return inf

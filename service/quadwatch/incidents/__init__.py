@@ -1,0 +1,1 @@
+"""Findings in, incidents and their alerts out."""

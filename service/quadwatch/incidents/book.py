@@ -1,0 +1,182 @@
+"""Opens, escalates and resolves incidents.
+
+Invariants: a cause has at most one open incident; risk never falls; every change of risk, devices or status is
+one new revision; an id is never used again after it resolved.
+"""
+
+from hashlib import blake2b
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from quadwatch.domain.findings import Evidence, Finding, Recovery
+from quadwatch.domain.incidents import Incident
+from quadwatch.domain.names import common_zone
+from quadwatch.domain.parts import Part
+from quadwatch.domain.rows import RANK
+from quadwatch.domain.times import DAY, HOUR, MINUTE
+
+QUIET_TIME = HOUR  # with no finding for this long, an incident resolves
+RECOVERY_TIME = 5 * MINUTE
+LONGEST_QUIET_TIME = DAY
+RELAPSE_WITHIN = DAY  # a cause that is back this soon is flapping, and must stay quiet longer to resolve
+SHARED_WITHIN = 2 * HOUR
+MOST_OPEN = 5_000
+MOST_EVIDENCE = 8
+FEW_DEVICES = 5  # past this, new devices are announced once a tick
+
+
+class Case(Struct):
+    incident: Incident
+    last_finding: float
+    patience: float  # a factor on the quiet time
+    causes: list[str] = []
+    lasting: list[str] = []  # causes that have not recovered
+    quiet_time: float = 0.0
+    joining: list[str] = []  # devices not yet announced
+    changed: bool = True
+
+
+class Cases(Struct):
+    open: dict[str, Case] = {}
+    by_cause: dict[str, str] = {}
+    by_wider_cause: dict[str, str] = {}
+    resolved: dict[str, tuple[float, float]] = {}  # by cause: when, and the patience that it had
+
+
+class Book(Part[Cases]):
+    name = "incidents"
+    state_type = Cases
+
+    def __init__(self) -> None:
+        self.state = Cases()
+        self.overflow = 0
+
+    def record(self, found: list[Finding | Recovery], now: float) -> list[Incident]:
+        touched: dict[str, Case] = {}
+        for item in found:
+            if isinstance(item, Recovery):
+                self._recover(item.cause, now)
+            elif item.risk != "low":
+                case = self._case_for(item, now)
+                self._add(case, item, now)
+                touched[case.incident.id] = case
+        return [self._announce(case, now) for case in touched.values() if case.changed]
+
+    def tick(self, now: float) -> list[Incident]:
+        revisions = []
+        for case in list(self.state.open.values()):
+            if case.joining:
+                revisions.append(self._announce(case, now))
+            if not case.lasting and now - case.last_finding >= min(case.quiet_time * case.patience, LONGEST_QUIET_TIME):
+                revisions.append(self.resolve(case.incident.id, now))
+        if now % HOUR == 0:
+            self.state.resolved = {
+                cause: past for cause, past in self.state.resolved.items() if now - past[0] < RELAPSE_WITHIN
+            }
+        return revisions
+
+    def resolve(self, incident_id: str, now: float) -> Incident:
+        state = self.state
+        case = state.open.pop(incident_id)
+        for cause in case.causes:
+            del state.by_cause[cause]
+            state.resolved[cause] = now, case.patience
+        state.by_wider_cause = {cause: owner for cause, owner in state.by_wider_cause.items() if owner != incident_id}
+        return replace(
+            case.incident, revision=case.incident.revision + 1, status="resolved", updated_at=now, ends_at=now
+        )
+
+    def _recover(self, cause: str, now: float) -> None:
+        case = self.state.open.get(self.state.by_cause.get(cause, ""))
+        if case and cause in case.lasting:
+            case.lasting.remove(cause)
+            case.last_finding = now
+
+    def _case_for(self, finding: Finding, now: float) -> Case:
+        state = self.state
+        if finding.cause in state.by_cause:
+            return state.open[state.by_cause[finding.cause]]
+        case = state.open.get(state.by_wider_cause.get(finding.wider_cause or "", "")) if finding.shared else None
+        if case is None or now - case.last_finding > SHARED_WITHIN:
+            if len(state.open) < MOST_OPEN:
+                case = self._open(finding, now)
+            else:
+                case = next(reversed(state.open.values()))
+                self.overflow += 1
+        state.by_cause[finding.cause] = case.incident.id
+        case.causes.append(finding.cause)
+        return case
+
+    def _open(self, finding: Finding, now: float) -> Case:
+        state = self.state
+        resolved_at, patience = state.resolved.get(finding.cause, (0.0, 1.0))
+        incident = Incident(
+            id=blake2b(f"{finding.cause} {now!r} {resolved_at!r}".encode(), digest_size=6).hexdigest(),
+            revision=0,
+            status="firing",
+            risk="low",
+            kind=finding.kind,
+            summary=finding.summary,
+            starts_at=now if finding.since is None else finding.since,
+            updated_at=now,
+            zone=finding.zone,
+            devices=(),
+            score=0.0,
+            model=finding.model,
+            evidence=(),
+        )
+        relapsed = now - resolved_at < RELAPSE_WITHIN
+        case = state.open[incident.id] = Case(incident, now, min(12 * patience, 288) if relapsed else 1.0)
+        return case
+
+    def _add(self, case: Case, finding: Finding, now: float) -> None:
+        incident = case.incident
+        case.last_finding = now
+        case.quiet_time = max(case.quiet_time, RECOVERY_TIME if finding.lasting else QUIET_TIME)
+        if finding.lasting and finding.cause not in case.lasting:
+            case.lasting.append(finding.cause)
+        if finding.wider_cause:
+            self.state.by_wider_cause[finding.wider_cause] = incident.id
+        new = [name for name in finding.devices if name not in incident.devices and name not in case.joining]
+        case.joining += new
+        case.changed |= bool(new) and len(incident.devices) < FEW_DEVICES
+        if RANK[finding.risk] > RANK[incident.risk]:
+            case.changed = True
+            incident = replace(
+                incident,
+                risk=finding.risk,
+                kind=finding.kind,
+                summary=finding.summary,
+                model=finding.model,
+                principal=finding.principal,
+                bound=finding.bound,
+                features=finding.features,
+                evidence=_merged(finding.evidence, incident.evidence),
+            )
+        case.incident = replace(
+            incident,
+            score=max(incident.score, finding.score),
+            zone=incident.zone if incident.zone == finding.zone else common_zone([incident.zone, finding.zone]),
+            evidence=_merged(incident.evidence, finding.evidence),
+        )
+
+    def _announce(self, case: Case, now: float) -> Incident:
+        incident = case.incident
+        case.incident = replace(
+            incident,
+            revision=incident.revision + 1,
+            updated_at=now,
+            devices=(*incident.devices, *case.joining),
+            fired_on=tuple(dict.fromkeys([*incident.fired_on, f"{incident.risk}/{incident.kind}"])),
+        )
+        case.joining, case.changed = [], False
+        return case.incident
+
+
+def _merged(first: tuple[Evidence, ...], second: tuple[Evidence, ...]) -> tuple[Evidence, ...]:
+    """One piece for each series and detector."""
+    pieces: dict[object, Evidence] = {}
+    for piece in (*first, *second):
+        pieces.setdefault((piece.detector, piece.device, piece.attribute), piece)
+    return tuple(pieces.values())[:MOST_EVIDENCE]

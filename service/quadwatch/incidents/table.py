@@ -1,0 +1,8 @@
+"""The stages that each finding passes, in order."""
+
+from typing import Any
+
+from quadwatch.incidents.handover import Handover
+from quadwatch.incidents.stage import Stage
+
+STAGES: tuple[type[Stage[Any]], ...] = (Handover,)

@@ -1,0 +1,127 @@
+"""Collects the numeric rows of a batch, and judges them in one go."""
+
+from array import array
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from quadwatch.detectors.contract import Device, Site, mark
+from quadwatch.detectors.numeric import layout as at
+from quadwatch.detectors.numeric.bank import Bank, Measured
+from quadwatch.detectors.numeric.rules import KINDS
+from quadwatch.detectors.numeric.wording import explain
+from quadwatch.domain.events import Entry
+from quadwatch.domain.findings import ONLINE, Finding
+from quadwatch.domain.names import parent, short
+from quadwatch.domain.rows import Risk, Row
+from quadwatch.pipeline.model import RiskModel
+from quadwatch.pipeline.risk import THRESHOLDS, Scores, score
+
+SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
+
+
+@dataclass
+class Judged:
+    findings: list[tuple[int, float, Finding]] = field(default_factory=list)  # with the entry's last reading and time
+    unrest: at.Table = field(default_factory=lambda: np.zeros((1, 2), np.int64))  # running total and count
+    history: at.Table = field(default_factory=lambda: np.zeros(0, at.HISTORY))
+
+
+class Readings:
+    def __init__(self, site: Site, bank: Bank) -> None:
+        self._site, self._bank = site, bank
+        self._numbers = array("d")
+        self._rows: list[Row] = []
+        self._entries: list[Entry] = []
+        self._ends: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def add(self, entry: Entry, device: Device) -> None:
+        rows, extend, series = self._rows, self._numbers.extend, device.series
+        joint = self._site.joint_scores.get(entry.zone, 0.0)
+        stamp = time = slot = -1.0
+        for row in entry.rows:
+            value = row.value
+            if type(value) is float or type(value) is int:
+                if row.timestamp != stamp:
+                    stamp = row.timestamp
+                    time = stamp if stamp < entry.time else entry.time
+                    slot = self._site.calendar.slot(time)
+                index = series[row.attribute]
+                extend((index if index >= 0 else self._bank.add(device, row), time, value, slot, joint))
+                rows.append(row)
+            elif row.score is None and device.is_ready(entry.time):
+                row.score = 0.0
+        self._entries.append(entry)
+        self._ends.append(len(rows))
+
+    def judge(self, model: RiskModel | None) -> Judged:
+        """Score the collected rows and start again."""
+        judged = self._judge(model) if self._rows else Judged()
+        self._numbers, self._rows, self._entries, self._ends = array("d"), [], [], []
+        return judged
+
+    def _judge(self, model: RiskModel | None) -> Judged:
+        readings = np.frombuffer(self._numbers, at.READING)
+        measured = self._bank.measure(readings)
+        sensitivity = self._site.settings.sensitivity
+        scores = score(measured.features, measured.outcomes, model, sensitivity)
+        for row, value in zip(self._rows, scores.score.round(3).tolist(), strict=True):
+            if value == value and (row.score is None or row.score < value):
+                row.score = value
+        is_mature = measured.outcomes["stage"] == at.MATURE
+        # Whole numbers, so that sums do not depend on where batches end.
+        unrest = np.zeros((len(readings) + 1, 2), np.int64)
+        unrest[1:, 0], unrest[1:, 1] = 1000 * np.minimum(5 * measured.outcomes["unrest"], 1) * is_mature, is_mature
+        flagged = np.flatnonzero(scores.score >= THRESHOLDS[sensitivity][0])
+        findings = self._findings(flagged, measured, scores, model) if len(flagged) else []
+        return Judged(findings, unrest.cumsum(axis=0), _history(readings, measured))
+
+    def _findings(
+        self, flagged: at.Table, measured: Measured, scores: Scores, model: RiskModel | None
+    ) -> list[tuple[int, float, Finding]]:
+        kinds = scores.departures[flagged].argmax(axis=1)
+        by_model = scores.by_model[flagged]
+        if model is not None and by_model.any():
+            kinds[by_model] = model.kinds(measured.features[flagged[by_model]])
+        high = THRESHOLDS[self._site.settings.sensitivity][1]
+        findings = []
+        for index, kind, owner in zip(
+            flagged.tolist(), kinds.tolist(), np.searchsorted(self._ends, flagged, "right").tolist(), strict=True
+        ):
+            entry, row, features = self._entries[owner], self._rows[index], measured.features[index]
+            value = float(scores.score[index])
+            risk: Risk = "high" if value >= high else "medium"
+            mark(row, round(value, 3), risk)
+            when = self._site.calendar.describe(min(row.timestamp, entry.time))
+            text, evidence = explain(KINDS[kind], entry.device, row.attribute, measured.outcomes[index], features, when)
+            finding = Finding(
+                cause=f"value {entry.zone}",
+                wider_cause=f"value {parent(entry.zone)} {row.attribute}",
+                shared=bool(features[at.PEERS] > SHARED_FROM),
+                kind=KINDS[kind],
+                risk=risk,
+                score=value,
+                summary=f"{short(entry.device)}: {text}",
+                zone=entry.zone,
+                devices=(entry.device,),
+                evidence=(evidence,),
+                model=model.name if model and scores.by_model[index] else ONLINE,
+                features=tuple(features.tolist()),
+            )
+            findings.append((self._ends[owner], entry.time, finding))
+        return findings
+
+
+def _history(readings: at.Table, measured: Measured) -> at.Table:
+    kept = np.flatnonzero(measured.outcomes["keep"])
+    history, readings, outcomes = np.empty(len(kept), at.HISTORY), readings[kept], measured.outcomes[kept]
+    for name in ("series", "time", "value", "slot"):
+        history[name] = readings[name]
+    has_band = (outcomes["stage"] != at.LEARNING) & (outcomes["is_rate"] == 0)
+    for name in ("low", "high"):
+        history[name] = np.where(has_band, outcomes[name], np.nan)
+    history["peers"], history["neighbours"], history["joint"] = measured.company[kept].T
+    return history
