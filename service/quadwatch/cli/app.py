@@ -1,0 +1,49 @@
+"""The `quadwatch` command."""
+
+import logging
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+
+from quadwatch.domain.errors import QuadwatchError, UsageError
+from quadwatch.domain.names import printable
+
+# Each is the function of that name in the module of that name, imported only when used: `decode` must start fast.
+COMMANDS = (
+    "run",
+    "replay",
+    "decode",
+    "export",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = cmd_name.replace("-", "_")
+        return resolve_name(f"quadwatch.cli.{name}:{name}") if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except QuadwatchError as error:
+            click.echo("Error: " + "\n".join(map(printable, str(error).split("\n"))), err=True)
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+
+
+class _PlainText(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(super().formatMessage(record))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="quadwatch")
+def main() -> None:
+    """Watch a campus's MQTT traffic, and say when something is wrong."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PlainText("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING)
+    logging.getLogger("quadwatch").setLevel(logging.INFO)

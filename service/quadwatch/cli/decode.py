@@ -1,0 +1,33 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec import json
+
+from quadwatch.cli import options
+from quadwatch.cli.progress import progress
+from quadwatch.decoders.decoder import Decoder
+from quadwatch.domain.rows import Message, Rejection
+from quadwatch.recordings.reader import read
+from quadwatch.settings.load import load
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=options.EXISTING_FILE)
+@options.config
+@options.timezone
+def decode(files: tuple[Path, ...], **flags: Any) -> None:
+    """Print the rows that a recording becomes, without scoring."""
+    settings = load(**flags)
+    decoder, encode = Decoder(settings), json.Encoder().encode_lines
+    with progress("Decoding", sum(path.stat().st_size for path in files), prints_data=True) as advance:
+        for item in read(files, settings.zone, advance):
+            if isinstance(item, Message) and not decoder.is_traffic(item.topic):
+                continue
+            decoded = decoder.decode(item) if isinstance(item, Message) else item
+            if isinstance(decoded, Rejection):
+                lines = [{"record": item.record, "rejected": f"{decoded.reason}: {decoded.detail}"}]
+            else:
+                lines = [row.public(entry.device) | {"record": item.record} for entry in decoded for row in entry.rows]
+            sys.stdout.buffer.write(encode(lines))

@@ -1,0 +1,37 @@
+"""The gateway's metrics. No label value comes from a topic or a payload."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, disable_created_metrics
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self.received = self.counter("messages_received", "Messages taken from the broker.")
+        self.rejected = self.counter("messages_rejected", "Messages that could not be used.", "reason")
+        self.rows = self.counter("rows_scored", "Rows that passed the scorer, learning ones too.")
+        self.incidents = self.counter("incidents", "Incidents opened.", "kind", "risk")
+        self.incidents_open = self.gauge("incidents_open", "Incidents open now.", "risk")
+        self.incident_overflow = self.counter(
+            "incident_overflows", "Findings put in another's incident because too many were open."
+        )
+        self.drift = self.counter("drift_events", "Times that ADWIN saw the readings drift.")
+        self.retrains = self.counter("retrains", "Training runs.", "result")
+        self.model = self.gauge("model_info", "The risk model in use.", "model")
+        self.connected = self.gauge("broker_connected", "1 while connected to the broker.")
+        self.last_message = self.gauge("last_message_timestamp_seconds", "When the last message arrived.")
+        self.lag = self.gauge("ingest_lag_seconds", "From receipt to commit, for the last batch.")
+        self.series = self.gauge("series", "Known series.", "state")
+        self.detector_failures = self.counter("detector_failures", "Errors inside a detector.", "detector")
+        # A counter that first appears at 1 shows no increase.
+        for result in ("promoted", "refused", "failed"):
+            self.retrains.labels(result)
+        self.rejected.labels("bad_json")
+
+    def counter(self, name: str, text: str, *labels: str) -> Counter:
+        return Counter(name, text, labels, namespace="quadwatch", registry=self.registry)
+
+    def gauge(self, name: str, text: str, *labels: str) -> Gauge:
+        return Gauge(name, text, labels, namespace="quadwatch", registry=self.registry)

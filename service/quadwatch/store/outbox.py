@@ -1,0 +1,32 @@
+"""Messages that are committed but not yet delivered."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from quadwatch.domain.findings import Publication
+from quadwatch.store.database import Database
+
+MQTT = "mqtt"
+
+
+class Letter(NamedTuple):
+    id: int
+    topic: str
+    payload: bytes
+    retain: bool
+
+
+def put(db: Database, channel: str, publication: Publication, key: str | None = None) -> None:
+    db.execute(
+        "INSERT OR IGNORE INTO outbox (channel, key, topic, payload, retain) VALUES (?, ?, ?, ?, ?)",
+        (channel, key, publication.topic, publication.payload, publication.retain),
+    )
+
+
+def waiting(db: Database, channel: str, after: int = 0, most: int = 100) -> list[Letter]:
+    query = "SELECT id, topic, payload, retain FROM outbox WHERE channel = ? AND id > ? ORDER BY id LIMIT ?"
+    return [Letter(*columns) for columns in db.execute(query, (channel, after, most))]
+
+
+def remove(db: Database, letter_ids: Iterable[int]) -> None:
+    db.executemany("DELETE FROM outbox WHERE id = ?", ((letter_id,) for letter_id in letter_ids))

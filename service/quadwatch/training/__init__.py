@@ -1,0 +1,1 @@
+"""Fits the risk model on a site's own history."""
