@@ -1,0 +1,1 @@
+"""Detection algorithms over plain arrays. scikit-learn is imported only when one of them needs it."""
