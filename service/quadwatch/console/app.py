@@ -1,30 +1,62 @@
 """The HTTP application."""
 
-from fastapi import FastAPI, Response
-from fastapi.responses import PlainTextResponse
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from quadwatch.console import login
+from quadwatch.console.access import operator
+from quadwatch.console.api.table import ROUTERS
+from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.runtime.gateway import Gateway
 
 
-def create_app(gateway: Gateway) -> FastAPI:
-    app = FastAPI(title="Quadwatch", docs_url=None, redoc_url=None, openapi_url=None)
-    app.state.gateway = gateway
+def create_app(gateway: Gateway, local_key: str) -> FastAPI:
+    app = FastAPI(title="Quadwatch", version=version("quadwatch"), docs_url=None, redoc_url=None, openapi_url=None)
+    app.state.gateway, app.state.local_key = gateway, local_key
 
-    @app.get("/metrics")
+    @app.get("/metrics", tags=["health"])
     def metrics() -> Response:
         return Response(generate_latest(gateway.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    @app.get("/healthz")
+    @app.get("/healthz", tags=["health"])
     def health() -> Response:
         return _answer(gateway.is_healthy, "ingest has stalled")
 
-    @app.get("/readyz")
+    @app.get("/readyz", tags=["health"])
     def readiness() -> Response:
         return _answer(gateway.is_ready, "not subscribed")
 
+    api = APIRouter(prefix="/api/v1", dependencies=[Depends(operator)])
+
+    @api.get("/openapi.json", include_in_schema=False)
+    def description() -> dict[str, Any]:
+        return app.openapi()
+
+    for router in ROUTERS:
+        api.include_router(router)
+    app.include_router(api)
+    app.include_router(login.router)
+    for error in (QuadwatchError, RequestValidationError, TimeoutError):
+        app.add_exception_handler(error, _explain)
     return app
 
 
 def _answer(is_well: bool, otherwise: str) -> Response:
     return PlainTextResponse("ok\n") if is_well else PlainTextResponse(f"{otherwise}\n", 503)
+
+
+def _explain(_: Request, error: Exception) -> Response:
+    """Every error is `{"detail": "one line for a person"}`."""
+    if isinstance(error, RequestValidationError):
+        problems = (
+            f"{problem['loc'][-1]}: {problem['msg'].removeprefix('Value error, ')}" for problem in error.errors()
+        )
+        return JSONResponse({"detail": "; ".join(problems)}, 422)
+    if isinstance(error, TimeoutError):
+        return JSONResponse({"detail": "the gateway is busy and has not answered; it may still carry this out"}, 503)
+    return JSONResponse({"detail": str(error)}, 400 if isinstance(error, UsageError) else 409)

@@ -1,5 +1,6 @@
 """Serves the HTTP application from a thread."""
 
+import secrets
 import socket
 import threading
 from collections.abc import Iterator
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 
 import uvicorn
 
+from quadwatch.console import local
 from quadwatch.console.app import create_app
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.runtime.gateway import Gateway
@@ -23,13 +25,17 @@ def serving(gateway: Gateway) -> Iterator[str]:
         raise QuadwatchError(
             f"cannot listen on {gateway.settings.listen}: {error.strerror}; choose another with --listen"
         ) from None
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    url = f"http://{f'[{reachable}]' if ':' in host else reachable}:{listener.getsockname()[1]}"
+    key = secrets.token_urlsafe(32)
     server = uvicorn.Server(
-        uvicorn.Config(create_app(gateway), log_config=None, log_level="warning", access_log=False, ws="none")
+        uvicorn.Config(create_app(gateway, key), log_config=None, log_level="warning", access_log=False, ws="none")
     )
     thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
     thread.start()
     try:
-        yield f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        with local.announced(gateway.settings.data_dir, local.Running(url, key)):
+            yield url
     finally:
         server.should_exit = True
         thread.join(2)

@@ -1,0 +1,81 @@
+import time
+from itertools import pairwise
+from typing import Any
+
+from fastapi import APIRouter, HTTPException
+from msgspec.structs import asdict
+from pydantic import BaseModel, Field
+
+from quadwatch.console.access import Db, Live, Operator
+from quadwatch.domain.events import ModelChange
+from quadwatch.domain.models import RISK_JOB
+from quadwatch.domain.times import iso
+from quadwatch.store import models
+
+router = APIRouter(tags=["models"])
+
+
+class Run(BaseModel):
+    name: str
+    job: str
+    time: str
+    cause: str
+    outcome: str
+    reason: str
+    figures: dict[str, Any]
+    in_use: bool
+
+
+class Retraining(BaseModel):
+    reason: str = Field("asked for by an operator", max_length=500)
+
+
+class Rollback(BaseModel):
+    model: str | None = Field(None, description="Default: the risk model before the one in use.")
+    reason: str = Field("rolled back by an operator", max_length=500)
+
+
+@router.get("/models")
+def list_models(db: Db, gateway: Live) -> list[Run]:
+    """Every training run, newest first."""
+    in_use = set(gateway.engine.pipeline.state.models.copy().values())
+    return [
+        Run.model_validate(asdict(run) | {"time": iso(run.time), "in_use": run.name in in_use})
+        for run in models.runs(db)
+    ]
+
+
+@router.post("/models/retrain", status_code=202)
+def retrain(gateway: Live, operator: Operator, wish: Retraining | None = None) -> dict[str, str]:
+    """Ask for a training run. It appears in the list when it ends."""
+    gateway.command("retrain", operator, reason=(wish or Retraining.model_validate({})).reason)
+    return {"status": "requested"}
+
+
+@router.post("/models/rollback")
+def roll_back(db: Db, gateway: Live, operator: Operator, wish: Rollback | None = None) -> Run:
+    """Put a model that was once promoted back in use."""
+    wish = wish or Rollback.model_validate({})
+    run = _chosen([run for run in list_models(db, gateway) if run.outcome == "promoted"], wish.model)
+    try:
+        models.artifact(db, run.name)
+    except LookupError:
+        raise HTTPException(409, f"{run.name} is no longer stored") from None
+    change = ModelChange(time.time(), run.job, run.name, wish.reason, operator)
+    gateway.ask(lambda: gateway.handle([change]))
+    if gateway.engine.pipeline.state.models.get(run.job) != run.name:
+        raise HTTPException(409, f"this version of Quadwatch cannot use {run.name}; the gateway's log says why")
+    return run.model_copy(update={"in_use": True})
+
+
+def _chosen(promoted: list[Run], name: str | None) -> Run:
+    if name is None:
+        runs = [run for run in promoted if run.job == RISK_JOB]
+        for newer, older in pairwise(runs):
+            if newer.in_use:
+                return older
+        raise HTTPException(409, "there is no earlier model to go back to")
+    for run in promoted:
+        if run.name == name:
+            return run
+    raise HTTPException(404, f"no model {name} was ever promoted")

@@ -1,0 +1,64 @@
+"""Browser sessions: begun with a token or a link, kept in a cookie that scripts cannot read."""
+
+import time
+from contextlib import closing
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Depends, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+
+from quadwatch.console.access import Db, Live, cookie_name, require_own_page
+from quadwatch.domain.times import DAY
+from quadwatch.runtime.gateway import Gateway
+from quadwatch.store import credentials
+
+SESSION_TIME = 30 * DAY  # no one should hunt for a token at 3 a.m.
+router = APIRouter(include_in_schema=False)
+
+
+def login_link(gateway: Gateway, url: str, operator: str, lifetime: float = DAY) -> str:
+    """A link that logs a browser in. `url` is what `serving` yields. Any thread may call it."""
+    return f"{url}/login?key={_issue(gateway, 'link', operator, lifetime)}"
+
+
+@router.get("/login")
+def follow_link(request: Request, gateway: Live, db: Db, key: str = "") -> Response:
+    if name := credentials.holder(db, "link", key, time.time()):
+        return _begin(request, RedirectResponse("./", 303), gateway, name)
+    return RedirectResponse("./?expired" if key else "./", 303)
+
+
+@router.post("/login", dependencies=[Depends(require_own_page)])
+def log_in(request: Request, gateway: Live, db: Db, token: Annotated[str, Body(embed=True)]) -> Response:
+    if name := credentials.holder(db, "token", token.strip(), time.time()):
+        return _begin(request, Response(status_code=204), gateway, name)
+    raise HTTPException(401, "That token is not valid here. It may have been replaced or revoked.")
+
+
+@router.post("/logout", dependencies=[Depends(require_own_page)])
+def log_out(request: Request, gateway: Live, db: Db) -> Response:
+    secret = request.cookies.get(cookie_name(request), "")
+    if credentials.holder(db, "session", secret, time.time()):
+        with closing(credentials.open_beside_gateway(gateway.settings.data_dir)) as writer:
+            credentials.discard(writer, secret)
+    response = Response(status_code=204)
+    response.delete_cookie(cookie_name(request))
+    return response
+
+
+def _begin(request: Request, response: Response, gateway: Gateway, operator: str) -> Response:
+    # Lax, not Strict: the link in a notification must open the incident.
+    response.set_cookie(
+        cookie_name(request),
+        _issue(gateway, "session", operator, SESSION_TIME),
+        int(SESSION_TIME),
+        secure=request.url.scheme == "https",
+        httponly=True,
+        samesite="lax",
+    )
+    return response
+
+
+def _issue(gateway: Gateway, kind: credentials.Kind, operator: str, lifetime: float) -> str:
+    with closing(credentials.open_beside_gateway(gateway.settings.data_dir)) as db:
+        return credentials.issue(db, kind, operator, time.time(), lifetime)

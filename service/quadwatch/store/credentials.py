@@ -1,0 +1,64 @@
+"""Operators' tokens, browser sessions and log-in links. The secrets are random, so a plain hash protects them."""
+
+import secrets
+import sqlite3
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal
+
+from quadwatch.domain.errors import QuadwatchError
+from quadwatch.store.database import FILE_NAME, Database, open_for_reading, open_for_writing, transaction
+
+Kind = Literal["token", "session", "link"]
+MOST_TOKENS = 1_000
+MOST_PER_OPERATOR = 50  # sessions or links; the oldest give way
+
+
+def open_beside_gateway(folder: Path) -> Database:
+    """A connection for this table alone, which may be written while a gateway owns the folder."""
+    (open_for_reading if (folder / FILE_NAME).exists() else open_for_writing)(folder).close()
+    return sqlite3.connect(folder / FILE_NAME, isolation_level=None, timeout=30)
+
+
+def issue(db: Database, kind: Kind, operator: str, now: float, lifetime: float | None = None) -> str:
+    """A new secret. A new token ends everything that the operator held before."""
+    secret = f"qw_{secrets.token_urlsafe(32)}"
+    with transaction(db):
+        db.execute("DELETE FROM credentials WHERE expires_at <= ?", (now,))
+        if kind == "token":
+            revoke(db, operator)
+            if len(operators(db)) >= MOST_TOKENS:
+                raise QuadwatchError(f"a gateway keeps {MOST_TOKENS} tokens; revoke one first")
+        db.execute(
+            "DELETE FROM credentials WHERE digest IN (SELECT digest FROM credentials "
+            "WHERE kind = ? AND operator = ? ORDER BY created_at DESC LIMIT -1 OFFSET ?)",
+            (kind, operator, MOST_PER_OPERATOR - 1),
+        )
+        db.execute(
+            "INSERT INTO credentials VALUES (?, ?, ?, ?, ?)",
+            (_digest(secret), kind, operator, now, lifetime and now + lifetime),
+        )
+    return secret
+
+
+def holder(db: Database, kind: Kind, secret: str, now: float) -> str | None:
+    query = "SELECT operator FROM credentials WHERE digest = ? AND kind = ? AND (expires_at IS NULL OR expires_at > ?)"
+    found = db.execute(query, (_digest(secret), kind, now)).fetchone()
+    return str(found[0]) if found else None
+
+
+def operators(db: Database) -> dict[str, float]:
+    """Who has a token, and since when."""
+    return dict(db.execute("SELECT operator, created_at FROM credentials WHERE kind = 'token' ORDER BY operator"))
+
+
+def revoke(db: Database, operator: str) -> bool:
+    return db.execute("DELETE FROM credentials WHERE operator = ?", (operator,)).rowcount > 0
+
+
+def discard(db: Database, secret: str) -> None:
+    db.execute("DELETE FROM credentials WHERE digest = ?", (_digest(secret),))
+
+
+def _digest(secret: str) -> bytes:
+    return sha256(secret.encode()).digest()

@@ -1,0 +1,23 @@
+"""Calls to a running gateway's API."""
+
+import time
+from contextlib import closing
+
+import httpx
+
+from quadwatch.store import credentials
+
+
+def new_token(data_dir, operator="ada"):
+    with closing(credentials.open_beside_gateway(data_dir)) as db:
+        return credentials.issue(db, "token", operator, time.time())
+
+
+def http_client(base_url, **options):
+    return httpx.Client(base_url=base_url, timeout=60, trust_env=False, **options)
+
+
+def api_client(gateway, operator="ada"):
+    """For a GatewayProcess. Paths are below /api/v1."""
+    token = new_token(gateway.data_dir, operator)
+    return http_client(f"{gateway.url}/api/v1", headers={"Authorization": f"Bearer {token}"})
