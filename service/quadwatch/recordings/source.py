@@ -1,0 +1,59 @@
+"""A file that can be read more than once, gzipped or not."""
+
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, cast
+
+from quadwatch.domain.errors import QuadwatchError
+
+HEAD = 1 << 18
+_GZIP = b"\x1f\x8b"
+
+
+class CutShort(QuadwatchError):
+    """A gzipped file ends early, as it does while it is still being written."""
+
+
+@dataclass
+class Source:
+    path: Path
+    name: str  # for messages
+    encoding: str | None = None  # None: Unicode, of the kind that its first bytes show
+    _raw: IO[bytes] | None = None
+
+    @property
+    def position(self) -> int:
+        """How far the outermost reader has come, in bytes of the file on disk."""
+        return self._raw.tell() if self._raw else 0
+
+    @contextmanager
+    def binary(self) -> Iterator[io.BufferedReader]:
+        outer = self._raw
+        try:
+            with self.path.open("rb") as raw:
+                self._raw = outer or raw
+                yield cast(io.BufferedReader, gzip.GzipFile(fileobj=raw)) if raw.peek(2).startswith(_GZIP) else raw
+        except EOFError:
+            raise CutShort(f"{self.name} is cut short") from None
+        except (OSError, zlib.error) as error:
+            raise QuadwatchError(f"cannot read {self.name}: {getattr(error, 'strerror', None) or error}") from None
+        finally:
+            self._raw = outer
+
+    @contextmanager
+    def text(self, errors: str = "strict", newline: str | None = "") -> Iterator[IO[str]]:
+        with self.binary() as file:
+            encoding = self.encoding or json.detect_encoding(file.peek(4)[:4])
+            try:
+                yield io.TextIOWrapper(file, encoding, errors, newline)
+            except UnicodeError:
+                raise QuadwatchError(
+                    f"{self.name} is not {encoding.removesuffix('-sig').upper()} text; save it as CSV UTF-8, "
+                    "or name its encoding, as in --encoding cp1252"
+                ) from None
