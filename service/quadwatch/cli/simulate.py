@@ -60,7 +60,9 @@ def simulate(wants_past: bool, duration: float | None, seed: int, **flags: Any) 
 
 def stage(settings: Settings, campus: Campus, faults: Sequence[Fault], since: float, stopping: threading.Event) -> None:
     with publishing(settings) as publish:
-        play(campus, faults, since, publish, lambda fault: click.echo(f"Staged   {fault.zone}: {fault.story}"), stopping)
+        play(
+            campus, faults, since, publish, lambda fault: click.echo(f"Staged   {fault.zone}: {fault.story}"), stopping
+        )
 
 
 def stop_after(duration: float | None, stopping: threading.Event) -> None:

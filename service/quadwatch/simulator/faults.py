@@ -50,7 +50,7 @@ def poisoning(room: Room, start: float, principal: str = "User66", count: int = 
     return Fault(f"{principal} sends false activity labels", room.name, start, start + count * every, extra)
 
 
-def flood(room: Room, start: float, lasts: float = 6.0, per_second: int = 25) -> Fault:
+def flood(room: Room, start: float, lasts: float = 7.0, per_second: int = 25) -> Fault:
     extra = [reading(room, "camera", start + number / per_second) for number in range(int(lasts * per_second))]
     return Fault("the camera floods the broker", room.name, start, start + lasts, extra)
 
