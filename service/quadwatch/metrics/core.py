@@ -25,6 +25,15 @@ class Metrics:
         self.lag = self.gauge("ingest_lag_seconds", "From receipt to commit, for the last batch.")
         self.series = self.gauge("series", "Known series.", "state")
         self.detector_failures = self.counter("detector_failures", "Errors inside a detector.", "detector")
+        self.lost = self.counter("messages_lost", "Messages that never came. A loss of unknown size counts as one.")
+        self.repeats = self.counter("messages_redelivered", "Redeliveries of stored messages, which were left out.")
+        self.service_failures = self.counter("service_failures", "Errors in work beside ingest.", "service")
+        self.writable = self.gauge("store_writable", "0 while the data folder cannot be written.")
+        self.store_bytes = self.gauge("store_bytes", "What counts against max_disk.")
+        self.outbox = self.gauge("outbox_waiting", "Messages not yet delivered.", "channel")
+        self.outbox_dropped = self.counter("outbox_dropped", "Undelivered messages dropped from a full outbox.")
+        self.clock_offset = self.gauge("clock_offset_seconds", "How far the machine's clock is ahead of the gateway's.")
+        self.writable.set(1)
         # A counter that first appears at 1 shows no increase.
         for result in ("promoted", "refused", "failed"):
             self.retrains.labels(result)

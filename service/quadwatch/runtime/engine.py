@@ -1,25 +1,34 @@
 """Decoder, pipeline and store together. `run`, `replay` and `demo` all drive this."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf
+
+from msgspec.structs import replace
 
 from quadwatch.decoders.decoder import Decoder
 from quadwatch.detectors.numeric.layout import Table
 from quadwatch.domain.events import Event, ModelChange
+from quadwatch.domain.incidents import Incident
 from quadwatch.domain.models import TrainingRequest, TrainingResult
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.pipeline.pipeline import Output, Pipeline
+from quadwatch.runtime import saving
 from quadwatch.runtime.jobs import JOBS
 from quadwatch.runtime.recorders import RECORDERS
 from quadwatch.settings import Settings
-from quadwatch.store import checkpoints, decoder_memory, history, incidents, log, models, rejections
+from quadwatch.store import checkpoints, decoder_memory, incidents, log, models, rejections
 from quadwatch.store.database import Database, open_for_writing, transaction
+from quadwatch.store.failures import explained, is_damage, may_pass
+from quadwatch.store.folder import Lock
 
 logger = logging.getLogger(__name__)
 
-CHECKPOINT_EVENTS = 100_000  # bounds what a restart must run again
+REBUILD_REPORT = 1_000_000
+MOST_CULPRITS = 3  # each costs a reload
 
 
 @dataclass
@@ -32,13 +41,32 @@ class Step:
 
 
 class Engine:
+    decoder: Decoder
+    pipeline: Pipeline
+    recent_history: list[Table]  # since the checkpoint
+    unsaved_events: int
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.db = open_for_writing(settings.data_dir)
-        self.decoder = Decoder(settings, decoder_memory.read(self.db))
-        self.recent_history: list[Table] = []  # since the checkpoint
-        self.unsaved_events = 0
-        self.pipeline = self._restore()
+        self._saving: saving.Steps | None = None
+        with ExitStack() as stack, explained(settings.data_dir):
+            stack.enter_context(closing(Lock(settings.data_dir)))
+            self.db = stack.enter_context(closing(open_for_writing(settings.data_dir)))
+            self.reload()
+            self._opened = stack.pop_all()
+
+    def reload(self) -> None:
+        """Forget what is in memory, and take the state from the checkpoint and the log."""
+        self._cancel_checkpoint()
+        self.decoder = Decoder(self.settings, decoder_memory.read(self.db))
+        self.recent_history, self.unsaved_events = [], 0
+        self._load_checkpoint()
+        for stray in checkpoints.strays(self.db):
+            stray.unlink()
+        for events in log.pages(self.db, checkpoints.position(self.db)):
+            self._run(events)  # what these gave was committed with them
+            if self.unsaved_events >= REBUILD_REPORT and self.unsaved_events % REBUILD_REPORT < len(events):
+                logger.info("Rebuilding: %d of %d events", self.unsaved_events, log.end(self.db))
 
     def process(self, items: Iterable[Message | Rejection | Event]) -> Step:
         events: list[Event] = []
@@ -64,21 +92,68 @@ class Engine:
     def commit(self, step: Step, also: Callable[[Database, Output], None] | None = None) -> None:
         """Store a step whole or not at all. After a failure, call it again with the same step."""
         with transaction(self.db):
-            log.append(self.db, step.output.events)
-            decoder_memory.update(self.db, self.decoder.changes)
-            rejections.add(self.db, step.rejections)
-            for incident in step.output.incidents:
-                incidents.save(self.db, incident)
-            for record in (*RECORDERS, also) if also else RECORDERS:
-                record(self.db, step.output)
+            self._store(step)
+            if also:
+                also(self.db, step.output)
         self.decoder.changes.clear()
+
+    def culprits(self, items: Sequence[Message | Rejection | Event]) -> list[int]:
+        """The places of the items that cannot be processed and stored. It leaves memory and the store as they were."""
+        found = []
+        for place, item in enumerate(items):
+            self.db.execute("BEGIN IMMEDIATE")
+            try:
+                self._store(self.process([item]))
+            except Exception as error:
+                if not (may_pass(error) or is_damage(error)):
+                    found.append(place)
+                    self.db.rollback()
+                    self.reload()  # or what it left behind would make the next ones fail
+                    if len(found) >= MOST_CULPRITS:
+                        return found
+            finally:
+                self.db.rollback()
+        self.reload()
+        return found
 
     def checkpoint(self) -> None:
         """Call it only when every processed step is committed."""
-        with transaction(self.db):
-            history.append(self.db, self.recent_history)
-            checkpoints.save(self.db, self.pipeline, log.end(self.db))
-        self.recent_history, self.unsaved_events = [], 0
+        self._cancel_checkpoint()
+        for _ in self._save(in_child=False):
+            pass
+
+    def begin_checkpoint(self) -> None:
+        """The same without a pause: call `continue_checkpoint` between batches while `is_saving`."""
+        self._saving = self._save(in_child=True)
+        self.continue_checkpoint()
+
+    def continue_checkpoint(self) -> None:
+        steps, self._saving = self._saving, None
+        for _ in steps or ():
+            self._saving = steps
+            break
+
+    @property
+    def is_saving(self) -> bool:
+        return self._saving is not None
+
+    def reconcile(self) -> Step:
+        """Revisions that make the stored incidents agree with the pipeline's. Commit them, then make a checkpoint.
+
+        They differ when the log was run again with other settings, another version, or without its start.
+        """
+        cases, now = self.pipeline.book.state.open, self.pipeline.state.now
+        revisions: list[Incident] = [
+            replace(stored, revision=stored.revision + 1, status="resolved", updated_at=now, ends_at=now)
+            for stored in incidents.since(self.db, inf)
+            if stored.id not in cases
+        ]
+        for case in cases.values():
+            stored, known = incidents.get(self.db, case.incident.id), case.incident.revision
+            if known and (stored is None or (stored.revision, stored.status) != (known, "firing")):
+                case.incident = replace(case.incident, revision=stored.revision + 1 if stored else 1, updated_at=now)
+                revisions.append(case.incident)
+        return Step(Output(incidents=revisions))
 
     def finish_training(self, request: TrainingRequest, result: TrainingResult, now: float) -> ModelChange:
         """Store a run, and return the event that tells the pipeline."""
@@ -88,7 +163,28 @@ class Engine:
         return ModelChange(now, request.job, name if result.outcome == "promoted" else None, result.reason)
 
     def close(self) -> None:
-        self.db.close()
+        self._cancel_checkpoint()
+        self._opened.close()
+
+    def _store(self, step: Step) -> None:
+        log.append(self.db, step.output.events)
+        decoder_memory.update(self.db, self.decoder.changes)
+        rejections.add(self.db, step.rejections)
+        for incident in step.output.incidents:
+            incidents.save(self.db, incident)
+        for record in RECORDERS:
+            record(self.db, step.output)
+
+    def _save(self, in_child: bool) -> saving.Steps:
+        readings, events = list(self.recent_history), self.unsaved_events
+        yield from saving.save(self.db, self.pipeline, readings, in_child)
+        del self.recent_history[: len(readings)]
+        self.unsaved_events -= events
+
+    def _cancel_checkpoint(self) -> None:
+        if self._saving:
+            self._saving.close()
+            self._saving = None
 
     def _run(self, events: list[Event]) -> Output:
         output = self.pipeline.process(events)
@@ -96,15 +192,12 @@ class Engine:
         self.unsaved_events += len(events)
         return output
 
-    def _restore(self) -> Pipeline:
-        fresh = partial(Pipeline, self.settings, partial(models.artifact, self.db))
-        self.pipeline, position = fresh(), checkpoints.position(self.db)
-        try:
-            checkpoints.restore(self.db, self.pipeline)
-        except checkpoints.Unusable as error:
-            logger.warning("The saved state cannot be used: %s. Rebuilding it from the activity log.", error)
-            self.pipeline, position = fresh(), 0
-            history.clear(self.db)
-        for events in log.pages(self.db, position):
-            self._run(events)  # what these gave was committed with them
-        return self.pipeline
+    def _load_checkpoint(self) -> None:
+        while True:
+            self.pipeline = Pipeline(self.settings, partial(models.artifact, self.db))
+            try:
+                checkpoints.restore(self.db, self.pipeline)
+                return
+            except checkpoints.Unusable as error:
+                logger.warning("The saved state cannot be used: %s. Rebuilding it from the activity log.", error)
+                checkpoints.forget(self.db, checkpoints.position(self.db))

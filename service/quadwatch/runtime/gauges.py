@@ -2,12 +2,14 @@
 
 from collections import Counter
 from typing import TYPE_CHECKING
+from weakref import ref
 
 import numpy as np
 import prometheus_client
 
 from quadwatch.detectors.numeric.layout import LEARNING
 from quadwatch.domain.findings import ONLINE
+from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.runtime.service import Service
 
 if TYPE_CHECKING:
@@ -21,11 +23,15 @@ class Gauges(Service):
         super().__init__(gateway)
         self._copied: Counter[str] = Counter()
         self._counted_at, self._model = 0.0, ""
-        gateway.engine.pipeline.drift.events = 0  # those seen while running the log again are old
+        self._pipeline: ref[Pipeline] | None = None
         self.poll(SERIES_EVERY)
 
     def poll(self, now: float) -> None:
         metrics, pipeline = self.gateway.metrics, self.gateway.engine.pipeline
+        if not self._pipeline or self._pipeline() is not pipeline:
+            self._pipeline, self._copied = ref(pipeline), Counter()
+            pipeline.drift.events = 0  # those seen while running the log again are old
+        metrics.clock_offset.set(round(self.gateway.clock.offset, 1))
         metrics.connected.set(self.gateway.connection.connected)
         risks = Counter(case.incident.risk for case in pipeline.book.state.open.values())
         metrics.incidents_open.labels("medium").set(risks["medium"])

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class Service:
-    """Its methods run on the ingest thread, so they must not block."""
+    """Its methods run on the ingest thread, so they must not block. An error in one is logged and counted."""
 
     def __init__(self, gateway: "Gateway") -> None:
         self.gateway = gateway

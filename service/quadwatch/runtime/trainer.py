@@ -1,74 +1,108 @@
 """Runs training jobs in another process, one at a time, while ingest goes on."""
 
+import logging
 import multiprocessing
 import os
 import signal
+import threading
 import time
 from contextlib import closing
-from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 
+from quadwatch.domain.events import ModelChange
 from quadwatch.domain.models import TrainingRequest, TrainingResult
 from quadwatch.runtime.jobs import JOBS
 from quadwatch.runtime.service import Service
+from quadwatch.runtime.warm_up import prepare_for_a_model
 from quadwatch.settings import Settings
+from quadwatch.store import checkpoints, log
 from quadwatch.store.database import open_for_reading
+
+logger = logging.getLogger(__name__)
 
 TIME_LIMIT = 15 * 60.0
 
 
-@dataclass
 class _Run:
-    request: TrainingRequest
-    process: BaseProcess
-    answer: Connection
-    deadline: float
+    """A thread waits for the answer, so that a trainer that hangs half-way through it holds up nothing."""
+
+    def __init__(self, settings: Settings, request: TrainingRequest) -> None:
+        self.request, self._deadline = request, time.monotonic() + TIME_LIMIT
+        self._result: TrainingResult | None = None
+        context = multiprocessing.get_context("spawn")
+        answer, sender = context.Pipe(duplex=False)
+        self._process = context.Process(target=_train, args=(settings, request, sender), daemon=True)
+        with sender:
+            self._process.start()
+        threading.Thread(target=self._wait, args=(answer,), name="trainer", daemon=True).start()
+        logger.info("Training the %s model in process %d: %s", request.job, self._process.pid, request.reason)
+
+    def result(self) -> TrainingResult | None:
+        if self._result is None and time.monotonic() > self._deadline:
+            return TrainingResult("failed", "the trainer took too long")
+        return self._result
+
+    def end(self) -> None:
+        self._process.kill()  # not joined: the next start collects it
+
+    def _wait(self, answer: Connection) -> None:
+        with answer:
+            try:
+                self._result = answer.recv()
+            except (EOFError, OSError):
+                self._result = TrainingResult("failed", "the trainer died")
 
 
 class Trainer(Service):
     _run: _Run | None = None
+    _asked_at: int | None = None  # the log position when the request was noticed
+    _change: ModelChange | None = None  # stored as a run, and not yet told to the pipeline
 
     def poll(self, now: float) -> None:
-        if self._run is None:
-            if request := next(iter(self.gateway.engine.pipeline.state.requests.values()), None):
-                self._start(request)
-        elif result := _result(self._run):
-            request = self._run.request
+        gateway = self.gateway
+        if self._run and (result := self._run.result()):
+            self._change = gateway.engine.finish_training(self._run.request, result, now)
+            gateway.metrics.retrains.labels(result.outcome).inc()
             self.close()
-            self.gateway.metrics.retrains.labels(result.outcome).inc()
-            self.gateway.handle([self.gateway.engine.finish_training(request, result, now)])
+        if change := self._change:
+            # If the pipeline cannot take the model, the next poll ends the request without it.
+            self._change = ModelChange(now, change.job, None, "it could not be loaded") if change.model else None
+            gateway.handle([change])
+            self._change = None
+        elif not self._run and (request := next(iter(gateway.engine.pipeline.state.requests.values()), None)):
+            self._start_once_saved(request)
 
     def close(self) -> None:
         if self._run:
-            self._run.process.kill()
-            self._run.process.join()
-            self._run.answer.close()
+            self._run.end()
             self._run = None
 
-    def _start(self, request: TrainingRequest) -> None:
-        self.gateway.engine.checkpoint()
-        context = multiprocessing.get_context("spawn")
-        answer, sender = context.Pipe(duplex=False)
-        process = context.Process(target=_train, args=(self.gateway.settings, request, sender), daemon=True)
-        process.start()
-        sender.close()
-        self._run = _Run(request, process, answer, time.monotonic() + TIME_LIMIT)
-
-
-def _result(run: _Run) -> TrainingResult | None:
-    if not run.answer.poll():
-        return TrainingResult("failed", "the trainer took too long") if time.monotonic() > run.deadline else None
-    try:
-        result: TrainingResult = run.answer.recv()
-    except (EOFError, OSError):
-        return TrainingResult("failed", "the trainer died")
-    return result
+    def _start_once_saved(self, request: TrainingRequest) -> None:
+        engine = self.gateway.engine
+        if self._asked_at is None:
+            self._asked_at = log.end(engine.db)
+        if checkpoints.position(engine.db) < self._asked_at:
+            self.gateway.wants_checkpoint = not engine.is_saving
+        else:
+            self._run, self._asked_at = _Run(self.gateway.settings, request), None
+            prepare_for_a_model()
 
 
 def _train(settings: Settings, request: TrainingRequest, sender: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the gateway, which then ends this process
-    os.nice(10)
-    with closing(open_for_reading(settings.data_dir)) as db:
-        db.execute("BEGIN")  # one snapshot, while the gateway writes on
-        sender.send(JOBS[request.job].run(db, settings, request))
+    os.nice(19)
+    threading.Thread(target=_end_with_the_gateway, daemon=True).start()
+    try:
+        with closing(open_for_reading(settings.data_dir)) as db:
+            db.execute("BEGIN")  # one snapshot, while the gateway writes on
+            result = JOBS[request.job].run(db, settings, request)
+    except Exception as error:
+        logger.exception("Training failed")
+        result = TrainingResult("failed", f"{type(error).__name__}: {error}")
+    sender.send(result)
+
+
+def _end_with_the_gateway() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,9 +1,9 @@
 """Settings for the connection to the broker."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, FilePath, SecretStr, TypeAdapter
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr, TypeAdapter, model_validator
 from pydantic_settings import NoDecode
 
 from quadwatch.settings.section import Section
@@ -31,6 +31,8 @@ def _check_url(url: str) -> str:
 
 
 def _check_filter(text: str) -> str:
+    if text.startswith("$share/"):
+        raise ValueError("a shared subscription splits a device's messages; give each gateway its own buildings")
     *inner, last = text.split("/")
     wild = [level for level in inner if level != "+"] + ([] if last in ("+", "#") else [last])
     if not text or any("+" in level or "#" in level for level in wild):
@@ -57,10 +59,23 @@ class BrokerSettings(Section):
     broker: Annotated[str, AfterValidator(_check_url)] = "mqtt://localhost:1883"
     topic: Annotated[
         tuple[Annotated[str, AfterValidator(_check_filter)], ...], NoDecode, BeforeValidator(split_list)
-    ] = ("#",)
+    ] = Field(default=("#",), min_length=1)
     prefix: Annotated[str, AfterValidator(_check_prefix)] = "quadwatch"
     username: str | None = None
     password: SecretStr | None = None
+    password_file: FilePath | None = None
     ca_file: FilePath | None = None
     cert_file: FilePath | None = None
     key_file: FilePath | None = None
+
+    @model_validator(mode="after")
+    def _check_login(self) -> Self:
+        if self.password and self.password_file:
+            raise ValueError("give password or password_file, not both")
+        if (self.password or self.password_file) and not self.username:
+            raise ValueError("a password needs a username")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+        if (self.ca_file or self.cert_file) and not broker_address(self.broker).tls:
+            raise ValueError("ca_file and cert_file are for TLS: the broker's address must start with mqtts://")
+        return self

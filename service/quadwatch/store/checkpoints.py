@@ -1,67 +1,127 @@
-"""The pipeline's state at one position of the log."""
+"""The pipeline's state at one position of the log: a file, and a row that says it is complete.
 
-from collections.abc import Iterator
-from zlib import crc32
+The file is one zstd frame with a checksum. For each part it holds a line of JSON (name, stamp, size), then the bytes.
+"""
+
+import io
+import os
+from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
+import zstandard
+from msgspec import MsgspecError, json
 
 from quadwatch.detectors.numeric.layout import Table
 from quadwatch.pipeline.pipeline import Pipeline
-from quadwatch.store.database import Database, fact, set_fact
+from quadwatch.store.database import Database, folder_of
 
-PIECE = 1 << 22
+KEPT = 2  # the older one stands in if the newer is damaged
+_PIECE = 1 << 16
+_END = b"end\n"
 
 
 class Unusable(Exception):
     """The checkpoint is damaged, or from a version that kept other state."""
 
 
+def positions(db: Database) -> list[int]:
+    """Newest first."""
+    return [at for (at,) in db.execute("SELECT position FROM checkpoints ORDER BY position DESC")]
+
+
 def position(db: Database) -> int:
-    return int(fact(db, "checkpoint") or 0)
+    return next(iter(positions(db)), 0)
 
 
-def save(db: Database, pipeline: Pipeline, at: int) -> None:
-    db.execute("DELETE FROM state")
-    for name, part in pipeline.parts.items():
-        _write(db, name, str(part.version), memoryview(part.dump()))
-    for name, array in pipeline.bank.arrays().items():
-        _write(db, name, _stamp(array), array.view(np.uint8).data)
-    set_fact(db, "checkpoint", at)
+def path(folder: Path, at: int) -> Path:
+    return folder / f"state-{at}"
+
+
+def files(folder: Path) -> list[Path]:
+    return [file for file in folder.glob("state-*") if file.name.removeprefix("state-").isdigit()]
+
+
+def write(file: BinaryIO, pipeline: Pipeline) -> None:
+    with zstandard.ZstdCompressor(-1, write_checksum=True).stream_writer(file, closefd=False) as stream:
+
+        def put(name: str, stamp: str, data: memoryview) -> None:
+            stream.write(json.encode((name, stamp, len(data))) + b"\n")
+            stream.write(data)
+
+        for name, part in pipeline.parts.items():
+            put(name, str(part.version), memoryview(part.dump()))
+        for name, array in pipeline.bank.arrays().items():
+            put(name, _stamp(array), array.view(np.uint8).data)
+        stream.write(_END)
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def register(db: Database, at: int) -> None:
+    """Declare the file complete, with all the history written so far."""
+    db.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, (SELECT coalesce(max(id), 0) FROM history))", (at,))
+    for old in positions(db)[KEPT:]:
+        forget(db, old)
+
+
+def forget(db: Database, at: int) -> None:
+    db.execute("DELETE FROM checkpoints WHERE position = ?", (at,))
+
+
+def strays(db: Database) -> list[Path]:
+    """Files that are replaced, or were never finished."""
+    folder = folder_of(db)
+    return sorted(set(files(folder)) - {path(folder, at) for at in positions(db)})
 
 
 def restore(db: Database, pipeline: Pipeline) -> None:
-    """A part that the checkpoint lacks is new, and starts empty."""
+    """Load the newest. A part that it lacks is new, and starts empty."""
+    if not positions(db):
+        return
+    source = path(folder_of(db), position(db))
     try:
-        for name, part in pipeline.parts.items():
-            if data := b"".join(_read(db, name, str(part.version))):
-                part.load(data)
-        for name, array in pipeline.bank.arrays().items():
-            target, filled = array.view(np.uint8), 0
-            for piece in _read(db, name, _stamp(array)):
-                target[filled : filled + len(piece)] = np.frombuffer(piece, np.uint8)
-                filled += len(piece)
-            if filled != len(target):
-                raise Unusable(f"{name} is incomplete")
-    except ValueError as error:
-        raise Unusable(str(error)) from error
+        with source.open("rb") as file:
+            _verify(file)
+            file.seek(0)
+            _read(io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file)), pipeline)
+    except FileNotFoundError:
+        raise Unusable(f"{source.name} is missing") from None
+    except zstandard.ZstdError as error:
+        raise Unusable(f"{source.name} is damaged") from error
+    except (ValueError, MsgspecError) as error:
+        raise Unusable(f"{source.name} does not fit this version ({error})") from error
+
+
+def _verify(file: BinaryIO) -> None:
+    """The checksum comes last, and no part should be given damaged bytes."""
+    stream = zstandard.ZstdDecompressor().decompressobj()
+    while not stream.eof:
+        if not (piece := file.read(_PIECE)):
+            raise zstandard.ZstdError("cut short")
+        stream.decompress(piece)
+
+
+def _read(stream: io.BufferedReader, pipeline: Pipeline) -> None:
+    parts = pipeline.parts
+    while (line := stream.readline(_PIECE)) != _END:
+        name, stamp, size = json.decode(line, type=tuple[str, str, int])
+        if part := parts.get(name):
+            _expect(name, stamp, str(part.version))
+            part.load(stream.read(size))
+        elif (array := pipeline.bank.arrays().get(name)) is not None:
+            _expect(name, stamp, _stamp(array))
+            target = array.view(np.uint8).data
+            if size != len(target) or stream.readinto(target) != size:
+                raise ValueError(f"{name} is incomplete")
+        else:
+            stream.read(size)  # a part that this version no longer has
+
+
+def _expect(name: str, stored: str, stamp: str) -> None:
+    if stored != stamp:
+        raise ValueError(f"its part {name!r} has changed")
 
 
 def _stamp(array: Table) -> str:
-    return f"{crc32(str(array.dtype.descr).encode()):x}"
-
-
-def _write(db: Database, name: str, stamp: str, data: memoryview) -> None:
-    for start in range(0, len(data), PIECE):
-        piece = data[start : start + PIECE]
-        db.execute("INSERT INTO state VALUES (?, ?, ?, ?, ?)", (name, start // PIECE, stamp, crc32(piece), piece))
-
-
-def _read(db: Database, name: str, stamp: str) -> Iterator[bytes]:
-    for stored_stamp, checksum, data in db.execute(
-        "SELECT stamp, checksum, data FROM state WHERE part = ? ORDER BY piece", (name,)
-    ):
-        if stored_stamp != stamp:
-            raise Unusable(f"{name} is from another version")
-        if not isinstance(data, bytes) or crc32(data) != checksum:
-            raise Unusable(f"{name} is damaged")
-        yield data
+    return str(array.dtype.descr)

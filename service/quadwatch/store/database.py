@@ -2,14 +2,17 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 
 from quadwatch.domain.errors import QuadwatchError
+from quadwatch.store.failures import explained
+from quadwatch.store.folder import make_private
 
 Database = sqlite3.Connection
 FILE_NAME = "quadwatch.db"
+JOURNAL_BYTES = 1 << 24
 
 
 def _migrations() -> list[str]:
@@ -18,40 +21,86 @@ def _migrations() -> list[str]:
 
 
 def open_for_writing(folder: Path) -> Database:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (folder / FILE_NAME).touch(mode=0o600)
-    db = sqlite3.connect(folder / FILE_NAME, isolation_level=None, timeout=30, check_same_thread=False)
-    applied, migrations = _applied(db, folder), _migrations()
-    db.execute("PRAGMA journal_mode = WAL")
-    db.execute("PRAGMA synchronous = FULL")
-    for number, script in enumerate(migrations[applied:], applied + 1):
-        db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
+    path = folder / FILE_NAME
+    with explained(folder):
+        make_private(folder)
+        if path.exists():
+            _check_untouched(folder)
+        else:
+            path.touch(mode=0o600)
+        for file in folder.glob(f"{FILE_NAME}*"):
+            if file.stat().st_mode & 0o077:
+                file.chmod(0o600)
+        db = sqlite3.connect(path, isolation_level=None, timeout=30, check_same_thread=False)
+        applied = format_of(db, folder)
+        if not applied:
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        db.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
+            f"PRAGMA journal_size_limit = {JOURNAL_BYTES}"
+        )
+        for number, script in enumerate(_migrations()[applied:], applied + 1):
+            db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
     return db
 
 
 def open_for_reading(folder: Path) -> Database:
-    path = folder / FILE_NAME
-    if not path.exists():
-        raise QuadwatchError(f"{folder} holds no Quadwatch data; name the folder with --data-dir")
-    db = sqlite3.connect(
-        f"{path.resolve().as_uri()}?mode=ro", uri=True, isolation_level=None, timeout=30, check_same_thread=False
-    )
-    _applied(db, folder)
+    with explained(folder):
+        if not (folder / FILE_NAME).exists():
+            raise QuadwatchError(f"{folder} holds no Quadwatch data; name the folder with --data-dir")
+        db = connect_read_only(folder / FILE_NAME)
+        format_of(db, folder)
     return db
 
 
-def _applied(db: Database, folder: Path) -> int:
+def connect_read_only(path: Path, option: str = "mode=ro") -> Database:
+    uri = f"{path.resolve().as_uri()}?{option}"
+    return sqlite3.connect(uri, uri=True, isolation_level=None, timeout=30, check_same_thread=False)
+
+
+def format_of(db: Database, source: Path) -> int:
+    """The number of migrations applied."""
     applied: int = db.execute("PRAGMA user_version").fetchone()[0]
     if applied > len(_migrations()):
-        raise QuadwatchError(f"{folder} was written by a newer Quadwatch; upgrade, or use another folder")
+        raise QuadwatchError(f"{source} was written by a newer Quadwatch; upgrade, or use another folder")
     return applied
+
+
+def folder_of(db: Database) -> Path:
+    return Path(db.execute("PRAGMA database_list").fetchone()[2]).parent
+
+
+def _check_untouched(folder: Path) -> None:
+    # Without a journal, even a read-only connection would leave files behind.
+    option = "mode=ro" if (folder / f"{FILE_NAME}-wal").exists() else "immutable=1"
+    with closing(connect_read_only(folder / FILE_NAME, option)) as db:
+        format_of(db, folder)
 
 
 @contextmanager
 def transaction(db: Database) -> Iterator[None]:
     db.execute("BEGIN IMMEDIATE")
-    with db:
+    try:
         yield
+        db.execute("COMMIT")
+    finally:
+        if db.in_transaction:
+            db.execute("ROLLBACK")
+
+
+@contextmanager
+def savepoint(db: Database) -> Iterator[None]:
+    """Inside a transaction: undo just this part if it fails."""
+    db.execute("SAVEPOINT part")
+    try:
+        yield
+    except BaseException:
+        if db.in_transaction:
+            db.execute("ROLLBACK TO part")
+        raise
+    finally:
+        if db.in_transaction:
+            db.execute("RELEASE part")
 
 
 def fact(db: Database, name: str) -> str | None:

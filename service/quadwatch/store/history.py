@@ -1,39 +1,59 @@
-"""Numeric readings by series. Chunks are far cheaper to write than an index on every row."""
+"""Numeric readings by series. Chunks are far cheaper to write than an index on every row.
 
-from collections.abc import Sequence
+Chunks are written a few at a time while a checkpoint is made, and count only once it is complete.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from quadwatch.detectors.numeric.layout import HISTORY, Table
 from quadwatch.store.database import Database
+from quadwatch.store.packing import Damaged, pack, unpack
 
 SERIES_PER_SHARD = 32
+CHUNK_READINGS = 20_000
+_END = "(SELECT coalesce(max(history_end), 0) FROM checkpoints)"
+
+Chunk = tuple[int, float, float, bytes]
 
 
-def append(db: Database, batches: Sequence[Table]) -> None:
-    readings = np.concatenate([np.zeros(0, HISTORY), *batches])
-    shards = readings["series"] // SERIES_PER_SHARD
-    order = np.argsort(shards, kind="stable")
-    numbers, starts = np.unique(shards[order], return_index=True)
-    chunks = zip(numbers.tolist(), np.split(readings[order], starts[1:]), strict=False)
-    db.executemany(
-        "INSERT INTO history VALUES (?, ?, ?, ?)",
-        ((shard, chunk["time"].min(), chunk["time"].max(), chunk.tobytes()) for shard, chunk in chunks),
-    )
+def chunks(batches: Sequence[Table]) -> Iterator[Chunk]:
+    readings = np.frombuffer(b"".join([batch.view(np.uint8).data for batch in batches]), HISTORY)
+    records, times = readings.view(np.uint8).reshape(-1, HISTORY.itemsize), readings["time"]
+    shards = (readings["series"] // SERIES_PER_SHARD).astype(np.uint16)
+    order, counts = np.argsort(shards, kind="stable"), np.bincount(shards)
+    start = 0
+    for shard, end in enumerate(counts.cumsum().tolist()):
+        while start < end:
+            chosen = order[start : min(end, start + CHUNK_READINGS)]
+            when = times[chosen]
+            # Like bytes side by side compress far better than whole records.
+            yield shard, float(when.min()), float(when.max()), pack(records[chosen].T.tobytes())
+            start += len(chosen)
+
+
+def add(db: Database, chunk: Chunk) -> None:
+    db.execute("INSERT INTO history VALUES (NULL, ?, ?, ?, ?)", chunk)
+
+
+def drop_unfinished(db: Database) -> None:
+    db.execute(f"DELETE FROM history WHERE id > {_END}")
 
 
 def read(db: Database, series: Sequence[int], since: float, until: float) -> dict[int, Table]:
     """Each series' readings in their order of arrival. Indexes are reused, so `since` must follow a series' birth."""
     found: dict[int, Table] = {}
-    query = "SELECT readings FROM history WHERE shard = ? AND last >= ? AND first <= ? ORDER BY rowid"
+    query = f"SELECT readings FROM history WHERE shard = ? AND last >= ? AND first <= ? AND +id <= {_END} ORDER BY +id"
     for shard in sorted({index // SERIES_PER_SHARD for index in series}):
-        readings = np.frombuffer(b"".join(data for (data,) in db.execute(query, (shard, since, until))), HISTORY)
-        readings = readings[(readings["time"] >= since) & (readings["time"] <= until)]
-        found |= {
-            index: readings[readings["series"] == index] for index in series if index // SERIES_PER_SHARD == shard
-        }
+        wanted = [index for index in series if index // SERIES_PER_SHARD == shard]
+        parts = []
+        for (data,) in db.execute(query, (shard, since, until)):
+            with suppress(Damaged):  # a hole in a chart is better than no chart and no training
+                columns = np.frombuffer(unpack(data), np.uint8).reshape(HISTORY.itemsize, -1)
+                parts.append(columns.T.tobytes())
+        readings = np.frombuffer(b"".join(parts), HISTORY)
+        in_time = (readings["time"] >= since) & (readings["time"] <= until)
+        found |= {index: readings[in_time & (readings["series"] == index)] for index in wanted}
     return found
-
-
-def clear(db: Database) -> None:
-    db.execute("DELETE FROM history")

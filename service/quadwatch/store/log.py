@@ -1,36 +1,83 @@
-"""The activity log: every event, in order."""
+"""The activity log: every event, in order.
 
+A commit adds one plain chunk, which costs the same however long the log is. Once the plain chunks hold enough
+events to compress well, they become one packed chunk.
+"""
+
+import logging
 from collections.abc import Iterator, Sequence
+from math import inf
 
-from msgspec import json
+from msgspec import MsgspecError, json
 
-from quadwatch.domain.events import Entry, Event
-from quadwatch.store.database import Database
+from quadwatch.domain.events import Event
+from quadwatch.store.database import Database, fact, set_fact
+from quadwatch.store.packing import Damaged, pack, unpack
 
-PAGE = 5_000
-_encode = json.Encoder().encode
-_decode = json.Decoder(Event).decode
+logger = logging.getLogger(__name__)
+
+CHUNK_EVENTS = 1_000
+PACKED, TRIMMED = "packed", "trimmed"
+_PLAIN = b"["
+_KEPT_FOR_EVER = (b'["command"', b'["model"')  # what operators decided cannot be learned again
+_encode = json.Encoder().encode_lines
+_decode = json.Decoder(Event).decode_lines
 
 
 def append(db: Database, events: Sequence[Event]) -> None:
-    records = [(event.time, event.receipt if type(event) is Entry else 0, _encode(event)) for event in events]
-    db.executemany("INSERT INTO log (time, receipt, event) VALUES (?, ?, ?)", records)
+    if not events:
+        return
+    position, first, lines = end(db) + len(events), events[0].time, _encode(events)
+    packed = int(fact(db, PACKED) or 0)
+    if position - packed >= CHUNK_EVENTS:
+        plain = db.execute("SELECT first, events FROM log WHERE position > ? ORDER BY position", (packed,)).fetchall()
+        first = plain[0][0] if plain else first
+        lines = pack(b"".join([*(earlier for _, earlier in plain), lines]))
+        db.execute("DELETE FROM log WHERE position > ?", (packed,))
+        set_fact(db, PACKED, position)
+    db.execute("INSERT INTO log VALUES (?, ?, ?, ?)", (position, first, events[-1].time, lines))
 
 
 def end(db: Database) -> int:
     return int(db.execute("SELECT max(position) FROM log").fetchone()[0] or 0)
 
 
-def pages(db: Database, after: int = 0) -> Iterator[list[Event]]:
-    """The events up to the present end. No read stays open between pages."""
-    last = end(db)
-    query = "SELECT position, event FROM log WHERE position > ? AND position <= ? ORDER BY position LIMIT ?"
-    while records := db.execute(query, (after, last, PAGE)).fetchall():
-        after = records[-1][0]
-        yield [_decode(event) for _, event in records]
+def pages(db: Database, after: int = 0, since: float = -inf, until: float = inf) -> Iterator[list[Event]]:
+    """The events up to the present end, received between the two times. No read stays open between pages."""
+    stop = end(db)
+    query = "SELECT position, first, last, events FROM log WHERE position > ? AND last >= ? ORDER BY position LIMIT 1"
+    while after < stop and (chunk := db.execute(query, (after, since)).fetchone()):
+        position, first, last, data = chunk
+        if first > until:
+            return
+        try:
+            events: list[Event] = _decode(data if data[:1] == _PLAIN else unpack(data))
+        except (Damaged, MsgspecError, TypeError) as error:
+            logger.error("Skipping the activity log up to event %d: %s", position, error)
+            events = []
+        start = position - len(events)  # chunks are merged while we read, so one may reach past either end
+        events = events[max(after - start, 0) : max(stop - start, 0)]
+        yield events if since <= first and last <= until else [e for e in events if since <= e.time <= until]
+        after = position
 
 
-def receipts(db: Database, after: int, most: int) -> list[int]:
-    """The latest receipts, oldest first."""
-    query = "SELECT receipt FROM log WHERE position > ? AND receipt != 0 ORDER BY position DESC LIMIT ?"
-    return [receipt for (receipt,) in db.execute(query, (after, most))][::-1]
+def oldest(db: Database, up_to: int) -> tuple[int, float] | None:
+    """The position and last time of the first chunk that `trim` could take without passing `up_to`."""
+    query = "SELECT position, last FROM log WHERE position > ? AND position <= ? ORDER BY position LIMIT 1"
+    up_to = min(up_to, int(fact(db, PACKED) or 0), end(db) - 1)
+    found: tuple[int, float] | None = db.execute(query, (int(fact(db, TRIMMED) or 0), up_to)).fetchone()
+    return found
+
+
+def trim(db: Database, position: int) -> None:
+    """Drop a chunk's messages."""
+    (data,) = db.execute("SELECT events FROM log WHERE position = ?", (position,)).fetchone()
+    try:
+        kept = b"".join(line for line in unpack(data).splitlines(True) if line.startswith(_KEPT_FOR_EVER))
+    except Damaged:
+        kept = b""
+    if kept:
+        db.execute("UPDATE log SET events = ? WHERE position = ?", (kept, position))
+    else:
+        db.execute("DELETE FROM log WHERE position = ?", (position,))
+    set_fact(db, TRIMMED, position)

@@ -30,3 +30,7 @@ def waiting(db: Database, channel: str, after: int = 0, most: int = 100) -> list
 
 def remove(db: Database, letter_ids: Iterable[int]) -> None:
     db.executemany("DELETE FROM outbox WHERE id = ?", ((letter_id,) for letter_id in letter_ids))
+
+
+def sizes(db: Database) -> dict[str, int]:
+    return dict(db.execute("SELECT channel, count(*) FROM outbox GROUP BY channel"))

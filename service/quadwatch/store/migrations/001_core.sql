@@ -1,18 +1,25 @@
--- Every event that changed the pipeline, as JSON. `receipt` identifies a QoS 1 delivery.
-CREATE TABLE log (position INTEGER PRIMARY KEY, time REAL NOT NULL, receipt INTEGER NOT NULL, event BLOB NOT NULL);
+-- Every event that changed the pipeline, in chunks of JSON Lines. `position` counts events up to the chunk's last.
+-- Chunks up to the fact `packed` are compressed; those up to the fact `trimmed` have lost their messages.
+CREATE TABLE log (position INTEGER PRIMARY KEY, first REAL NOT NULL, last REAL NOT NULL, events BLOB NOT NULL);
+
+-- The latest QoS 1 deliveries, a row for each commit. `total` counts them from the start of the broker's session.
+CREATE TABLE deliveries (total INTEGER PRIMARY KEY, receipts BLOB NOT NULL);
+
+-- The days, counted from 1970, on which a live gateway heard messages. Age is measured in these.
+CREATE TABLE live_days (day INTEGER PRIMARY KEY);
 
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
--- The pipeline's state at the log position in the fact `checkpoint`.
-CREATE TABLE state (
-    part TEXT NOT NULL, piece INTEGER NOT NULL, stamp TEXT NOT NULL, checksum INTEGER NOT NULL, data BLOB NOT NULL,
-    UNIQUE (part, piece)
-);
+-- The file state-<position> holds the pipeline's state. History up to `history_end` belongs with it.
+CREATE TABLE checkpoints (position INTEGER PRIMARY KEY, history_end INTEGER NOT NULL);
 
 CREATE TABLE decoder_memory (key TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
 
 -- Numeric readings up to the checkpoint, in chunks of a few series each, for charts and training.
-CREATE TABLE history (shard INTEGER NOT NULL, first REAL NOT NULL, last REAL NOT NULL, readings BLOB NOT NULL);
+CREATE TABLE history (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, shard INTEGER NOT NULL, first REAL NOT NULL, last REAL NOT NULL,
+    readings BLOB NOT NULL
+);
 CREATE INDEX history_by_shard ON history (shard, last);
 
 CREATE TABLE rejections (id INTEGER PRIMARY KEY, reason TEXT NOT NULL, body BLOB NOT NULL);

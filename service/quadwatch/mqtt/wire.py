@@ -1,0 +1,109 @@
+"""Reads messages and writes acknowledgements in bulk. paho does the rest of the protocol.
+
+paho makes three reads and one write for each message, which alone cost more than scoring and storing it.
+"""
+
+from io import BytesIO
+from struct import Struct
+
+from paho.mqtt.client import PUBACK, PUBLISH, Client
+from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
+
+READ_BYTES = 1 << 16  # more than a TLS record, so that none is left half read
+LARGEST_PACKET = 1 << 24  # the rest of a larger one is skipped, and the decoder refuses what is left
+RETAIN, QOS, DUP = 0x01, 0x06, 0x08
+_PUBACK = Struct(">BBH").pack
+
+Packet = tuple[int, int, bytes, bytes, bytes]  # flags, packet id (0 at QoS 0), topic, properties, payload
+
+
+class Malformed(ConnectionError):
+    pass
+
+
+class Splitter:
+    """Cuts a stream of bytes, however it arrives, into messages and other packets."""
+
+    def __init__(self, has_properties: bool) -> None:
+        self._has_properties = has_properties
+        self._rest = bytearray()
+        self._needed = self._skip = 0
+
+    def feed(self, data: bytes, messages: list[Packet]) -> bytes:
+        """Append the whole messages, and return the other whole packets."""
+        if self._skip:
+            data, self._skip = data[self._skip :], max(self._skip - len(data), 0)
+        if self._rest:
+            self._rest += data
+            if len(self._rest) < self._needed:
+                return b""
+            data = bytes(self._rest)
+        others, start, size, has_properties = b"", 0, len(data), self._has_properties
+        self._needed = 0
+        while start + 1 < size:
+            flags, length, at = data[start], data[start + 1], start + 2
+            if length > 127:
+                length, at = _number(data, start + 1)
+            end = at + min(length, LARGEST_PACKET)
+            if end > size:
+                self._needed = end - start
+                break
+            if flags & 0xF0 == PUBLISH:
+                if length < 2:
+                    raise Malformed("the broker sent a malformed message")
+                topic_end = at + 2 + (data[at] << 8 | data[at + 1])
+                topic, at = data[at + 2 : topic_end], topic_end + (2 if flags & QOS else 0)
+                if at + has_properties > end:
+                    raise Malformed("the broker sent a malformed message")
+                packet_id = data[topic_end] << 8 | data[topic_end + 1] if flags & QOS else 0
+                body = at + has_properties
+                if has_properties and data[at]:
+                    body = sum(_number(data, at))
+                messages.append((flags, packet_id, topic, data[at:body], data[body:end]))
+            else:
+                others += data[start:end]
+            start = end
+            if length > LARGEST_PACKET:
+                start += length - LARGEST_PACKET
+                self._skip = max(start - size, 0)
+        self._rest = bytearray(data[start:])
+        return others
+
+
+def _number(data: bytes, at: int) -> tuple[int, int]:
+    """A variable byte integer, and where it ends. If it is incomplete, that is past the data."""
+    number = 0
+    for place, byte in enumerate(data[at : at + 4]):
+        number |= (byte & 127) << 7 * place
+        if byte < 128:
+            return number, at + place + 1
+    if at + 4 <= len(data):
+        raise Malformed("the broker sent a malformed length")
+    return 0, len(data) + 1
+
+
+class BulkClient(Client):
+    _splitter: Splitter | None = None
+    _others = BytesIO()
+
+    def read(self, messages: list[Packet]) -> MQTTErrorCode:
+        """Take what the socket has. Packets other than messages reach paho's callbacks."""
+        self._splitter = self._splitter or Splitter(self.protocol == MQTTProtocolVersion.MQTTv5)
+        try:
+            data = super()._sock_recv(READ_BYTES)
+            others = self._splitter.feed(data, messages)
+        except BlockingIOError:
+            return MQTTErrorCode.MQTT_ERR_SUCCESS
+        self._others = BytesIO(others)
+        while self._others.tell() < len(others):
+            if code := self.loop_read():
+                return code
+        return MQTTErrorCode.MQTT_ERR_SUCCESS if data else MQTTErrorCode.MQTT_ERR_CONN_LOST
+
+    def acknowledge(self, packet_ids: list[int]) -> None:
+        self._packet_queue(PUBACK, b"".join([_PUBACK(PUBACK, 2, number) for number in packet_ids]), 0, 1)
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        if not (data := self._others.read(bufsize)):
+            raise BlockingIOError
+        return data

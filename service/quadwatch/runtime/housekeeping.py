@@ -1,0 +1,62 @@
+"""Applies retention, a few milliseconds at a time."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from quadwatch.pipeline.pipeline import Output
+from quadwatch.runtime.service import Service
+from quadwatch.store import outbox, retention
+from quadwatch.store.database import Database, transaction
+
+log = logging.getLogger(__name__)
+
+ROUND_EVERY = 10.0
+
+
+class Housekeeping(Service):
+    _round: Iterator[None] | None = None
+    _next_round = 0.0
+    _told = False
+
+    def record(self, db: Database, output: Output) -> None:
+        if output.rows:
+            retention.note_live_day(db, output.events[-1].time)
+
+    def poll(self, now: float) -> None:
+        if self._round is None and time.monotonic() >= self._next_round:
+            self._round, self._next_round = self._tidy(now), time.monotonic() + ROUND_EVERY
+        steps, self._round = self._round, None
+        for _ in steps or ():
+            self._round = steps
+            break
+
+    def _tidy(self, now: float) -> Iterator[None]:
+        db, settings = self.gateway.engine.db, self.gateway.settings
+        days, most = settings.retention_days, settings.max_disk
+        self._tidy_small_tables(db)
+        while True:
+            with transaction(db):
+                has_trimmed = retention.trim_readings(db, days, most, now) | retention.trim_incidents(db, days)
+            if not (retention.shrink(db, most) or has_trimmed):
+                break
+            yield
+            if time.monotonic() >= self._next_round:
+                return
+        if retention.used_bytes(db) > most and not self._told:
+            self._told = True
+            log.warning("What a restart needs is larger than max_disk (%s). Raise it.", most.human_readable(True))
+
+    def _tidy_small_tables(self, db: Database) -> None:
+        metrics, waiting = self.gateway.metrics, Counter({outbox.MQTT: 0})
+        with transaction(db):
+            retention.trim_models(db, self.gateway.engine.pipeline.state.models.values())
+            for channel, count in outbox.sizes(db).items():
+                dropped = retention.trim_outbox(db, channel) if count > retention.MOST_LETTERS else 0
+                metrics.outbox_dropped.inc(dropped)
+                waiting[channel.partition(" ")[0]] += count - dropped
+        metrics.outbox.clear()
+        for kind, count in waiting.items():
+            metrics.outbox.labels(kind).set(count)
+        metrics.store_bytes.set(retention.used_bytes(db))

@@ -1,0 +1,114 @@
+"""Makes a checkpoint, at once or in steps between batches.
+
+The state of a large site takes seconds to write. For a live gateway a forked child writes it: the child sees the
+memory as it was at the fork, at no cost but the pages that change meanwhile.
+"""
+
+import gc
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from typing import BinaryIO
+
+from quadwatch.detectors.numeric.layout import Table
+from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.store import checkpoints, history, log
+from quadwatch.store.database import Database, folder_of, transaction
+from quadwatch.store.folder import create_private, sync
+
+STEP_TIME = 0.005
+CHILD_TIME_LIMIT = 600.0
+_OTHER_FAILURE = 255
+
+Steps = Generator[None, None, None]
+
+
+def save(db: Database, pipeline: Pipeline, readings: Sequence[Table], in_child: bool) -> Steps:
+    """Begin it only when all that the pipeline has seen is committed. Closing it early leaves the old checkpoint."""
+    at, folder = log.end(db), folder_of(db)
+    if at == checkpoints.position(db):
+        return
+    target = checkpoints.path(folder, at)
+    try:
+        with create_private(target) as file:
+            if in_child:
+                with _child(file, pipeline) as writing:
+                    yield
+                    yield from _write_history(db, readings)
+                    yield from writing
+            else:
+                checkpoints.write(file, pipeline)
+                yield from _write_history(db, readings)
+        sync(folder)
+        with transaction(db):
+            checkpoints.register(db, at)
+    except BaseException:
+        target.unlink(missing_ok=True)
+        raise
+    for stray in checkpoints.strays(db):
+        # The disk frees a large file slowly, when its last reader closes it.
+        reader = stray.open("rb")
+        stray.unlink()
+        threading.Thread(target=reader.close, daemon=True).start()
+
+
+def _write_history(db: Database, readings: Sequence[Table]) -> Steps:
+    with transaction(db):
+        history.drop_unfinished(db)
+    chunks = history.chunks(readings)
+    for first in chunks:
+        deadline = time.monotonic() + STEP_TIME
+        with transaction(db):
+            for chunk in chain([first], chunks):
+                history.add(db, chunk)
+                if time.monotonic() > deadline:
+                    break
+        yield
+
+
+@contextmanager
+def _child(file: BinaryIO, pipeline: Pipeline) -> Iterator[Steps]:
+    """Gives the steps that wait for it."""
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # it uses nothing of other threads
+        pid = os.fork()
+    if not pid:
+        os._exit(_write_as_child(file, pipeline))
+    ended = 0
+
+    def wait() -> Steps:
+        nonlocal ended
+        deadline = time.monotonic() + CHILD_TIME_LIMIT
+        while not (outcome := os.waitpid(pid, os.WNOHANG))[0]:
+            if time.monotonic() > deadline:
+                raise TimeoutError("the checkpoint's writer took too long")
+            yield
+        ended, code = outcome[0], os.waitstatus_to_exitcode(outcome[1])
+        if 0 < code < _OTHER_FAILURE:
+            raise OSError(code, os.strerror(code))
+        if code:
+            raise ChildProcessError("the checkpoint's writer died")
+
+    try:
+        yield wait()
+    finally:
+        if not ended:
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+
+def _write_as_child(file: BinaryIO, pipeline: Pipeline) -> int:
+    try:
+        gc.disable()
+        # It must not keep the folder's lock or a socket open after the gateway is gone.
+        os.closerange(3, file.fileno())
+        os.closerange(file.fileno() + 1, min(os.sysconf("SC_OPEN_MAX"), 1 << 16))
+        os.nice(5)
+        checkpoints.write(file, pipeline)
+    except BaseException as error:
+        return getattr(error, "errno", None) or _OTHER_FAILURE
+    return 0

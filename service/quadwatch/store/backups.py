@@ -1,0 +1,83 @@
+"""A backup is one SQLite file: the database as of one moment, with that moment's checkpoints in an extra table."""
+
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from quadwatch.domain.errors import QuadwatchError
+from quadwatch.store import checkpoints
+from quadwatch.store.database import FILE_NAME, connect_read_only, format_of, open_for_reading, transaction
+from quadwatch.store.failures import explained
+from quadwatch.store.folder import Lock, create_private, sync
+
+PIECE = 1 << 22
+PAGES_AT_ONCE = 2_000
+
+
+def create(folder: Path, target: Path, advance: Callable[[int], None] = lambda _: None) -> None:
+    """Safe beside a running gateway. `advance` is told the bytes copied."""
+    if target.exists():
+        raise QuadwatchError(f"{target} exists; a backup never replaces a file")
+    with ExitStack() as stack:
+        source = stack.enter_context(closing(open_for_reading(folder)))
+        stack.enter_context(explained(target.parent))
+        source.execute("BEGIN")
+        states = {}
+        for at in checkpoints.positions(source):  # opened at once: the gateway may delete them while we copy
+            with suppress(FileNotFoundError):
+                states[at] = stack.enter_context(checkpoints.path(folder, at).open("rb"))
+        step = PAGES_AT_ONCE * source.execute("PRAGMA page_size").fetchone()[0]
+        draft = stack.enter_context(_whole_or_nothing(target))
+        copy = stack.enter_context(closing(sqlite3.connect(draft, isolation_level=None)))
+        source.backup(copy, pages=PAGES_AT_ONCE, progress=lambda *_: advance(step))
+        source.execute("ROLLBACK")
+        copy.execute("PRAGMA journal_mode = DELETE")
+        with transaction(copy):
+            copy.execute("CREATE TABLE backup_states (position INTEGER NOT NULL, piece BLOB NOT NULL)")
+            for at, file in states.items():
+                for piece in iter(partial(file.read, PIECE), b""):
+                    copy.execute("INSERT INTO backup_states VALUES (?, ?)", (at, piece))
+
+
+def restore(backup: Path, folder: Path) -> None:
+    _check(backup)
+    with closing(Lock(folder)), explained(folder):
+        if any(folder.glob(f"{FILE_NAME}*")):
+            raise QuadwatchError(f"{folder} already holds data; move it away, or name an empty folder with --data-dir")
+        with _whole_or_nothing(folder / FILE_NAME) as draft:
+            shutil.copyfile(backup, draft)
+            with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+                query = "SELECT piece FROM backup_states WHERE position = ? ORDER BY rowid"
+                for at in checkpoints.positions(db):
+                    with create_private(checkpoints.path(folder, at)) as file:
+                        file.writelines(piece for (piece,) in db.execute(query, (at,)))
+                    sync(checkpoints.path(folder, at))
+                db.executescript("DROP TABLE backup_states; PRAGMA incremental_vacuum")
+
+
+def _check(backup: Path) -> None:
+    try:
+        with closing(connect_read_only(backup, "immutable=1")) as db:
+            format_of(db, backup)
+            db.execute("SELECT 1 FROM backup_states LIMIT 1")
+            is_whole = db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
+    except sqlite3.Error:
+        is_whole = False
+    if not is_whole:
+        raise QuadwatchError(f"{backup} is damaged, or was not made by `quadwatch backup`")
+
+
+@contextmanager
+def _whole_or_nothing(target: Path) -> Iterator[Path]:
+    draft = target.with_name(f".{target.name}.partial")
+    create_private(draft).close()
+    try:
+        yield draft
+        sync(draft)
+        draft.rename(target)
+        sync(target.parent)
+    finally:
+        draft.unlink(missing_ok=True)

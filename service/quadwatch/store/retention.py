@@ -1,0 +1,103 @@
+"""Keeps the data folder within its age and size.
+
+Age counts the days on which a live gateway heard messages. So neither a jump of the clock, nor a long stop, nor
+going live after a replay of old data makes anything old. Never deleted: the log since the older checkpoint,
+operators' commands, open incidents, the models in use, and every table that is not named here.
+"""
+
+from collections.abc import Collection
+from math import inf
+
+from quadwatch.domain.times import DAY
+from quadwatch.store import checkpoints, log
+from quadwatch.store.database import Database, folder_of
+
+HISTORY_PER_LOG = 4  # short of space, history reaches this many times as far back as the log
+CHUNKS_AT_ONCE, ROWS_AT_ONCE, PAGES_AT_ONCE = 10, 100, 500  # each a few milliseconds of work
+KEPT_MODELS = 10  # of each job
+INCIDENT_DAYS = 400  # at least: last year's must be there to compare with
+MOST_INCIDENTS = 100_000
+MOST_LETTERS = 50_000  # in each channel of the outbox
+
+
+def note_live_day(db: Database, time: float) -> None:
+    db.execute("INSERT OR IGNORE INTO live_days VALUES (?)", (int(time // DAY),))
+
+
+def used_bytes(db: Database) -> int:
+    """Free pages do not count: they are used again, or given back."""
+    pages = _pragma(db, "page_count") - _pragma(db, "freelist_count")
+    folder = folder_of(db)
+    states = [checkpoints.path(folder, at) for at in checkpoints.positions(db)]
+    return pages * _pragma(db, "page_size") + sum(state.stat().st_size for state in states if state.exists())
+
+
+def trim_readings(db: Database, days: int, most_bytes: int, now: float) -> bool:
+    """Delete a little of the log or the history. Answers whether there was anything to delete."""
+    cutoff, needed_from = _cutoff(db, days), min(checkpoints.positions(db), default=0)
+    is_full = used_bytes(db) > most_bytes
+    chunk = log.oldest(db, needed_from)
+    first = db.execute("SELECT last FROM history ORDER BY id LIMIT 1").fetchone()
+    log_time, history_time = chunk[1] if chunk else inf, first[0] if first else inf
+    if chunk and (log_time < cutoff or (is_full and HISTORY_PER_LOG * (now - log_time) >= now - history_time)):
+        for _ in range(CHUNKS_AT_ONCE):
+            log.trim(db, chunk[0])
+            chunk = log.oldest(db, needed_from)
+            if not chunk or (chunk[1] >= cutoff and used_bytes(db) <= most_bytes):
+                break
+        return True
+    if first and (history_time < cutoff or is_full):
+        db.execute(
+            "DELETE FROM history WHERE id IN (SELECT id FROM history ORDER BY id LIMIT ?) AND last < ?",
+            (CHUNKS_AT_ONCE, inf if is_full else cutoff),
+        )
+        return True
+    return False
+
+
+def shrink(db: Database, most_bytes: int) -> bool:
+    """Give free pages back to the disk while the file is larger than it may be. Not inside a transaction."""
+    free = _pragma(db, "freelist_count")
+    if free < PAGES_AT_ONCE or used_bytes(db) + free * _pragma(db, "page_size") <= most_bytes * 1.02:
+        return False
+    db.executescript(f"PRAGMA incremental_vacuum({PAGES_AT_ONCE})")
+    return _pragma(db, "freelist_count") < free
+
+
+def trim_incidents(db: Database, days: int) -> bool:
+    surplus = db.execute("SELECT count(*) FROM incidents").fetchone()[0] - MOST_INCIDENTS
+    before = inf if surplus > 0 else _cutoff(db, max(days, INCIDENT_DAYS))
+    return bool(
+        db.execute(
+            "DELETE FROM incidents WHERE id IN "
+            "(SELECT id FROM incidents WHERE updated_at < ? AND +status = 'resolved' ORDER BY updated_at LIMIT ?)",
+            (before, min(surplus, ROWS_AT_ONCE) if surplus > 0 else ROWS_AT_ONCE),
+        ).rowcount
+    )
+
+
+def trim_models(db: Database, in_use: Collection[str]) -> None:
+    """The record of each run stays; only the model itself goes."""
+    query = (
+        "SELECT name FROM (SELECT name, row_number() OVER (PARTITION BY job ORDER BY number DESC) AS age "
+        "FROM models WHERE length(artifact)) WHERE age > ?"
+    )
+    old = [(name,) for (name,) in db.execute(query, (KEPT_MODELS,)) if name not in in_use]
+    db.executemany("UPDATE models SET artifact = x'' WHERE name = ?", old)
+
+
+def trim_outbox(db: Database, channel: str) -> int:
+    """Drop the oldest letters of a receiver that has been away too long, and say how many."""
+    query = (
+        "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox WHERE channel = ? ORDER BY id DESC LIMIT -1 OFFSET ?)"
+    )
+    return db.execute(query, (channel, MOST_LETTERS)).rowcount
+
+
+def _cutoff(db: Database, days: int) -> float:
+    found = db.execute("SELECT day FROM live_days ORDER BY day DESC LIMIT 1 OFFSET ?", (days,)).fetchone()
+    return float(found[0] * DAY) if found else -inf
+
+
+def _pragma(db: Database, name: str) -> int:
+    return int(db.execute(f"PRAGMA {name}").fetchone()[0])
