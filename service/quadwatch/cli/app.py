@@ -15,6 +15,9 @@ COMMANDS = (
     "replay",
     "decode",
     "export",
+    "demo",
+    "simulate",
+    "token",
 )
 
 
