@@ -1,4 +1,5 @@
 import signal
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -46,7 +47,7 @@ def simulate(wants_past: bool, duration: float | None, seed: int, **flags: Any) 
     settings = load(**flags)
     campus, now = Campus(seed, settings.zone), time.time()
     if wants_past:
-        click.get_binary_stream("stdout").writelines(
+        sys.stdout.buffer.writelines(
             json.encode({"tst": each.received, "topic": each.topic, "payload": each.payload.decode()}) + b"\n"
             for each in past(campus, now)
         )

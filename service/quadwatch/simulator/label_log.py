@@ -52,6 +52,6 @@ def _lie(room: Room, rng: Random, after_hours: bool) -> Message:
 def _row(sent: Message, anomaly: int) -> dict[str, Value]:
     body = json.decode(sent.payload)
     as_label = {"message": "data", "attribute": "activity", "value": body["activity"]}
-    row = {"timestamp": iso(int(sent.received)), "device": sent.topic.rpartition("/")[0], "anomaly": anomaly}
-    row |= as_label | body
+    known = {"timestamp": iso(int(sent.received)), "device": sent.topic.rpartition("/")[0], "anomaly": anomaly}
+    row = known | as_label | body
     return {column: row[column] for column in COLUMNS}
