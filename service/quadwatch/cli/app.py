@@ -18,6 +18,8 @@ COMMANDS = (
     "demo",
     "simulate",
     "token",
+    "backup",
+    "restore",
 )
 
 

@@ -73,7 +73,7 @@ class Detector(Part[State]):
         """A finding about one device, and about one of the entry's rows or all of them."""
         self.site.found.append(
             Finding(
-                cause=f"{kind} {entry.device}",
+                cause=f"behaviour {entry.device}",
                 wider_cause=f"{kind} {entry.zone}",
                 shared=True,
                 kind=kind,

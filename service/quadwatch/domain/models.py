@@ -11,6 +11,7 @@ class TrainingRequest(Struct, frozen=True):
     job: str
     time: float  # the trainer sees history up to here
     reason: str
+    force: bool = False  # replace the model in use without a comparison, since it learned from something revoked
 
 
 class TrainingResult(Struct, frozen=True):

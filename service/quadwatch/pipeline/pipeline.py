@@ -37,6 +37,7 @@ from quadwatch.settings import Settings
 log = logging.getLogger(__name__)
 
 FORGET_DEVICE = "forget_device"  # a command, with the argument `device`
+RETRAIN = "retrain"  # a command, with the optional arguments `reason` and `force`
 FORGET_AFTER = 90 * DAY  # longer than a summer break
 
 
@@ -47,6 +48,7 @@ class Clock(Struct):
     listening_days: list[float] = []  # the ends of recent days with messages: a long stop must not age devices
     models: dict[str, str] = {}  # in use, by job
     requests: dict[str, TrainingRequest] = {}  # waiting for the trainer, by job
+    next_request: TrainingRequest | None = None
 
 
 @dataclass
@@ -84,7 +86,10 @@ class Pipeline(Part[Clock]):
 
     def load(self, data: bytes) -> None:
         super().load(data)
+        had_model = RISK_JOB in self.state.models
         self._use_model()
+        if had_model and self.model is None:
+            self.state.requests[RISK_JOB] = TrainingRequest(RISK_JOB, self.state.now, "the stored model cannot be used")
 
     def process(self, events: Iterable[Event]) -> Output:
         state, output = self.state, self._output
@@ -155,6 +160,8 @@ class Pipeline(Part[Clock]):
         self._settle()
         if isinstance(event, ModelChange):
             self.state.requests.pop(event.job, None)
+            if event.job == RISK_JOB and self.state.next_request:
+                self.state.requests[RISK_JOB], self.state.next_request = self.state.next_request, None
             if event.model is not None:
                 self.state.models[event.job] = event.model
                 self._use_model()
@@ -164,11 +171,21 @@ class Pipeline(Part[Clock]):
             except Exception:
                 self._failed(detector)
         if isinstance(event, Command):
+            if event.name == RETRAIN:
+                reason, force = event.arguments.get("reason", "an operator asked"), event.arguments.get("force", False)
+                self._ask_again(TrainingRequest(RISK_JOB, event.time, reason, force))
             if event.name == FORGET_DEVICE and (device := self.site.devices.get(event.arguments["device"])):
                 self._forget(device)
             for stage in self.stages:
                 self._output.incidents += stage.apply(event)
         self._step(event.time, is_tick=False)
+
+    def _ask_again(self, request: TrainingRequest) -> None:
+        """A run that is under way began before this request, so it does not answer it."""
+        if request.job not in self.state.requests:
+            self.state.requests[request.job] = request
+        elif self.state.next_request is None or request.force:
+            self.state.next_request = request
 
     def _use_model(self) -> None:
         name = self.state.models.get(RISK_JOB)

@@ -6,6 +6,7 @@ from msgspec import Struct, json
 
 from quadwatch.domain.models import TrainingRequest, TrainingResult
 from quadwatch.store.database import Database
+from quadwatch.store.packing import pack, unpack
 
 
 class Run(Struct, frozen=True):
@@ -32,7 +33,7 @@ def add(db: Database, prefix: str, request: TrainingRequest, result: TrainingRes
             result.outcome,
             result.reason,
             json.encode(result.figures).decode(),
-            result.artifact,
+            result.artifact and pack(result.artifact),
         ),
     )
     return name
@@ -42,7 +43,7 @@ def artifact(db: Database, name: str) -> bytes:
     found = db.execute("SELECT artifact FROM models WHERE name = ?", (name,)).fetchone()
     if not found or not found[0]:
         raise LookupError(f"no model {name} is stored")
-    return bytes(found[0])
+    return unpack(found[0])
 
 
 def runs(db: Database) -> list[Run]:
