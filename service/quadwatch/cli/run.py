@@ -33,5 +33,5 @@ def run(**flags: Any) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: gateway.stopping.set())
     with serving(gateway) as url:
-        log.info("Data in %s; metrics at %s/metrics", settings.data_dir, url)
+        log.info("Data in %s. Console at %s; `quadwatch login` prints a link that logs in.", settings.data_dir, url)
         gateway.run()

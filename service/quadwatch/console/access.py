@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from quadwatch.console.census import Census
 from quadwatch.console.local import USER_HEADER
 from quadwatch.runtime.gateway import Gateway
 from quadwatch.store import credentials
@@ -26,6 +27,14 @@ async def _gateway(request: Request) -> Gateway:
 
 
 Live = Annotated[Gateway, Depends(_gateway)]
+
+
+async def _census(request: Request) -> Census:
+    census: Census = request.app.state.census
+    return census
+
+
+Devices = Annotated[Census, Depends(_census)]
 
 
 def _database(gateway: Live) -> Iterator[Database]:

@@ -1,5 +1,8 @@
 """The HTTP application."""
 
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
@@ -8,16 +11,28 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from quadwatch.console import login
+from quadwatch.console import login, pages
 from quadwatch.console.access import operator
 from quadwatch.console.api.table import ROUTERS
+from quadwatch.console.census import Census
+from quadwatch.console.guard import Guard
+from quadwatch.console.pulse import Pulse
 from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.runtime.gateway import Gateway
 
 
 def create_app(gateway: Gateway, local_key: str) -> FastAPI:
-    app = FastAPI(title="Quadwatch", version=version("quadwatch"), docs_url=None, redoc_url=None, openapi_url=None)
+    app = FastAPI(
+        title="Quadwatch",
+        version=version("quadwatch"),
+        docs_url=None,
+        redoc_url=None,
+        openapi_url=None,
+        lifespan=_beating,
+    )
     app.state.gateway, app.state.local_key = gateway, local_key
+    app.state.census, app.state.pulse = Census(gateway), Pulse(gateway.metrics.received)
+    app.add_middleware(Guard)
 
     @app.get("/metrics", tags=["health"])
     def metrics() -> Response:
@@ -41,9 +56,17 @@ def create_app(gateway: Gateway, local_key: str) -> FastAPI:
         api.include_router(router)
     app.include_router(api)
     app.include_router(login.router)
+    app.include_router(pages.router)
     for error in (QuadwatchError, RequestValidationError, TimeoutError):
         app.add_exception_handler(error, _explain)
     return app
+
+
+@asynccontextmanager
+async def _beating(app: FastAPI) -> AsyncIterator[None]:
+    task = asyncio.create_task(app.state.pulse.keep())
+    yield
+    task.cancel()
 
 
 def _answer(is_well: bool, otherwise: str) -> Response:

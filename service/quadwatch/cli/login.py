@@ -1,0 +1,13 @@
+import click
+
+from quadwatch.cli.client import Api, json_option, print_json, with_api
+from quadwatch.domain.names import printable
+
+
+@click.command()
+@json_option
+@with_api
+def login(api: Api, as_json: bool) -> None:
+    """Print a link that logs a browser in to the console. It works for ten minutes."""
+    link = api.post("/login-links")
+    print_json(link) if as_json else click.echo(printable(link["url"]))

@@ -1,0 +1,200 @@
+"""A device's name holds slashes, so it travels as a parameter and not in the path."""
+
+import time
+from collections import Counter
+from math import isfinite
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
+from pydantic import AwareDatetime, BaseModel, Field
+
+from quadwatch.console import charts
+from quadwatch.console.access import Db, Devices, Live, Operator
+from quadwatch.console.census import Standing, State
+from quadwatch.detectors.contract import Device
+from quadwatch.domain.events import Entry
+from quadwatch.domain.rows import Value
+from quadwatch.domain.silences import is_within
+from quadwatch.domain.times import DAY, duration, iso
+from quadwatch.pipeline.pipeline import FORGET_DEVICE, Pipeline
+from quadwatch.runtime.readiness import ready_at
+from quadwatch.store import log
+
+router = APIRouter(tags=["devices"])
+LONGEST_CHART = 35 * DAY
+EVENTS_SEARCHED, ROWS_SHOWN = 20_000, 50
+_ORDER = {"high": 0, "medium": 1}
+
+
+class Listed(BaseModel):
+    name: str
+    zone: str
+    state: State = Field(description="The risk of its worst open incident, or whether all its series are ready.")
+    incident: str | None
+    first_seen: str
+    last_seen: str
+    messages: int
+    series: int
+    series_learning: int
+    why: str
+
+
+class Found(BaseModel):
+    total: int
+    states: dict[State, int] = Field(description="Counts before the filter on state.")
+    devices: list[Listed]
+
+
+class Series(BaseModel):
+    attribute: str
+    numeric: bool
+    ready_at: str | None = Field(description="An estimate; null when it is ready.")
+
+
+class Described(Listed):
+    attributes: list[Series]
+
+
+class Chart(BaseModel):
+    per_hour: bool = Field(description="The series is a counter, and the values are its increase.")
+    times: list[float] = Field(description="Epoch seconds.")
+    values: list[float | None]
+    low: list[float | None]
+    high: list[float | None]
+
+
+class LatestRow(BaseModel):
+    timestamp: str
+    attribute: str
+    value: Value
+    message: str
+    principal: str | None
+    risk: str
+
+
+class Named(BaseModel):
+    name: str
+
+
+@router.get("/devices")
+def list_devices(
+    census: Devices,
+    search: Annotated[str, Query(max_length=500, description="Words that the name or zone must all hold.")] = "",
+    zone: str | None = None,
+    state: State | None = None,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    offset: Annotated[int, Query(ge=0)] = 0,
+) -> Found:
+    """Those with open incidents first, then by name."""
+    found = census.picture().devices
+    if zone:
+        found = [standing for standing in found if is_within(standing.device.zone, zone.rstrip("/"))]
+    for word in search.casefold().split():
+        found = [standing for standing in found if word in f"{standing.device.name} {standing.device.zone}".casefold()]
+    states = Counter(standing.state for standing in found)
+    found = sorted((s for s in found if state in (None, s.state)), key=lambda s: _ORDER.get(s.state, 2))
+    return Found(total=len(found), states={**states}, devices=[_listed(s) for s in found[offset : offset + limit]])
+
+
+@router.get("/devices/detail")
+def get_device(gateway: Live, census: Devices, name: str) -> Described:
+    pipeline = gateway.engine.pipeline
+
+    def attributes() -> tuple[Device, list[tuple[str, int, float | None]]]:
+        device = _known(pipeline, name)
+        return device, [(key, index, ready_at(pipeline, device, key)) for key, index in device.series.items()]
+
+    device, series = gateway.ask(attributes)
+    incident = next((i for i in reversed(census.picture().incidents) if name in i.devices), None)
+    standing = Standing(device, len(series), sum(at is not None for *_, at in series), incident)
+    listed = [Series(attribute=key, numeric=index >= 0, ready_at=_soon(at)) for key, index, at in series]
+    return Described(**dict(_listed(standing)), attributes=listed)
+
+
+@router.get("/devices/history")
+def get_history(
+    gateway: Live,
+    db: Db,
+    name: str,
+    attribute: str,
+    since: AwareDatetime | None = None,
+    until: AwareDatetime | None = None,
+) -> Chart:
+    """A numeric series with its expected band, thinned to about 1,000 points. Default: the last day."""
+    pipeline = gateway.engine.pipeline
+    device = _known(pipeline, name)
+    if (index := device.series.get(attribute, -1)) < 0:
+        raise HTTPException(404, f"{name} has sent no number as {attribute}")
+    end = until.timestamp() if until else max(time.time(), device.last_seen)
+    start = since.timestamp() if since else end - DAY
+    if not 0 <= end - start <= LONGEST_CHART:
+        raise HTTPException(422, f"since must come before until, by at most {duration(LONGEST_CHART)}")
+    is_counter = gateway.ask(lambda: bool(pipeline.bank.series[index]["direction"]))
+    points = charts.readings(gateway.engine, db, index, max(start, device.first_seen), end)
+    points = charts.thinned(charts.per_hour(points) if is_counter else points)
+    values, low, high = ([v if isfinite(v) else None for v in points[key].tolist()] for key in ("value", "low", "high"))
+    if is_counter:  # any band was learned before the series was known to count
+        low = high = [None] * len(values)
+    return Chart(per_hour=is_counter, times=points["time"].tolist(), values=values, low=low, high=high)
+
+
+@router.get("/devices/rows")
+def latest_rows(db: Db, name: str) -> list[LatestRow]:
+    """The device's latest rows among the site's last 20,000 messages, newest first."""
+    pages = log.pages(db, max(log.end(db) - EVENTS_SEARCHED, 0))
+    rows = [row for page in pages for e in page if type(e) is Entry and e.device == name for row in e.rows]
+    return [LatestRow.model_validate(row.scored(name)) for row in rows[::-1][:ROWS_SHOWN]]
+
+
+@router.post("/devices/retire")
+def retire(gateway: Live, census: Devices, operator: Operator, device: Named) -> Named:
+    """Forget a device that is gone. Its silence is no longer an incident, and if it speaks again it is new."""
+    _known(gateway.engine.pipeline, device.name)
+    gateway.command(FORGET_DEVICE, operator, device=device.name)
+    census.outdate()
+    return device
+
+
+@router.post("/devices/relearn")
+def relearn(gateway: Live, census: Devices, operator: Operator, device: Named) -> Named:
+    """Forget what was learned of a device that was replaced or moved. It starts again with its next message."""
+    _known(gateway.engine.pipeline, device.name)
+    gateway.command(FORGET_DEVICE, operator, device=device.name, relearn=True)
+    census.outdate()
+    return device
+
+
+def _known(pipeline: Pipeline, name: str) -> Device:
+    if device := pipeline.site.devices.get(name):
+        return device
+    raise HTTPException(404, f"the gateway knows no device {name}")
+
+
+def _soon(estimate: float | None) -> str | None:
+    now = time.time()
+    return None if estimate is None else iso(int(min(max(estimate, now), now + 3650 * DAY)))
+
+
+def _listed(standing: Standing) -> Listed:
+    device, series, learning, incident = standing
+    heard = f"{device.messages:,} messages in {duration(max(device.last_seen - device.first_seen, 1))}"
+    if incident:
+        why = incident.summary
+    elif learning:
+        why = (
+            f"{learning} of {series} series need more history; {heard if device.messages > 1 else 'one message'} so far"
+        )
+    else:
+        why = f"learned from {heard}"
+    return Listed(
+        name=device.name,
+        zone=device.zone,
+        state=standing.state,
+        incident=incident.id if incident else None,
+        first_seen=iso(int(device.first_seen)),
+        last_seen=iso(int(device.last_seen)),
+        messages=device.messages,
+        series=series,
+        series_learning=learning,
+        why=why,
+    )

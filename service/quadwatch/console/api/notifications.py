@@ -1,0 +1,167 @@
+import secrets
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Annotated, Self
+
+from fastapi import APIRouter, HTTPException
+from msgspec import to_builtins
+from msgspec.structs import replace
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from quadwatch.console.access import Db, Live, Operator
+from quadwatch.domain import silences as domain
+from quadwatch.domain.errors import QuadwatchError
+from quadwatch.domain.incidents import Incident
+from quadwatch.domain.times import DAY
+from quadwatch.mqtt import topics
+from quadwatch.mqtt.probe import Probe
+from quadwatch.notify.receiver import Undelivered
+from quadwatch.runtime.gateway import Gateway
+from quadwatch.runtime.notifier import END_SILENCE, SILENCE, Notifier
+from quadwatch.store import incidents, silences
+
+router = APIRouter(tags=["notifications"])
+LONGEST_SILENCE = 90 * DAY
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=2000)]
+
+
+class Scope(BaseModel):
+    incident: Name | None = None
+    zone: Name | None = None
+    device: Name | None = None
+    kind: Name | None = None
+
+
+class Wish(Scope):
+    model_config = ConfigDict(extra="forbid")  # a mistyped field would widen the silence
+    seconds: float
+    reason: Text
+
+    @model_validator(mode="after")
+    def _is_bounded(self) -> Self:
+        if not (self.incident or self.zone or self.device or self.kind):
+            raise ValueError("name an incident, zone, device or kind")
+        if not 1 <= self.seconds <= LONGEST_SILENCE:
+            raise ValueError("a silence lasts from a second to 90 days")
+        return self
+
+
+class Silence(Scope):
+    id: str
+    author: str
+    reason: str
+    starts_at: str
+    ends_at: str
+
+
+class Begun(Silence):
+    covers: int = Field(description="How many open incidents it covers now.")
+    warning: str | None
+
+
+class Attempt(BaseModel):
+    receiver: str
+    delivered: bool
+    problem: str | None
+
+
+def notifier(gateway: Gateway) -> Notifier:
+    return next(service for service in gateway.services if isinstance(service, Notifier))
+
+
+@router.get("/silences")
+def list_silences(db: Db) -> list[Silence]:
+    return [Silence(**silence.public()) for silence in silences.active(db, time.time())]
+
+
+@router.post("/silences", status_code=201)
+def begin_silence(gateway: Live, db: Db, operator: Operator, wish: Wish) -> Begun:
+    """Hold back the notifications of incidents that fit all that is named."""
+    now = time.time()
+    if len(silences.active(db, now)) >= silences.MOST_SILENCES:
+        raise HTTPException(409, f"a gateway keeps {silences.MOST_SILENCES} silences; end one, or silence a whole zone")
+    if wish.incident and not incidents.get(db, wish.incident):
+        raise HTTPException(404, f"there is no incident {wish.incident}")
+    silence = domain.Silence(
+        id=secrets.token_hex(4),
+        author=operator,
+        reason=wish.reason,
+        starts_at=now,
+        ends_at=now + wish.seconds,
+        incident=wish.incident,
+        zone=wish.zone and wish.zone.removesuffix("/#").rstrip("/"),
+        device=wish.device,
+        kind=wish.kind and wish.kind.lower(),
+    )
+    arguments = {name: value for name, value in to_builtins(silence).items() if name != "author"}
+    gateway.command(SILENCE, operator, **arguments)
+    cases = list(gateway.engine.pipeline.book.state.open.values())
+    covers = sum(silence.covers(case.incident) for case in cases)
+    return Begun(**silence.public(), covers=covers, warning=None if covers else _doubt(gateway, db, silence))
+
+
+@router.delete("/silences/{silence_id}", status_code=204)
+def end_silence(gateway: Live, db: Db, operator: Operator, silence_id: str) -> None:
+    """Incidents that it held back, and that are still open, are announced now."""
+    if all(silence.id != silence_id for silence in silences.active(db, time.time())):
+        raise HTTPException(404, f"no silence {silence_id} is in force")
+    gateway.command(END_SILENCE, operator, id=silence_id)
+
+
+@router.post("/test-alert")
+def send_test_alert(gateway: Live, operator: Operator) -> list[Attempt]:
+    """Send a high-risk alert of the kind `test` to the broker and every receiver, at once and with no retry."""
+    firing, resolved = _test_incident(operator)
+
+    def publish() -> None:
+        with Probe(gateway.settings) as probe:
+            for publication in (*topics.publications(firing), *topics.publications(resolved)):
+                if not publication.retain:
+                    probe.publish(f"{gateway.settings.prefix}/{publication.topic}", publication.payload)
+
+    senders = {each.name: partial(each.send_test, firing, resolved) for each in notifier(gateway).receivers}
+    with ThreadPoolExecutor(len(senders) + 1) as pool:
+        futures = {"mqtt": pool.submit(publish)} | {name: pool.submit(send) for name, send in senders.items()}
+    errors = {name: future.exception() for name, future in futures.items()}
+    return [Attempt(receiver=name, delivered=not error, problem=_said(error)) for name, error in errors.items()]
+
+
+def _said(error: BaseException | None) -> str | None:
+    if error is None:
+        return None
+    return str(error) if isinstance(error, Undelivered | QuadwatchError) else type(error).__name__
+
+
+def _test_incident(operator: str) -> tuple[Incident, Incident]:
+    now = time.time()
+    firing = Incident(
+        id=f"test-{secrets.token_hex(4)}",
+        revision=1,
+        status="firing",
+        risk="high",
+        kind="test",
+        summary=f"A test alert from {operator}. Nothing is wrong.",
+        starts_at=now,
+        updated_at=now,
+        zone="",
+        devices=(),
+        score=1.0,
+        model="test",
+        evidence=(),
+        fired_on=("high/test",),
+    )
+    return firing, replace(firing, revision=2, status="resolved", ends_at=now)
+
+
+def _doubt(gateway: Gateway, db: Db, silence: domain.Silence) -> str | None:
+    """An unknown name is allowed, since work may be about to add it. More often it is mistyped."""
+    devices = gateway.engine.pipeline.site.devices.copy()
+    if silence.device and silence.device not in devices:
+        return f"The gateway knows no device {silence.device}."
+    if silence.zone and not any(domain.is_within(device.zone, silence.zone) for device in devices.values()):
+        return f"The gateway knows no device in the zone {silence.zone}. Give the whole name, from its first level."
+    if silence.kind and not incidents.find(db, kind=silence.kind, limit=1):
+        return f"There has been no incident of the kind {silence.kind}."
+    return None
