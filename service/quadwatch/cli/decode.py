@@ -19,7 +19,7 @@ from quadwatch.settings.load import load
 @options.timezone
 def decode(files: tuple[Path, ...], **flags: Any) -> None:
     """Print the rows that a recording becomes, without scoring."""
-    settings = load(**flags)
+    settings = load(**flags, keep_positions=True)
     decoder, encode = Decoder(settings), json.Encoder().encode_lines
     with progress("Decoding", sum(path.stat().st_size for path in files), prints_data=True) as advance:
         for item in read(files, settings.zone, advance):

@@ -1,67 +1,179 @@
-"""Chooses the family for each message."""
+"""Chooses the family for each message, then applies the rules, the limits and the guard on secrets."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
 
 from quadwatch.decoders import secrets
-from quadwatch.decoders.families import activity_row, feedback, plain_json, scalar
-from quadwatch.decoders.payload import Payload, Readings
+from quadwatch.decoders.families import owntracks
+from quadwatch.decoders.flat import FlatJson
+from quadwatch.decoders.limits import LONGEST_NAME, LONGEST_TOPIC
+from quadwatch.decoders.memory import Memory
+from quadwatch.decoders.payload import Family, Payload, Readings, Topic, long_name
+from quadwatch.decoders.rules import Rules, Ruling, globs
+from quadwatch.decoders.secrets import Secrecy
+from quadwatch.decoders.table import BY_NAME, FAMILIES, GENERAL
 from quadwatch.domain.errors import Refused
 from quadwatch.domain.events import Entry
 from quadwatch.domain.names import parent
-from quadwatch.domain.rows import Message, Rejection
+from quadwatch.domain.rows import Message, Rejection, Row
 from quadwatch.settings import Settings
 
-# The first family that does not answer None has the message.
-FAMILIES: dict[str, Callable[[Payload], Readings | None]] = {
-    "feedback": feedback.decode,
-    "scalar": scalar.decode,
-    "activity-row": activity_row.decode,
-    "json": plain_json.decode,
-}
+CACHED_TOPICS, CACHED_NAMES = 65_536, 16_384
 _JPEG = b"\xff\xd8\xff"
+
+
+class Tabled(Message, kw_only=True):
+    """Rows from a table or an export. Its topic is the device's name, and it had no payload."""
+
+    rows: list[Row]
+
+
+@dataclass(slots=True)
+class _Route:
+    """All that follows from a topic alone."""
+
+    topic: Topic
+    families: tuple[Family, ...]
+    ruling: Ruling | None
+    flat: tuple[str, str] | None = None  # the device and its zone, where flat JSON may take the short way
 
 
 class Decoder:
     def __init__(self, settings: Settings, memory: dict[str, bytes] | None = None) -> None:
-        self._zone = settings.zone
+        self._zone, self._keeps_positions = settings.zone, settings.keep_positions
         self._not_traffic = ("$", f"{settings.prefix}/")
-        self._memory = memory or {}
-        self.changes: dict[str, bytes | None] = {}  # to the memory, for the caller to store and clear
+        self._rules, self._ignored = Rules(settings), globs(settings.ignore_attributes)
+        self._memory = Memory(memory or {})
+        self.changes = self._memory.changes  # to the memory, for the caller to store and clear
+        self._route = lru_cache(CACHED_TOPICS)(self._find_route)
+        self._place = lru_cache(CACHED_TOPICS)(self._find_place)
+        self._secrecy = lru_cache(CACHED_NAMES)(self._find_secrecy)
+        self._flat_rows = FlatJson(self._zone, lambda name: self._secrecy(name) is Secrecy.NONE).rows
 
     def is_traffic(self, topic: str) -> bool:
         return not topic.startswith(self._not_traffic)
 
     def decode(self, message: Message) -> list[Entry] | Rejection:
         try:
-            return self._entries(message)
+            route = self._route(message.topic)
+            if route.flat and (rows := self._flat_rows(message.payload, message.received, route.topic.kind)):
+                device, zone = route.flat
+                return [_entry(message, device, zone, "json", rows, False)]
+            return self._entries(message, route)
         except Refused as refusal:
             reason, detail = refusal.reason, str(refusal)
         except Exception as error:  # one family's bug must not stop the rest
             reason, detail = "decoder_error", type(error).__name__
-        sample = secrets.sample(message.topic, message.payload)
-        return Rejection(message.received, message.topic, reason, detail, sample, message.record)
+        topic = message.topic[:LONGEST_TOPIC].encode(errors="replace").decode()
+        return Rejection(
+            message.received, topic, reason, detail, secrets.sample(topic, message.payload), message.record
+        )
 
-    def _entries(self, message: Message) -> list[Entry]:
-        if message.payload.startswith(_JPEG):
+    def _find_route(self, name: str) -> _Route:
+        if len(name) > LONGEST_TOPIC:
+            raise Refused("name_too_long", f"a topic may have {LONGEST_TOPIC} characters")
+        if not name or any(letter in "\0\ufffd" or "\ud800" <= letter <= "\udfff" for letter in name):
+            raise Refused("bad_topic", "the topic is empty, or not UTF-8 text")
+        levels = name.split("/")
+        ruling = self._rules.about(levels)
+        if ruling and ruling.family:
+            family = BY_NAME[ruling.family]
+            renamed = [family.base, *levels[ruling.base_levels :]] if family.base else levels
+            if family.claims is None or family.claims(Topic.of(renamed, is_forced=True)):
+                return _Route(Topic.of(renamed, is_forced=True), (family, BY_NAME["scalar"], BY_NAME["json"]), ruling)
+        topic = Topic.of(levels)
+        families = tuple(family for family in FAMILIES if family.claims is None or family.claims(topic))
+        device = "/".join(topic.levels)
+        is_plain = families == GENERAL and not ruling and 0 < len(device) <= LONGEST_NAME
+        if is_plain and not secrets.holds_secrets(device):
+            return _Route(topic, GENERAL, None, (device, self._place(device)[0] or parent(device)))
+        return _Route(topic, families, ruling)
+
+    def _find_place(self, device: str) -> tuple[str | None, bool]:
+        """The zone that the settings give, and whether the name marks all values as secrets."""
+        if len(device) > LONGEST_NAME:
+            raise long_name()
+        return self._rules.zone_of(device), secrets.holds_secrets(device)
+
+    def _find_secrecy(self, attribute: str) -> Secrecy | None:
+        """None for an attribute to ignore."""
+        if len(attribute) > LONGEST_NAME:
+            raise long_name()
+        return None if not attribute or self._ignored.match(attribute) else secrets.secrecy(attribute)
+
+    def _entries(self, message: Message, route: _Route) -> list[Entry]:
+        ruling = route.ruling
+        if (ruling and ruling.is_ignored) or message.payload.startswith(_JPEG):
             return []
-        payload = Payload(message, self._zone)
-        for family, decode in FAMILIES.items():
-            if (readings := decode(payload)) is not None:
-                return [
-                    Entry(
-                        message.received,
-                        message.topic,
-                        device,
-                        parent(device),
-                        family,
-                        len(message.payload),
-                        kept,
-                        message.retain,
-                        False,
-                        message.record,
-                        message.receipt,
-                    )
-                    for device, rows in readings.items()
-                    if (kept := [row for row in rows if not secrets.is_secret(row.attribute)])
-                ]
-        return []
+        family, readings = self._read(message, route)
+        if family == owntracks.FAMILY.name and not self._keeps_positions:
+            readings = owntracks.without_positions(readings)
+        if ruling:
+            readings = _ruled(readings, ruling, family, route.topic)
+        entries = []
+        for device, rows in readings.items():
+            zone, is_secret = self._place(device)
+            if kept := self._kept(rows, is_secret):
+                name = device or message.topic[:LONGEST_NAME]
+                zone = zone or (ruling and ruling.zone) or parent(name)
+                entries.append(_entry(message, name, zone, family, kept, bool(ruling and ruling.is_bound)))
+        return entries
+
+    def _read(self, message: Message, route: _Route) -> tuple[str, Readings]:
+        if isinstance(message, Tabled):
+            return "table", {message.topic: message.rows}
+        payload = Payload(message, route.topic, self._zone, self._memory)
+        for family in route.families:
+            if (readings := family.decode(payload)) is not None:
+                return family.name, readings
+        return "", {}
+
+    def _kept(self, rows: list[Row], all_are_secret: bool) -> list[Row]:
+        kept = []
+        for row in rows:
+            level = Secrecy.ALWAYS if all_are_secret else self._secrecy(row.attribute)
+            if level is not Secrecy.NONE and (level is None or secrets.is_secret(level, row.value)):
+                continue
+            if type(row.value) is str:
+                row.value = secrets.scrubbed(row.value)
+            if row.activity:
+                row.activity = secrets.scrubbed(row.activity)
+            if len(row.principal or "") > LONGEST_NAME or len(row.activity or "") > LONGEST_NAME:
+                raise long_name()
+            kept.append(row)
+        return kept
+
+
+def _entry(message: Message, device: str, zone: str, family: str, rows: list[Row], is_bound: bool) -> Entry:
+    return Entry(
+        message.received,
+        message.topic,
+        device,
+        zone,
+        family,
+        len(message.payload),
+        rows,
+        message.retain,
+        is_bound,
+        message.record,
+        message.receipt,
+    )
+
+
+def _ruled(readings: Readings, ruling: Ruling, family: str, topic: Topic) -> Readings:
+    """What a rule says stands above what the payload claims."""
+    below = ruling.below_device
+    if below[-1:] == [topic.command]:
+        below = below[:-1]
+    ruled: Readings = {}
+    for device, rows in readings.items():
+        for row in rows:
+            if ruling.device and family in ("scalar", "json"):
+                is_named_by_topic = row.attribute in (topic.levels[-1], "online") and device != "/".join(topic.levels)
+                path = below[:-1] if is_named_by_topic and below[-1:] == topic.levels[-1:] else below
+                is_the_device = is_named_by_topic and row.attribute == ruling.device.rpartition("/")[2]
+                row.attribute = ".".join(path) or "value" if is_the_device else ".".join([*path, row.attribute])
+            row.principal = ruling.principal or row.principal
+            if not any(ignored.match(row.attribute) for ignored in ruling.ignored_attributes):
+                ruled.setdefault(ruling.device or device, []).append(row)
+    return ruled

@@ -8,22 +8,34 @@ TIME_KEYS = ("timestamp", "ts", "time", "Time", "tst", "last_seen")
 OLDEST, NEWEST = 90 * DAY, DAY  # further from the receive time than this, the device's clock is wrong
 
 
-def epoch(stamp: object, zone: tzinfo) -> float | None:
-    if not isinstance(stamp, int | float | str):
-        return None
-    try:
-        number = float(stamp)
-    except OverflowError:
-        return None
-    except ValueError:
+def epoch(stamp: object, zone: tzinfo, near: float = 0.0) -> float | None:
+    """Seconds, from a number in s, ms, µs or ns, or from ISO text. `near` settles the hour that autumn repeats."""
+    if isinstance(stamp, str):
+        stamp = stamp.strip()
+        if stamp[4:5] == "-":
+            return _from_iso(stamp, zone, near)
         try:
-            moment = datetime.fromisoformat(str(stamp).strip().replace("Z+", "+").replace("Z-", "-"))
-            return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
-        except (ValueError, OverflowError):
-            return None
-    return next((number / unit for unit in (1, 1e3, 1e6, 1e9) if 0 <= number / unit < 1e11), None)
+            stamp = float(stamp)
+        except ValueError:
+            return _from_iso(str(stamp), zone, near)
+    if (type(stamp) is int or type(stamp) is float) and 0 <= stamp < 1e20:
+        return stamp / (1 if stamp < 1e11 else 1_000 if stamp < 1e14 else 1_000_000 if stamp < 1e17 else 1_000_000_000)
+    return None
 
 
-def device_time(stamp: object, received: float, zone: tzinfo) -> float:
-    time = epoch(stamp, zone)
-    return time if time is not None and -OLDEST <= time - received <= NEWEST else received
+def _from_iso(text: str, zone: tzinfo, near: float) -> float | None:
+    try:
+        # mosquitto_sub 2.0.11 writes local time with both a Z and the true offset.
+        moment = datetime.fromisoformat(text.upper().replace("Z+", "+").replace("Z-", "-").replace(" UTC", "Z"))
+        if moment.tzinfo:
+            return moment.timestamp()
+        first, second = moment.replace(tzinfo=zone).timestamp(), moment.replace(tzinfo=zone, fold=1).timestamp()
+    except (ValueError, OverflowError):
+        return None
+    return second if abs(second - near) < abs(first - near) and second > first else first
+
+
+def device_time(stamp: object, received: float, zone: tzinfo) -> float | None:
+    """None where the device's clock is wrong."""
+    time = epoch(stamp, zone, received)
+    return time if time is not None and -OLDEST <= time - received <= NEWEST else None

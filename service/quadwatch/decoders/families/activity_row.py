@@ -1,16 +1,29 @@
 """Ready-made rows of the activity log."""
 
-from quadwatch.decoders.payload import Payload, Readings
+from quadwatch.decoders.payload import Family, Payload, Readings, claimed_device, signed
+from quadwatch.decoders.secrets import scrubbed
+from quadwatch.decoders.values import as_name
+
+LONGEST_KIND = 64
 
 
 def decode(payload: Payload) -> Readings | None:
-    items = payload.json if isinstance(payload.json, list) else [payload.json]
-    if not all(isinstance(item, dict) and "attribute" in item and "value" in item for item in items):
+    items = payload.json if isinstance(payload.json, list) else [payload.body]
+    if not all(isinstance(item, dict) and as_name(item.get("attribute")) and "value" in item for item in items):
         return None
     readings: Readings = {}
     for item in items:
-        for row in payload.rows(str(item["attribute"]), item["value"], payload.time(item)):
-            row.message = str(item.get("message") or payload.kind)
-            row.principal, row.activity = (str(item[k]) if item.get(k) else None for k in ("principal", "activity"))
-            readings.setdefault(str(item.get("device") or payload.topic), []).append(row)
+        rows = payload.rows(as_name(item["attribute"]) or "", item["value"], payload.time(item))
+        for row in rows:
+            row.message = message_kind(item.get("message"), payload.kind)
+            row.activity = as_name(item.get("activity"))
+        readings.setdefault(claimed_device(item) or payload.topic, []).extend(signed(rows, item.get("principal")))
     return readings
+
+
+def message_kind(given: object, default: str = "data") -> str:
+    kind = (as_name(given) or default)[:LONGEST_KIND]
+    return kind.lower() if kind.lower() in ("data", "command") else scrubbed(kind)
+
+
+FAMILY = Family("activity-row", decode)

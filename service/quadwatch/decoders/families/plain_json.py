@@ -1,20 +1,41 @@
 """Any other JSON: flat, nested, or a batch of objects."""
 
-from quadwatch.decoders.payload import DEVICE_KEYS, ENVELOPE, Payload, Readings, is_named
+from quadwatch.decoders.payload import (
+    ENVELOPE,
+    Body,
+    Family,
+    Payload,
+    Readings,
+    claimed_device,
+    is_named,
+    is_wrapper,
+    signed,
+    without,
+)
+from quadwatch.domain.rows import Row
 
 
 def decode(payload: Payload) -> Readings | None:
-    body = payload.json
-    is_batch = isinstance(body, list) and all(isinstance(item, dict) and not is_named(item) for item in body)
-    if isinstance(body, list) and not is_batch:
-        return {payload.topic: list(payload.rows("", body, payload.received))}
+    if payload.json is None:
+        return None
+    items = payload.json if isinstance(payload.json, list) else [payload.json]
+    if not all(isinstance(item, dict) for item in items):
+        return {payload.topic: payload.rows("", items, payload.received)}
+    payload.count(len(items) - 1)
     readings: Readings = {}
-    for item in body if is_batch else [body]:
-        device = next((str(item[key]) for key in DEVICE_KEYS if isinstance(item.get(key), str | int)), None)
-        if item.keys() - ENVELOPE == {"value"}:
-            head, _, attribute = payload.topic.rpartition("/")
-            device, rows = device or head or attribute, payload.rows(attribute, item["value"], payload.time(item))
-        else:
-            rows = payload.rows("", item, payload.time(item))
-        readings.setdefault(device or payload.topic, []).extend(rows)
+    for item in items:
+        device, rows = _read(payload, without(item, "principal"))
+        readings.setdefault(claimed_device(item) or device, []).extend(signed(rows, item.get("principal")))
     return readings
+
+
+def _read(payload: Payload, body: Body) -> tuple[str, list[Row]]:
+    if is_wrapper(body):
+        *device, attribute = payload.levels
+        rows = [] if attribute in ENVELOPE else payload.rows(attribute or "value", body, payload.received)
+        return "/".join(device) or attribute, payload.availability(body["value"]) or rows
+    is_reading = isinstance(payload.json, list) and is_named(body)
+    return payload.topic, payload.rows("", [body] if is_reading else body, payload.received)
+
+
+FAMILY = Family("json", decode)

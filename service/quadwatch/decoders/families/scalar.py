@@ -1,13 +1,13 @@
 """A bare value, named by the last level of its topic."""
 
-from quadwatch.decoders.payload import Payload, Readings
-from quadwatch.domain.rows import Row
+from quadwatch.decoders.payload import Family, Payload, Readings
 
 
 def decode(payload: Payload) -> Readings | None:
     if payload.json is not None:
         return None
-    device, _, attribute = payload.topic.rpartition("/")
-    if payload.text.lower() in ("online", "offline"):
-        return {device or attribute: [Row(payload.received, "online", payload.text.lower() == "online")]}
-    return {device or attribute: list(payload.rows(attribute, payload.text, payload.received))}
+    *device, attribute = payload.levels
+    return {"/".join(device) or attribute: payload.whole(attribute or "value")}
+
+
+FAMILY = Family("scalar", decode)
