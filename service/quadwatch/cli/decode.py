@@ -7,6 +7,7 @@ from msgspec import json
 
 from quadwatch.cli import options
 from quadwatch.cli.progress import progress
+from quadwatch.cli.table_options import table_options, take_hints
 from quadwatch.decoders.decoder import Decoder
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.recordings.reader import read
@@ -17,12 +18,14 @@ from quadwatch.settings.load import load
 @click.argument("files", nargs=-1, required=True, type=options.EXISTING_FILE)
 @options.config
 @options.timezone
+@table_options
 def decode(files: tuple[Path, ...], **flags: Any) -> None:
     """Print the rows that a recording becomes, without scoring."""
+    hints = take_hints(flags)
     settings = load(**flags, keep_positions=True)
     decoder, encode = Decoder(settings), json.Encoder().encode_lines
     with progress("Decoding", sum(path.stat().st_size for path in files), prints_data=True) as advance:
-        for item in read(files, settings.zone, advance):
+        for item in read(files, settings.zone, advance, hints):
             if isinstance(item, Message) and not decoder.is_traffic(item.topic):
                 continue
             decoded = decoder.decode(item) if isinstance(item, Message) else item

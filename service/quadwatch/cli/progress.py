@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress(text: str, total: float, prints_data: bool = False) -> Iterator[Callable[[int], None]]:
+def progress(text: str, total: float, prints_data: bool = False) -> Iterator[Callable[[float], None]]:
     """Yields a function to call with each further amount done."""
     if not sys.stderr.isatty() or (prints_data and sys.stdout.isatty()):
         yield lambda _: None

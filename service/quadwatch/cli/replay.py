@@ -10,6 +10,7 @@ from msgspec import json
 
 from quadwatch.cli import options
 from quadwatch.cli.progress import progress
+from quadwatch.cli.table_options import table_options, take_hints
 from quadwatch.domain.events import Entry
 from quadwatch.recordings.reader import read
 from quadwatch.settings.load import load
@@ -27,10 +28,12 @@ log = logging.getLogger(__name__)
 @options.config
 @options.timezone
 @options.sensitivity
+@table_options
 def replay(
     files: tuple[Path, ...], alerts: IO[bytes], rows: IO[bytes] | None, data_dir: Path | None, **flags: Any
 ) -> None:
     """Score recorded traffic. With --data-dir, keep what is learned for `run`."""
+    hints = take_hints(flags)
     with ExitStack() as stack:
         # Only the flag counts: a trial replay must not end up in the live gateway's folder.
         settings = load(
@@ -45,7 +48,7 @@ def replay(
             progress("Replaying", sum(path.stat().st_size for path in files), alerts.isatty())
         )
         counts, encode = Counter[str](), json.Encoder().encode_lines
-        for step in runtime.replay(engine, read(files, settings.zone, advance)):
+        for step in runtime.replay(engine, read(files, settings.zone, advance, hints)):
             output = step.output
             alerts.write(encode(incident.alert() for incident in output.incidents))
             if rows:

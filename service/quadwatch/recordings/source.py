@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
 
 from quadwatch.domain.errors import QuadwatchError
 
@@ -16,8 +16,21 @@ HEAD = 1 << 18
 _GZIP = b"\x1f\x8b"
 
 
-class CutShort(QuadwatchError):
-    """A gzipped file ends early, as it does while it is still being written."""
+class _Unzipped(io.RawIOBase):
+    """A gzipped file that ends early, as one still being written does, keeps what it has."""
+
+    def __init__(self, raw: IO[bytes], source: "Source") -> None:
+        self._file, self._source = gzip.GzipFile(fileobj=raw), source
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return self._file.readinto1(buffer)
+        except EOFError:
+            self._source.is_cut = True
+            return 0
 
 
 @dataclass
@@ -25,12 +38,13 @@ class Source:
     path: Path
     name: str  # for messages
     encoding: str | None = None  # None: Unicode, of the kind that its first bytes show
+    is_cut: bool = False
     _raw: IO[bytes] | None = None
 
     @property
     def position(self) -> int:
         """How far the outermost reader has come, in bytes of the file on disk."""
-        return self._raw.tell() if self._raw else 0
+        return self._raw.tell() if self._raw and not self._raw.closed else 0
 
     @contextmanager
     def binary(self) -> Iterator[io.BufferedReader]:
@@ -38,9 +52,7 @@ class Source:
         try:
             with self.path.open("rb") as raw:
                 self._raw = outer or raw
-                yield cast(io.BufferedReader, gzip.GzipFile(fileobj=raw)) if raw.peek(2).startswith(_GZIP) else raw
-        except EOFError:
-            raise CutShort(f"{self.name} is cut short") from None
+                yield io.BufferedReader(_Unzipped(raw, self), HEAD) if raw.peek(2).startswith(_GZIP) else raw
         except (OSError, zlib.error) as error:
             raise QuadwatchError(f"cannot read {self.name}: {getattr(error, 'strerror', None) or error}") from None
         finally:
