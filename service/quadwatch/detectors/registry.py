@@ -1,20 +1,30 @@
-"""The devices and series that the gateway knows, and the caps on them."""
+"""The devices and series that the gateway knows, and the caps on them.
+
+The last part of the table is a reserve. Branches of the topic tree that already hold a large share get none of it,
+so a device that invents fields, topics or names leaves room for the others.
+"""
 
 from msgspec import Struct
 
 from quadwatch.detectors.contract import Device, Site
+from quadwatch.detectors.crowding import crowding, is_crowded
 from quadwatch.domain.errors import Refused
 from quadwatch.domain.events import Entry
 from quadwatch.domain.parts import Part
 
 MOST_SERIES = 250_000
-MOST_SERIES_PER_DEVICE = 2_000
+MOST_SERIES_PER_DEVICE = 5_000
+RESERVE_FROM, LARGE_SHARE, RECOUNT_EVERY = 0.7, 0.1, 0.02  # of MOST_SERIES
+MODEST = 100  # a settled device may grow to this many series even in a crowded branch
 
 
 class Known(Struct):
     devices: dict[str, Device] = {}
     next_id: int = 0
     series: int = 0
+    origins: dict[str, str] = {}  # the first topic of each device whose name is not the start of it
+    branches: dict[str, bool] = {}
+    changes: int = 0  # series added or removed since the branches were counted
 
 
 class Registry(Part[Known]):
@@ -30,7 +40,7 @@ class Registry(Part[Known]):
         self._site.devices = self.state.devices
 
     def admit(self, entry: Entry) -> Device:
-        """The entry's device. Raises Refused, changing nothing, if the entry would pass a cap."""
+        """The entry's device. Raises Refused, adding nothing, if the entry would pass a cap."""
         device = self.state.devices.get(entry.device)
         if device is not None:
             for row in entry.rows:
@@ -43,7 +53,9 @@ class Registry(Part[Known]):
 
     def remove(self, device: Device) -> None:
         del self.state.devices[device.name]
+        self.state.origins.pop(device.name, None)
         self.state.series -= len(device.series)
+        self.state.changes += len(device.series)
 
     def _grow(self, entry: Entry, device: Device) -> Device:
         new = {row.attribute: -1 for row in entry.rows if row.attribute not in device.series}
@@ -51,8 +63,22 @@ class Registry(Part[Known]):
             raise Refused("device_series_limit", f"a device may have {MOST_SERIES_PER_DEVICE} attributes")
         if self.state.series + len(new) > MOST_SERIES:
             raise Refused("series_limit", f"a gateway keeps {MOST_SERIES} series")
+        if self.state.series + len(new) > RESERVE_FROM * MOST_SERIES:
+            is_modest = device.is_ready(entry.time) and len(device.series) + len(new) <= MODEST
+            if not is_modest and is_crowded(entry.topic, self._branches()):
+                raise Refused("branch_series_limit", "the table of series is filling, and this branch has its share")
+        if not device.series and not entry.topic.startswith(device.name):
+            self.state.origins[device.name] = entry.topic
         device.series |= new
+        self.state.changes += len(new)
         self.state.series += len(new)
         self.state.devices[device.name] = device
         self.state.next_id = max(self.state.next_id, device.id + 1)
         return device
+
+    def _branches(self) -> dict[str, bool]:
+        state = self.state
+        if state.changes >= RECOUNT_EVERY * MOST_SERIES:
+            devices = ((state.origins.get(name, name), len(device.series)) for name, device in state.devices.items())
+            state.branches, state.changes = crowding(devices, round(LARGE_SHARE * MOST_SERIES)), 0
+        return state.branches

@@ -16,6 +16,7 @@ _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.(?:[0-9]{1,2}|[0-9]{4,}))?")
 _EITHER = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([.,'\u2019\s])(?:[0-9]{2,3}\1)*[0-9]{3}(?:(?!\1)([.,])[0-9]+)?")
+_ADDRESS = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|1?\d?\d)")
 _DECIMAL = re.compile(r"[0-9]*([.,])[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+")
 _SIGNED = re.compile(rf"([-+\u2212\u2013(]?)([0-9.,][0-9.,'\u2019\s]*?(?:[eE][-+]?[0-9]+)?)([-)]?)\s*(?:{UNIT})?")
 
@@ -58,7 +59,7 @@ class Cells:
 
 def _number_parts(text: str) -> tuple[str, str] | None:
     """The sign and the digits. Accounts write a negative number as (5) or 5-."""
-    match = _SIGNED.fullmatch(text) if len(text) < 60 else None
+    match = _SIGNED.fullmatch(text) if len(text) < 60 and not _ADDRESS.fullmatch(text) else None
     if not match or (match[1] == "(") != (match[3] == ")") or (match[1] and match[3] == "-"):
         return None
     return "-" if match[3] or match[1] not in ("", "+") else "", match[2]
@@ -83,12 +84,12 @@ def _number(sign: str, digits: str, mark: str) -> Value | None:
 def needs_guard(text: str) -> bool:
     """A spreadsheet would run this text, or the reader would take it for a number or an empty cell."""
     text = text.lstrip("'")
-    return text.lstrip(" ").startswith(_FORMULA) or text.lower() in _MISSING or _is_grouped(text)
+    return text.lstrip(" ").startswith(_FORMULA) or text.lower() in _MISSING or _is_number(text)
 
 
-def _is_grouped(text: str) -> bool:
+def _is_number(text: str) -> bool:
     parts = _number_parts(text)
-    return parts is not None and not text.isdigit()
+    return bool(parts and (parts[0] or _mark_of(parts[1]) or _GROUPED.fullmatch(parts[1])))
 
 
 def guard(text: str) -> str:
