@@ -124,9 +124,7 @@ def at_scale(sites: Sites) -> Results:
     yield f"Cost per message, {series} against {3 * SMALL:,}", f"{large.cpu / small.cpu:.2f} times ({large}; {small})"
     yield (
         f"Memory per series, at {series}",
-        (
-            f"{added:,.0f} bytes added ({large.memory / 1e6:.0f} MB in all)"
-        ),
+        (f"{added:,.0f} bytes added ({large.memory / 1e6:.0f} MB in all)"),
     )
     yield f"Checkpoint file, at {series}", f"{state_bytes / 1e6:.0f} MB"
     yield f"Ready after kill -9, at {series}", f"{restart:.1f} s, with {unsaved:,} events to run again"

@@ -44,3 +44,9 @@ class Blaster:
     def __exit__(self, *_):
         self._answers.close()
         self._socket.close()
+
+
+def send(broker, values, topic="campus/a/1/climate"):
+    """Publish each value as the attribute `n`."""
+    with Blaster(broker.port) as blaster:
+        blaster.send([(topic, f'{{"n": {value}}}') for value in values])

@@ -18,7 +18,9 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from quadwatch.domain.errors import UsageError
-from quadwatch.mqtt.client import V5, V311, build
+from quadwatch.mqtt.client import V5 as V5
+from quadwatch.mqtt.client import V311 as V311
+from quadwatch.mqtt.client import build
 from quadwatch.mqtt.client import configured_client as configured_client
 from quadwatch.mqtt.filters import Filters, covers, identifier
 from quadwatch.mqtt.neighbours import ANNOUNCEMENTS, ROOT

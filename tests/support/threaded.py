@@ -1,0 +1,66 @@
+"""A gateway on a thread of the test's own process: it starts at once, and a test can reach inside."""
+
+import threading
+from contextlib import closing
+
+from quadwatch.domain.events import Entry
+from quadwatch.runtime.gateway import Gateway
+from quadwatch.settings import Settings
+from quadwatch.store import log
+from quadwatch.store.database import open_for_reading
+from support.processes import wait_for
+
+LIMIT = [{"attribute": "co2", "max": 5000}]  # gives an alert with no learning
+
+
+def logged(folder, kind=Entry):
+    with closing(open_for_reading(folder)) as db:
+        return [event for page in log.pages(db) for event in page if isinstance(event, kind)]
+
+
+def stored_values(folder):
+    return [row.value for entry in logged(folder) for row in entry.rows]
+
+
+class GatewayThread:
+    def __init__(self, broker_url, data_dir, ready=True, **settings):
+        self.settings = Settings(broker=broker_url, data_dir=data_dir, timezone="UTC", **settings)
+        self.data_dir, self._waits, self.error = data_dir, ready, None
+
+    def metric(self, name, **labels):
+        samples = [sample for family in self.gateway.metrics.registry.collect() for sample in family.samples]
+        return sum(s.value for s in samples if s.name == f"quadwatch_{name}" and labels.items() <= s.labels.items())
+
+    def wait_until_ready(self):
+        wait_for(lambda: self.gateway.is_ready or self.error, what="the gateway")
+        assert not self.error
+
+    def wait_for_value(self, value):
+        """Messages keep their order, so all that was published before this one has been handled too."""
+        wait_for(lambda: value in stored_values(self.data_dir) or self.error, what=f"the value {value}")
+        assert not self.error
+
+    def _run(self):
+        try:
+            self.gateway.run()
+        except Exception as error:
+            self.error = error
+
+    def __enter__(self):
+        self.alerts = []
+        self.gateway = Gateway(self.settings, self.alerts.append)
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+        if self._waits:
+            self.wait_until_ready()
+        return self
+
+    def stop(self):
+        self.gateway.stopping.set()
+        self._thread.join(60)
+        error, self.error = self.error, None
+        return error
+
+    def __exit__(self, *_):
+        if error := self.stop():
+            raise error
