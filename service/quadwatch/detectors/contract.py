@@ -29,6 +29,7 @@ class Device(Struct, array_like=True, gc=False):
     last_seen: float
     messages: int = 0
     series: dict[str, int] = {}  # attribute to index in the numeric bank, or -1 while it has had no number
+    commanded: dict[str, int] = {}  # the same for commands, which must not pass for the device's own readings
 
     def is_ready(self, now: float) -> bool:
         return self.messages >= READY_MESSAGES or (now - self.first_seen >= READY_AGE and self.messages >= 20)
@@ -74,8 +75,7 @@ class Detector(Part[State]):
         self.site.found.append(
             Finding(
                 cause=f"behaviour {entry.device}",
-                wider_cause=f"{kind} {entry.zone}",
-                shared=True,
+                zone_cause=f"{kind} {entry.zone}",
                 kind=kind,
                 risk=risk,
                 score=SCORES[risk],

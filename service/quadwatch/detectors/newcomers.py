@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from quadwatch.detectors.contract import SCORES, Detector, Device, Site
-from quadwatch.domain.events import Entry
+from quadwatch.domain.events import Command, Entry, Link, Loss, ModelChange
 from quadwatch.domain.findings import Evidence, Finding
 from quadwatch.domain.names import parent, short
 from quadwatch.domain.times import DAY, HOUR, duration
@@ -19,21 +19,30 @@ class Arrivals(Struct, array_like=True, gc=False):
     quiet_before: float = 0.0
 
 
-class Newcomers(Detector[dict[str, Arrivals]]):
+class Known(Struct):
+    buildings: dict[str, Arrivals] = {}
+    relearning: dict[str, bool] = {}  # forgotten by an operator, and expected back
+
+
+class Newcomers(Detector[Known]):
     name = "newcomers"
-    state_type = dict[str, Arrivals]
+    state_type = Known
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
-        self.state = {}
+        self.state = Known()
+
+    def apply(self, event: Link | Loss | Command | ModelChange) -> None:
+        if isinstance(event, Command) and event.arguments.get("relearn"):
+            self.state.relearning[event.arguments["device"]] = True
 
     def observe(self, entry: Entry, device: Device) -> None:
-        if device.messages:
+        if device.messages or self.state.relearning.pop(device.name, False):
             return
-        building = parent(entry.zone)
-        arrivals = self.state[building] = self.state.pop(building, Arrivals(entry.time))
-        if len(self.state) > MOST_BUILDINGS:
-            del self.state[next(iter(self.state))]
+        building, buildings = parent(entry.zone), self.state.buildings
+        arrivals = buildings[building] = buildings.pop(building, Arrivals(entry.time))
+        if len(buildings) > MOST_BUILDINGS:
+            del buildings[next(iter(buildings))]
         if entry.time - arrivals.last >= SETTLED_AFTER:
             arrivals.wave_start, arrivals.quiet_before = entry.time, entry.time - arrivals.last
         arrivals.last = entry.time

@@ -22,6 +22,8 @@ class Size(PerDevice[Sizes]):
     state_type = dict[int, Sizes]
 
     def observe(self, entry: Entry, device: Device) -> None:
+        if not entry.size:  # a row of a table had no payload
+            return
         sizes = self.state.get(device.id)
         if sizes is None:
             self.state[device.id] = Sizes(entry.size)

@@ -7,12 +7,14 @@ from quadwatch.detectors.contract import Detector
 from quadwatch.detectors.flood import Flood
 from quadwatch.detectors.hard_limits import HardLimits
 from quadwatch.detectors.hours import Hours
+from quadwatch.detectors.identity import Identity
 from quadwatch.detectors.newcomers import Newcomers
 from quadwatch.detectors.novelty import Novelty
 from quadwatch.detectors.silence import Silence
 from quadwatch.detectors.size import Size
 
 DETECTORS: tuple[type[Detector[Any]], ...] = (
+    Identity,
     Flood,
     Silence,
     Newcomers,

@@ -31,6 +31,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     model: str = ONLINE
     since: float | None = None  # when it began, if that was before now
     lasting: bool = False  # the incident stays open until a Recovery names the cause
+    zone_cause: str | None = None  # failing that, it joins a recent incident with this cause
     wider_cause: str | None = None  # a cause that other zones may turn out to share
     shared: bool = False  # they do: join a recent incident with the same wider cause
     principal: str | None = None

@@ -20,7 +20,7 @@ QUIET_TIME = HOUR  # with no finding for this long, an incident resolves
 RECOVERY_TIME = 5 * MINUTE
 LONGEST_QUIET_TIME = DAY
 RELAPSE_WITHIN = DAY  # a cause that is back this soon is flapping, and must stay quiet longer to resolve
-SHARED_WITHIN = 2 * HOUR
+PATIENCE_GROWTH, MOST_PATIENCE = 5, 300
 MOST_OPEN = 5_000
 MOST_EVIDENCE = 8
 FEW_DEVICES = 5  # past this, new devices are announced once a tick
@@ -40,7 +40,7 @@ class Case(Struct):
 class Cases(Struct):
     open: dict[str, Case] = {}
     by_cause: dict[str, str] = {}
-    by_wider_cause: dict[str, str] = {}
+    recent: dict[str, tuple[str, float]] = {}  # by any kind of cause: the incident, and when it last had one
     resolved: dict[str, tuple[float, float]] = {}  # by cause: when, and the patience that it had
 
 
@@ -71,6 +71,7 @@ class Book(Part[Cases]):
             if not case.lasting and now - case.last_finding >= min(case.quiet_time * case.patience, LONGEST_QUIET_TIME):
                 revisions.append(self.resolve(case.incident.id, now))
         if now % HOUR == 0:
+            self.state.recent = {cause: use for cause, use in self.state.recent.items() if now - use[1] <= QUIET_TIME}
             self.state.resolved = {
                 cause: past for cause, past in self.state.resolved.items() if now - past[0] < RELAPSE_WITHIN
             }
@@ -82,7 +83,6 @@ class Book(Part[Cases]):
         for cause in case.causes:
             del state.by_cause[cause]
             state.resolved[cause] = now, case.patience
-        state.by_wider_cause = {cause: owner for cause, owner in state.by_wider_cause.items() if owner != incident_id}
         return replace(
             case.incident, revision=case.incident.revision + 1, status="resolved", updated_at=now, ends_at=now
         )
@@ -97,8 +97,12 @@ class Book(Part[Cases]):
         state = self.state
         if finding.cause in state.by_cause:
             return state.open[state.by_cause[finding.cause]]
-        case = state.open.get(state.by_wider_cause.get(finding.wider_cause or "", "")) if finding.shared else None
-        if case is None or now - case.last_finding > SHARED_WITHIN:
+        related = (finding.cause, finding.zone_cause, finding.wider_cause if finding.shared else None)
+        recent = (state.recent[cause] for cause in related if cause in state.recent)
+        case = next(
+            (state.open[owner] for owner, time in recent if owner in state.open and now - time <= QUIET_TIME), None
+        )
+        if case is None:
             if len(state.open) < MOST_OPEN:
                 case = self._open(finding, now)
             else:
@@ -127,7 +131,9 @@ class Book(Part[Cases]):
             evidence=(),
         )
         relapsed = now - resolved_at < RELAPSE_WITHIN
-        case = state.open[incident.id] = Case(incident, now, min(12 * patience, 288) if relapsed else 1.0)
+        case = state.open[incident.id] = Case(
+            incident, now, min(PATIENCE_GROWTH * patience, MOST_PATIENCE) if relapsed else 1.0
+        )
         return case
 
     def _add(self, case: Case, finding: Finding, now: float) -> None:
@@ -136,8 +142,8 @@ class Book(Part[Cases]):
         case.quiet_time = max(case.quiet_time, RECOVERY_TIME if finding.lasting else QUIET_TIME)
         if finding.lasting and finding.cause not in case.lasting:
             case.lasting.append(finding.cause)
-        if finding.wider_cause:
-            self.state.by_wider_cause[finding.wider_cause] = incident.id
+        for cause in filter(None, (finding.cause, finding.zone_cause, finding.wider_cause)):
+            self.state.recent[cause] = incident.id, now
         new = [name for name in finding.devices if name not in incident.devices and name not in case.joining]
         case.joining += new
         case.changed |= bool(new) and len(incident.devices) < FEW_DEVICES

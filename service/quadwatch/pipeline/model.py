@@ -8,6 +8,7 @@ from msgspec import Struct, msgpack
 
 from quadwatch.detectors.numeric import layout as at
 from quadwatch.detectors.numeric.compiled import compiled
+from quadwatch.detectors.numeric.rules import possible_kinds
 
 if TYPE_CHECKING:
     from lightgbm import Booster
@@ -53,7 +54,9 @@ class RiskModel:
         return np.asarray(self._risk.predict(features, num_threads=1)) if len(features) else np.zeros(0)
 
     def kinds(self, features: at.Table) -> at.Table:
-        return np.asarray(np.argmax(np.asarray(self._kind.predict(features, num_threads=1)), axis=1))
+        """The likeliest of the kinds that the reading could be at all."""
+        likelihood = np.asarray(self._kind.predict(features, num_threads=1)) + 1e-9
+        return np.asarray(np.argmax(likelihood * possible_kinds(features), axis=1))
 
     @cached_property
     def _kind(self) -> "Booster":

@@ -49,7 +49,7 @@ class Readings:
                     stamp = row.timestamp
                     time = stamp if stamp < entry.time else entry.time
                     slot = self._site.calendar.slot(time)
-                index = series[row.attribute]
+                index = device.commanded.get(row.attribute, -1) if row.message == "command" else series[row.attribute]
                 extend((index if index >= 0 else self._bank.add(device, row), time, value, slot, joint))
                 rows.append(row)
             elif row.score is None and device.is_ready(entry.time):
@@ -98,7 +98,8 @@ class Readings:
             when = self._site.calendar.describe(min(row.timestamp, entry.time))
             text, evidence = explain(KINDS[kind], entry.device, row.attribute, measured.outcomes[index], features, when)
             finding = Finding(
-                cause=f"value {entry.zone}",
+                cause=f"value {entry.device} {row.attribute}",
+                zone_cause=f"value {entry.zone}",
                 wider_cause=f"value {parent(entry.zone)} {row.attribute}",
                 shared=bool(features[at.PEERS] > SHARED_FROM),
                 kind=KINDS[kind],

@@ -42,14 +42,15 @@ def _histories(db: Database, pipeline: Pipeline, until: float, rng: np.random.Ge
     spans = defaultdict(list)
     for incident in incidents.since(db, until - LOOK_BACK):
         for device in incident.devices:
-            spans[device].append((incident.starts_at - HOUR, incident.ends_at or until))
+            spans[device].append((incident.starts_at - HOUR, incident.ends_at))
     histories = []
     for index, readings in history.read(db, chosen, until - LOOK_BACK, until).items():
-        readings = readings[readings["time"] >= owners[index].first_seen]
+        readings = readings[readings["time"] >= bank[index]["first"]]
         readings = readings[:: len(readings) // MOST_READINGS + 1]
         suspect = np.zeros(len(readings), bool)
+        is_open = suspect.copy()
         for start, end in spans[owners[index].name]:
-            suspect |= (readings["time"] >= start) & (readings["time"] <= end)
+            (suspect if end else is_open)[(readings["time"] >= start) & (readings["time"] <= (end or until))] = True
         if len(readings) >= 50:
-            histories.append(History(readings, suspect))
+            histories.append(History(readings, suspect, is_open))
     return histories

@@ -13,6 +13,18 @@ from quadwatch.pipeline.model import Artifact, Screen
 from quadwatch.training.examples import NORMAL, Examples
 
 FAULT_SHARE = 0.02  # of the training weight
+_RISING = (
+    at.HOUR_EXCESS,
+    at.HOUR_TAIL,
+    at.MOVE_EXCESS,
+    at.MOVE_TAIL,
+    at.RESIDUAL_Z,
+    at.ENTRY_JUMP,
+    at.HOUR_DAYS,
+    at.DAYS,
+)
+_FALLING = (at.PEERS, at.NEIGHBOURS, at.WILDNESS, at.HOUR_WIDTH, at.STRAYS, at.GAP)
+_DIRECTIONS = [(index < at.HOUR_EXCESS or index in _RISING) - (index in _FALLING) for index in range(at.FEATURE_COUNT)]
 _DART = {
     "boosting": "dart",
     "num_threads": 1,
@@ -20,7 +32,7 @@ _DART = {
     "force_col_wise": True,
     "seed": 0,
     "verbosity": -1,
-    "max_bin": 63,
+    "max_bin": 127,
 }
 
 
@@ -34,6 +46,7 @@ def fit(examples: Examples) -> bytes:
     risk = _train(
         {
             "objective": "binary",
+            "monotone_constraints": _DIRECTIONS,
             "num_leaves": 16,
             "learning_rate": 0.3,
             "drop_rate": 0.1,

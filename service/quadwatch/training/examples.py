@@ -8,13 +8,16 @@ from quadwatch.detectors.numeric import layout as at
 from quadwatch.detectors.numeric.bank import set_company
 from quadwatch.detectors.numeric.kernel import measure
 from quadwatch.detectors.numeric.rules import departures
-from quadwatch.domain.times import DAY
+from quadwatch.domain.times import DAY, HOUR
 from quadwatch.training.faults import plant
+from quadwatch.training.variations import vary
 
-FAULTS = 2_500
-ROWS_PER_FAULT = 6
-NORMAL_ROWS = 25_000
-MOST_READINGS = 3_000_000  # run through the kernel for one training
+SUSPECT = 1.5
+ROWS_PER_FAULT = 4
+NORMAL_ROWS = 12_000
+READINGS = 1_000_000  # of varied copies, for one training
+MOST_ROUNDS = 60
+ECHO_DAYS = 0.05
 NORMAL = -1
 
 
@@ -24,6 +27,7 @@ class History:
 
     readings: at.Table
     suspect: at.Table
+    open: at.Table
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,6 @@ class Examples:
     kind: at.Table  # NORMAL, or an index into KINDS
     weight: at.Table  # days for normal rows; a fault's rows add up to 1
     time: at.Table
-    case: at.Table  # the fault, or the series and day
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -47,61 +50,77 @@ class Examples:
         )
 
 
-def features_of(history: at.Table, values: at.Table) -> tuple[at.Table, at.Table]:
+def features_of(history: at.Table) -> tuple[at.Table, at.Table]:
     readings = np.zeros(len(history), at.READING)
-    readings["time"], readings["slot"], readings["value"] = history["time"], history["slot"], values
+    for name in ("time", "slot", "value"):
+        readings[name] = history[name]
     features, outcomes = measure(np.zeros(1, at.SERIES), readings)
     set_company(features, outcomes, np.column_stack([history[name] for name in ("peers", "neighbours", "joint")]))
     return features, outcomes
 
 
-def make(histories: list[History], rng: np.random.Generator) -> Examples | None:
+def make(histories: list[History], rng: np.random.Generator) -> Examples:
     total = sum(len(history.readings) for history in histories)
-    parts = [_normal(history, number, NORMAL_ROWS / total, rng) for number, history in enumerate(histories)]
-    faults = 0
-    for _ in range(min(MOST_READINGS // total + 1, 200)):
+    rounds = min(max(READINGS // total, 2), MOST_ROUNDS)
+    share = NORMAL_ROWS / total / rounds
+    parts = []
+    for number in range(rounds):
         for history in histories:
-            parts.append(_faulty(history, faults, rng))
-            faults = max(faults, int(parts[-1].case.max(initial=-1)) + 1)
-        if faults >= FAULTS:
-            break
-    return Examples.join(parts) if faults else None
+            copy = _varied(history, rng) if number else history
+            parts.append(_normal(copy, share, rng))
+            parts.append(_faulty(copy, rng))
+    return Examples.join(parts)
 
 
-def _normal(history: History, number: int, share: float, rng: np.random.Generator) -> Examples:
+def _varied(history: History, rng: np.random.Generator) -> History:
+    """It may start later, too: a series that has seen little is surprised more often."""
+    times = history.readings["time"]
+    first = int(np.searchsorted(times, rng.uniform(times[0] - 4 * DAY, max(times[0], times[-1] - 6 * DAY))))
+    readings = history.readings[first:].copy()
+    readings["value"], readings["slot"] = vary(readings["time"], readings["value"], readings["slot"], rng)
+    return History(readings, history.suspect[first:], history.open[first:])
+
+
+def _normal(history: History, share: float, rng: np.random.Generator) -> Examples:
     """All the odd-looking rows, and a sample of the plain ones."""
     times = history.readings["time"]
-    features, outcomes = features_of(history.readings, history.readings["value"])
-    usable = (outcomes["stage"] == at.MATURE) & ~history.suspect
+    features, outcomes = features_of(history.readings)
+    departure = departures(features, outcomes).max(axis=1)
+    usable = (outcomes["stage"] == at.MATURE) & ~history.open & ~(history.suspect & (departure >= SUSPECT))
     oddness = np.maximum(
-        departures(features, outcomes).max(axis=1),
+        3 * features[:, [at.HOUR_EXCESS, at.MOVE_EXCESS]].max(axis=1),
         features[:, at.USUAL : at.HOUR_EXCESS : at.MEASURE_COUNT].max(axis=1),
     )
-    chance = np.minimum(1, share * (0.4 + 20 * oddness.clip(0, 0.5)))
+    chance = np.minimum(1, share * (0.3 + 30 * oddness.clip(0, 2) ** 2))
     chosen = np.flatnonzero(usable & (rng.random(len(times)) < chance))
     days = (times[-1] - times[0]) / DAY / len(times) / chance[chosen]
-    return Examples(
-        features[chosen],
-        np.full(len(chosen), NORMAL),
-        days,
-        times[chosen],
-        number * 100_000 + (times[chosen] // DAY).astype(int),
-    )
+    return Examples(features[chosen], np.full(len(chosen), NORMAL), days, times[chosen])
 
 
-def _faulty(history: History, first_case: int, rng: np.random.Generator) -> Examples:
-    readings = history.readings
+def _faulty(history: History, rng: np.random.Generator) -> Examples:
+    readings = history.readings.copy()
     times = readings["time"]
     planted = plant(times, readings["value"], readings["slot"], times[0] + 2 * DAY, rng)
-    features, outcomes = features_of(readings, planted.values)
+    readings["value"] = planted.values
+    features, outcomes = features_of(readings)
     shown = np.flatnonzero((planted.fault >= 0) & (outcomes["stage"] == at.MATURE))
     fault = planted.fault[shown]
     chosen = shown[rng.random(len(shown)) < ROWS_PER_FAULT / np.bincount(fault)[fault]]
     fault = planted.fault[chosen]
-    return Examples(
-        features[chosen],
-        np.array(planted.kinds, int)[fault],
-        1 / np.bincount(fault)[fault],
-        times[chosen],
-        first_case + fault,
+    faults = Examples(
+        features[chosen], np.array(planted.kinds, int)[fault], 1 / np.bincount(fault)[fault], times[chosen]
+    )
+    # The hours after a fault still echo in the averages. They are normal, or no incident would end in time.
+    is_changed = planted.values != history.readings["value"]
+    since = times - np.maximum.accumulate(np.where(is_changed, times, 0))
+    after = np.flatnonzero(
+        (since > 0.5 * HOUR)
+        & (since < 12 * HOUR)
+        & (planted.fault < 0)
+        & (outcomes["stage"] == at.MATURE)
+        & ~history.suspect
+    )
+    after = rng.permutation(after)[: 2 * len(planted.kinds)]
+    return Examples.join(
+        [faults, Examples(features[after], np.full(len(after), NORMAL), np.full(len(after), ECHO_DAYS), times[after])]
     )

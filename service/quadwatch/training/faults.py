@@ -73,8 +73,8 @@ def noise(spot: Spot) -> Change | None:
 
 
 def stuck(spot: Spot) -> Change | None:
-    shows_after = max(2 * spot.longest_flat, 4.0)
-    count = spot.first(min(shows_after * spot.between(1.3, 4), 48))
+    shows_after = max(2 * spot.longest_flat, 6.0)
+    count = spot.first(min(shows_after * spot.between(1.3, 3), 60))
     return np.full(count, spot.values[0]), spot.hours[:count] > shows_after
 
 
@@ -103,8 +103,8 @@ PLANTERS: tuple[tuple[Callable[[Spot], Change | None], int], ...] = (
     (stuck, rules.STUCK),
     (odd_hour, rules.ODD_HOUR),
     (odd_hour, rules.ODD_HOUR),
-    (odd_hour, rules.ODD_HOUR),
 )
+TRIES = 6  # spots for one kind of fault, before another kind is drawn
 
 
 @dataclass(frozen=True)
@@ -127,10 +127,12 @@ def plant(times: Table, values: Table, slots: Table, start: float, rng: np.rando
     planted = Planted(values.copy(), np.full(len(values), -1), [])
     swing = swing_of(times, values)
     changes = times[np.flatnonzero(np.diff(values, prepend=np.nan, append=np.nan)).clip(max=len(times) - 1)]
-    longest_flat = float(np.diff(changes).max()) / HOUR
+    longest_flat = float(np.sort(np.diff(changes))[-3:][0]) / HOUR  # but for two, which may be gaps or faults
     start += rng.uniform(0, 3 * DAY)
+    tries = 0
     while swing and (first := int(np.searchsorted(times, start))) < len(times) - 4:
-        planter, kind = PLANTERS[rng.integers(len(PLANTERS))]
+        if tries % TRIES == 0:
+            planter, kind = PLANTERS[rng.integers(len(PLANTERS))]
         spot = Spot(
             (times[first:] - times[first]) / HOUR,
             values[first:],
@@ -142,12 +144,16 @@ def plant(times: Table, values: Table, slots: Table, start: float, rng: np.rando
             rng,
         )
         change = planter(spot)
+        if change is not None:  # a value that the series has had before is a fault only once it lasts
+            change[1][
+                (change[0] >= values.min()) & (change[0] <= values.max()) & (spot.hours[: len(change[0])] < 0.4)
+            ] = False
         if change is None or not change[1].any():
-            start += rng.uniform(0, 3 * HOUR)
+            start, tries = start + rng.uniform(0, 6 * HOUR), tries + 1
             continue
         end = first + len(change[0])
         planted.values[first:end] = change[0]
         planted.fault[first:end][change[1]] = len(planted.kinds)
         planted.kinds.append(kind)
-        start = times[end - 1] + rng.uniform(2, 5) * DAY
+        start, tries = times[end - 1] + rng.uniform(2, 5) * DAY, 0
     return planted

@@ -49,11 +49,11 @@ class Bank(Part[Index]):
         series["role"] = role_of(row.attribute, row.message)
         series["zone"] = self._join(device.zone)
         series["peer_group"] = self._join(f"{parent(device.zone)} {row.attribute}")
-        device.series[row.attribute] = index
+        (device.commanded if row.message == "command" else device.series)[row.attribute] = index
         return index
 
     def remove(self, device: Device) -> None:
-        indexes = [index for index in device.series.values() if index >= 0]
+        indexes = [index for index in (*device.series.values(), *device.commanded.values()) if index >= 0]
         left = [int(self.series[index][field]) for index in indexes for field in ("zone", "peer_group")]
         self.series[indexes] = np.zeros(1, at.SERIES)
         self.state.free += indexes

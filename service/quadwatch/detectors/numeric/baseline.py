@@ -1,4 +1,4 @@
-"""What a series learns: the daily extremes of each view, and a profile by hour and kind of day."""
+"""What a series learns: the daily extremes of each view."""
 
 from typing import Any
 
@@ -31,9 +31,9 @@ def restart(series: Any, time: float, value: float) -> None:
 
 
 @compiled
-def learn_view(series: Any, view: int) -> None:
+def learn_view(series: Any, view: int, value: float, most_beyond: float) -> None:
     for side in range(2):
-        extreme = series.views[view] * (1 - 2 * side)
+        extreme = min(value * (1 - 2 * side), series.record[view, side] + most_beyond)
         series.today[view, side] = max(series.today[view, side], extreme)
         if series.days < MATURE_DAYS:
             record = max(series.record[view, side], extreme)
@@ -67,7 +67,7 @@ def close_day(series: Any, time: float) -> None:
         ordered[day] = series.daily[day, at.VALUE, 0] + series.daily[day, at.VALUE, 1]
     _sort(ordered)
     series.swing = max(
-        ordered[int(0.85 * kept)], 0.5 * ordered[-1], 0.3 * (series.record[at.VALUE, 0] + series.record[at.VALUE, 1])
+        ordered[int(0.85 * kept)], 0.5 * ordered[-1], 0.4 * (series.record[at.VALUE, 0] + series.record[at.VALUE, 1])
     )
 
 
@@ -78,36 +78,3 @@ def _sort(values: at.Table) -> None:
         while end and values[end - 1] > values[end]:
             values[end - 1], values[end] = values[end], values[end - 1]
             end -= 1
-
-
-@compiled
-def learn_hour(series: Any, slot: int, value: float) -> None:
-    if series.slot_count and slot != series.slot:
-        _close_hour(series)
-    if not series.slot_count:
-        series.slot, series.slot_sum, series.slot_high, series.slot_low = slot, 0.0, value, value
-    series.slot_count += 1
-    series.slot_sum += value
-    series.slot_high, series.slot_low = max(series.slot_high, value), min(series.slot_low, value)
-
-
-@compiled
-def _close_hour(series: Any) -> None:
-    slot, hour = series.slot, series.slot % 24
-    mean = series.slot_sum / series.slot_count
-    series.slot_count = 0
-    days = series.hour_days[slot]
-    all_days = series.hour_days[hour] + series.hour_days[24 + hour] + series.hour_days[48 + hour]
-    if not all_days:
-        series.hour_high[hour], series.hour_low[hour], series.hour_spread[hour] = series.slot_high, series.slot_low, 0.0
-    if days:
-        error = max(abs(series.slot_high - series.hour_mean[slot]), abs(series.slot_low - series.hour_mean[slot]))
-        series.hour_spread[hour] += max(1 / all_days, 0.1) * (error - series.hour_spread[hour])
-    series.hour_mean[slot] += max(1 / (days + 1), 0.2) * (mean - series.hour_mean[slot])
-    series.hour_days[slot] = min(days + 1, 30)
-    series.hour_high[hour] += (1.0 if series.slot_high > series.hour_high[hour] else 0.06) * (
-        series.slot_high - series.hour_high[hour]
-    )
-    series.hour_low[hour] += (1.0 if series.slot_low < series.hour_low[hour] else 0.06) * (
-        series.slot_low - series.hour_low[hour]
-    )

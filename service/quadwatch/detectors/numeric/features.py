@@ -5,13 +5,14 @@ from typing import Any
 
 from quadwatch.detectors.numeric import layout as at
 from quadwatch.detectors.numeric.compiled import compiled
+from quadwatch.detectors.numeric.profile import band
 from quadwatch.domain.times import HOUR
 
 
 @compiled
 def unit_of(series: Any) -> float:
     """A lively day's range, but no less than a few of the sensor's own steps."""
-    return float(max(series.swing, 4 * series.resolution, 1e-20))
+    return float(max(series.swing, 4 * series.resolution, series.least_unit, 1e-20))
 
 
 @compiled
@@ -23,7 +24,7 @@ def measure_views(series: Any, unit: float, out: at.Table) -> None:
         x *= 1 - 2 * side
         usual, record, middle = series.usual[view, side], series.record[view, side], series.middle[view, side]
         if view == at.FLAT:
-            scale, size = max(record, 1.0), x / 24
+            scale, size = max(usual, 1.0), x / 24
         elif one_sided:
             scale, size = max(usual, 0.5 * record, 0.02 * unit), x / unit
         elif view in (at.VALUE, at.LEVEL):
@@ -39,25 +40,19 @@ def measure_views(series: Any, unit: float, out: at.Table) -> None:
 
 
 @compiled
-def hour_band(series: Any, slot: float) -> tuple[float, float]:
-    """The lowest and highest recent values at this hour and the nearer of its neighbours."""
-    hour = int(slot) % 24
-    near = (hour + (1 if slot % 1 >= 0.5 else 23)) % 24
-    for index in (hour, near):
-        if not (series.hour_days[index] or series.hour_days[24 + index] or series.hour_days[48 + index]):
-            return -series.record[at.VALUE, 1], series.record[at.VALUE, 0]
-    return min(series.hour_low[hour], series.hour_low[near]), max(series.hour_high[hour], series.hour_high[near])
-
-
-@compiled
 def measure_rest(series: Any, unit: float, slot: float, profile: float, elapsed: float, out: at.Table) -> None:
-    value, (low, high) = series.value, hour_band(series, slot)
+    value, (low, high) = series.value, band(series, at.VALUE_BAND, slot)
     top, bottom = series.usual[at.VALUE, 0], -series.usual[at.VALUE, 1]
     beyond = max(value - high, low - value)
     sign = 1.0 if value >= profile else -1.0
+    spread = series.hour_spread[int(slot)] if series.hour_days[int(slot)] >= 3 else 0.5 * unit
     out[at.HOUR_EXCESS] = beyond / unit
     out[at.HOUR_TAIL] = beyond / (high - low + 0.05 * unit)
-    out[at.RESIDUAL_Z] = abs(value - profile) / (series.hour_spread[int(slot) % 24] + 0.03 * unit)
+    out[at.RESIDUAL_Z] = abs(value - profile) / (spread + 0.03 * unit)
+    move, (least, most) = value - series.mean_2h, band(series, at.MOVE_BAND, slot)
+    out[at.MOVE_EXCESS] = max(move - most, least - move) / unit
+    out[at.MOVE_TAIL] = max(move - most, least - move) / (most - least + 0.05 * unit)
+    out[at.HOUR_WIDTH] = (most - least) / unit
     out[at.DAYS] = min(series.days, at.KEPT_DAYS)
     out[at.RESOLUTION] = series.resolution / unit
     out[at.STILL_SHARE] = series.still_share
@@ -65,6 +60,7 @@ def measure_rest(series: Any, unit: float, slot: float, profile: float, elapsed:
     out[at.OUTWARD] = sign * series.step / unit
     out[at.SKEW] = sign * (top + bottom - 2 * series.mean_24h) / unit
     out[at.JUMPINESS] = max(series.usual[at.STEP, 0], series.usual[at.STEP, 1]) / unit
+    out[at.STRAYS] = series.strays if series.time - series.held_last > 2 * HOUR else max(series.strays - 1, 0)
     out[at.WILDNESS] = series.wildness
     out[at.PACE] = log2(1 + series.gap / 60)
     out[at.GAP] = log2(1 + elapsed / (series.gap + 1))

@@ -18,17 +18,18 @@ USUAL, RECORD, SEEN, SIZE, TAIL = range(len(MEASURES))
 MEASURE_COUNT = len(MEASURES)
 
 _OTHERS = (
-    "hour_excess", "hour_tail", "residual_z", "hour_days", "days", "resolution", "still_share", "position",
-    "outward", "skew", "jumpiness", "wildness", "entry_jump", "excursion", "pace", "gap", "peers", "neighbours",
+    "hour_excess", "hour_tail", "move_excess", "move_tail", "hour_width", "residual_z", "hour_days", "days", "resolution", "still_share", "position",
+    "strays", "outward", "skew", "jumpiness", "wildness", "entry_jump", "excursion", "pace", "gap", "peers", "neighbours",
     "joint",
 )  # fmt: skip
 FEATURES = (*(f"{view}_{measure}" for view in VIEWS for measure in MEASURES), *_OTHERS)
 (
-    HOUR_EXCESS, HOUR_TAIL, RESIDUAL_Z, HOUR_DAYS, DAYS, RESOLUTION, STILL_SHARE, POSITION,
-    OUTWARD, SKEW, JUMPINESS, WILDNESS, ENTRY_JUMP, EXCURSION, PACE, GAP, PEERS, NEIGHBOURS, JOINT,
+    HOUR_EXCESS, HOUR_TAIL, MOVE_EXCESS, MOVE_TAIL, HOUR_WIDTH, RESIDUAL_Z, HOUR_DAYS, DAYS, RESOLUTION, STILL_SHARE, POSITION,
+    STRAYS, OUTWARD, SKEW, JUMPINESS, WILDNESS, ENTRY_JUMP, EXCURSION, PACE, GAP, PEERS, NEIGHBOURS, JOINT,
 ) = range(VIEW_COUNT * MEASURE_COUNT, len(FEATURES))  # fmt: skip
 FEATURE_COUNT = len(FEATURES)
 
+VALUE_BAND, MOVE_BAND = range(2)
 KEPT_DAYS = 14
 LEARNING, YOUNG, MATURE, UNJUDGED = range(4)  # a series' stage; a young one reports only gross departures
 MEASURED, SET_POINT, HOUSEKEEPING = range(3)  # a series' role
@@ -42,16 +43,19 @@ def _fields(kind: str, names: str, shape: tuple[int, ...] = ()) -> list[tuple[st
 
 SERIES = np.dtype(
     [
-        *_fields("<f8", "time raw origin born day_start held_since held_last kept_at excursion_start company_at"),
-        *_fields("<i4", "count days rises falls direction role stage slot slot_count zone peer_group"),
-        *_fields("<f4", "value step gap resolution still_share swing wildness entry_jump"),
+        *_fields(
+            "<f8", "time raw value origin first born day_start held_since held_last kept_at excursion_start company_at"
+        ),
+        *_fields("<i4", "count days has_worked rises falls direction role stage slot slot_count zone peer_group"),
+        *_fields("<f4", "least_unit strays step gap resolution still_share swing wildness entry_jump"),
         *_fields("<f4", "mean_30m mean_2h mean_12h mean_24h residual slow_residual volatility zigzag flat_hours"),
-        *_fields("<f4", "slot_sum slot_high slot_low own_weight own_shift own_unrest"),
+        *_fields("<f4", "slot_sum own_weight own_shift own_unrest"),
         *_fields("<f4", "views", (VIEW_COUNT,)),
         *_fields("<f4", "today usual middle record seen", _SIDES),
         *_fields("<f4", "daily", (KEPT_DAYS, *_SIDES)),
-        *_fields("<f4", "hour_mean", (72,)),  # by kind of day and hour
-        *_fields("<f4", "hour_spread hour_high hour_low", (24,)),
+        *_fields("<f4", "hour_mean hour_spread", (72,)),  # by kind of day and hour
+        *_fields("<f4", "bands", (2, 24, 2)),
+        *_fields("<f4", "slot_band", (2, 2)),
         *_fields("u1", "hour_days", (72,)),
     ],
     align=True,

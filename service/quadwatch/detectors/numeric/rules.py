@@ -42,3 +42,14 @@ def departures(features: at.Table, outcomes: at.Table) -> at.Table:
     found[~is_mature, NOISE:] = 0
     found[(outcomes["stage"] == at.LEARNING) | (outcomes["stage"] == at.UNJUDGED)] = 0
     return found
+
+
+def possible_kinds(features: at.Table) -> at.Table:
+    possible = np.ones((len(features), len(KINDS)), bool)
+    possible[:, STUCK] = features[:, column(at.FLAT, at.USUAL)] > 0.5
+    possible[:, NOISE] = (
+        np.maximum(features[:, column(at.ZIGZAG, at.USUAL)], features[:, column(at.VOLATILITY, at.USUAL)]) > 0.2
+    )
+    possible[:, SPIKE] = features[:, at.EXCURSION] < 1
+    possible[:, ODD_HOUR] = features[:, at.HOUR_EXCESS] > 0
+    return possible

@@ -14,20 +14,6 @@ def share(elapsed: float, memory: float) -> float:
 
 
 @compiled
-def expected(series: Any, slot: float) -> tuple[float, int]:
-    """The profile's value at this time of day, and the days of this kind that it rests on."""
-    kind, hour = int(slot // 24), slot % 24 - 0.5
-    before = int(hour + 24) % 24
-    after, toward = (before + 1) % 24, (hour + 24) % 1
-    for step in range(3):  # a holiday borrows from the weekend, and that from the workday
-        base = 24 * ((kind - step) % 3)
-        if series.hour_days[base + before] and series.hour_days[base + after]:
-            mean = (1 - toward) * series.hour_mean[base + before] + toward * series.hour_mean[base + after]
-            return mean, series.hour_days[base + before] if step == 0 else 0
-    return series.mean_12h, 0
-
-
-@compiled
 def update_views(series: Any, value: float, elapsed: float, profile: float) -> None:
     step = value - series.value
     tame, tame_step = value, step
@@ -46,7 +32,6 @@ def update_views(series: Any, value: float, elapsed: float, profile: float) -> N
     series.volatility += quick * (abs(tame_step) - series.volatility)
     turn = min(abs(tame_step), abs(series.step)) if tame_step * series.step < 0 else 0.0
     series.zigzag += quick * (turn - series.zigzag)
-    series.flat_hours = series.flat_hours + min(elapsed, 10 * series.gap) / HOUR if step == 0 else 0.0
     series.value, series.step = value, tame_step
 
     view = series.views
