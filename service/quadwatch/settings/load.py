@@ -14,6 +14,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from quadwatch.domain.errors import UsageError
 from quadwatch.settings import Settings
+from quadwatch.settings.broker import split_list
 
 PREFIX = "QUADWATCH_"
 NOT_SETTINGS = ("config", "url", "token")  # variables that commands read for themselves
@@ -72,13 +73,17 @@ def _read(config: Path) -> dict[str, Any]:
 
 def _beside(folder: Path, name: str, value: Any) -> Any:
     """A relative path in the file means beside the file, wherever the command is run."""
-    if isinstance(value, list):
-        return [_beside(folder, name, item) for item in value]
-    if isinstance(value, str) and name in Settings.model_fields:
-        is_calendar = name == "holidays" and value.lower().endswith((".ics", ".ical"))
-        if is_calendar or Path in _types(Settings.model_fields[name].annotation):
-            return str(folder / os.path.expanduser(value))  # noqa: PTH111 - pathlib's raises on an unknown user
-    return value
+
+    def placed(item: Any) -> Any:
+        if isinstance(item, str) and (name != "holidays" or item.lower().endswith((".ics", ".ical"))):
+            return str(folder / os.path.expanduser(item))  # noqa: PTH111 - pathlib's raises on an unknown user
+        return item
+
+    if name == "holidays":
+        value = split_list(value) if not str(value).startswith("[") else value
+    elif name not in Settings.model_fields or Path not in _types(Settings.model_fields[name].annotation):
+        return value
+    return [placed(item) for item in value] if isinstance(value, list) else placed(value)
 
 
 def _variables() -> dict[str, Any]:
