@@ -40,11 +40,11 @@ def create_app(gateway: Gateway, local_key: str) -> FastAPI:
 
     @app.get("/healthz", tags=["health"])
     def health() -> Response:
-        return _answer(gateway.is_healthy, "ingest has stalled")
+        return _answer(gateway.problem)
 
     @app.get("/readyz", tags=["health"])
     def readiness() -> Response:
-        return _answer(gateway.is_ready, "not subscribed")
+        return _answer(None if gateway.is_ready else gateway.problem or "not subscribed")
 
     api = APIRouter(prefix="/api/v1", dependencies=[Depends(operator)])
 
@@ -69,8 +69,8 @@ async def _beating(app: FastAPI) -> AsyncIterator[None]:
     task.cancel()
 
 
-def _answer(is_well: bool, otherwise: str) -> Response:
-    return PlainTextResponse("ok\n") if is_well else PlainTextResponse(f"{otherwise}\n", 503)
+def _answer(problem: str | None) -> Response:
+    return PlainTextResponse(f"{problem}\n", 503) if problem else PlainTextResponse("ok\n")
 
 
 def _explain(_: Request, error: Exception) -> Response:

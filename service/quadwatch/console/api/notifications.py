@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from fastapi import APIRouter, HTTPException
 from msgspec import to_builtins
 from msgspec.structs import replace
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 from quadwatch.console.access import Db, Live, Operator
 from quadwatch.domain import silences as domain
@@ -38,6 +38,12 @@ class Wish(Scope):
     model_config = ConfigDict(extra="forbid")  # a mistyped field would widen the silence
     seconds: float
     reason: Text
+
+    @field_validator("zone")
+    @classmethod
+    def _as_a_name(cls, zone: str | None) -> str | None:
+        """People type a zone as they would a topic filter."""
+        return (zone and zone.removesuffix("/#").rstrip("/")) or None
 
     @model_validator(mode="after")
     def _is_bounded(self) -> Self:
@@ -91,7 +97,7 @@ def begin_silence(gateway: Live, db: Db, operator: Operator, wish: Wish) -> Begu
         starts_at=now,
         ends_at=now + wish.seconds,
         incident=wish.incident,
-        zone=wish.zone and wish.zone.removesuffix("/#").rstrip("/"),
+        zone=wish.zone,
         device=wish.device,
         kind=wish.kind and wish.kind.lower(),
     )

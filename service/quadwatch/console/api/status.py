@@ -135,8 +135,8 @@ def _state(members: list[Standing]) -> State:
 
 
 def _ingest_problem(gateway: Live, age: float) -> str | None:
-    if not gateway.is_healthy:
-        return "Ingest has stalled, so nothing is being watched. The gateway's log says why."
+    if problem := gateway.problem:
+        return f"Nothing is being watched: {problem}."
     if not gateway.connection.connected:
         return f"There is no connection to {gateway.settings.broker}. `quadwatch doctor` finds the cause."
     if not gateway.connection.subscribed:
