@@ -13,7 +13,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.rows import Message
-from quadwatch.mqtt.connection import configured_client
+from quadwatch.mqtt.client import configured_client
 from quadwatch.settings import Settings
 from quadwatch.settings.broker import broker_address
 from quadwatch.simulator import story

@@ -1,0 +1,126 @@
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+from paho.mqtt import MQTTException, publish
+
+from support.processes import GatewayProcess, wait_for
+from support.shipped import ShippedMosquitto
+
+LAMP, CAMERA, PHONE = (f"alder/101/{name}" for name in ("lamp", "camera", "phone"))
+ALERT, OCCUPANCY = "quadwatch/alerts/high/offset", "quadwatch/zones/campus/alder/101/activity"
+READING, COMMAND, LABEL = f"campus/{LAMP}", f"campus/{LAMP}/set", f"campus/{PHONE}/feedback"
+HEAD_COUNT, LOOK_ALIKE = f"campus/{CAMERA}", f"campus/{LAMP}2"
+TOPICS = {ALERT, OCCUPANCY, READING, COMMAND, LABEL, HEAD_COUNT, LOOK_ALIKE, "elsewhere"}
+WRITES = {
+    LAMP: {READING, COMMAND},
+    PHONE: {LABEL},
+    "gateway": {ALERT, OCCUPANCY},
+    "operator": set(),
+    "controller": {COMMAND},
+    "simulator": {READING, COMMAND, LABEL, HEAD_COUNT, LOOK_ALIKE},
+}
+READS = {
+    LAMP: {COMMAND},
+    PHONE: set(),
+    "gateway": TOPICS - {"elsewhere"},
+    "operator": {ALERT, OCCUPANCY},
+    "controller": set(),
+    "simulator": set(),
+}
+
+
+@pytest.fixture
+def shipped(tmp_path):
+    with ShippedMosquitto(tmp_path / "broker") as running:
+        yield running
+
+
+def is_accepted(broker, login):
+    auth = login and {"username": login[0], "password": login[1]}
+    try:
+        publish.single("anything", hostname="127.0.0.1", port=broker.port, auth=auth)
+    except MQTTException:
+        return False
+    return True
+
+
+def test_each_login_writes_and_reads_only_what_it_should(shipped):
+    with ExitStack() as stack:
+        peers = {name: stack.enter_context(shipped.peer(name)) for name in WRITES}
+        for name, peer in peers.items():
+            for topic in TOPICS:
+                peer.publish(topic, name)
+        for peer in peers.values():
+            peer.publish("elsewhere", "its acknowledgement comes after all that was sent to this client")
+        written = {(topic, payload.decode()) for topic, payload in peers["gateway"].received}
+        assert written == {(topic, name) for name, topics in WRITES.items() for topic in topics}
+        assert {name: {topic for topic, _ in peer.received} for name, peer in peers.items()} == READS
+
+
+def test_only_the_gateway_reads_the_count_of_dropped_messages(shipped):
+    dropped = "$SYS/broker/publish/messages/dropped"
+    with shipped.peer(LAMP, "$SYS/#") as device, shipped.peer("gateway", dropped) as gateway:
+        assert wait_for(lambda: gateway.received)[0] == (dropped, b"0")
+        device.publish(READING, "1")
+        assert not device.received
+
+
+def test_a_login_is_needed_and_can_be_changed_and_removed_while_the_broker_runs(shipped):
+    assert not is_accepted(shipped, None)
+    assert not is_accepted(shipped, ("gateway", "wrong"))
+    first = shipped.add(LAMP)
+    assert is_accepted(shipped, first)
+    second = shipped.add(LAMP)
+    assert is_accepted(shipped, second)
+    assert not is_accepted(shipped, first)
+    shipped.logins("remove", LAMP)
+    wait_for(lambda: not is_accepted(shipped, second))
+    assert is_accepted(shipped, shipped.login("gateway"))
+
+
+def test_secrets_are_made_once_differ_and_are_private(tmp_path):
+    one, other = ShippedMosquitto(tmp_path / "one"), ShippedMosquitto(tmp_path / "other")
+    files = [*one.secrets.iterdir(), *other.secrets.iterdir()]
+    before = [file.read_text() for file in files]
+    assert len(set(before)) == 6
+    assert all(len(secret) == 48 for secret in before)
+    one.add(LAMP)
+    again = one.logins("init")
+    assert [file.read_text() for file in files] == before
+    hashed = one.folder / "data/passwords"
+    assert {line.partition(":")[0] for line in hashed.read_text().splitlines()} == {"gateway", "simulator", LAMP}
+    assert not any(secret in hashed.read_text() + again.stdout + again.stderr for secret in before)
+    assert {stat.S_IMODE(file.stat().st_mode) for file in [*files, hashed]} == {0o600}
+
+
+def test_logins_added_together_are_all_kept(tmp_path):
+    broker, names = ShippedMosquitto(tmp_path / "broker"), ["1", "01", "1.0", "a.b", "a-b", "a", "a/b"]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(broker.add, names))
+    stored = {line.partition(":")[0] for line in (broker.folder / "data/passwords").read_text().splitlines()}
+    assert stored == {*names, "gateway", "simulator"}
+
+
+def test_a_bad_name_changes_nothing(tmp_path):
+    broker = ShippedMosquitto(tmp_path / "broker")
+    before = (broker.folder / "data/passwords").read_text()
+    for name in ("", "alder/#", "alder/+/lamp", "a:b", "a b", "a\nb", "/a", "a/", "gateway"):
+        assert broker.logins("add", name, expect=2).stderr.startswith("Error: ")
+    assert "no login" in broker.logins("remove", "nobody", expect=2).stderr
+    assert (broker.folder / "data/passwords").read_text() == before
+
+
+def test_messages_wait_for_a_stopped_gateway_through_a_restart_of_the_broker(shipped, tmp_path):
+    gateway = GatewayProcess(shipped.url, tmp_path / "data", env=shipped.variables("gateway"))
+    gateway.start().stop()
+    with shipped.peer(LAMP) as device:
+        for number in range(1500):  # more than Mosquitto's default queue holds
+            device.client.publish(READING, str(number), qos=0)
+        device.publish(READING, "1500")
+    shipped.stop()
+    shipped.start()
+    with shipped.peer("operator") as operator, gateway:
+        wait_for(lambda: gateway.metric("messages_received_total") == 1501, what="the queued messages")
+        wait_for(lambda: ("quadwatch/status", b"online") in operator.received)
