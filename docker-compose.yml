@@ -52,6 +52,7 @@ services:
       QUADWATCH_USERNAME: gateway
       QUADWATCH_PASSWORD_FILE: /secrets/gateway
       QUADWATCH_ALERTMANAGER: http://alertmanager:9093
+      QUADWATCH_CONSOLE_URL: http://127.0.0.1:9883
       QUADWATCH_TIMEZONE: ${QUADWATCH_TIMEZONE:-UTC}
     ports:
       - "127.0.0.1:9883:9883"

@@ -32,12 +32,14 @@ def test_traffic_is_in_order_and_the_same_however_it_is_cut_up(into_week, cuts):
 
 def test_rooms_follow_the_local_day_and_week():
     zone = ZoneInfo("America/Denver")
-    busy, empty = [], []
+    workday, weekend, night = [], [], []
     for each in Campus(zone=zone, rooms=1).messages(MONDAY, MONDAY + 7 * DAY):
         if each.topic.endswith("/climate"):
             local = datetime.fromtimestamp(each.received, zone)
-            (busy if local.weekday() < 5 and 8 <= local.hour < 20 else empty).append(json.loads(each.payload)["co2"])
-    assert max(empty) < 460 < 550 < mean(busy)
+            part = night if not 8 <= local.hour < 20 else workday if local.weekday() < 5 else weekend
+            part.append(json.loads(each.payload)["co2"])
+    assert max(night) < 460
+    assert mean(night) + 20 < mean(weekend) < mean(workday) - 50
 
 
 def test_honest_labels_are_true_and_poisoned_ones_are_not():

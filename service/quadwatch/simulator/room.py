@@ -3,7 +3,6 @@
 Everything is a function of the seed and the time, so a recorded past and a later live run join without a seam.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, tzinfo
 from functools import lru_cache
@@ -15,6 +14,7 @@ from quadwatch.domain.times import DAY, HOUR, MINUTE
 SILENT, MEETING, GATHERING = ACTIVITIES = ("silent", "convo/meeting", "gathering")
 USERS = ("User1", "User2")
 OPENS, CLOSES = 8, 19
+SLOTS = 5
 OUTDOOR_CO2 = 425
 
 
@@ -87,14 +87,15 @@ class Room:
         return sum(sin(now / period * tau + phase) for period, phase in zip(periods, self._phases, strict=True)) / 2
 
     def _plan(self, day: date) -> list[Session]:
-        return list(self._workday(day)) if day.weekday() < 5 else []
-
-    def _workday(self, day: date) -> Iterator[Session]:
-        """One gathering a day, among smaller meetings."""
-        rng, opens = self.random("plan", day), datetime.combine(day, time(OPENS), self._zone).timestamp()
-        slots = 5
-        length, largest = (CLOSES - OPENS - 1) * HOUR / slots, rng.randrange(slots)
-        for slot in range(slots):
-            start = opens + slot * length + rng.uniform(5, 25) * MINUTE
-            people = rng.randint(12, 14) if slot == largest else rng.randint(2, 5)
-            yield Session(start, start + rng.uniform(60, 90) * MINUTE, people, rng.choice(USERS), rng.choice((70, 80)))
+        """The room keeps a timetable: four meetings and a gathering on a workday, two meetings at the weekend."""
+        timetable, today = self.random("timetable"), self.random("plan", day)
+        opens, largest = datetime.combine(day, time(OPENS), self._zone).timestamp(), timetable.randrange(SLOTS)
+        weekend = timetable.sample([slot for slot in range(SLOTS) if slot != largest], 2)
+        sessions = []
+        for slot in range(SLOTS):
+            start = opens + slot * 2 * HOUR + (timetable.uniform(5, 20) + today.uniform(0, 5)) * MINUTE
+            end = start + (timetable.uniform(60, 85) + today.uniform(0, 5)) * MINUTE
+            people = today.randint(12, 13) if slot == largest else today.randint(3, 4)
+            if day.weekday() < 5 or slot in weekend:
+                sessions.append(Session(start, end, people, today.choice(USERS), today.choice((70, 80))))
+        return sessions
