@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from quadwatch.settings.load import load
 from quadwatch.domain.errors import UsageError
+from quadwatch.settings.load import load
 from support.api import http_client, new_token
 from support.processes import GatewayProcess, free_port, quadwatch, wait_for
 from support.shipped import ShippedMosquitto
