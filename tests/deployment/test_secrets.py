@@ -26,13 +26,13 @@ def test_a_running_gateway_shows_no_secret(tmp_path):
             device.publish(DEVICE, f'{{"password": "{SECRET}", "watts": ')
             device.publish(DEVICE, {"watts": 900, "wifi_password": SECRET, "cloud": {"api_key": SECRET}})
             incident = wait_for(operator.alerts)[0]["id"]
-            wait_for(lambda: dead in gateway.log(), what="a failed delivery to be logged")
+            wait_for(lambda: gateway.log().count("Trying again") >= 2, what="both failed deliveries to be logged")
             token = new_token(gateway.data_dir)
             shown = {"alerts": str(operator.received)} | every_page(gateway, token, incident)
             for command in ("check-config", "status", "export"):
                 done = quadwatch(command, env=env | {"QUADWATCH_DATA_DIR": str(gateway.data_dir)})
                 shown[command] = done.stdout + done.stderr
-    assert "password" in shown["/api/v1/rejections"]
+    assert "bad_json" in shown["/api/v1/rejections"]
     assert "900" in shown["export"]
     shown |= {"log": gateway.log(), "broker's log": broker.log()}
     shown |= {file.name: file.read_text("latin-1") for file in gateway.data_dir.rglob("*") if file.is_file()}
