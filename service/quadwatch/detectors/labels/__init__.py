@@ -1,0 +1,1 @@
+"""Occupants' activity labels: the virtual sensor that learns from them, and its defence."""

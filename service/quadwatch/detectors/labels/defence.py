@@ -1,0 +1,179 @@
+"""Judges each activity label, learns from those that pass, and reports campaigns."""
+
+from collections.abc import Collection
+
+from msgspec import Struct, field, json
+
+from quadwatch.detectors.contract import Detector, Device, Site, mark
+from quadwatch.detectors.labels.authors import LIAR_FROM, Record
+from quadwatch.detectors.labels.campaigns import Campaigns
+from quadwatch.detectors.labels.judge import Claim, Judgement, judge
+from quadwatch.detectors.labels.room import Room
+from quadwatch.detectors.labels.sensor import Example
+from quadwatch.domain.events import Command, Entry, Link, Loss, ModelChange
+from quadwatch.domain.findings import Publication
+from quadwatch.domain.labels import HELD, POISONING, REVOKE_LABELS, VETTED, Label, zone_topic
+from quadwatch.domain.rows import Row
+from quadwatch.domain.times import HOUR, MINUTE, iso
+from quadwatch.domain.verdicts import REVOKE_VERDICTS, VERDICT, Revocation, Verdict
+
+MOST_ROOMS = 2_000
+MOST_AUTHORS = 20_000
+MOST_LABELS_JUDGED = 8  # of one message
+LONGEST_NAME = 80
+STALE_AFTER = 15 * MINUTE  # an older label says nothing of the present readings
+FULL_SAY = 6.0  # labels an hour; whoever sends more has less weight for each
+MOST_SAY = 24.0  # past this, none
+MOST_HELD_PUBLISHED = 60.0
+NEWCOMER_WEIGHT = 0.5
+LEARN_EVERY = 4 * MINUTE  # for each activity, so that a crowd has one vote
+GUESSES_A_TICK = 200
+NEWCOMERS = ""  # the voice that they share
+
+
+class Labels(Struct):
+    rooms: dict[str, Room] = {}  # only zones that have had a label
+    authors: dict[str, Record] = {}  # least recently heard first
+    campaigns: Campaigns = field(default_factory=Campaigns)
+
+
+class LabelDefence(Detector[Labels]):
+    name = "labels"
+    state_type = Labels
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self.state = Labels()
+
+    def observe(self, entry: Entry, device: Device) -> bool:
+        for row in entry.rows:
+            if row.activity is not None and row.attribute == "activity":
+                return self._take_labels(entry)
+        if room := self.state.rooms.get(entry.zone):
+            room.hear(entry)
+        return False
+
+    def tick(self, now: float) -> None:
+        due = [room for room in self.state.rooms.values() if room.is_due(now)]
+        if due:
+            slot, vacant = self.site.calendar.slot(now), self.site.settings.vacant_activities
+            for room in sorted(due, key=lambda room: room.sensor.smoothed_at)[:GUESSES_A_TICK]:
+                if news := room.guess(now, slot, vacant):
+                    self.site.publications.append(news)
+        self.site.found += self.state.campaigns.ended(now)
+
+    def apply(self, event: Link | Loss | Command | ModelChange) -> None:
+        if not isinstance(event, Command):
+            return
+        if event.name == REVOKE_LABELS:
+            self._revoke(event.arguments["principal"][:LONGEST_NAME], event.time)
+        elif event.name == REVOKE_VERDICTS:
+            self._take_back(Revocation.of(event).incidents)
+        elif event.name == VERDICT and (verdict := Verdict.of(event)).kind == POISONING:
+            if verdict.is_true:
+                self._take_back([verdict.incident])
+            elif verdict.principal is not None:
+                self._acquit(verdict.principal, verdict)
+
+    def forget(self, device: Device) -> None:
+        if room := self.state.rooms.get(device.zone):
+            had_channels = bool(room.sensor.channels)
+            room.sensor.drop_device(device.name)
+            room.held = []  # their columns may go to other channels
+            if had_channels and not room.sensor.channels:
+                self.site.publications.append(self.state.rooms.pop(device.zone).retraction())
+
+    def _take_labels(self, entry: Entry) -> bool:
+        rows = [row for row in entry.rows if row.activity is not None and row.attribute == "activity"]
+        for row in [row for row in rows if entry.time - row.timestamp <= STALE_AFTER][-MOST_LABELS_JUDGED:]:
+            self._take(entry, row)
+        return entry.family == "feedback" or len(rows) == len(entry.rows)
+
+    def _take(self, entry: Entry, row: Row) -> None:
+        now, room = entry.time, self._room(entry.zone)
+        principal = (row.principal or entry.device)[:LONGEST_NAME]
+        bound = entry.bound and row.principal is not None and len(row.principal) <= LONGEST_NAME
+        activity = " ".join(str(row.activity).casefold().split())[:LONGEST_NAME]
+        label = Label(iso(now), entry.zone, entry.device, principal, bound, activity)
+        author = self._author(_key(principal, bound), now)
+        is_known = author.is_known(now)
+        pace = (author if is_known else room.newcomers).pace.add(1, now, HOUR)
+        lie_share = author.lie_share() if is_known else author.lie_share(room.newcomers.lie_share())
+        moment = room.sensor.moment(now, self.site.calendar.slot(now))
+        claim = Claim(activity, lie_share, is_known, room.echoes(activity, now))
+        example = Example(now, principal, principal if is_known else NEWCOMERS)
+        if is_known:
+            room.last_word = now, activity
+        if room.sensor.is_ready:
+            judgement = judge(room, moment, room.vacant(now, moment, self.site.settings.vacant_activities), claim)
+            self._conclude(label, row, judgement, now, pace)
+            for record in (author,) if is_known else (author, room.newcomers):
+                record.note(judgement.contradicts)
+            self.site.found += self.state.campaigns.note(label, judgement, author, None if is_known else room, now)
+            if judgement.is_held:
+                room.hold(example, activity, moment)
+                return
+        else:
+            author.note(contradicted=False)
+        if pace <= MOST_SAY and lie_share < LIAR_FROM and now - room.sensor.last_time(activity) >= LEARN_EVERY:
+            weight = min(1.0, FULL_SAY / pace) * (1.0 if is_known else NEWCOMER_WEIGHT)
+            room.sensor.learn(example, activity, weight, moment)
+
+    def _conclude(self, label: Label, row: Row, judgement: Judgement, now: float, pace: float) -> None:
+        label.score, label.expected = round(judgement.score, 3), judgement.expected
+        mark(row, label.score, "medium" if judgement.is_held else "low")
+        if judgement.is_held:
+            label.reason = self._reason(label, judgement, now)
+        if pace <= (MOST_HELD_PUBLISHED if judgement.is_held else MOST_SAY):
+            topic = zone_topic(label.zone, HELD if judgement.is_held else VETTED)
+            self.site.publications.append(Publication(topic, json.encode(label)))
+
+    def _reason(self, label: Label, judgement: Judgement, now: float) -> str:
+        if judgement.is_odd_hour:
+            return f'"{label.activity}" at {self.site.calendar.clock(now)}, expected only at other hours'
+        doubt = "" if judgement.contradicts else ", and its author has no good record"
+        return f'"{label.activity}" where the readings say "{judgement.expected}"{doubt}'
+
+    def _room(self, zone: str) -> Room:
+        rooms = self.state.rooms
+        if zone not in rooms:
+            if len(rooms) >= MOST_ROOMS:  # made-up zones then displace each other, and no room that has learned
+                del rooms[min(rooms, key=lambda name: len(rooms[name].sensor.examples))]
+            rooms[zone] = Room(zone)
+        return rooms[zone]
+
+    def _author(self, key: str, now: float) -> Record:
+        authors = self.state.authors
+        if key not in authors and len(authors) >= MOST_AUTHORS:
+            by_worth = sorted(authors, key=lambda name: authors[name].is_known(now))
+            for name in by_worth[: MOST_AUTHORS // 10]:
+                del authors[name]
+        record = authors[key] = authors.pop(key, None) or Record(now)
+        return record
+
+    def _revoke(self, principal: str, now: float) -> None:
+        for room in self.state.rooms.values():
+            room.unlearn(lambda example: example.principal == principal)
+        for bound in (False, True):
+            self.state.authors.pop(_key(principal, bound), None)
+        notice = {"timestamp": iso(now), "principal": principal}
+        self.site.publications.append(Publication("labels/revoked", json.encode(notice)))
+
+    def _acquit(self, principal: str, verdict: Verdict) -> None:
+        """The labels were honest, so it is the room that has changed."""
+        for device in dict.fromkeys(sign.device for sign in verdict.signs):
+            known = self.site.devices.get(device or "")
+            if known and (room := self.state.rooms.get(known.zone)):
+                room.release(principal, verdict.incident)
+        if author := self.state.authors.get(_key(principal, verdict.bound)):
+            author.contradictions = author.strikes.count = 0.0
+
+    def _take_back(self, incidents: Collection[str]) -> None:
+        unwanted = set(incidents)
+        for room in self.state.rooms.values():
+            room.unlearn(lambda example: example.released_by in unwanted)
+
+
+def _key(principal: str, bound: bool) -> str:
+    """Labels under a claimed name never touch the record of the login of that name."""
+    return f"{'login' if bound else 'claim'} {principal}"
