@@ -1,0 +1,99 @@
+import json
+import time
+
+import pytest
+
+from quadwatch.domain.models import RISK_JOB, TrainingRequest, TrainingResult
+from quadwatch.domain.times import DAY
+from quadwatch.store import models
+from support.blaster import Blaster, send
+from support.engines import feed, learn, opened_engine
+from support.processes import Peer, wait_for
+from support.threaded import LIMIT, GatewayThread, logged
+from support.traffic import climate, merged, opened
+
+
+@pytest.mark.parametrize(
+    "prefixes", [("quadwatch", "ops/south"), ("quadwatch/a", "quadwatch/b"), ("north", "ops/south")]
+)
+@pytest.mark.parametrize("topic", [("#",), ("campus/#", "ops/#", "north/#")])
+def test_neither_reads_what_the_other_publishes(tmp_path, broker, prefixes, topic):
+    first, second = (
+        GatewayThread(broker.url, tmp_path / str(n), prefix=prefix, topic=topic, hard_limits=LIMIT)
+        for n, prefix in enumerate(prefixes)
+    )
+    with Peer(broker.port, "#") as peer:
+        for last in (1, 2):  # a restart must not forget the other
+            with first, second:
+                peer.publish(f"campus/a/{last}/climate", {"co2": 9000})
+                wait_for(lambda: sum("/active/" in name for name, _ in peer.received) >= 2 * last)  # noqa: B023
+                send(broker, [last], "ops/south/pump")  # a device may share a level with a prefix
+                first.wait_for_value(last)
+    for live in (first, second):
+        topics = {entry.topic for entry in logged(live.data_dir) if not entry.retain}
+        assert topics - {"ops/south/pump"} == {"campus/a/1/climate", "campus/a/2/climate"}
+        assert live.metric("messages_rejected_total") == 0
+
+
+def building(name, start):
+    """Nine days in which a sensor goes wrong, one falls silent, and a floor loses power."""
+    shift = DAY / 2 if name == "south" else 0
+
+    def during(when, first, last):
+        return start + first * DAY + shift < when < start + last * DAY + shift
+
+    def offset(when, body):
+        return body | {"temperature": body["temperature"] + 15} if during(when, 7, 7.1) else body
+
+    changes = {
+        "1/climate": offset,
+        "2/climate": lambda when, body: None if during(when, 6, 6.3) else body,
+        **{f"3/{n}": lambda when, body: None if during(when, 5, 5.2) else body for n in "abc"},
+        **{f"{n}/climate": lambda _, body: body for n in (4, 5, 6)},
+    }
+    return merged(*(climate(f"campus/{name}/{at}", 9, start=start, change=change) for at, change in changes.items()))
+
+
+def outline(incidents):
+    return {(one.kind, one.risk, one.zone, frozenset(one.devices)) for one in opened(incidents)}
+
+
+@pytest.mark.slow
+def test_two_gateways_on_different_buildings_give_the_incidents_of_one(tmp_path, broker):
+    start = time.time() - 9 * DAY
+    learn(tmp_path / "other", merged(*(climate(f"elsewhere/a/{n}/climate", 8) for n in range(4))))
+    with opened_engine(tmp_path / "other") as engine:
+        model = models.artifact(engine.db, engine.pipeline.model.name)
+    north, south = building("north", start), building("south", start)
+
+    past = {}
+    for name, traffic in {"north": north, "south": south, "both": merged(north, south)}.items():
+        with opened_engine(tmp_path / name) as engine:
+            result = TrainingResult("promoted", "fixed", model)
+            past[name] = feed(engine, [engine.finish_training(TrainingRequest(RISK_JOB, start, ""), result, start)])
+            past[name] += feed(engine, traffic)
+            engine.pipeline.state.requests.clear()
+            engine.checkpoint()
+    assert outline(past["north"]) | outline(past["south"]) == outline(past["both"])
+    assert {"silent", "outage"} < {kind for kind, *_ in outline(past["north"])}
+
+    def gateway(name, topic):
+        return GatewayThread(broker.url, tmp_path / name, prefix=f"watch/{name}", topic=(topic,))
+
+    with (
+        gateway("north", "campus/north/#") as one,
+        gateway("south", "campus/south/#") as other,
+        gateway("both", "#") as whole,
+        Blaster(broker.port) as blaster,
+        Peer(broker.port, "watch/+/alerts/#") as peer,
+    ):
+        latest = {m.topic: m.payload.decode() for m in (*north, *south)}
+        spiking, flooding = "campus/north/5/climate", "campus/south/4/climate"
+        blaster.send([(spiking, json.dumps(json.loads(latest[spiking]) | {"co2": 9000}))] * 3)
+        blaster.send([(flooding, latest[flooding])] * 200)
+        wait_for(lambda: [live.metric("messages_received_total") for live in (one, other, whole)] == [3, 200, 203])
+        wait_for(lambda: {topic.split("/")[1] for topic, _ in peer.received} == {"north", "south", "both"})
+    assert outline(one.alerts) | outline(other.alerts) == outline(whole.alerts)
+    assert outline(one.alerts) and outline(other.alerts)
+    assert len({live.gateway.connection.client_id for live in (one, other, whole)}) == 3
+    assert [live.gateway.connection.connects for live in (one, other, whole)] == [1, 1, 1]
