@@ -58,7 +58,7 @@ def test_a_failing_service_stops_nothing_and_stores_nothing(tmp_path, broker, pe
         def close(self):
             raise RuntimeError("in close")
 
-    monkeypatch.setattr(gateway, "SERVICES", (Broken, *gateway.SERVICES))
+    monkeypatch.setattr(gateway, "SERVICES", (Broken,))  # not even the one that announces incidents is left
     with GatewayThread(broker.url, tmp_path / "data", hard_limits=LIMIT) as live:
         peer.publish(ROOM, {"co2": 9000})
         assert wait_for(peer.alerts)[0]["kind"] == "limit"

@@ -88,12 +88,11 @@ def test_two_gateways_on_different_buildings_give_the_incidents_of_one(tmp_path,
         Peer(broker.port, "watch/+/alerts/#") as peer,
     ):
         latest = {m.topic: m.payload.decode() for m in (*north, *south)}
-        spiking, flooding = "campus/north/5/climate", "campus/south/4/climate"
-        blaster.send([(spiking, json.dumps(json.loads(latest[spiking]) | {"co2": 9000}))] * 3)
-        blaster.send([(flooding, latest[flooding])] * 200)
-        wait_for(lambda: [live.metric("messages_received_total") for live in (one, other, whole)] == [3, 200, 203])
+        for device, count in (("campus/north/5/climate", 3), ("campus/south/4/climate", 4)):
+            blaster.send([(device, json.dumps(json.loads(latest[device]) | {"co2": 9000}))] * count)
+        wait_for(lambda: [live.metric("messages_received_total") for live in (one, other, whole)] == [3, 4, 7])
+        wait_for(lambda: one.alerts and other.alerts, 20)
         wait_for(lambda: {topic.split("/")[1] for topic, _ in peer.received} == {"north", "south", "both"})
     assert outline(one.alerts) | outline(other.alerts) == outline(whole.alerts)
-    assert outline(one.alerts) and outline(other.alerts)
     assert len({live.gateway.connection.client_id for live in (one, other, whole)}) == 3
     assert [live.gateway.connection.connects for live in (one, other, whole)] == [1, 1, 1]

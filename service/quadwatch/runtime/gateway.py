@@ -256,9 +256,6 @@ class Gateway:
         self._is_subscribed = False
 
     def _record(self, db: Database, output: Output) -> None:
-        for incident in output.incidents:
-            for publication in topics.publications(incident):
-                self.publish(db, publication, f"{incident.id} {incident.revision}")
         for publication in output.publications:
             self.publish(db, publication)
         for service in self._recorders:
@@ -269,6 +266,10 @@ class Gateway:
                 if may_pass(error) or not db.in_transaction:
                     raise
                 self._fence.report(_name(service), error)
+                # It may have been the one that announces incidents. Better an alert in a silence than none.
+                for incident in output.incidents:
+                    for publication in topics.publications(incident):
+                        self.publish(db, publication, f"{incident.id} {incident.revision}")
 
     def _count(self, step: Step) -> None:
         metrics = self.metrics

@@ -1,5 +1,6 @@
 """Settings for the connection to the broker."""
 
+from contextlib import suppress
 from typing import Annotated, Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
@@ -16,13 +17,14 @@ class Address(NamedTuple):
 
 
 def broker_address(url: str) -> Address:
-    parts = urlsplit(url if "://" in url else f"mqtt://{url}")
-    if parts.scheme not in ("mqtt", "mqtts") or not parts.hostname:
-        raise ValueError("expected mqtt://HOST:PORT or mqtts://HOST:PORT")
-    if parts.username or parts.password:
+    if "@" in url:
         raise ValueError("give the login as QUADWATCH_USERNAME and QUADWATCH_PASSWORD, where `ps` cannot show it")
-    tls = parts.scheme == "mqtts"
-    return Address(parts.hostname, parts.port or (8883 if tls else 1883), tls)
+    with suppress(ValueError):  # urllib's own message quotes the text, which may be a misplaced password
+        parts = urlsplit(url if "://" in url else f"mqtt://{url}")
+        if parts.scheme in ("mqtt", "mqtts") and parts.hostname:
+            tls = parts.scheme == "mqtts"
+            return Address(parts.hostname, parts.port or (8883 if tls else 1883), tls)
+    raise ValueError("expected mqtt://HOST:PORT or mqtts://HOST:PORT")
 
 
 def _check_url(url: str) -> str:
