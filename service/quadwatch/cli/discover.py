@@ -1,6 +1,6 @@
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
@@ -68,7 +68,7 @@ def _report(survey: Survey, seconds: float) -> Iterator[str]:
     yield from _table(("Rejected topic", "Reason", "Messages", "Detail"), rejections)
 
 
-def _table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> Iterator[str]:
+def _table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Iterator[str]:
     if rows:
         yield ""
         widths = [min(max(map(len, column)), WIDEST) for column in zip(header, *rows, strict=True)]

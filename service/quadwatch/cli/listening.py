@@ -19,6 +19,10 @@ def listen(tap: Tap, duration: float | None, most: int | None) -> Iterator[list[
     stopping, left = threading.Event(), most
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
-    for messages in tap.listen(lambda: stopping.is_set() or left == 0 or tap.seconds >= (duration or inf)):
+
+    def is_done() -> bool:
+        return stopping.is_set() or left == 0 or tap.seconds >= (duration or inf)
+
+    for messages in tap.listen(is_done):
         yield messages[:left]
         left = left and max(left - len(messages), 0)

@@ -85,15 +85,15 @@ class Decoder:
         families = tuple(family for family in FAMILIES if family.claims is None or family.claims(topic))
         device = "/".join(topic.levels)
         is_plain = families == GENERAL and not ruling and 0 < len(device) <= LONGEST_NAME
-        if is_plain and not secrets.holds_secrets(device):
+        if is_plain and not secrets.is_named_as_secret(device):
             return _Route(topic, GENERAL, None, (device, self._place(device)[0] or parent(device)))
         return _Route(topic, families, ruling)
 
     def _find_place(self, device: str) -> tuple[str | None, bool]:
-        """The zone that the settings give, and whether the name marks all values as secrets."""
+        """The zone that the settings give, and whether the name is that of a secret."""
         if len(device) > LONGEST_NAME:
             raise long_name()
-        return self._rules.zone_of(device), secrets.holds_secrets(device)
+        return self._rules.zone_of(device), secrets.is_named_as_secret(device)
 
     def _find_secrecy(self, attribute: str) -> Secrecy | None:
         """None for an attribute to ignore."""
@@ -109,11 +109,11 @@ class Decoder:
         if family == owntracks.FAMILY.name and not self._keeps_positions:
             readings = owntracks.without_positions(readings)
         if ruling:
-            readings = _ruled(readings, ruling, family, route.topic)
+            readings = ruling.applied(readings, family, route.topic)
         entries = []
         for device, rows in readings.items():
-            zone, is_secret = self._place(device)
-            if kept := self._kept(rows, is_secret):
+            zone, has_secret_name = self._place(device)
+            if kept := self._kept(rows, has_secret_name):
                 name = device or message.topic[:LONGEST_NAME]
                 zone = zone or (ruling and ruling.zone) or parent(name)
                 entries.append(_entry(message, name, zone, family, kept, bool(ruling and ruling.is_bound)))
@@ -128,10 +128,12 @@ class Decoder:
                 return family.name, readings
         return "", {}
 
-    def _kept(self, rows: list[Row], all_are_secret: bool) -> list[Row]:
+    def _kept(self, rows: list[Row], has_secret_name: bool) -> list[Row]:
         kept = []
         for row in rows:
-            level = Secrecy.ALWAYS if all_are_secret else self._secrecy(row.attribute)
+            level = self._secrecy(row.attribute)
+            if has_secret_name and secrets.fits_a_secret_name(row.attribute, row.value):
+                continue
             if level is not Secrecy.NONE and (level is None or secrets.is_secret(level, row.value)):
                 continue
             if type(row.value) is str:
@@ -158,22 +160,3 @@ def _entry(message: Message, device: str, zone: str, family: str, rows: list[Row
         message.record,
         message.receipt,
     )
-
-
-def _ruled(readings: Readings, ruling: Ruling, family: str, topic: Topic) -> Readings:
-    """What a rule says stands above what the payload claims."""
-    below = ruling.below_device
-    if below[-1:] == [topic.command]:
-        below = below[:-1]
-    ruled: Readings = {}
-    for device, rows in readings.items():
-        for row in rows:
-            if ruling.device and family in ("scalar", "json"):
-                is_named_by_topic = row.attribute in (topic.levels[-1], "online") and device != "/".join(topic.levels)
-                path = below[:-1] if is_named_by_topic and below[-1:] == topic.levels[-1:] else below
-                is_the_device = is_named_by_topic and row.attribute == ruling.device.rpartition("/")[2]
-                row.attribute = ".".join(path) or "value" if is_the_device else ".".join([*path, row.attribute])
-            row.principal = ruling.principal or row.principal
-            if not any(ignored.match(row.attribute) for ignored in ruling.ignored_attributes):
-                ruled.setdefault(ruling.device or device, []).append(row)
-    return ruled

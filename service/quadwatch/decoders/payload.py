@@ -94,6 +94,10 @@ class Payload:
         """The JSON object, or an empty one."""
         return self.json if isinstance(self.json, dict) else {}
 
+    def mentions(self, word: bytes) -> bool:
+        """A look that cannot refuse the message, for a family that is asked before the topic's own."""
+        return len(self._data) <= LARGEST_PAYLOAD and word in self._data
+
     def clock(self, stamp: object, default: float | None = None) -> float:
         return device_time(stamp, self.received, self.zone) or default or self.received
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import translate
 from itertools import takewhile
 
+from quadwatch.decoders.payload import Readings, Topic
 from quadwatch.settings.decoding import PLACEHOLDER, DecodingSettings, Rule
 
 _NOT_PLACES = ("device", "principal", "attribute")
@@ -19,11 +20,33 @@ class Ruling:
     family: str | None = None
     base_levels: int = 0  # how many levels the forced family's base topic has here
     device: str | None = None
-    below_device: list[str] = field(default_factory=list)  # levels that tell the device's attributes apart
+    below_device: list[int] = field(default_factory=list)  # levels that tell the device's attributes apart
+    named_levels: list[int] = field(default_factory=list)  # levels that name the device or its place
     zone: str | None = None
     principal: str | None = None
     is_bound: bool = False
     ignored_attributes: list[re.Pattern[str]] = field(default_factory=list)
+
+    def applied(self, readings: Readings, family: str, topic: Topic) -> Readings:
+        """What a rule says stands above what the payload claims."""
+        ruled: Readings = {}
+        for device, rows in readings.items():
+            for row in rows:
+                if self.device and family in ("scalar", "json"):
+                    row.attribute = self._attribute(row.attribute, device, topic.levels)
+                row.principal = self.principal or row.principal
+                if not any(ignored.match(row.attribute) for ignored in self.ignored_attributes):
+                    ruled.setdefault(self.device or device, []).append(row)
+        return ruled
+
+    def _attribute(self, name: str, device: str, levels: list[str]) -> str:
+        """Levels that would have been part of the device's name go before the attribute."""
+        last = len(levels) - 1
+        is_from_topic = name in (levels[last], "online") and device != "/".join(levels)
+        path = [levels[at] for at in self.below_device if at <= last - is_from_topic]
+        if name == levels[last] and is_from_topic and last in self.named_levels:
+            return ".".join(path) or "value"
+        return ".".join([*path, name])
 
 
 def globs(patterns: Iterable[str]) -> re.Pattern[str]:
@@ -78,6 +101,7 @@ def _apply(rule: Rule, pattern: list[str], levels: list[str], ruling: Ruling) ->
     own_name = captured.get("device") and (f"{place}/{captured['device']}" if place else captured["device"])
     if ruling.device is None and (device := filled(rule.device) or own_name):
         ruling.device, ruling.below_device = device, _below_device(rule, pattern, levels)
+        ruling.named_levels = [at for at, wanted in enumerate(pattern) if wanted[:1] == "{" and wanted != "{attribute}"]
     ruling.zone = ruling.zone or filled(rule.zone) or (None if rule.device else place)
     if ruling.principal is None and (principal := filled(rule.principal) or captured.get("principal")):
         ruling.principal, ruling.is_bound = principal, bool(used) or not rule.principal
@@ -85,13 +109,13 @@ def _apply(rule: Rule, pattern: list[str], levels: list[str], ruling: Ruling) ->
         ruling.family, ruling.base_levels = rule.family, _base_levels(rule.topic.split("/"))
 
 
-def _below_device(rule: Rule, pattern: list[str], levels: list[str]) -> list[str]:
+def _below_device(rule: Rule, pattern: list[str], levels: list[str]) -> list[int]:
     naming = [f"{{{name}}}" for name in PLACEHOLDER.findall(rule.device or "{device}")]
     last = max(map(pattern.index, naming), default=-1)
     padded = pattern + ["#"] * len(levels)
     return [
-        level
-        for at, (wanted, level) in enumerate(zip(padded, levels, strict=False))
+        at
+        for at, wanted in enumerate(padded[: len(levels)])
         if wanted == "{attribute}" or (at > last and wanted in ("+", "#"))
     ]
 

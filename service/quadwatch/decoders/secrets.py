@@ -20,6 +20,7 @@ _ALWAYS = (
     r"|\b(?:pwd|pw|psk|jwt|otp|totp|cookie|creds|ha1|mnemonic)\b|session ?id|connection ?string"
 )
 _ALWAYS_WORD = re.compile(_ALWAYS)
+_ALWAYS_ENDING = re.compile(rf"(?:{_ALWAYS})s? ?\d*$")
 _MAYBE_WORD = re.compile(
     r"(?:(?<!mon)(?<!tur)(?<!hot)(?<!hoc)keys?|(?<!low )(?<!high )(?<!band )(?<!by )\b(?:wifi|mqtt|ap|sta)?pass|\bauth"
     r"|\bsignature)(?: ?\d+| hex| base64| b64| hash| value)?$"
@@ -31,12 +32,12 @@ _MEASURE = re.compile(
 )
 _IN_TEXT = re.compile(
     r"(?:pass(?:word|wd|phrase|code)\d{0,2}(?=[\s\"':=])"
-    r"|(?:secret|token|credentials?|authorization|key|psk|pwd|pass|pin|auth|sig)\d{0,2}(?=\\?[\"']?\s?[:=])"
+    r"|(?:secret|token|credentials?|authorization|key|psk|pwd|(?<!by)(?<!com)pass|(?<!s)pin(?:_?code)?|auth|jwt|sig)\d{0,2}(?=\\?[\"']?\s?[:=])"
     r"|\bbearer(?= )|://(?=[^/\s:@]{0,200}:[^/\s]{1,200}@)|-----BEGIN|(?=eyJ[\w-]{8}))",
     re.IGNORECASE,
 )
 _IN_SAMPLE = re.compile(rf"{_ALWAYS}|key|pass|\b(?:pin|puk|auth|lat|lon|latitude|longitude|owntracks)\b")
-_SECRET_LEVEL = re.compile(r"(?:^|/)(?:passwords?|secrets?|tokens?|credentials?|api_?keys?)$", re.IGNORECASE)
+_BLAND = ("value", "state", "new", "old", "current")
 
 
 class Secrecy(Enum):
@@ -66,9 +67,15 @@ def is_secret(level: Secrecy, value: Value) -> bool:
     return level is Secrecy.ALWAYS and type(value) is not bool
 
 
-def holds_secrets(device: str) -> bool:
-    """As in `lamp/password/new`, where the topic and not the attribute says what the value is."""
-    return _SECRET_LEVEL.search(device) is not None
+def is_named_as_secret(device: str) -> bool:
+    """As in `lamp/password/new`, where the device's name and not the attribute says what the value is."""
+    last = re.split(r"[./:]", _words(device))[-1]
+    return bool(_ALWAYS_ENDING.search(last) or _MAYBE_WORD.search(last) or _PIN.search(last))
+
+
+def fits_a_secret_name(attribute: str, value: Value) -> bool:
+    """The name may also be that of a real device, such as a key fob, so its plain readings stay."""
+    return (isinstance(value, str) or attribute in _BLAND) and is_secret(Secrecy.MAYBE, value)
 
 
 def scrubbed(text: str) -> str:

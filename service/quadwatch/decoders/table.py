@@ -26,6 +26,7 @@ from quadwatch.decoders.families import (
 
 FAMILIES = (
     sparkplug.FAMILY,
+    activity_row.FAMILY,
     zigbee2mqtt.FAMILY,
     home_assistant.FAMILY,
     homie.FAMILY,
@@ -40,7 +41,6 @@ FAMILIES = (
     esphome.FAMILY,
     udmi.FAMILY,
     owntracks.FAMILY,
-    activity_row.FAMILY,
     feedback.FAMILY,
     senml.FAMILY,
     influx.FAMILY,

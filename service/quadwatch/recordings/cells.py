@@ -12,6 +12,7 @@ from quadwatch.recordings.sheet import Sheet
 VOTES = 200
 _MISSING = frozenset(("na", "n/a", "n.a.", "<na>", "#n/a", "#nv", "#value!", "#div/0!", "#num!", "#ref!", "\\n"))
 _MISSING |= {"-", "--", "?", "\N{EN DASH}", "\N{EM DASH}"}
+_FULL_WIDTH = {code + 0xFEE0: code for code in b"0123456789+-.,"}
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.(?:[0-9]{1,2}|[0-9]{4,}))?")
 _EITHER = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -59,6 +60,7 @@ class Cells:
 
 def _number_parts(text: str) -> tuple[str, str] | None:
     """The sign and the digits. Accounts write a negative number as (5) or 5-."""
+    text = text if text.isascii() else text.translate(_FULL_WIDTH)
     match = _SIGNED.fullmatch(text) if len(text) < 60 and not _ADDRESS.fullmatch(text) else None
     if not match or (match[1] == "(") != (match[3] == ")") or (match[1] and match[3] == "-"):
         return None

@@ -1,6 +1,7 @@
 """JSON Lines: messages as `mosquitto_sub -F %j` and `quadwatch record` write them, or exported rows."""
 
 import json
+import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from datetime import tzinfo
@@ -26,6 +27,7 @@ class _Line(msgspec.Struct, gc=False):
     retain: bool | int | None = False
 
 
+_NO_RECORD = re.compile(r"[\s\0\x1a]*+(?:$|#|//|```)")
 _decoder = msgspec.json.Decoder(_Line)
 
 
@@ -53,12 +55,12 @@ def records(source: Source, zone: tzinfo) -> Iterator[list[Record]]:
                 for line in _decoder.decode_lines(piece)
             ]
         except (ValueError, RecursionError):
-            yield [_carefully(text, zone) for text in piece.split("\n") if text.strip(" \t\0\x1a")]
+            yield [_carefully(text, zone) for text in piece.split("\n") if not _NO_RECORD.match(text)]
 
 
 def _carefully(text: str, zone: tzinfo) -> Record:
     try:
-        fields = json.loads(text.lstrip("\ufeff"), strict=False)  # unlike msgspec, it lets stray bytes through
+        fields = json.loads(text.lstrip("\ufeff").rstrip(", "), strict=False)  # unlike msgspec, it lets stray bytes through
         if not isinstance(fields, dict):
             return broken("the line is not a JSON object")
         fields = {key.strip().lower(): value for key, value in fields.items()}

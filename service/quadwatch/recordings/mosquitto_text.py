@@ -74,8 +74,8 @@ def begins_message(line: str) -> bool:
 
 
 def _split(text: str) -> tuple[str, str]:
-    if text.endswith(" (null)") and "\n" not in text:
-        return text.removesuffix(" (null)"), ""
+    if text.rstrip().endswith(" (null)") and "\n" not in text:
+        return text.rstrip().removesuffix(" (null)"), ""
     start = _JSON_START.search(text.partition("\n")[0])
     if start and (text.startswith('{"', start.end() - 1) or _json(text[start.end() - 1 :]) is not None):
         return text[: start.start()], text[start.end() - 1 :]

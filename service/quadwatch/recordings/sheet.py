@@ -94,7 +94,7 @@ def _is_figure(cell: str) -> bool:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("# ") or (len(cells) == 1 and cells[0].startswith("#"))
+    return cells[0].startswith("# ") or (len(cells) == 1 and cells[0].startswith(("#", "```")))
 
 
 def _is_note(cells: list[str], figures: list[int]) -> bool:

@@ -8,9 +8,12 @@ LONGEST_KIND = 64
 
 
 def decode(payload: Payload) -> Readings | None:
-    items = payload.json if isinstance(payload.json, list) else [payload.body]
-    if not all(isinstance(item, dict) and as_name(item.get("attribute")) and "value" in item for item in items):
+    if not payload.mentions(b'"attribute"'):
         return None
+    items = payload.json if isinstance(payload.json, list) else [payload.body]
+    if not items or not all(isinstance(item, dict) and as_name(item.get("attribute")) and "value" in item for item in items):
+        return None
+    payload.count(len(items))
     readings: Readings = {}
     for item in items:
         rows = payload.rows(as_name(item["attribute"]) or "", item["value"], payload.time(item))
