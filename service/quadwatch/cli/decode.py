@@ -20,7 +20,7 @@ from quadwatch.settings.load import load
 @options.timezone
 @table_options
 def decode(files: tuple[Path, ...], **flags: Any) -> None:
-    """Print the rows that a recording becomes, without scoring."""
+    """Print the rows that recordings or CSV tables become, without scoring."""
     hints = take_hints(flags)
     settings = load(**flags, keep_positions=True)
     decoder, encode = Decoder(settings), json.Encoder().encode_lines
@@ -29,6 +29,7 @@ def decode(files: tuple[Path, ...], **flags: Any) -> None:
             if isinstance(item, Message) and not decoder.is_traffic(item.topic):
                 continue
             decoded = decoder.decode(item) if isinstance(item, Message) else item
+            decoder.changes.clear()
             if isinstance(decoded, Rejection):
                 lines = [{"record": item.record, "rejected": f"{decoded.reason}: {decoded.detail}"}]
             else:

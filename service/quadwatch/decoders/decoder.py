@@ -1,12 +1,13 @@
 """Chooses the family for each message, then applies the rules, the limits and the guard on secrets."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
 from quadwatch.decoders import secrets
 from quadwatch.decoders.families import owntracks
 from quadwatch.decoders.flat import FlatJson
-from quadwatch.decoders.limits import LONGEST_NAME, LONGEST_TOPIC
+from quadwatch.decoders.limits import LONGEST_NAME, LONGEST_TOPIC, MOST_LEVELS
 from quadwatch.decoders.memory import Memory
 from quadwatch.decoders.payload import Family, Payload, Readings, Topic, long_name
 from quadwatch.decoders.rules import Rules, Ruling, globs
@@ -19,6 +20,7 @@ from quadwatch.domain.rows import Message, Rejection, Row
 from quadwatch.settings import Settings
 
 CACHED_TOPICS, CACHED_NAMES = 65_536, 16_384
+_NOT_TEXT = re.compile(r"[\0\ufffd\ud800-\udfff]")
 _JPEG = b"\xff\xd8\xff"
 
 
@@ -72,9 +74,11 @@ class Decoder:
     def _find_route(self, name: str) -> _Route:
         if len(name) > LONGEST_TOPIC:
             raise Refused("name_too_long", f"a topic may have {LONGEST_TOPIC} characters")
-        if not name or any(letter in "\0\ufffd" or "\ud800" <= letter <= "\udfff" for letter in name):
+        if not name or _NOT_TEXT.search(name):
             raise Refused("bad_topic", "the topic is empty, or not UTF-8 text")
         levels = name.split("/")
+        if len(levels) > MOST_LEVELS:
+            raise Refused("too_deep", f"a topic may have {MOST_LEVELS} levels")
         ruling = self._rules.about(levels)
         if ruling and ruling.family:
             family = BY_NAME[ruling.family]

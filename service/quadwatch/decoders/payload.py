@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -60,6 +60,8 @@ class Payload:
         self.received, self.levels, self.kind = message.received, topic.levels, topic.kind
         self.is_forced, self.zone, self.memory = topic.is_forced, zone, memory
         self._data, self._fields = message.payload, 0
+        self._text: str | None = None  # by hand, since cached_property takes a lock
+        self._json: Body | list[Any] | None = None
 
     @property
     def topic(self) -> str:
@@ -71,23 +73,18 @@ class Payload:
             raise Refused("too_large", f"{len(self._data)} bytes; a payload may have {LARGEST_PAYLOAD}")
         return self._data
 
-    @cached_property
+    @property
     def text(self) -> str:
-        try:
-            text = self.data.decode().removeprefix("\ufeff").strip(BLANK)
-        except UnicodeDecodeError:
-            raise Refused("binary", "the payload is not UTF-8 text") from None
-        if len(text) > 1 and text[0] == text[-1] == '"':
-            try:
-                return str(_parse_json(text)).strip(BLANK)
-            except msgspec.DecodeError:
-                pass
-        return text
+        if self._text is None:
+            self._text = _text(self.data)
+        return self._text
 
-    @cached_property
+    @property
     def json(self) -> Body | list[Any] | None:
         """None for a bare value."""
-        return _parse(self.text) if self.text.startswith(("{", "[")) else None
+        if self._json is None and self.text.startswith(("{", "[")):
+            self._json = _parse(self.text)
+        return self._json
 
     @property
     def body(self) -> Body:
@@ -218,6 +215,17 @@ def _names_a_secret(node: Body) -> bool:
     """As in {"setting": "password", "value": "..."}."""
     names = (node.get(key) for key in _NAMING_KEYS)
     return any(isinstance(name, str) and secrecy(name[:LONGEST_NAME]) is not Secrecy.NONE for name in names)
+
+
+def _text(data: bytes) -> str:
+    try:
+        text = data.decode().removeprefix("\ufeff").strip(BLANK)
+    except UnicodeDecodeError:
+        raise Refused("binary", "the payload is not UTF-8 text") from None
+    if text.startswith('"') and not text.startswith('"['):
+        with suppress(msgspec.DecodeError):
+            return str(_parse_json(text)).strip(BLANK)
+    return text
 
 
 def _parse(text: str) -> Any:

@@ -8,7 +8,10 @@ from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.recordings.sheet import TIME_NAMES, Sheet, plain
 
 _DEVICE = ("device", "deviceid", "devicename", "entityid")
-_PLACE = ("site", "building", "floor", "zone", "room", "location", "id", "source", "host", "node", "station", "meter")
+MANY_ROWS = 20
+_PLACE = ("site", "building", "floor", "zone", "room", "location")
+_SOURCE = ("id", "source", "host", "node", "station", "meter")
+_NUMBERED = ("site", "building", "room", "node", "station", "sensorid")  # never the heading of a reading
 _SENSOR = ("sensor", "sensorid", "sensorname", "name", "tag", "point", "series")
 _ATTRIBUTE = ("attribute", "property", "field", "metric", "measurement", "variable", "parameter", "quantity", "key")
 _VALUE = ("value", "reading", "val", "state")
@@ -69,12 +72,14 @@ class Columns:
         self.topic = self.payload = None
         if {"topic", "payload"} <= set(self._free.values()):
             self.topic, self.payload = self._take("topic"), self._take("payload")
-        device = device or self._list(self._take(*_DEVICE, "topic"))
-        is_long = len(values) == 1 or (not values and not set(_VALUE).isdisjoint(self._free.values()))
+        has_value = not set(_VALUE).isdisjoint(self._free.values())
+        self._is_long = is_long = len(values) == 1 or (has_value and not values)
+        self.device = device or self._device()
         self.attribute = attribute[0] if attribute else self._take(*_ATTRIBUTE) if is_long else None
-        if self.attribute is None and is_long and (device or hints.device):
-            self.attribute = self._take_names(*_SENSOR, "type")
-        self.device = device or self._place()
+        if self.attribute is None and is_long and (self.device or hints.device) and "state" not in self._free.values():
+            self.attribute = next(iter(self._take_names("type") or self._take_names(*_SENSOR)), None)
+        if not device and set(_DEVICE).isdisjoint(plain(sheet.header[at]) for at in self.device):
+            self.device += self._take_names(*_SENSOR)
         self.principal = self._take("principal")
         self.activity, self.message = (self._take(name) if is_long else None for name in ("activity", "message"))
         self.values = values or (self._wide() if self.attribute is None else self._list(self._take(*_VALUE)))
@@ -96,22 +101,30 @@ class Columns:
             del self._free[column]
         return column
 
-    def _take_names(self, *names: str) -> int | None:
-        """Like `_take`, for words that could also head a column of readings or of row numbers."""
-        for name in names:
-            for column in [at for at, free in self._free.items() if free == name]:
-                cells = [row[column] for row in self._sheet.sample]
-                is_text = not all(re.fullmatch(r"[-\d.,]*", cell) for cell in cells)
-                repeats = len(set(cells)) < len(cells) and all(cell.isdigit() for cell in cells)
-                is_row_id = name == "id" and len(set(cells)) == len(cells) > 20
-                if (
-                    (is_text and not is_row_id)
-                    or repeats
-                    or (name != "id" and name not in _SENSOR and cells[0].isdigit())
-                ):
-                    del self._free[column]
-                    return column
-        return None
+    def _take_names(self, *names: str) -> list[int]:
+        """The columns with these headings that hold names, and not readings or row numbers."""
+        columns = [at for name in names for at, free in self._free.items() if free == name and self._holds_names(at)]
+        for column in columns:
+            del self._free[column]
+        return columns
+
+    def _holds_names(self, column: int) -> bool:
+        cells, heading = [row[column] for row in self._sheet.sample if row[column]], self._free[column]
+        if heading == "id":
+            counts_rows = any(cells == [str(start + n) for n in range(len(cells))] for start in (0, 1))
+            return not counts_rows and not len(set(cells)) == len(cells) > MANY_ROWS
+        if all(cell.isdigit() for cell in cells):
+            return bool(cells) and (self._is_long or heading in _NUMBERED)
+        return not all(re.fullmatch(r"[-+\d.,]*", cell) for cell in cells)
+
+    def _device(self) -> list[int]:
+        """A device column alone, unless its names come back in other places."""
+        named = self._take(*_DEVICE, "topic")
+        if named is None:
+            return self._take_names(*_PLACE, *_SOURCE)
+        places = self._take_names(*_PLACE)
+        pairs = {tuple(row[at] for at in (named, *places)) for row in self._sheet.sample}
+        return [*places, named] if len(pairs) > len({pair[0] for pair in pairs}) else [named]
 
     @staticmethod
     def _list(column: int | None) -> list[int]:
@@ -134,9 +147,6 @@ class Columns:
         for column in {*found, *named, *whole}:
             del self._free[column]
         return found
-
-    def _place(self) -> list[int]:
-        return [column for name in (*_PLACE, *_SENSOR) if (column := self._take_names(name)) is not None]
 
     def _wide(self) -> list[int]:
         header = self._sheet.header

@@ -60,7 +60,9 @@ def records(source: Source, zone: tzinfo) -> Iterator[list[Record]]:
 
 def _carefully(text: str, zone: tzinfo) -> Record:
     try:
-        fields = json.loads(text.lstrip("\ufeff").rstrip(", "), strict=False)  # unlike msgspec, it lets stray bytes through
+        fields = json.loads(
+            text.lstrip("\ufeff").rstrip(", "), strict=False
+        )  # unlike msgspec, it lets stray bytes through
         if not isinstance(fields, dict):
             return broken("the line is not a JSON object")
         fields = {key.strip().lower(): value for key, value in fields.items()}

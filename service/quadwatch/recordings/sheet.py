@@ -14,7 +14,9 @@ TIME_NAMES = (
     *("createdat", "recordedat", "measuredat", "receivedat", "zeitstempel", "zeit", "uhrzeit", "datum", "tijd", "tid"),
 )
 _SEPARATORS = ("\t", ";", "|", ",")
-_FIGURE = re.compile(r"[-+\u2212(]?\.?\d[-+\d.,:/'\u2019\sTZeE]*\)?(?: ?(?:%|[AaPp][Mm]|UTC))?|.*\d:\d\d[^,;|\t]*")
+_FIGURE = re.compile(
+    r"[-+\u2212(]?\.?\d[-+\d.,:/'\u2019 \xa0\u202fTZeE]*\)?(?: ?(?:%|[AaPp][Mm]|UTC))?|[^;|\t]*\d:\d\d[^,;|\t]*"
+)
 _COMMENT_MARK = re.compile(r"^#\s*(?:(?:columns|fields)\s*:\s*)?(?=.)", re.IGNORECASE)
 
 

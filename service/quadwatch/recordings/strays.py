@@ -4,25 +4,33 @@ from collections.abc import Mapping
 
 from quadwatch.domain.times import DAY
 
-FAR_DAYS = 366
-FAR_DAYS_AHEAD = 2  # for a jump into the future, where `run` could not go on
+GAP_DAYS, FAR_DAYS = 30, 366
+GAP_DAYS_AHEAD = 2  # for a jump into the future, from where `run` could not go on
 MANY = 100
 YEAR_2000 = 10_957
 
 
 def stray_days(days: Mapping[int, int], now: float) -> set[int]:
-    """Long gaps cut the days into stretches. The main one stays, and so does any other with many messages."""
+    """Gaps cut the days into stretches. Beside the main one, those stay that are large, or sparse like it and near."""
     tomorrow = now // DAY + 1
     stretches: list[list[int]] = []
     for day in sorted(days):
-        if not stretches or day - stretches[-1][-1] > (FAR_DAYS_AHEAD if day > tomorrow else FAR_DAYS):
+        if not stretches or day - stretches[-1][-1] > (GAP_DAYS_AHEAD if day > tomorrow else GAP_DAYS):
             stretches.append([])
         stretches[-1].append(day)
+    if len(stretches) < 2:
+        return set()
+    sizes = [sum(days[day] for day in stretch) for stretch in stretches]
+    is_past = [YEAR_2000 <= stretch[0] <= tomorrow for stretch in stretches]
+    places = range(len(stretches))
+    main = max(
+        places,
+        key=lambda at: (stretches[at][0] >= YEAR_2000, sizes[at], is_past[at], -abs(stretches[at][0] - tomorrow)),
+    )
 
-    def merit(stretch: list[int]) -> tuple[bool, int, float]:
-        return YEAR_2000 <= stretch[0] <= tomorrow, sum(days[day] for day in stretch), -abs(stretch[0] - tomorrow)
+    def stays(at: int) -> bool:
+        gaps = (stretches[later][0] - stretches[later - 1][-1] for later in (at, at + 1) if 0 < later < len(stretches))
+        is_sparse_too = sizes[at] * MANY > sizes[main] and min(gaps) <= FAR_DAYS
+        return at == main or ((is_past[at] or not is_past[main]) and (sizes[at] >= MANY or is_sparse_too))
 
-    main = max(stretches, key=merit, default=[])
-    if main and main[0] > tomorrow:  # a simulated future
-        return {day for day in days if not main[0] - FAR_DAYS <= day <= main[-1] + FAR_DAYS}
-    return {day for other in stretches if other is not main and merit(other)[:2] < (True, MANY) for day in other}
+    return {day for at in places if not stays(at) for day in stretches[at]}

@@ -11,7 +11,9 @@ def decode(payload: Payload) -> Readings | None:
     if not payload.mentions(b'"attribute"'):
         return None
     items = payload.json if isinstance(payload.json, list) else [payload.body]
-    if not items or not all(isinstance(item, dict) and as_name(item.get("attribute")) and "value" in item for item in items):
+    if not items or not all(
+        isinstance(item, dict) and as_name(item.get("attribute")) and "value" in item for item in items
+    ):
         return None
     payload.count(len(items))
     readings: Readings = {}

@@ -12,6 +12,8 @@ _NOT_POSITIONS = frozenset(("online", "batt", "bs", "conn", "acc", "vac", "t", "
 
 def decode(payload: Payload) -> Readings | None:
     is_home = len(payload.levels) > 2 and payload.levels[0] == BASE
+    if not is_home and not payload.mentions(b'"_type"'):
+        return None
     items = payload.json if isinstance(payload.json, list) else [payload.body]
     reports = [item for item in items if isinstance(item, dict) and "_type" in item]
     if not is_home and not any(item["_type"] in _WITH_POSITIONS for item in reports):
