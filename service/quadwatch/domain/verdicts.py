@@ -8,6 +8,8 @@ from quadwatch.domain.rows import Risk, Value
 
 VERDICT = "verdict"  # a command, whose arguments are a Verdict
 REVOKE_VERDICTS = "revoke_verdicts"  # a command, whose arguments are a Revocation
+OVER_MQTT = "@mqtt"  # ends the name of an author who did not log in
+LONGEST_NOTE = 500
 
 
 class Sign(Struct, frozen=True, array_like=True):
@@ -28,6 +30,7 @@ class Verdict(Struct, frozen=True):
     is_true: bool  # something really was wrong
     author: str
     time: float
+    began: float  # the incident
     kind: str
     risk: Risk
     signs: tuple[Sign, ...] = ()
@@ -39,7 +42,7 @@ class Verdict(Struct, frozen=True):
     @classmethod
     def on(cls, incident: Incident, is_true: bool, author: str, time: float, note: str = "") -> "Verdict":
         signs = tuple(Sign(e.detector, e.device, e.attribute, e.observed, e.low, e.high) for e in incident.evidence)
-        facts = incident.kind, incident.risk, signs, incident.features, incident.principal, incident.bound
+        facts = incident.starts_at, incident.kind, incident.risk, signs, incident.features, incident.principal, incident.bound
         return cls(incident.id, is_true, author, time, *facts, note)
 
     @classmethod
@@ -52,8 +55,8 @@ class Verdict(Struct, frozen=True):
 
 class Revocation(Struct, frozen=True):
     author: str  # of the verdicts
-    incidents: tuple[str, ...]  # on which theirs was the standing verdict
-    restored: tuple[Verdict, ...]  # others' earlier verdicts on these, which stand again
+    incidents: tuple[str, ...]  # that they judged
+    restored: tuple[Verdict, ...]  # others' verdicts on these, which stand from now on
 
     @classmethod
     def of(cls, command: Command) -> "Revocation":

@@ -83,6 +83,14 @@ class LabelDefence(Detector[Labels]):
             if had_channels and not room.sensor.channels:
                 self.site.publications.append(self.state.rooms.pop(device.zone).retraction())
 
+    def knows(self, principal: str) -> bool:
+        name = principal[:LONGEST_NAME]
+        return any(_key(name, bound) in self.state.authors for bound in (False, True)) or self.examples_from(name) > 0
+
+    def examples_from(self, principal: str) -> int:
+        name, rooms = principal[:LONGEST_NAME], self.state.rooms.values()
+        return sum(example.principal == name for room in rooms for example in room.sensor.examples)
+
     def _take_labels(self, entry: Entry) -> bool:
         rows = [row for row in entry.rows if row.activity is not None and row.attribute == "activity"]
         for row in [row for row in rows if entry.time - row.timestamp <= STALE_AFTER][-MOST_LABELS_JUDGED:]:
@@ -148,7 +156,7 @@ class LabelDefence(Detector[Labels]):
             by_worth = sorted(authors, key=lambda name: authors[name].is_known(now))
             for name in by_worth[: MOST_AUTHORS // 10]:
                 del authors[name]
-        record = authors[key] = authors.pop(key, None) or Record(now)
+        record = authors[key] = authors.pop(key, Record(now))
         return record
 
     def _revoke(self, principal: str, now: float) -> None:

@@ -49,6 +49,7 @@ class Room(Struct):
     guessed_at: float = 0.0
     published_at: float = 0.0
     activity: str | None = None
+    occupied: bool | None = None
     stillest: str = ""
     stillest_at: float = 0.0
 
@@ -70,7 +71,7 @@ class Room(Struct):
         sensor = self.sensor
         moved = sensor.smooth(now)
         if not sensor.is_ready:
-            was_published, self.activity = self.activity is not None, None
+            was_published, self.activity, self.occupied = self.activity is not None, None, None
             return self.retraction() if was_published else None
         if not moved and now - self.guessed_at < REPEAT_EVERY:
             return None
@@ -80,12 +81,12 @@ class Room(Struct):
         before, self.activity, self.guessed_at = self.activity, max(belief, key=belief.__getitem__), now
         if self.activity == before and now - self.published_at < REPEAT_EVERY:
             return None
-        self.published_at = now
+        self.published_at, self.occupied = now, self.activity not in self.vacant(now, moment, named_vacant)
         news = {
             "timestamp": iso(now),
             "zone": self.zone,
             "activity": self.activity,
-            "occupied": self.activity not in self.vacant(now, moment, named_vacant),
+            "occupied": self.occupied,
             "confidence": round(belief[self.activity], 2),
         }
         return Publication(zone_topic(self.zone, ACTIVITY), json.encode(news), retain=True)

@@ -200,7 +200,8 @@ class Sensor(Struct):
         return np.eye(len(self.activities))[:, self._table()[0].astype(int)]
 
     def _is(self, activity: str) -> Table:
-        return np.equal(self._table()[0], self.activities.index(activity) if activity in self.activities else -1)
+        index = self.activities.index(activity) if activity in self.activities else -1
+        return np.asarray(self._table()[0] == index)
 
     def _table(self) -> Table:
         return np.frombuffer(self.table, np.float32).reshape(2 + _CLOCK_FEATURES + 2 * self.width, len(self.examples))

@@ -1,0 +1,81 @@
+import time
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException
+from msgspec.structs import asdict
+from pydantic import BaseModel, Field, StringConstraints
+
+from quadwatch.console.access import Db, Live, Operator
+from quadwatch.domain.times import DAY, HOUR, iso
+from quadwatch.runtime.blocker import blocker_of
+from quadwatch.runtime.gateway import Gateway
+from quadwatch.store import blocks
+from quadwatch.store.blocks import Block, State
+from quadwatch.store.database import Database, transaction
+
+router = APIRouter(tags=["blocks"])
+WAIT = 30.0
+
+
+class Blocking(BaseModel):
+    login: Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f]+$")]
+    seconds: float = Field(HOUR, ge=1, le=366 * DAY)
+    reason: str = Field("", max_length=500)
+
+
+class ShownBlock(BaseModel):
+    login: str
+    state: State
+    author: str
+    reason: str
+    incident: str | None
+    since: str
+    until: str
+    problem: str | None
+
+
+@router.get("/blocks")
+def list_blocks(db: Db) -> list[ShownBlock]:
+    return [_shown(block) for block in blocks.every(db)]
+
+
+@router.post("/blocks")
+def block(gateway: Live, db: Db, operator: Operator, wish: Blocking) -> ShownBlock:
+    """Disable a login at the broker for a time. It answers once the broker has done so."""
+    now = time.time()
+    wanted = Block(wish.login, operator, wish.reason, now, now + wish.seconds)
+    _change(gateway, lambda own_db: blocker_of(gateway).request(own_db, wanted))
+    found = _outcome(db, wish.login, lambda block: block.state in ("blocked", "enabling"))
+    if found is None:
+        raise HTTPException(409, f"the block of {wish.login} has already ended")
+    return _shown(found)
+
+
+@router.delete("/blocks", status_code=204)
+def unblock(gateway: Live, db: Db, operator: Operator, login: str) -> None:
+    """It answers once the broker has enabled the login."""
+    _change(gateway, lambda own_db: blocker_of(gateway).lift(own_db, login, operator))
+    _outcome(db, login, lambda _: False)
+
+
+def _change(gateway: Gateway, change: Callable[[Database], None]) -> None:
+    def committed() -> None:
+        with transaction(gateway.engine.db):
+            change(gateway.engine.db)
+
+    gateway.ask(committed)
+
+
+def _outcome(db: Database, login: str, is_done: Callable[[Block], bool]) -> Block | None:
+    deadline = time.monotonic() + WAIT
+    while (found := blocks.get(db, login)) and not is_done(found):
+        if found.problem or time.monotonic() > deadline:
+            later = "" if found.state == "failed" else "; the gateway keeps trying"
+            raise HTTPException(409, f"{found.problem or 'the broker is slow to answer'}{later}")
+        time.sleep(0.05)
+    return found
+
+
+def _shown(block: Block) -> ShownBlock:
+    return ShownBlock(**asdict(block) | {"since": iso(int(block.since)), "until": iso(int(block.until))})

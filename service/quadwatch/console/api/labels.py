@@ -1,0 +1,58 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from msgspec.structs import asdict
+from pydantic import BaseModel, Field
+
+from quadwatch.console.access import Db, Live, Operator
+from quadwatch.runtime import feedback
+from quadwatch.store import held_labels
+
+router = APIRouter(tags=["labels"])
+
+
+class HeldLabel(BaseModel):
+    timestamp: str
+    zone: str
+    device: str
+    principal: str
+    principal_bound: bool = Field(description="Whether a topic rule bound the principal to a login.")
+    activity: str
+    expected: str
+    score: float
+    reason: str
+
+
+class RoomActivity(BaseModel):
+    zone: str
+    activity: str | None = Field(description="Null while the room is learning.")
+    occupied: bool | None
+    examples: int
+
+
+class Principal(BaseModel):
+    principal: str = Field(max_length=1000)
+
+
+@router.get("/labels/held")
+def list_held_labels(
+    db: Db, zone: str | None = None, principal: str | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 100
+) -> list[HeldLabel]:
+    """Labels that were held back from learning, newest first."""
+    return [HeldLabel(**asdict(label)) for label in held_labels.latest(db, zone or None, principal or None, limit)]
+
+
+@router.post("/labels/revoke")
+def revoke_labels(gateway: Live, operator: Operator, whose: Principal) -> dict[str, int]:
+    """Make every room's virtual sensor forget a principal's labels."""
+    return {"revoked": gateway.ask(lambda: feedback.revoke_labels(gateway, whose.principal, operator))}
+
+
+@router.get("/activity")
+def list_activity(gateway: Live) -> list[RoomActivity]:
+    """What each room's virtual sensor says."""
+    rooms = feedback.label_defence(gateway.engine.pipeline).state.rooms.copy()
+    return [
+        RoomActivity(zone=zone, activity=room.activity, occupied=room.occupied, examples=len(room.sensor.examples))
+        for zone, room in sorted(rooms.items())
+    ]
