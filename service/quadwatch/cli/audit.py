@@ -80,5 +80,7 @@ def _saved_heads(given: str) -> list[chain.Head]:
     found = _HEAD.findall(text)
     # A head that is skipped would pass for one that was checked.
     if not found or len(found) != len(re.findall("[0-9a-fA-F]{40,}", text)):
-        raise UsageError(f"--head {given}: expected heads as `quadwatch audit head` prints or the gateway publishes them")
+        raise UsageError(
+            f"--head {given}: expected heads as `quadwatch audit head` prints or the gateway publishes them"
+        )
     return [chain.Head(int(published or printed), digest.lower()) for published, printed, digest in found]

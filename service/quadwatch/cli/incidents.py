@@ -104,7 +104,9 @@ def print_incident(incident: dict[str, Any]) -> None:
 
 def _evidence(piece: dict[str, Any]) -> str:
     seen = " ".join(str(piece[name]) for name in ("device", "attribute", "observed") if piece[name] is not None)
-    bounds = [f"{word} {piece[name]}" for word, name in (("at least", "low"), ("at most", "high")) if piece[name] is not None]
+    bounds = [
+        f"{word} {piece[name]}" for word, name in (("at least", "low"), ("at most", "high")) if piece[name] is not None
+    ]
     parts = (seen, bounds and f"expected {' and '.join(bounds)}", piece["note"])
     return f"{piece['detector']}: {'; '.join(part for part in parts if part)}"
 
@@ -116,7 +118,7 @@ def _path(incident_id: str) -> str:
 
 
 def _word(given: dict[str, Any]) -> str:
-    return str(given["verdict"]).lower() + " (revoked)" * given["revoked"]
+    return str(given["verdict"]).lower() + (" (revoked)" if given["revoked"] else "")
 
 
 def _short(time: str) -> str:

@@ -24,7 +24,13 @@ def held(api: Api, as_json: bool, **query: Any) -> None:
         print_json(found)
     elif found:
         rows = (
-            (each["timestamp"], each["zone"], each["principal"], "yes" if each["principal_bound"] else "no", each["reason"])
+            (
+                each["timestamp"],
+                each["zone"],
+                each["principal"],
+                "yes" if each["principal_bound"] else "no",
+                each["reason"],
+            )
             for each in found
         )
         print_table(("When", "Zone", "Principal", "Bound", "Why"), rows)

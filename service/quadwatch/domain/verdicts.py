@@ -42,7 +42,15 @@ class Verdict(Struct, frozen=True):
     @classmethod
     def on(cls, incident: Incident, is_true: bool, author: str, time: float, note: str = "") -> "Verdict":
         signs = tuple(Sign(e.detector, e.device, e.attribute, e.observed, e.low, e.high) for e in incident.evidence)
-        facts = incident.starts_at, incident.kind, incident.risk, signs, incident.features, incident.principal, incident.bound
+        facts = (
+            incident.starts_at,
+            incident.kind,
+            incident.risk,
+            signs,
+            incident.features,
+            incident.principal,
+            incident.bound,
+        )
         return cls(incident.id, is_true, author, time, *facts, note)
 
     @classmethod

@@ -35,7 +35,10 @@ class Case(Struct, frozen=True, array_like=True, gc=False):
     ) -> "Case":
         seen, excess = sign.observed, 0.0
         if isinstance(seen, int | float):
-            excess = seen - min(max(seen, -inf if sign.low is None else sign.low), inf if sign.high is None else sign.high)
+            excess = seen - min(
+                max(seen, -inf if sign.low is None else sign.low), inf if sign.high is None else sign.high
+            )
+        family: tuple[str, ...]
         if features:  # those of another version have another length
             family = (sign.attribute or "", str(len(features)))
         else:

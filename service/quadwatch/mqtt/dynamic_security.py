@@ -1,4 +1,4 @@
-"""Commands to Mosquitto's dynamic security. Each has a connection of its own, so the powerful login is seldom in use."""
+"""Commands to Mosquitto's dynamic security. Each connects anew, so the powerful login is seldom in use."""
 
 import secrets
 import time
@@ -66,7 +66,9 @@ def _call(settings: Settings, command: str, login: str) -> dict[str, Any]:
             answers.extend(response for response in responses if response.correlation_data == token)
 
     own = {"username": settings.block_username, "password": settings.block_password, "password_file": None}
-    client = configured_client(settings.model_copy(update=own), f"quadwatch-block-{token}", MQTTProtocolVersion.MQTTv5, False)
+    client = configured_client(
+        settings.model_copy(update=own), f"quadwatch-block-{token}", MQTTProtocolVersion.MQTTv5, False
+    )
     client.on_connect = lambda *a: check("connect", [a[3]]) and client.subscribe(f"{TOPIC}/response", 1)  # type: ignore[assignment]
     client.on_subscribe = lambda *a: check(f"read {TOPIC}/response", a[3]) and client.publish(TOPIC, request, 1)  # type: ignore[assignment]
     client.on_publish = lambda *a: check(f"write {TOPIC}", [a[3]])  # type: ignore[assignment]

@@ -119,7 +119,9 @@ class Blocker(Service):
         elif block.state == "disabling":
             self._put(db, replace(block, state="blocked", problem=None))
             audit.append(db, now, "blocked", GATEWAY, {"login": block.login, "until": iso(block.until)})
-            log.warning("Blocked %s until %s for %s: %s", block.login, iso(int(block.until)), block.author, block.reason)
+            log.warning(
+                "Blocked %s until %s for %s: %s", block.login, iso(int(block.until)), block.author, block.reason
+            )
         else:
             blocks.remove(db, block.login)
             self._retry_at.pop(block.login, None)

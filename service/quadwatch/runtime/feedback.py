@@ -52,7 +52,9 @@ def revoke_verdicts(gateway: "Gateway", whose: str, author: str) -> int:
         raise QuadwatchError(f"{whose} has no verdict to revoke; `quadwatch incidents verdicts` lists the authors")
     # Forced, since the model in use may have learned from them, and would be defended by the comparison.
     retraining = {"reason": f"the verdicts of {whose} were revoked", "force": True}
-    gateway.handle([Command(now, REVOKE_VERDICTS, to_builtins(revocation), author), Command(now, RETRAIN, retraining, author)])
+    gateway.handle(
+        [Command(now, REVOKE_VERDICTS, to_builtins(revocation), author), Command(now, RETRAIN, retraining, author)]
+    )
     return len(revocation.incidents)
 
 

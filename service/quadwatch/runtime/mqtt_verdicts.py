@@ -1,4 +1,4 @@
-"""Verdicts on `<prefix>/verdicts/<name>`, if the settings allow them. Only the broker's access list vouches for these."""
+"""Verdicts on `<prefix>/verdicts/<name>`, if the settings allow them. Only the broker's access list guards them."""
 
 import logging
 import secrets

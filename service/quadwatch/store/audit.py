@@ -77,7 +77,9 @@ def problems(db: Database, saved: Iterable[Head] = ()) -> Iterator[str]:
 
 
 def _last(db: Database) -> Head:
-    return Head(*db.execute("SELECT number, CAST(hash AS TEXT) FROM audit ORDER BY number DESC LIMIT 1").fetchone() or ())
+    return Head(
+        *db.execute("SELECT number, CAST(hash AS TEXT) FROM audit ORDER BY number DESC LIMIT 1").fetchone() or ()
+    )
 
 
 def _hash(before: str, fields: tuple[object, ...]) -> str:

@@ -21,7 +21,9 @@ def revoke(db: Database, author: str) -> None:
 
 def revocation(db: Database, author: str) -> Revocation:
     """What revoking an author's verdicts would change. It names no incident if they have none left."""
-    incidents = [name for (name,) in db.execute("SELECT incident FROM verdicts WHERE author = ? AND NOT revoked", (author,))]
+    incidents = [
+        name for (name,) in db.execute("SELECT incident FROM verdicts WHERE author = ? AND NOT revoked", (author,))
+    ]
     query = "SELECT body FROM verdicts WHERE incident = ? AND author != ? AND NOT revoked ORDER BY number DESC LIMIT 1"
     restored = [_decode(body) for incident in incidents for (body,) in db.execute(query, (incident, author))]
     return Revocation(author, tuple(incidents), tuple(restored))

@@ -78,4 +78,4 @@ def _outcome(db: Database, login: str, is_done: Callable[[Block], bool]) -> Bloc
 
 
 def _shown(block: Block) -> ShownBlock:
-    return ShownBlock(**asdict(block) | {"since": iso(int(block.since)), "until": iso(int(block.until))})
+    return ShownBlock.model_validate(asdict(block) | {"since": iso(int(block.since)), "until": iso(int(block.until))})

@@ -58,7 +58,7 @@ def give_verdict(gateway: Live, db: Db, operator: Operator, incident_id: str, ju
 def get_verdict(gateway: Live, db: Db, incident_id: str) -> Given | None:
     """The verdict that stands, if any."""
     verdict = verdicts.on(db, stored_incident(db, incident_id).id)
-    return verdict and _shown(gateway, verdict)
+    return _shown(gateway, verdict) if verdict else None
 
 
 @router.get("/verdicts")

@@ -31,7 +31,8 @@ class Record(Struct, array_like=True, gc=False):
     since: float = 0.0
     labels: float = 0.0
     contradictions: float = 0.0
-    pace: Fading = field(default_factory=Fading)  # labels in the last hour
+    passes: Fading = field(default_factory=Fading)  # labels in the last hour, as is the next
+    holds: Fading = field(default_factory=Fading)
     strikes: Fading = field(default_factory=Fading)
 
     def note(self, contradicted: bool) -> None:

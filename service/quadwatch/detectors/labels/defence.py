@@ -10,6 +10,7 @@ from quadwatch.detectors.labels.campaigns import Campaigns
 from quadwatch.detectors.labels.judge import Claim, Judgement, judge
 from quadwatch.detectors.labels.room import Room
 from quadwatch.detectors.labels.sensor import Example
+from quadwatch.detectors.numeric.layout import Table
 from quadwatch.domain.events import Command, Entry, Link, Loss, ModelChange
 from quadwatch.domain.findings import Publication
 from quadwatch.domain.labels import HELD, POISONING, REVOKE_LABELS, VETTED, Label, zone_topic
@@ -98,43 +99,47 @@ class LabelDefence(Detector[Labels]):
         return entry.family == "feedback" or len(rows) == len(entry.rows)
 
     def _take(self, entry: Entry, row: Row) -> None:
-        now, room = entry.time, self._room(entry.zone)
-        principal = (row.principal or entry.device)[:LONGEST_NAME]
-        bound = entry.bound and row.principal is not None and len(row.principal) <= LONGEST_NAME
-        activity = " ".join(str(row.activity).casefold().split())[:LONGEST_NAME]
-        label = Label(iso(now), entry.zone, entry.device, principal, bound, activity)
-        author = self._author(_key(principal, bound), now)
+        now, room, label = entry.time, self._room(entry.zone), _label(entry, row)
+        author = self._author(_key(label.principal, label.principal_bound), now)
         is_known = author.is_known(now)
-        pace = (author if is_known else room.newcomers).pace.add(1, now, HOUR)
-        lie_share = author.lie_share() if is_known else author.lie_share(room.newcomers.lie_share())
+        voice = author if is_known else room.newcomers
+        lie_share = author.lie_share() if is_known else author.lie_share(voice.lie_share())
+        claim = Claim(label.activity, lie_share, is_known, room.echoes(label.activity, now))
         moment = room.sensor.moment(now, self.site.calendar.slot(now))
-        claim = Claim(activity, lie_share, is_known, room.echoes(activity, now))
-        example = Example(now, principal, principal if is_known else NEWCOMERS)
+        example = Example(now, label.principal, label.principal if is_known else NEWCOMERS)
         if is_known:
-            room.last_word = now, activity
-        if room.sensor.is_ready:
-            judgement = judge(room, moment, room.vacant(now, moment, self.site.settings.vacant_activities), claim)
-            self._conclude(label, row, judgement, now, pace)
-            for record in (author,) if is_known else (author, room.newcomers):
-                record.note(judgement.contradicts)
-            self.site.found += self.state.campaigns.note(label, judgement, author, None if is_known else room, now)
-            if judgement.is_held:
-                room.hold(example, activity, moment)
-                return
-        else:
+            room.last_word = now, label.activity
+        if not room.sensor.is_ready:
             author.note(contradicted=False)
-        if pace <= MOST_SAY and lie_share < LIAR_FROM and now - room.sensor.last_time(activity) >= LEARN_EVERY:
+        elif self._is_held(label, row, room, author, claim, moment, now):
+            room.hold(example, label.activity, moment)
+            if voice.holds.add(1, now, HOUR) <= MOST_HELD_PUBLISHED:
+                self._publish(label, HELD)
+            return
+        if (pace := voice.passes.add(1, now, HOUR)) > MOST_SAY:
+            return
+        is_liar = lie_share >= LIAR_FROM
+        if label.expected is not None and (not is_liar or label.activity == label.expected):
+            self._publish(label, VETTED)
+        if not is_liar and now - room.sensor.last_time(label.activity) >= LEARN_EVERY:
             weight = min(1.0, FULL_SAY / pace) * (1.0 if is_known else NEWCOMER_WEIGHT)
-            room.sensor.learn(example, activity, weight, moment)
+            room.sensor.learn(example, label.activity, weight, moment)
 
-    def _conclude(self, label: Label, row: Row, judgement: Judgement, now: float, pace: float) -> None:
+    def _is_held(
+        self, label: Label, row: Row, room: Room, author: Record, claim: Claim, moment: Table, now: float
+    ) -> bool:
+        """Judge a label, and put the outcome on it, on its row and on its author's record."""
+        judgement = judge(room, moment, room.vacant(now, moment, self.site.settings.vacant_activities), claim)
         label.score, label.expected = round(judgement.score, 3), judgement.expected
+        label.reason = self._reason(label, judgement, now) if judgement.is_held else None
         mark(row, label.score, "medium" if judgement.is_held else "low")
-        if judgement.is_held:
-            label.reason = self._reason(label, judgement, now)
-        if pace <= (MOST_HELD_PUBLISHED if judgement.is_held else MOST_SAY):
-            topic = zone_topic(label.zone, HELD if judgement.is_held else VETTED)
-            self.site.publications.append(Publication(topic, json.encode(label)))
+        for record in (author,) if claim.is_known else (author, room.newcomers):
+            record.note(judgement.contradicts)
+        self.site.found += self.state.campaigns.note(label, judgement, author, None if claim.is_known else room, now)
+        return judgement.is_held
+
+    def _publish(self, label: Label, last_level: str) -> None:
+        self.site.publications.append(Publication(zone_topic(label.zone, last_level), json.encode(label)))
 
     def _reason(self, label: Label, judgement: Judgement, now: float) -> str:
         if judgement.is_odd_hour:
@@ -180,6 +185,13 @@ class LabelDefence(Detector[Labels]):
         unwanted = set(incidents)
         for room in self.state.rooms.values():
             room.unlearn(lambda example: example.released_by in unwanted)
+
+
+def _label(entry: Entry, row: Row) -> Label:
+    principal = row.principal or entry.device
+    bound = entry.bound and bool(row.principal) and len(principal) <= LONGEST_NAME  # a cut name may be another's
+    activity = " ".join(str(row.activity).casefold().split())[:LONGEST_NAME]
+    return Label(iso(entry.time), entry.zone, entry.device, principal[:LONGEST_NAME], bound, activity)
 
 
 def _key(principal: str, bound: bool) -> str:
