@@ -34,11 +34,14 @@ def test_a_site_shows_what_is_ready_what_is_learning_and_its_history(tmp_path, b
 
         status = site.get("/status")
         assert (status["devices"], status["series_ready"], status["series_learning"]) == (3, 3, 2)
-        assert status["half_ready_at"] > status["now"]
+        assert status["half_ready_at"] is None  # one message shows no pace
         zones = {zone["name"]: (zone["building"], zone["devices"]) for zone in site.get("/zones")}
         assert zones == {"campus/alder/101": ("campus/alder", 2), "lab_bench3": ("", 1)}
         [bench] = site.get("/devices", state="learning")["devices"]
         assert bench["why"] == "2 of 2 series need more history; one message so far"
+        for _ in range(2):
+            site.hear("lab_bench3", {"volts": 3.3, "mode": "idle"})
+        assert site.get("/status")["half_ready_at"] >= status["now"]
         assert all(each["ready_at"] for each in site.get("/devices/detail", name="lab_bench3")["attributes"])
         assert {row["value"] for row in site.get("/devices/rows", name="lab_bench3")} == {3.3, "idle"}
 
@@ -160,3 +163,30 @@ def test_thinning_keeps_order_and_extremes(count, seed):
     assert len(kept) <= 2 * charts.BUCKETS + 2
     assert (np.diff(kept["time"]) > 0).all()
     assert (kept["value"].min(), kept["value"].max()) == (points["value"].min(), points["value"].max())
+
+
+def test_odd_input_gets_a_clear_answer_and_harms_nothing(site):
+    site.hear(ROOM, {"co2": 1e300})
+    site.hear(ROOM, {"co2": -1e300})
+    odd = ['"\\ud800"', '"\\u0000"', '""', "NaN", "1e999", "null", "[]", "{"]
+    bodies = {
+        "/silences": ['{{"zone": {}, "seconds": 60, "reason": "x"}}', '{{"kind": "x", "seconds": {}, "reason": "x"}}'],
+        "/devices/retire": ['{{"name": {}}}'],
+        "/models/rollback": ['{{"model": {}}}'],
+        f"{site.url}/login": ['{{"token": {}}}'],
+    }
+    headers = {"Content-Type": "application/json", "X-Quadwatch-Console": "1"}
+    answers = [
+        site.api.post(path, content=form.format(value), headers=headers)
+        for path, forms in bodies.items()
+        for form in forms
+        for value in odd
+    ]
+    for moment in ("0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59Z", "2026-01-01", "soon", iso(time.time() - 60)):
+        for end in ("since", "until"):
+            answers.append(site.api.get("/devices/history", params={"name": ROOM, "attribute": "co2", end: moment}))
+    answers += [site.api.get(path, params={"offset": 10**30}) for path in ("/incidents", "/devices")]
+    failed = [(answer.url.path, answer.request.content) for answer in answers if answer.status_code >= 500]
+    assert failed == []
+    assert all(isinstance(answer.json()["detail"], str) for answer in answers if answer.is_error)
+    assert site.get("/status")["problems"] == []

@@ -40,7 +40,8 @@ def test_medium_risk_is_sent_when_asked_for(tmp_path, broker, hook):
         assert told(hook.wait(1)) == [(CELLAR, "firing")]
 
 
-def test_a_hanging_receiver_delays_neither_another_nor_ingest(tmp_path, broker, peer, hook):
+def test_a_hanging_receiver_delays_neither_another_nor_ingest(tmp_path, broker, peer, hook, monkeypatch):
+    monkeypatch.setattr("quadwatch.notify.receiver.TIMEOUT", 600)
     with Hook() as dead, Site(broker, tmp_path / "data", webhook=[dead.url, hook.url]) as site:
         dead.answers.clear()
         site.incident(OVEN)
@@ -85,7 +86,8 @@ def test_past_the_cap_the_oldest_alerts_are_dropped_and_counted(tmp_path, broker
         site.incident(OVEN)
         site.incident(KILN)
         wait_for(lambda: site.metric("notifications_total", receiver="webhook-1", result="dropped") == 1)
-        wait_for(lambda: site.metric("notifications_total", receiver="webhook-1", result="failed"))
+        attempts = hook.attempts
+        wait_for(lambda: hook.attempts > attempts)  # one with the dropped alert may have been on its way
         hook.code = 200
         assert told(hook.wait(1)) == [(KILN, "firing")]
 

@@ -1,6 +1,7 @@
 """The HTTP application."""
 
 import asyncio
+import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -39,11 +40,11 @@ def create_app(gateway: Gateway, local_key: str) -> FastAPI:
         return Response(generate_latest(gateway.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     @app.get("/healthz", tags=["health"])
-    def health() -> Response:
+    async def health() -> Response:
         return _answer(gateway.problem)
 
     @app.get("/readyz", tags=["health"])
-    def readiness() -> Response:
+    async def readiness() -> Response:
         return _answer(None if gateway.is_ready else gateway.problem or "not subscribed")
 
     api = APIRouter(prefix="/api/v1", dependencies=[Depends(operator)])
@@ -57,7 +58,7 @@ def create_app(gateway: Gateway, local_key: str) -> FastAPI:
     app.include_router(api)
     app.include_router(login.router)
     app.include_router(pages.router)
-    for error in (QuadwatchError, RequestValidationError, TimeoutError):
+    for error in (QuadwatchError, RequestValidationError, TimeoutError, sqlite3.OperationalError):
         app.add_exception_handler(error, _explain)
     return app
 
@@ -80,6 +81,8 @@ def _explain(_: Request, error: Exception) -> Response:
             f"{problem['loc'][-1]}: {problem['msg'].removeprefix('Value error, ')}" for problem in error.errors()
         )
         return JSONResponse({"detail": "; ".join(problems)}, 422)
+    if isinstance(error, sqlite3.OperationalError):
+        return JSONResponse({"detail": f"the gateway cannot use its database: {error}"}, 503)
     if isinstance(error, TimeoutError):
         return JSONResponse({"detail": "the gateway is busy and has not answered; it may still carry this out"}, 503)
     return JSONResponse({"detail": str(error)}, 400 if isinstance(error, UsageError) else 409)

@@ -22,6 +22,7 @@ State = Literal["high", "medium", "learning", "ready"]
 FRESH_FOR = 2.0
 PATIENCE = 1.0  # the pages must also work while ingest is stuck
 ESTIMATED_FROM = 100  # devices
+PACE_KNOWN_AFTER = 3  # messages
 
 
 class Standing(NamedTuple):
@@ -82,7 +83,7 @@ class Census:
     def _on_ingest_thread(self) -> tuple[list[bool], float | None]:
         pipeline = self._gateway.engine.pipeline
         devices = list(pipeline.site.devices.values())
-        sample = devices[:: len(devices) // ESTIMATED_FROM + 1]
+        sample = [each for each in devices[:: len(devices) // ESTIMATED_FROM + 1] if each.messages >= PACE_KNOWN_AFTER]
         estimates = (ready_at(pipeline, device, name) for device in sample for name in islice(device.series, 3))
         times = sorted(estimate for estimate in estimates if estimate is not None)
         return (pipeline.bank.series["stage"] == LEARNING).tolist(), times[len(times) // 2] if times else None

@@ -29,7 +29,9 @@ def follow_link(request: Request, gateway: Live, db: Db, key: str = "") -> Respo
 
 
 @router.post("/login", dependencies=[Depends(require_own_page)])
-def log_in(request: Request, gateway: Live, db: Db, token: Annotated[str, Body(embed=True)]) -> Response:
+def log_in(
+    request: Request, gateway: Live, db: Db, token: Annotated[str, Body(embed=True, max_length=500)]
+) -> Response:
     if name := credentials.holder(db, "token", token.strip(), time.time()):
         return _begin(request, Response(status_code=204), gateway, name)
     raise HTTPException(401, "That token is not valid here. It may have been replaced or revoked.")

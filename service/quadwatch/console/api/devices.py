@@ -1,7 +1,6 @@
 """A device's name holds slashes, so it travels as a parameter and not in the path."""
 
 import time
-from collections import Counter
 from math import isfinite
 from typing import Annotated
 
@@ -10,7 +9,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from quadwatch.console import charts
 from quadwatch.console.access import Db, Devices, Live, Operator
-from quadwatch.console.census import Standing, State
+from quadwatch.console.census import PACE_KNOWN_AFTER, Standing, State
 from quadwatch.detectors.contract import Device
 from quadwatch.domain.events import Entry
 from quadwatch.domain.rows import Value
@@ -23,7 +22,6 @@ from quadwatch.store import log
 router = APIRouter(tags=["devices"])
 LONGEST_CHART = 35 * DAY
 EVENTS_SEARCHED, ROWS_SHOWN = 20_000, 50
-_ORDER = {"high": 0, "medium": 1}
 
 
 class Listed(BaseModel):
@@ -41,14 +39,16 @@ class Listed(BaseModel):
 
 class Found(BaseModel):
     total: int
-    states: dict[State, int] = Field(description="Counts before the filter on state.")
+    unfiltered: int = Field(description="The count before the filter on state.")
+    states: dict[State, int] = Field(description="How many each value of that filter would give.")
     devices: list[Listed]
 
 
 class Series(BaseModel):
     attribute: str
     numeric: bool
-    ready_at: str | None = Field(description="An estimate; null when it is ready.")
+    ready: bool
+    ready_at: str | None = Field(description="An estimate, once the device's pace is known.")
 
 
 class Described(Listed):
@@ -73,7 +73,7 @@ class LatestRow(BaseModel):
 
 
 class Named(BaseModel):
-    name: str
+    name: str = Field(min_length=1)
 
 
 @router.get("/devices")
@@ -91,9 +91,17 @@ def list_devices(
         found = [standing for standing in found if is_within(standing.device.zone, zone.rstrip("/"))]
     for word in search.casefold().split():
         found = [standing for standing in found if word in f"{standing.device.name} {standing.device.zone}".casefold()]
-    states = Counter(standing.state for standing in found)
-    found = sorted((s for s in found if state in (None, s.state)), key=lambda s: _ORDER.get(s.state, 2))
-    return Found(total=len(found), states={**states}, devices=[_listed(s) for s in found[offset : offset + limit]])
+    groups: dict[State, list[Standing]] = {"high": [], "medium": [], "learning": [], "ready": []}
+    for standing in found:
+        groups[standing.state].append(standing)
+    groups["learning"] = [standing for standing in found if standing.learning]  # with an incident too
+    chosen = groups[state] if state else [*groups["high"], *groups["medium"], *(s for s in found if not s.incident)]
+    return Found(
+        total=len(chosen),
+        unfiltered=len(found),
+        states={name: len(group) for name, group in groups.items()},
+        devices=[_listed(standing) for standing in chosen[offset : offset + limit]],
+    )
 
 
 @router.get("/devices/detail")
@@ -107,7 +115,11 @@ def get_device(gateway: Live, census: Devices, name: str) -> Described:
     device, series = gateway.ask(attributes)
     incident = next((i for i in reversed(census.picture().incidents) if name in i.devices), None)
     standing = Standing(device, len(series), sum(at is not None for *_, at in series), incident)
-    listed = [Series(attribute=key, numeric=index >= 0, ready_at=_soon(at)) for key, index, at in series]
+    has_pace = device.messages >= PACE_KNOWN_AFTER
+    listed = [
+        Series(attribute=key, numeric=index >= 0, ready=at is None, ready_at=_soon(at) if has_pace else None)
+        for key, index, at in series
+    ]
     return Described(**dict(_listed(standing)), attributes=listed)
 
 
@@ -129,8 +141,9 @@ def get_history(
     start = since.timestamp() if since else end - DAY
     if not 0 <= end - start <= LONGEST_CHART:
         raise HTTPException(422, f"since must come before until, by at most {duration(LONGEST_CHART)}")
-    is_counter = gateway.ask(lambda: bool(pipeline.bank.series[index]["direction"]))
-    points = charts.readings(gateway.engine, db, index, max(start, device.first_seen), end)
+    first, direction = gateway.ask(lambda: pipeline.bank.series[["first", "direction"]][index].item())
+    is_counter = direction != 0
+    points = charts.readings(gateway.engine, db, index, max(start, first), end)  # earlier ones were another series'
     points = charts.thinned(charts.per_hour(points) if is_counter else points)
     values, low, high = ([v if isfinite(v) else None for v in points[key].tolist()] for key in ("value", "low", "high"))
     if is_counter:  # any band was learned before the series was known to count

@@ -31,7 +31,7 @@ class Retraining(BaseModel):
 
 
 class Rollback(BaseModel):
-    model: str | None = Field(None, description="Default: the risk model before the one in use.")
+    model: str | None = Field(None, min_length=1, description="Default: the risk model before the one in use.")
     reason: str = Field("rolled back by an operator", max_length=500)
 
 

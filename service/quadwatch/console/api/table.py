@@ -1,6 +1,17 @@
 """The API's routers."""
 
-from quadwatch.console.api import devices, incidents, links, models, notifications, status
+from quadwatch.console.api import (
+    audit,
+    blocks,
+    devices,
+    incidents,
+    labels,
+    links,
+    models,
+    notifications,
+    status,
+    verdicts,
+)
 
 ROUTERS = (
     status.router,
@@ -9,4 +20,8 @@ ROUTERS = (
     notifications.router,
     models.router,
     links.router,
+    verdicts.router,
+    labels.router,
+    blocks.router,
+    audit.router,
 )

@@ -1,0 +1,26 @@
+// Calls to the gateway. Addresses are relative, so that a proxy may serve the console below a path.
+
+export function query(values) {
+  const given = Object.entries(values).filter(([, value]) => value != null && value !== "");
+  return given.length ? `?${new URLSearchParams(given)}` : "";
+}
+
+export async function call(method, address, body) {
+  const answer = await fetch(address, {
+    method,
+    headers: { "Content-Type": "application/json", "X-Quadwatch-Console": "1" },
+    body: body && JSON.stringify(body),
+    signal: AbortSignal.timeout(30_000),
+  }).catch(() => {
+    throw new Error("The gateway does not answer.");
+  });
+  if (answer.status === 401) location.reload();
+  const data = await answer.json().catch(() => null);
+  if (answer.ok) return data;
+  const why = data?.detail ?? `the gateway answered ${answer.status}`;
+  throw Object.assign(new Error(why[0].toUpperCase() + why.slice(1)), { status: answer.status });
+}
+
+export const get = (path, values = {}) => call("GET", `api/v1${path}${query(values)}`);
+export const post = (path, body = {}) => call("POST", `api/v1${path}`, body);
+export const remove = (path) => call("DELETE", `api/v1${path}`);
