@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from quadwatch.domain.rows import Risk, Value
+from quadwatch.domain.times import HOUR
 
 ONLINE = "online"  # the model's name when the online detectors judged alone
 
@@ -30,6 +31,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...]
     model: str = ONLINE
     since: float | None = None  # when it began, if that was before now
+    quiet_time: float = HOUR  # with no further finding for this long, the incident resolves
     lasting: bool = False  # the incident stays open until a Recovery names the cause
     zone_cause: str | None = None  # failing that, it joins a recent incident with this cause
     wider_cause: str | None = None  # a cause that other zones may turn out to share

@@ -16,11 +16,11 @@ from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 
-QUIET_TIME = HOUR  # with no finding for this long, an incident resolves
+RELATED_WITHIN = HOUR
 RECOVERY_TIME = 5 * MINUTE
 LONGEST_QUIET_TIME = DAY
 RELAPSE_WITHIN = DAY  # a cause that is back this soon is flapping, and must stay quiet longer to resolve
-PATIENCE_GROWTH, MOST_PATIENCE = 5, 300
+PATIENCE_GROWTH, MOST_PATIENCE = 4, 300
 MOST_OPEN = 5_000
 MOST_EVIDENCE = 8
 FEW_DEVICES = 5  # past this, new devices are announced once a tick
@@ -71,7 +71,7 @@ class Book(Part[Cases]):
             if not case.lasting and now - case.last_finding >= min(case.quiet_time * case.patience, LONGEST_QUIET_TIME):
                 revisions.append(self.resolve(case.incident.id, now))
         if now % HOUR == 0:
-            self.state.recent = {cause: use for cause, use in self.state.recent.items() if now - use[1] <= QUIET_TIME}
+            self.state.recent = {cause: use for cause, use in self.state.recent.items() if now - use[1] <= RELATED_WITHIN}
             self.state.resolved = {
                 cause: past for cause, past in self.state.resolved.items() if now - past[0] < RELAPSE_WITHIN
             }
@@ -100,7 +100,7 @@ class Book(Part[Cases]):
         related = (finding.cause, finding.zone_cause, finding.wider_cause if finding.shared else None)
         recent = (state.recent[cause] for cause in related if cause in state.recent)
         case = next(
-            (state.open[owner] for owner, time in recent if owner in state.open and now - time <= QUIET_TIME), None
+            (state.open[owner] for owner, time in recent if owner in state.open and now - time <= RELATED_WITHIN), None
         )
         if case is None:
             if len(state.open) < MOST_OPEN:
@@ -139,7 +139,7 @@ class Book(Part[Cases]):
     def _add(self, case: Case, finding: Finding, now: float) -> None:
         incident = case.incident
         case.last_finding = now
-        case.quiet_time = max(case.quiet_time, RECOVERY_TIME if finding.lasting else QUIET_TIME)
+        case.quiet_time = max(case.quiet_time, RECOVERY_TIME if finding.lasting else finding.quiet_time)
         if finding.lasting and finding.cause not in case.lasting:
             case.lasting.append(finding.cause)
         for cause in filter(None, (finding.cause, finding.zone_cause, finding.wider_cause)):

@@ -8,10 +8,13 @@ from msgspec import Struct, msgpack
 
 from quadwatch.detectors.numeric import layout as at
 from quadwatch.detectors.numeric.compiled import compiled
-from quadwatch.detectors.numeric.rules import possible_kinds
+from quadwatch.detectors.numeric.rules import DRIFT, KINDS, SPIKE, possible_kinds
 
 if TYPE_CHECKING:
     from lightgbm import Booster
+
+
+_UNEXPLAINED = 1e-12 * np.isin(range(len(KINDS)), (SPIKE, DRIFT))  # all that a broken record alone can be
 
 
 class Screen(Struct, frozen=True):
@@ -56,7 +59,7 @@ class RiskModel:
     def kinds(self, features: at.Table) -> at.Table:
         """The likeliest of the kinds that the reading could be at all."""
         likelihood = np.asarray(self._kind.predict(features, num_threads=1)) + 1e-9
-        return np.asarray(np.argmax(likelihood * possible_kinds(features), axis=1))
+        return np.asarray(np.argmax(likelihood * np.where(possible_kinds(features), 1, _UNEXPLAINED), axis=1))
 
     @cached_property
     def _kind(self) -> "Booster":

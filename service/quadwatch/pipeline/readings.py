@@ -14,9 +14,11 @@ from quadwatch.domain.events import Entry
 from quadwatch.domain.findings import ONLINE, Finding
 from quadwatch.domain.names import parent, short
 from quadwatch.domain.rows import Risk, Row
+from quadwatch.domain.times import MINUTE
 from quadwatch.pipeline.model import RiskModel
-from quadwatch.pipeline.risk import THRESHOLDS, Scores, score
+from quadwatch.pipeline.risk import LEVELS, Scores, score
 
+QUIET_TIME = 30 * MINUTE
 SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
 
 
@@ -66,8 +68,8 @@ class Readings:
     def _judge(self, model: RiskModel | None) -> Judged:
         readings = np.frombuffer(self._numbers, at.READING)
         measured = self._bank.measure(readings)
-        sensitivity = self._site.settings.sensitivity
-        scores = score(measured.features, measured.outcomes, model, sensitivity)
+        level = LEVELS[self._site.settings.sensitivity]
+        scores = score(measured.features, measured.outcomes, model, level)
         for row, value in zip(self._rows, scores.score.round(3).tolist(), strict=True):
             if value == value and (row.score is None or row.score < value):
                 row.score = value
@@ -75,7 +77,7 @@ class Readings:
         # Whole numbers, so that sums do not depend on where batches end.
         unrest = np.zeros((len(readings) + 1, 2), np.int64)
         unrest[1:, 0], unrest[1:, 1] = 1000 * np.minimum(5 * measured.outcomes["unrest"], 1) * is_mature, is_mature
-        flagged = np.flatnonzero(scores.score >= THRESHOLDS[sensitivity][0])
+        flagged = np.flatnonzero(scores.score >= level.medium)
         findings = self._findings(flagged, measured, scores, model) if len(flagged) else []
         return Judged(findings, unrest.cumsum(axis=0), _history(readings, measured))
 
@@ -86,7 +88,7 @@ class Readings:
         by_model = scores.by_model[flagged]
         if model is not None and by_model.any():
             kinds[by_model] = model.kinds(measured.features[flagged[by_model]])
-        high = THRESHOLDS[self._site.settings.sensitivity][1]
+        high = LEVELS[self._site.settings.sensitivity].high
         findings = []
         for index, kind, owner in zip(
             flagged.tolist(), kinds.tolist(), np.searchsorted(self._ends, flagged, "right").tolist(), strict=True
@@ -102,6 +104,7 @@ class Readings:
                 zone_cause=f"value {entry.zone}",
                 wider_cause=f"value {parent(entry.zone)} {row.attribute}",
                 shared=bool(features[at.PEERS] > SHARED_FROM),
+                quiet_time=max(QUIET_TIME, 2 * float(measured.outcomes[index]["gap"])),
                 kind=KINDS[kind],
                 risk=risk,
                 score=value,

@@ -1,16 +1,29 @@
 """From features to a score and a risk."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from quadwatch.detectors.numeric import layout as at
-from quadwatch.detectors.numeric.rules import departures
+from quadwatch.detectors.numeric.rules import departures, is_mature, new_ground, possible_kinds
 from quadwatch.pipeline.model import RiskModel
 from quadwatch.settings.detection import Sensitivity
 
-# The scores at which a reading is medium and high risk.
-THRESHOLDS: dict[Sensitivity, tuple[float, float]] = {"low": (0.75, 0.95), "normal": (0.5, 0.9), "high": (0.3, 0.8)}
+
+class Level(NamedTuple):
+    medium: float  # the score at which a reading is medium risk
+    high: float
+    new_ground: float  # a record broken by this much is medium risk too...
+    least_doubt: float  # ...unless the model's probability of a fault is below this
+    records_alone: bool  # whether records count where there is no model to ask
+
+
+LEVELS: dict[Sensitivity, Level] = {
+    "low": Level(0.8, 0.95, np.inf, 1.0, False),
+    "normal": Level(0.6, 0.87, 0.1, 0.04, False),
+    "high": Level(0.5, 0.8, 0.05, 0.01, True),
+}
 GROSS = 4.0  # a departure that no model may excuse
 
 
@@ -21,15 +34,21 @@ class Scores:
     departures: at.Table
 
 
-def score(features: at.Table, outcomes: at.Table, model: RiskModel | None, sensitivity: Sensitivity) -> Scores:
+def score(features: at.Table, outcomes: at.Table, model: RiskModel | None, level: Level) -> Scores:
     found = departures(features, outcomes)
     departure = found.max(axis=1).clip(0, 1e6).astype(float)
-    scores = departure**2 / (1 + departure**2)
-    by_model = np.zeros(len(features), np.bool_)
+    scores = 1.5 * departure**2 / (1 + 1.5 * departure**2)  # 1 gives 0.6, and 3 gives 0.93
+    by_model = is_mature(outcomes) & (model is not None)
+    probability = np.zeros(len(features))
+    record = new_ground(features) / level.new_ground * (outcomes["role"] == at.MEASURED)
     if model is not None:
-        by_model = (outcomes["stage"] == at.MATURE) & (outcomes["role"] == at.MEASURED)
+        chosen = np.flatnonzero(by_model & (model.screen(features) | (record >= 1)))
         scores[by_model & (departure < GROSS)] = 0.0
-        chosen = np.flatnonzero(by_model & model.screen(features))
-        scores[chosen] = np.maximum(scores[chosen], model.probability(features[chosen]))
+        if len(chosen):
+            probability[chosen] = model.probability(features[chosen])
+            explained = chosen[possible_kinds(features[chosen]).any(axis=1)]
+            scores[explained] = np.maximum(scores[explained], probability[explained])
+    broken = (record >= 1) & np.where(by_model, probability >= level.least_doubt, level.records_alone)
+    scores[broken] = np.maximum(scores[broken], level.medium)
     scores[outcomes["stage"] == at.LEARNING] = np.nan
     return Scores(scores, by_model, found)

@@ -1,4 +1,4 @@
-"""Gathers a site's history from the store, for the risk model's training."""
+"""Gathers a site's history and verdicts from the store, for the risk model's training."""
 
 from collections import defaultdict
 from functools import partial
@@ -6,51 +6,63 @@ from functools import partial
 import numpy as np
 
 from quadwatch.detectors.numeric import layout as at
+from quadwatch.domain.incidents import Incident
 from quadwatch.domain.models import TrainingRequest, TrainingResult
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.settings import Settings
-from quadwatch.store import checkpoints, history, incidents, models
+from quadwatch.store import checkpoints, history, incidents, models, verdicts
 from quadwatch.store.database import Database
 from quadwatch.training import risk_job
-from quadwatch.training.examples import History
+from quadwatch.training.examples import History, Judged
 
 LOOK_BACK = 28 * DAY
-MOST_SERIES = 128
+MOST_SERIES = 96
 MOST_READINGS = 8_000  # of one series; a faster one is thinned
+LEAST_READINGS = 50
 
 
 def train(db: Database, settings: Settings, request: TrainingRequest) -> TrainingResult:
     pipeline = Pipeline(settings, partial(models.artifact, db))
     checkpoints.restore(db, pipeline)
-    seed = int(request.time)
-    return risk_job.train(_histories(db, pipeline, request.time, np.random.default_rng(seed)), pipeline.model, seed)
+    standing = verdicts.standing(db)
+    judged = [
+        Judged(incident.features, incident.kind, is_fault)
+        for incident_id, is_fault in sorted(standing.items())
+        if (incident := incidents.get(db, incident_id))
+    ]
+    histories = _histories(db, pipeline, request.time, standing)
+    return risk_job.train(histories, judged, None if request.force else pipeline.model, settings.balance, int(request.time))
 
 
-def _histories(db: Database, pipeline: Pipeline, until: float, rng: np.random.Generator) -> list[History]:
-    bank = pipeline.bank.series
-    owners = {
-        index: device
-        for device in pipeline.site.devices.values()
-        for index in device.series.values()
-        if index >= 0
-        and bank[index]["role"] == at.MEASURED
-        and bank[index]["stage"] == at.MATURE
-        and device.last_seen > until - LOOK_BACK
-    }
-    chosen = rng.permutation(sorted(owners))[:MOST_SERIES].tolist()
-    spans = defaultdict(list)
-    for incident in incidents.since(db, until - LOOK_BACK):
-        for device in incident.devices:
-            spans[device].append((incident.starts_at - HOUR, incident.ends_at))
+def _histories(db: Database, pipeline: Pipeline, until: float, standing: dict[str, bool]) -> list[History]:
+    bank, since = pipeline.bank.series, until - LOOK_BACK
+    is_usable = (bank["role"] == at.MEASURED) & (bank["stage"] == at.MATURE) & (bank["time"] > since)
+    chosen = np.random.default_rng(int(until)).permutation(np.flatnonzero(is_usable))[:MOST_SERIES].tolist()
+    names = {index: (device.name, attribute) for device in pipeline.site.devices.values() for attribute, index in device.series.items()}
+    by_device: defaultdict[str, list[Incident]] = defaultdict(list)
+    for incident in incidents.since(db, since):
+        for device in incident.devices if standing.get(incident.id, True) else ():
+            by_device[device].append(incident)
     histories = []
-    for index, readings in history.read(db, chosen, until - LOOK_BACK, until).items():
-        readings = readings[readings["time"] >= bank[index]["first"]]
+    for index in sorted(chosen):  # one at a time, to bound the memory
+        readings = history.read(db, [index], max(since, bank[index]["first"]), until)[index]
         readings = readings[:: len(readings) // MOST_READINGS + 1]
-        suspect = np.zeros(len(readings), bool)
-        is_open = suspect.copy()
-        for start, end in spans[owners[index].name]:
-            (suspect if end else is_open)[(readings["time"] >= start) & (readings["time"] <= (end or until))] = True
-        if len(readings) >= 50:
-            histories.append(History(readings, suspect, is_open))
+        readings["time"] = np.maximum.accumulate(readings["time"])  # as the kernel takes late readings
+        if len(readings) >= LEAST_READINGS:
+            device, attribute = names[index]
+            histories.append(_marked(readings, [i for i in by_device[device] if _involves(i, device, attribute)], standing))
     return histories
+
+
+def _involves(incident: Incident, device: str, attribute: str) -> bool:
+    named = {piece.attribute for piece in incident.evidence if piece.device == device}
+    return incident.status == "firing" or not named or attribute in named
+
+
+def _marked(readings: at.Table, involved: list[Incident], standing: dict[str, bool]) -> History:
+    marked = History(readings, np.zeros(len(readings), bool), np.zeros(len(readings), bool))
+    for incident in involved:
+        during = (readings["time"] >= incident.starts_at - HOUR) & (readings["time"] <= (incident.ends_at or np.inf))
+        (marked.excluded if incident.status == "firing" or incident.id in standing else marked.suspect)[during] = True
+    return marked

@@ -5,92 +5,88 @@ from typing import Any
 import lightgbm
 import numpy as np
 from msgspec import msgpack
+from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeClassifier
 
 from quadwatch.detectors.numeric import layout as at
 from quadwatch.detectors.numeric.rules import KINDS
+from quadwatch.methods.resampling import resample
 from quadwatch.pipeline.model import Artifact, Screen
+from quadwatch.settings.detection import Balance
 from quadwatch.training.examples import NORMAL, Examples
 
-FAULT_SHARE = 0.02  # of the training weight
-_RISING = (
-    at.HOUR_EXCESS,
-    at.HOUR_TAIL,
-    at.MOVE_EXCESS,
-    at.MOVE_TAIL,
-    at.RESIDUAL_Z,
-    at.ENTRY_JUMP,
-    at.HOUR_DAYS,
-    at.DAYS,
-)
-_FALLING = (at.PEERS, at.NEIGHBOURS, at.WILDNESS, at.HOUR_WIDTH, at.STRAYS, at.GAP)
-_DIRECTIONS = [(index < at.HOUR_EXCESS or index in _RISING) - (index in _FALLING) for index in range(at.FEATURE_COUNT)]
-_DART = {
+TRIALS = ((0.05, 12), (0.15, 24), (0.05, 24))  # drop rate and leaves; their number bounds the search's time
+ROUNDS = 70
+VALIDATION = 0.2
+MOST_RESAMPLED = 6_000  # rows; some samplers are quadratic
+MISS_COST = 200  # of the screen: missing a fault, against passing a normal row on
+
+# More of these never makes a fault less likely, and more of those never makes it likelier.
+_RISING = {*range(at.HOUR_EXCESS), at.HOUR_EXCESS, at.HOUR_TAIL, at.MOVE_EXCESS, at.MOVE_TAIL, at.RESIDUAL_Z, at.ENTRY_JUMP, at.HOUR_DAYS, at.DAYS}
+_FALLING = {at.PEERS, at.NEIGHBOURS, at.WILDNESS, at.HOUR_WIDTH, at.STRAYS, at.GAP}
+
+DART: dict[str, Any] = {
     "boosting": "dart",
+    "learning_rate": 0.3,
+    "feature_fraction": 0.3,
+    "max_bin": 127,
     "num_threads": 1,
     "deterministic": True,
     "force_col_wise": True,
     "seed": 0,
     "verbosity": -1,
-    "max_bin": 127,
+}
+_RISK = {
+    "objective": "binary",
+    "monotone_constraints": [(index in _RISING) - (index in _FALLING) for index in range(at.FEATURE_COUNT)],
+    "lambda_l2": 1,
+    "max_delta_step": 2,
 }
 
 
-def fit(examples: Examples) -> bytes:
+def fit(examples: Examples, balance: Balance) -> tuple[bytes, dict[str, float]]:
+    """Return the artifact, and what the search chose."""
     is_fault = examples.kind != NORMAL
-    weight = (
-        examples.weight
-        * np.where(is_fault, FAULT_SHARE / examples.weight[is_fault].sum(), 1 / examples.weight[~is_fault].sum())
-        * len(examples)
-    )
-    risk = _train(
-        {
-            "objective": "binary",
-            "monotone_constraints": _DIRECTIONS,
-            "num_leaves": 16,
-            "learning_rate": 0.3,
-            "drop_rate": 0.1,
-            "feature_fraction": 0.4,
-            "lambda_l2": 1,
-            "max_delta_step": 2,
-        },
-        examples.features,
-        is_fault,
-        weight,
-        60,
-    )
+    drop_rate, leaves = _search(examples)
+    risk = _fit_risk(_dataset(examples, balance), drop_rate, leaves)
     faults = examples.where(is_fault)
-    kind = _train(
-        {
-            "objective": "multiclass",
-            "num_class": len(KINDS),
-            "num_leaves": 8,
-            "learning_rate": 0.4,
-            "feature_fraction": 0.4,
-        },
-        faults.features,
-        faults.kind,
-        faults.weight,
-        10,
-    )
-    return msgpack.encode(Artifact(at.FEATURES, _screen(examples.features, is_fault, weight), risk, kind))
+    kinds = lightgbm.Dataset(faults.features, faults.kind, weight=faults.weight)
+    kind = lightgbm.train(DART | {"objective": "multiclass", "num_class": len(KINDS), "num_leaves": 8}, kinds, 12)
+    artifact = Artifact(at.FEATURES, _screen(examples), risk.model_to_string(), kind.model_to_string())
+    return msgpack.encode(artifact), {"drop_rate": drop_rate, "leaves": leaves}
 
 
-def _train(parameters: dict[str, Any], features: at.Table, labels: at.Table, weight: at.Table, rounds: int) -> str:
-    return lightgbm.train(
-        _DART | parameters, lightgbm.Dataset(features, labels, weight=weight), rounds
-    ).model_to_string()
+def loss(examples: Examples, probability: at.Table) -> float:
+    """Weighted log loss: a confident false alarm and a confident miss both cost dearly."""
+    clipped = np.clip(probability, 1e-3, 1 - 1e-3)
+    return float(log_loss(examples.kind != NORMAL, clipped, sample_weight=examples.cost(), labels=[False, True]))
 
 
-def _screen(features: at.Table, is_fault: at.Table, weight: at.Table) -> Screen:
-    """Missing a fault costs far more than passing a normal row on."""
+def _search(examples: Examples) -> tuple[float, int]:
+    is_later = examples.later(VALIDATION)
+    earlier, later = examples.where(~is_later), examples.where(is_later)
+    if not earlier.has_both_classes() or not later.has_both_classes():
+        return TRIALS[0]
+    data = _dataset(earlier, "weights")
+    return min(TRIALS, key=lambda trial: loss(later, np.asarray(_fit_risk(data, *trial).predict(later.features, num_threads=1))))
+
+
+def _dataset(examples: Examples, balance: Balance) -> lightgbm.Dataset:
+    if balance == "weights":
+        cost = examples.cost()
+        return lightgbm.Dataset(examples.features, examples.kind != NORMAL, weight=cost / cost.mean())
+    cost = examples.cost()
+    drawn = np.random.default_rng(0).choice(len(cost), min(len(cost), MOST_RESAMPLED), p=cost / cost.sum())
+    return lightgbm.Dataset(*resample(examples.features[drawn], examples.kind[drawn] != NORMAL, balance, 0))
+
+
+def _fit_risk(data: lightgbm.Dataset, drop_rate: float, leaves: int) -> lightgbm.Booster:
+    return lightgbm.train(DART | _RISK | {"drop_rate": drop_rate, "num_leaves": leaves}, data, ROUNDS)
+
+
+def _screen(examples: Examples) -> Screen:
+    is_fault = examples.kind != NORMAL
     tree = DecisionTreeClassifier(max_leaf_nodes=16, max_features=0.3, random_state=0)
-    nodes = tree.fit(features, is_fault, sample_weight=weight * np.where(is_fault, 300, 1)).tree_
+    nodes = tree.fit(examples.features, is_fault, sample_weight=examples.cost() * np.where(is_fault, MISS_COST, 1)).tree_
     passes = nodes.value[:, 0, 1] >= 0.5
-    return Screen(
-        nodes.feature.tolist(),
-        nodes.threshold.tolist(),
-        nodes.children_left.tolist(),
-        nodes.children_right.tolist(),
-        passes.tolist(),
-    )
+    return Screen(nodes.feature.tolist(), nodes.threshold.tolist(), nodes.children_left.tolist(), nodes.children_right.tolist(), passes.tolist())

@@ -7,27 +7,43 @@ import numpy as np
 from quadwatch.detectors.numeric import layout as at
 from quadwatch.detectors.numeric.bank import set_company
 from quadwatch.detectors.numeric.kernel import measure
-from quadwatch.detectors.numeric.rules import departures
+from quadwatch.detectors.numeric.rules import KINDS, departures, possible_kinds
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.training.faults import plant
 from quadwatch.training.variations import vary
 
-SUSPECT = 1.5
-ROWS_PER_FAULT = 4
-NORMAL_ROWS = 12_000
-READINGS = 1_000_000  # of varied copies, for one training
-MOST_ROUNDS = 60
-ECHO_DAYS = 0.05
 NORMAL = -1
+READINGS = 1_000_000  # in all the varied copies of one training; this bounds its time and memory
+MOST_COPIES = 100
+PLAIN_ROWS = 3_000
+MOST_ODD_ROWS = 12_000
+ROWS_PER_FAULT = 4
+FAULT_COST = 0.1  # a planted fault weighs as much as this many normal days
+ECHO_DAYS = 0.03
+VERDICT_DAYS, VERDICT_FAULTS = 3.0, 10.0  # the weight of an operator's "false" and "true"
+CLEAR_DEPARTURE = 1.5
 
 
 @dataclass(frozen=True)
 class History:
-    """One series' readings, and which of them were under an incident."""
+    """One series' readings.
+
+    Rows of an open incident are never normal. Those of a resolved one are, unless the online detectors also found
+    them far out: leaving out all that a model once flagged would teach the next model its mistakes.
+    """
 
     readings: at.Table
-    suspect: at.Table
-    open: at.Table
+    suspect: at.Table  # under a resolved incident
+    excluded: at.Table  # under an open incident, or one that an operator confirmed
+
+
+@dataclass(frozen=True)
+class Judged:
+    """An operator's verdict on an incident."""
+
+    features: tuple[float, ...]
+    kind: str
+    is_fault: bool
 
 
 @dataclass(frozen=True)
@@ -43,14 +59,43 @@ class Examples:
     def where(self, chosen: at.Table) -> "Examples":
         return Examples(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
+    def cost(self) -> at.Table:
+        return np.asarray(self.weight * np.where(self.kind == NORMAL, 1, FAULT_COST))
+
+    def later(self, share: float) -> at.Table:
+        return np.asarray(self.time > np.quantile(self.time, 1 - share))
+
+    def has_both_classes(self) -> bool:
+        return 20 <= np.count_nonzero(self.kind == NORMAL) <= len(self) - 20
+
     @staticmethod
     def join(parts: "list[Examples]") -> "Examples":
-        return Examples(
-            *(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(Examples))
-        )
+        return Examples(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(Examples)))
 
 
-def features_of(history: at.Table) -> tuple[at.Table, at.Table]:
+def make(histories: list[History], rng: np.random.Generator) -> Examples:
+    total = sum(len(history.readings) for history in histories)
+    copies = min(max(READINGS // total, 2), MOST_COPIES)
+    normal, faulty = [], []
+    for number in range(copies):
+        for history in histories:
+            copy = _varied(history, rng) if number else history
+            normal.append(_normal(copy, PLAIN_ROWS / total / copies, rng))
+            faulty.append(_faulty(copy, rng))
+    return Examples.join([_thinned(Examples.join(normal), rng), *faulty])
+
+
+def from_verdicts(verdicts: list[Judged]) -> Examples:
+    usable = [verdict for verdict in verdicts if len(verdict.features) == at.FEATURE_COUNT and verdict.kind in KINDS]
+    return Examples(
+        np.array([verdict.features for verdict in usable], np.float32).reshape(-1, at.FEATURE_COUNT),
+        np.array([KINDS.index(verdict.kind) if verdict.is_fault else NORMAL for verdict in usable], int),
+        np.array([VERDICT_FAULTS if verdict.is_fault else VERDICT_DAYS for verdict in usable], float),
+        np.zeros(len(usable)),
+    )
+
+
+def _features(history: at.Table) -> tuple[at.Table, at.Table]:
     readings = np.zeros(len(history), at.READING)
     for name in ("time", "slot", "value"):
         readings[name] = history[name]
@@ -59,42 +104,36 @@ def features_of(history: at.Table) -> tuple[at.Table, at.Table]:
     return features, outcomes
 
 
-def make(histories: list[History], rng: np.random.Generator) -> Examples:
-    total = sum(len(history.readings) for history in histories)
-    rounds = min(max(READINGS // total, 2), MOST_ROUNDS)
-    share = NORMAL_ROWS / total / rounds
-    parts = []
-    for number in range(rounds):
-        for history in histories:
-            copy = _varied(history, rng) if number else history
-            parts.append(_normal(copy, share, rng))
-            parts.append(_faulty(copy, rng))
-    return Examples.join(parts)
-
-
 def _varied(history: History, rng: np.random.Generator) -> History:
     """It may start later, too: a series that has seen little is surprised more often."""
     times = history.readings["time"]
     first = int(np.searchsorted(times, rng.uniform(times[0] - 4 * DAY, max(times[0], times[-1] - 6 * DAY))))
     readings = history.readings[first:].copy()
     readings["value"], readings["slot"] = vary(readings["time"], readings["value"], readings["slot"], rng)
-    return History(readings, history.suspect[first:], history.open[first:])
+    return History(readings, history.suspect[first:], history.excluded[first:])
 
 
-def _normal(history: History, share: float, rng: np.random.Generator) -> Examples:
-    """All the odd-looking rows, and a sample of the plain ones."""
+def _normal(history: History, plain_share: float, rng: np.random.Generator) -> Examples:
+    """The rows that show some sign of a fault, and a sample of the plain ones."""
     times = history.readings["time"]
-    features, outcomes = features_of(history.readings)
-    departure = departures(features, outcomes).max(axis=1)
-    usable = (outcomes["stage"] == at.MATURE) & ~history.open & ~(history.suspect & (departure >= SUSPECT))
-    oddness = np.maximum(
-        3 * features[:, [at.HOUR_EXCESS, at.MOVE_EXCESS]].max(axis=1),
-        features[:, at.USUAL : at.HOUR_EXCESS : at.MEASURE_COUNT].max(axis=1),
-    )
-    chance = np.minimum(1, share * (0.3 + 30 * oddness.clip(0, 2) ** 2))
+    features, outcomes = _features(history.readings)
+    usable = (outcomes["stage"] == at.MATURE) & ~history.excluded
+    suspect = np.flatnonzero(history.suspect)
+    usable[suspect] &= departures(features[suspect], outcomes[suspect]).max(axis=1, initial=0) < CLEAR_DEPARTURE
+    chance = np.where(possible_kinds(features).any(axis=1), 1, min(plain_share, 1))
     chosen = np.flatnonzero(usable & (rng.random(len(times)) < chance))
-    days = (times[-1] - times[0]) / DAY / len(times) / chance[chosen]
+    days = np.median(np.diff(times)) / DAY / chance[chosen] if len(chosen) else np.zeros(0)
     return Examples(features[chosen], np.full(len(chosen), NORMAL), days, times[chosen])
+
+
+def _thinned(normal: Examples, rng: np.random.Generator) -> Examples:
+    """Keep the oddest rows for sure, and let the others stand for those that are dropped."""
+    features = normal.features
+    oddness = np.maximum(features[:, at.HOUR_EXCESS], 0.3 * features[:, at.USUAL : at.HOUR_EXCESS : at.MEASURE_COUNT].max(axis=1))
+    need = oddness.clip(0.1, 1) ** 2
+    chance = np.minimum(1, need * MOST_ODD_ROWS / max(need.sum(), 1))
+    chance[~possible_kinds(features).any(axis=1)] = 1
+    return Examples(features, normal.kind, normal.weight / chance, normal.time).where(rng.random(len(normal)) < chance)
 
 
 def _faulty(history: History, rng: np.random.Generator) -> Examples:
@@ -102,25 +141,15 @@ def _faulty(history: History, rng: np.random.Generator) -> Examples:
     times = readings["time"]
     planted = plant(times, readings["value"], readings["slot"], times[0] + 2 * DAY, rng)
     readings["value"] = planted.values
-    features, outcomes = features_of(readings)
-    shown = np.flatnonzero((planted.fault >= 0) & (outcomes["stage"] == at.MATURE))
-    fault = planted.fault[shown]
-    chosen = shown[rng.random(len(shown)) < ROWS_PER_FAULT / np.bincount(fault)[fault]]
+    features, outcomes = _features(readings)
+    usable = (outcomes["stage"] == at.MATURE) & possible_kinds(features).any(axis=1)
+    shown = np.flatnonzero(usable & (planted.fault >= 0))
+    chosen = shown[rng.random(len(shown)) < ROWS_PER_FAULT / np.bincount(planted.fault[shown])[planted.fault[shown]]]
     fault = planted.fault[chosen]
-    faults = Examples(
-        features[chosen], np.array(planted.kinds, int)[fault], 1 / np.bincount(fault)[fault], times[chosen]
-    )
+    faults = Examples(features[chosen], np.array(planted.kinds, int)[fault], 1 / np.bincount(fault)[fault], times[chosen])
+
     # The hours after a fault still echo in the averages. They are normal, or no incident would end in time.
-    is_changed = planted.values != history.readings["value"]
-    since = times - np.maximum.accumulate(np.where(is_changed, times, 0))
-    after = np.flatnonzero(
-        (since > 0.5 * HOUR)
-        & (since < 12 * HOUR)
-        & (planted.fault < 0)
-        & (outcomes["stage"] == at.MATURE)
-        & ~history.suspect
-    )
-    after = rng.permutation(after)[: 2 * len(planted.kinds)]
-    return Examples.join(
-        [faults, Examples(features[after], np.full(len(after), NORMAL), np.full(len(after), ECHO_DAYS), times[after])]
-    )
+    since = times - np.maximum.accumulate(np.where(planted.values != history.readings["value"], times, 0))
+    is_echo = (since > 0.5 * HOUR) & (since < 12 * HOUR) & (planted.fault < 0) & ~history.suspect & ~history.excluded
+    echo = rng.permutation(np.flatnonzero(usable & is_echo))[: len(planted.kinds)]
+    return Examples.join([faults, Examples(features[echo], np.full(len(echo), NORMAL), np.full(len(echo), ECHO_DAYS), times[echo])])

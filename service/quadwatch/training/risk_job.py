@@ -1,34 +1,47 @@
 """Trains a candidate on the earlier history, and judges it against the model in use on the later part."""
 
 import numpy as np
-from sklearn.metrics import average_precision_score
 
 from quadwatch.domain.models import TrainingResult
 from quadwatch.pipeline.model import RiskModel
+from quadwatch.settings.detection import Balance
 from quadwatch.training import cascade, examples
-from quadwatch.training.examples import NORMAL, Examples, History
+from quadwatch.training.examples import NORMAL, Examples, History, Judged
 
-HELD_OUT = 0.2
+HELD_OUT = 0.15
 
 
-def train(histories: list[History], current: RiskModel | None, seed: int) -> TrainingResult:
-    made = examples.make(histories, np.random.default_rng(seed)) if histories else None
-    if made is None or min((made.kind == NORMAL).sum(), (made.kind != NORMAL).sum()) < 50:
-        return TrainingResult("refused", "too little history of changing numbers to learn from")
-    is_later = made.time > np.quantile(made.time[made.kind == NORMAL], 1 - HELD_OUT)
-    artifact = cascade.fit(made.where(~is_later))
-    later = made.where(is_later)
-    figures = {"candidate": _quality(RiskModel("candidate", artifact), later)}
+def train(histories: list[History], verdicts: list[Judged], current: RiskModel | None, balance: Balance, seed: int) -> TrainingResult:
+    too_little = TrainingResult("refused", "too little history of changing numbers to learn from")
+    if not histories or not (made := examples.make(histories, np.random.default_rng(seed))).has_both_classes():
+        return too_little
+    is_later = made.later(HELD_OUT)
+    earlier, later = made.where(~is_later), made.where(is_later)
+    if not earlier.has_both_classes() or not later.has_both_classes():
+        return too_little
+    judged = examples.from_verdicts(verdicts)
+    artifact, chosen = cascade.fit(Examples.join([earlier, judged]), balance)
+    # A model that still contradicts the operators has not done as well.
+    return gate(artifact, current, Examples.join([later, judged]), chosen | {"series": len(histories), "verdicts": len(judged)})
+
+
+def gate(artifact: bytes, current: RiskModel | None, held_out: Examples, figures: dict[str, float]) -> TrainingResult:
+    candidate = RiskModel("candidate", artifact)
+    passed, is_fault = candidate.screen(held_out.features), held_out.kind != NORMAL
+    figures = figures | {
+        "loss": _loss(candidate, held_out),
+        "screen_passes_normal": float(np.average(passed[~is_fault], weights=held_out.weight[~is_fault])),
+        "screen_passes_faults": float(np.average(passed[is_fault], weights=held_out.weight[is_fault])),
+    }
+    reason = f"loss {figures['loss']:.4f} on later, held-out rows"
     if current is None:
-        return TrainingResult("promoted", "it is the first model", artifact, figures)
-    figures["current"] = _quality(current, later)
-    comparison = f"{figures['candidate']:.3f} on held-out rows, against {figures['current']:.3f} for {current.name}"
-    if figures["candidate"] < figures["current"]:
-        return TrainingResult("refused", comparison, figures=figures)
-    return TrainingResult("promoted", comparison, artifact, figures)
+        return TrainingResult("promoted", f"{reason}, and no model to compare with", artifact, figures)
+    figures["loss_of_current"] = _loss(current, held_out)
+    reason += f", against {figures['loss_of_current']:.4f} for {current.name}"
+    if figures["loss"] > figures["loss_of_current"]:
+        return TrainingResult("refused", reason, figures=figures)
+    return TrainingResult("promoted", reason, artifact, figures)
 
 
-def _quality(model: RiskModel, held_out: Examples) -> float:
-    scores = model.probability(held_out.features) * model.screen(held_out.features)
-    is_fault = held_out.kind != NORMAL
-    return float(average_precision_score(is_fault, scores, sample_weight=held_out.weight * np.where(is_fault, 0.01, 1)))
+def _loss(model: RiskModel, held_out: Examples) -> float:
+    return cascade.loss(held_out, model.probability(held_out.features) * model.screen(held_out.features))

@@ -10,6 +10,7 @@ from quadwatch.detectors.numeric.layout import Table
 from quadwatch.domain.times import DAY, HOUR
 
 BUSIER = 0.5  # spread of the log of a day's amplitude
+IDLE_DAYS = 0.1
 LATER = 0.7  # spread of a day's timing, in hours
 WEATHER = 1.5  # times the series' own change from day to day
 
@@ -19,9 +20,11 @@ def vary(times: Table, values: Table, slots: Table, rng: np.random.Generator) ->
     starts = np.flatnonzero(np.diff(times // DAY, prepend=-1))
     lows = np.minimum.reduceat(values, starts)
     rest = np.percentile(values, 20)
+    is_idle = np.interp(times, times[starts] + DAY / 2, rng.random(len(starts)) < IDLE_DAYS)
+    busy = np.exp(BUSIER * _wander(times, DAY, rng)) * (1 - 0.8 * is_idle)
     weather = WEATHER * np.abs(np.diff(lows, append=lows[0])).mean() * rng.random()
     varied = (
-        rest + (values - rest) * np.exp(BUSIER * _wander(times, DAY, rng)) + weather * _wander(times, 1.5 * DAY, rng)
+        rest + (values - rest) * busy + weather * _wander(times, 1.5 * DAY, rng)
     )
     # Where the series stood still it must go on doing so, and it cannot pass a floor that it rests on.
     last_change = np.maximum.accumulate(np.where(np.diff(values, prepend=np.nan) != 0, np.arange(len(values)), 0))

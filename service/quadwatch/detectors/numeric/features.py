@@ -1,12 +1,14 @@
 """Compares a series' views with its baseline. Every feature is free of the series' unit and scale."""
 
-from math import log2
+from math import exp, log2
 from typing import Any
 
 from quadwatch.detectors.numeric import layout as at
 from quadwatch.detectors.numeric.compiled import compiled
 from quadwatch.detectors.numeric.profile import band
 from quadwatch.domain.times import HOUR
+
+RUN = 4 * HOUR  # new ground gained in small steps adds up over about this long
 
 
 @compiled
@@ -16,7 +18,8 @@ def unit_of(series: Any) -> float:
 
 
 @compiled
-def measure_views(series: Any, unit: float, out: at.Table) -> None:
+def measure_views(series: Any, unit: float, elapsed: float, out: at.Table) -> None:
+    fade = exp(-elapsed / RUN)
     for view in range(at.VIEW_COUNT):
         x = series.views[view]
         one_sided = view >= at.VOLATILITY
@@ -34,7 +37,9 @@ def measure_views(series: Any, unit: float, out: at.Table) -> None:
         first = view * at.MEASURE_COUNT
         out[first + at.USUAL] = (x - usual) / scale
         out[first + at.RECORD] = (x - record) / scale
-        out[first + at.SEEN] = (x - series.seen[view, side]) / scale
+        gain = (x - series.seen[view, side]) / scale
+        series.gained[view] = fade * series.gained[view] + min(max(gain, 0.0), 1.0)
+        out[first + at.SEEN] = max(gain, series.gained[view]) if gain > 0 else gain
         out[first + at.SIZE] = size
         out[first + at.TAIL] = (x - middle) / (record - middle + 0.1 * scale)
 

@@ -57,6 +57,7 @@ def _measure(bank: at.Table, readings: at.Table, features: at.Table, outcomes: a
             _begin(series, level)
         else:
             _score_and_learn(series, level - series.origin, elapsed, reading.slot, features[index], outcome)
+        outcome.gap = series.gap
         outcome.observed, outcome.role, outcome.is_rate = level, series.role, series.direction != 0
         outcome.keep = time - series.kept_at >= KEEP_EVERY or (
             outcome.unrest > HOLD_BEYOND and time - series.kept_at >= 1
@@ -124,7 +125,7 @@ def _score_and_learn(series: Any, value: float, elapsed: float, slot: float, out
     held = False
     if series.stage != at.LEARNING:
         unit = unit_of(series)
-        measure_views(series, unit, out)
+        measure_views(series, unit, elapsed, out)
         measure_rest(series, unit, slot, profile, elapsed, out)
         out[at.HOUR_DAYS] = min(days, 8)
         low, high = band(series, at.VALUE_BAND, slot)

@@ -18,14 +18,15 @@ USUAL, RECORD, SEEN, SIZE, TAIL = range(len(MEASURES))
 MEASURE_COUNT = len(MEASURES)
 
 _OTHERS = (
-    "hour_excess", "hour_tail", "move_excess", "move_tail", "hour_width", "residual_z", "hour_days", "days", "resolution", "still_share", "position",
-    "strays", "outward", "skew", "jumpiness", "wildness", "entry_jump", "excursion", "pace", "gap", "peers", "neighbours",
-    "joint",
+    "hour_excess", "hour_tail", "move_excess", "move_tail", "hour_width", "residual_z", "hour_days", "days",
+    "resolution", "still_share", "position", "strays", "outward", "skew", "jumpiness", "wildness", "entry_jump",
+    "excursion", "pace", "gap", "peers", "neighbours", "joint",
 )  # fmt: skip
 FEATURES = (*(f"{view}_{measure}" for view in VIEWS for measure in MEASURES), *_OTHERS)
 (
-    HOUR_EXCESS, HOUR_TAIL, MOVE_EXCESS, MOVE_TAIL, HOUR_WIDTH, RESIDUAL_Z, HOUR_DAYS, DAYS, RESOLUTION, STILL_SHARE, POSITION,
-    STRAYS, OUTWARD, SKEW, JUMPINESS, WILDNESS, ENTRY_JUMP, EXCURSION, PACE, GAP, PEERS, NEIGHBOURS, JOINT,
+    HOUR_EXCESS, HOUR_TAIL, MOVE_EXCESS, MOVE_TAIL, HOUR_WIDTH, RESIDUAL_Z, HOUR_DAYS, DAYS, RESOLUTION,
+    STILL_SHARE, POSITION, STRAYS, OUTWARD, SKEW, JUMPINESS, WILDNESS, ENTRY_JUMP, EXCURSION, PACE, GAP, PEERS,
+    NEIGHBOURS, JOINT,
 ) = range(VIEW_COUNT * MEASURE_COUNT, len(FEATURES))  # fmt: skip
 FEATURE_COUNT = len(FEATURES)
 
@@ -50,7 +51,7 @@ SERIES = np.dtype(
         *_fields("<f4", "least_unit strays step gap resolution still_share swing wildness entry_jump"),
         *_fields("<f4", "mean_30m mean_2h mean_12h mean_24h residual slow_residual volatility zigzag flat_hours"),
         *_fields("<f4", "slot_sum own_weight own_shift own_unrest"),
-        *_fields("<f4", "views", (VIEW_COUNT,)),
+        *_fields("<f4", "views gained", (VIEW_COUNT,)),
         *_fields("<f4", "today usual middle record seen", _SIDES),
         *_fields("<f4", "daily", (KEPT_DAYS, *_SIDES)),
         *_fields("<f4", "hour_mean hour_spread", (72,)),  # by kind of day and hour
@@ -68,7 +69,7 @@ READING = np.dtype(_fields("<f8", "series time value slot joint"))
 
 # What the kernel says of a reading, beside its features.
 OUTCOME = np.dtype(
-    [*_fields("<f8", "observed low high"), *_fields("<f4", "shift unrest"), *_fields("i1", "stage role is_rate keep")],
+    [*_fields("<f8", "observed low high"), *_fields("<f4", "shift unrest gap"), *_fields("i1", "stage role is_rate keep")],
     align=True,
 )
 
@@ -81,3 +82,7 @@ HISTORY = np.dtype(
         *_fields("<f2", "peers neighbours joint"),
     ]
 )
+
+
+def column(view: int, measure: int) -> int:
+    return view * MEASURE_COUNT + measure

@@ -4,7 +4,7 @@ from math import floor, log10
 from typing import Any
 
 from quadwatch.detectors.numeric import layout as at
-from quadwatch.detectors.numeric.rules import column
+from quadwatch.detectors.numeric.layout import column
 from quadwatch.domain.findings import Evidence
 from quadwatch.domain.times import DAY, HOUR, duration
 
@@ -39,5 +39,5 @@ def explain(
 def _rounded(observed: float, low: float, high: float) -> tuple[float, float, float]:
     """Enough digits to tell the band's ends apart."""
     spread = high - low or abs(observed - high) or abs(observed) or 1.0
-    digits = max(0, 2 - floor(log10(spread)))
+    digits = max(0, 1 - floor(log10(spread)))
     return round(observed, digits + 2), round(low, digits), round(high, digits)
