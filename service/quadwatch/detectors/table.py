@@ -8,6 +8,7 @@ from quadwatch.detectors.flood import Flood
 from quadwatch.detectors.hard_limits import HardLimits
 from quadwatch.detectors.hours import Hours
 from quadwatch.detectors.identity import Identity
+from quadwatch.detectors.labels.defence import LabelDefence
 from quadwatch.detectors.newcomers import Newcomers
 from quadwatch.detectors.novelty import Novelty
 from quadwatch.detectors.silence import Silence
@@ -16,6 +17,7 @@ from quadwatch.detectors.size import Size
 DETECTORS: tuple[type[Detector[Any]], ...] = (
     Identity,
     Flood,
+    LabelDefence,
     Silence,
     Newcomers,
     HardLimits,

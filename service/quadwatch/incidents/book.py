@@ -71,7 +71,9 @@ class Book(Part[Cases]):
             if not case.lasting and now - case.last_finding >= min(case.quiet_time * case.patience, LONGEST_QUIET_TIME):
                 revisions.append(self.resolve(case.incident.id, now))
         if now % HOUR == 0:
-            self.state.recent = {cause: use for cause, use in self.state.recent.items() if now - use[1] <= RELATED_WITHIN}
+            self.state.recent = {
+                cause: use for cause, use in self.state.recent.items() if now - use[1] <= RELATED_WITHIN
+            }
             self.state.resolved = {
                 cause: past for cause, past in self.state.resolved.items() if now - past[0] < RELAPSE_WITHIN
             }

@@ -68,8 +68,8 @@ class Readings:
     def _judge(self, model: RiskModel | None) -> Judged:
         readings = np.frombuffer(self._numbers, at.READING)
         measured = self._bank.measure(readings)
-        level = LEVELS[self._site.settings.sensitivity]
-        scores = score(measured.features, measured.outcomes, model, level)
+        sensitivity = self._site.settings.sensitivity
+        scores = score(measured.features, measured.outcomes, model, sensitivity)
         for row, value in zip(self._rows, scores.score.round(3).tolist(), strict=True):
             if value == value and (row.score is None or row.score < value):
                 row.score = value
@@ -77,7 +77,7 @@ class Readings:
         # Whole numbers, so that sums do not depend on where batches end.
         unrest = np.zeros((len(readings) + 1, 2), np.int64)
         unrest[1:, 0], unrest[1:, 1] = 1000 * np.minimum(5 * measured.outcomes["unrest"], 1) * is_mature, is_mature
-        flagged = np.flatnonzero(scores.score >= level.medium)
+        flagged = np.flatnonzero(scores.score >= LEVELS[sensitivity].medium)
         findings = self._findings(flagged, measured, scores, model) if len(flagged) else []
         return Judged(findings, unrest.cumsum(axis=0), _history(readings, measured))
 

@@ -34,7 +34,8 @@ class Scores:
     departures: at.Table
 
 
-def score(features: at.Table, outcomes: at.Table, model: RiskModel | None, level: Level) -> Scores:
+def score(features: at.Table, outcomes: at.Table, model: RiskModel | None, sensitivity: Sensitivity) -> Scores:
+    level = LEVELS[sensitivity]
     found = departures(features, outcomes)
     departure = found.max(axis=1).clip(0, 1e6).astype(float)
     scores = 1.5 * departure**2 / (1 + 1.5 * departure**2)  # 1 gives 0.6, and 3 gives 0.93

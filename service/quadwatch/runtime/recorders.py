@@ -3,6 +3,11 @@
 from collections.abc import Callable
 
 from quadwatch.pipeline.pipeline import Output
+from quadwatch.runtime.auditing import record_audit
+from quadwatch.runtime.feedback import record_feedback
 from quadwatch.store.database import Database
 
-RECORDERS: tuple[Callable[[Database, Output], None], ...] = ()
+RECORDERS: tuple[Callable[[Database, Output], None], ...] = (
+    record_feedback,
+    record_audit,
+)

@@ -32,14 +32,20 @@ def train(db: Database, settings: Settings, request: TrainingRequest) -> Trainin
         if (incident := incidents.get(db, incident_id))
     ]
     histories = _histories(db, pipeline, request.time, standing)
-    return risk_job.train(histories, judged, None if request.force else pipeline.model, settings.balance, int(request.time))
+    return risk_job.train(
+        histories, judged, None if request.force else pipeline.model, settings.balance, int(request.time)
+    )
 
 
 def _histories(db: Database, pipeline: Pipeline, until: float, standing: dict[str, bool]) -> list[History]:
     bank, since = pipeline.bank.series, until - LOOK_BACK
     is_usable = (bank["role"] == at.MEASURED) & (bank["stage"] == at.MATURE) & (bank["time"] > since)
     chosen = np.random.default_rng(int(until)).permutation(np.flatnonzero(is_usable))[:MOST_SERIES].tolist()
-    names = {index: (device.name, attribute) for device in pipeline.site.devices.values() for attribute, index in device.series.items()}
+    names = {
+        index: (device.name, attribute)
+        for device in pipeline.site.devices.values()
+        for attribute, index in device.series.items()
+    }
     by_device: defaultdict[str, list[Incident]] = defaultdict(list)
     for incident in incidents.since(db, since):
         for device in incident.devices if standing.get(incident.id, True) else ():
@@ -51,7 +57,9 @@ def _histories(db: Database, pipeline: Pipeline, until: float, standing: dict[st
         readings["time"] = np.maximum.accumulate(readings["time"])  # as the kernel takes late readings
         if len(readings) >= LEAST_READINGS:
             device, attribute = names[index]
-            histories.append(_marked(readings, [i for i in by_device[device] if _involves(i, device, attribute)], standing))
+            histories.append(
+                _marked(readings, [i for i in by_device[device] if _involves(i, device, attribute)], standing)
+            )
     return histories
 
 

@@ -22,7 +22,17 @@ MOST_RESAMPLED = 6_000  # rows; some samplers are quadratic
 MISS_COST = 200  # of the screen: missing a fault, against passing a normal row on
 
 # More of these never makes a fault less likely, and more of those never makes it likelier.
-_RISING = {*range(at.HOUR_EXCESS), at.HOUR_EXCESS, at.HOUR_TAIL, at.MOVE_EXCESS, at.MOVE_TAIL, at.RESIDUAL_Z, at.ENTRY_JUMP, at.HOUR_DAYS, at.DAYS}
+_RISING = {
+    *range(at.HOUR_EXCESS),
+    at.HOUR_EXCESS,
+    at.HOUR_TAIL,
+    at.MOVE_EXCESS,
+    at.MOVE_TAIL,
+    at.RESIDUAL_Z,
+    at.ENTRY_JUMP,
+    at.HOUR_DAYS,
+    at.DAYS,
+}
 _FALLING = {at.PEERS, at.NEIGHBOURS, at.WILDNESS, at.HOUR_WIDTH, at.STRAYS, at.GAP}
 
 DART: dict[str, Any] = {
@@ -68,7 +78,10 @@ def _search(examples: Examples) -> tuple[float, int]:
     if not earlier.has_both_classes() or not later.has_both_classes():
         return TRIALS[0]
     data = _dataset(earlier, "weights")
-    return min(TRIALS, key=lambda trial: loss(later, np.asarray(_fit_risk(data, *trial).predict(later.features, num_threads=1))))
+    return min(
+        TRIALS,
+        key=lambda trial: loss(later, np.asarray(_fit_risk(data, *trial).predict(later.features, num_threads=1))),
+    )
 
 
 def _dataset(examples: Examples, balance: Balance) -> lightgbm.Dataset:
@@ -87,6 +100,14 @@ def _fit_risk(data: lightgbm.Dataset, drop_rate: float, leaves: int) -> lightgbm
 def _screen(examples: Examples) -> Screen:
     is_fault = examples.kind != NORMAL
     tree = DecisionTreeClassifier(max_leaf_nodes=16, max_features=0.3, random_state=0)
-    nodes = tree.fit(examples.features, is_fault, sample_weight=examples.cost() * np.where(is_fault, MISS_COST, 1)).tree_
+    nodes = tree.fit(
+        examples.features, is_fault, sample_weight=examples.cost() * np.where(is_fault, MISS_COST, 1)
+    ).tree_
     passes = nodes.value[:, 0, 1] >= 0.5
-    return Screen(nodes.feature.tolist(), nodes.threshold.tolist(), nodes.children_left.tolist(), nodes.children_right.tolist(), passes.tolist())
+    return Screen(
+        nodes.feature.tolist(),
+        nodes.threshold.tolist(),
+        nodes.children_left.tolist(),
+        nodes.children_right.tolist(),
+        passes.tolist(),
+    )

@@ -66,11 +66,13 @@ class Examples:
         return np.asarray(self.time > np.quantile(self.time, 1 - share))
 
     def has_both_classes(self) -> bool:
-        return 20 <= np.count_nonzero(self.kind == NORMAL) <= len(self) - 20
+        return 20 <= int(np.count_nonzero(self.kind == NORMAL)) <= len(self) - 20
 
     @staticmethod
     def join(parts: "list[Examples]") -> "Examples":
-        return Examples(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(Examples)))
+        return Examples(
+            *(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(Examples))
+        )
 
 
 def make(histories: list[History], rng: np.random.Generator) -> Examples:
@@ -129,7 +131,9 @@ def _normal(history: History, plain_share: float, rng: np.random.Generator) -> E
 def _thinned(normal: Examples, rng: np.random.Generator) -> Examples:
     """Keep the oddest rows for sure, and let the others stand for those that are dropped."""
     features = normal.features
-    oddness = np.maximum(features[:, at.HOUR_EXCESS], 0.3 * features[:, at.USUAL : at.HOUR_EXCESS : at.MEASURE_COUNT].max(axis=1))
+    oddness = np.maximum(
+        features[:, at.HOUR_EXCESS], 0.3 * features[:, at.USUAL : at.HOUR_EXCESS : at.MEASURE_COUNT].max(axis=1)
+    )
     need = oddness.clip(0.1, 1) ** 2
     chance = np.minimum(1, need * MOST_ODD_ROWS / max(need.sum(), 1))
     chance[~possible_kinds(features).any(axis=1)] = 1
@@ -146,10 +150,14 @@ def _faulty(history: History, rng: np.random.Generator) -> Examples:
     shown = np.flatnonzero(usable & (planted.fault >= 0))
     chosen = shown[rng.random(len(shown)) < ROWS_PER_FAULT / np.bincount(planted.fault[shown])[planted.fault[shown]]]
     fault = planted.fault[chosen]
-    faults = Examples(features[chosen], np.array(planted.kinds, int)[fault], 1 / np.bincount(fault)[fault], times[chosen])
+    faults = Examples(
+        features[chosen], np.array(planted.kinds, int)[fault], 1 / np.bincount(fault)[fault], times[chosen]
+    )
 
     # The hours after a fault still echo in the averages. They are normal, or no incident would end in time.
     since = times - np.maximum.accumulate(np.where(planted.values != history.readings["value"], times, 0))
     is_echo = (since > 0.5 * HOUR) & (since < 12 * HOUR) & (planted.fault < 0) & ~history.suspect & ~history.excluded
     echo = rng.permutation(np.flatnonzero(usable & is_echo))[: len(planted.kinds)]
-    return Examples.join([faults, Examples(features[echo], np.full(len(echo), NORMAL), np.full(len(echo), ECHO_DAYS), times[echo])])
+    return Examples.join(
+        [faults, Examples(features[echo], np.full(len(echo), NORMAL), np.full(len(echo), ECHO_DAYS), times[echo])]
+    )

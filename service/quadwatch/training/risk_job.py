@@ -11,7 +11,9 @@ from quadwatch.training.examples import NORMAL, Examples, History, Judged
 HELD_OUT = 0.15
 
 
-def train(histories: list[History], verdicts: list[Judged], current: RiskModel | None, balance: Balance, seed: int) -> TrainingResult:
+def train(
+    histories: list[History], verdicts: list[Judged], current: RiskModel | None, balance: Balance, seed: int
+) -> TrainingResult:
     too_little = TrainingResult("refused", "too little history of changing numbers to learn from")
     if not histories or not (made := examples.make(histories, np.random.default_rng(seed))).has_both_classes():
         return too_little
@@ -22,7 +24,9 @@ def train(histories: list[History], verdicts: list[Judged], current: RiskModel |
     judged = examples.from_verdicts(verdicts)
     artifact, chosen = cascade.fit(Examples.join([earlier, judged]), balance)
     # A model that still contradicts the operators has not done as well.
-    return gate(artifact, current, Examples.join([later, judged]), chosen | {"series": len(histories), "verdicts": len(judged)})
+    return gate(
+        artifact, current, Examples.join([later, judged]), chosen | {"series": len(histories), "verdicts": len(judged)}
+    )
 
 
 def gate(artifact: bytes, current: RiskModel | None, held_out: Examples, figures: dict[str, float]) -> TrainingResult:

@@ -23,9 +23,7 @@ def vary(times: Table, values: Table, slots: Table, rng: np.random.Generator) ->
     is_idle = np.interp(times, times[starts] + DAY / 2, rng.random(len(starts)) < IDLE_DAYS)
     busy = np.exp(BUSIER * _wander(times, DAY, rng)) * (1 - 0.8 * is_idle)
     weather = WEATHER * np.abs(np.diff(lows, append=lows[0])).mean() * rng.random()
-    varied = (
-        rest + (values - rest) * busy + weather * _wander(times, 1.5 * DAY, rng)
-    )
+    varied = rest + (values - rest) * busy + weather * _wander(times, 1.5 * DAY, rng)
     # Where the series stood still it must go on doing so, and it cannot pass a floor that it rests on.
     last_change = np.maximum.accumulate(np.where(np.diff(values, prepend=np.nan) != 0, np.arange(len(values)), 0))
     varied = varied[last_change]

@@ -69,7 +69,11 @@ READING = np.dtype(_fields("<f8", "series time value slot joint"))
 
 # What the kernel says of a reading, beside its features.
 OUTCOME = np.dtype(
-    [*_fields("<f8", "observed low high"), *_fields("<f4", "shift unrest gap"), *_fields("i1", "stage role is_rate keep")],
+    [
+        *_fields("<f8", "observed low high"),
+        *_fields("<f4", "shift unrest gap"),
+        *_fields("i1", "stage role is_rate keep"),
+    ],
     align=True,
 )
 

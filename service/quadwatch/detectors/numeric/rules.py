@@ -29,7 +29,9 @@ def departures(features: at.Table, outcomes: at.Table) -> at.Table:
     found[:, DRIFT] = beyond * ~jumped
     is_loud = features[:, column(at.ZIGZAG, at.SIZE)] > 0.08
     found[:, NOISE] = np.minimum(features[:, column(at.ZIGZAG, at.RECORD)] / (2 * doubt), 2) * is_loud
-    flat = np.minimum(features[:, column(at.FLAT, at.RECORD)] / (1.5 * doubt), 3 * features[:, column(at.FLAT, at.SIZE)])
+    flat = np.minimum(
+        features[:, column(at.FLAT, at.RECORD)] / (1.5 * doubt), 3 * features[:, column(at.FLAT, at.SIZE)]
+    )
     found[:, STUCK] = np.minimum(flat, 2) * (features[:, at.RESOLUTION] < 0.2)
     odd = np.minimum(features[:, at.HOUR_EXCESS] / (0.4 * doubt), features[:, at.HOUR_TAIL] / 4)
     found[:, ODD_HOUR] = np.minimum(odd, 2) * ((features[:, at.HOUR_DAYS] >= 3) & (beyond < 1))
