@@ -16,7 +16,7 @@ from quadwatch.settings import Settings
 from support.processes import GatewayProcess, Mosquitto
 
 BUILDINGS = 250
-PAST = 8 * DAY
+PAST = 7 * DAY
 BROKER = "allow_anonymous true\nmax_queued_messages 1000000\nset_tcp_nodelay true"
 
 Results = Iterator[tuple[str, str]]
@@ -78,7 +78,7 @@ class Sites:
         rng, now = random.Random(0), time.time()
         # Each device begins with a burst, so that the benchmark's own pace is no flood to it.
         burst = max(self.messages // devices // 2, 1)
-        every = HOUR if devices <= 1_000 else 4 * HOUR
+        every = HOUR if devices <= 1_000 else 2 * HOUR
         with closing(Engine(settings_for(folder))) as engine:
             for start, end, pace in ((now - PAST - 10, now - PAST, 10 / burst), (now - PAST, now, every)):
                 for _ in replay(engine, rounds(devices, start, end, pace, rng)):
