@@ -1,19 +1,22 @@
 """What the methods have in common."""
 
-from typing import Any, Protocol, Self
+from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
 NORMAL, UNKNOWN, ANOMALOUS = -1, 0, 1  # what a semi-supervised method is told of a row
+CONTAMINATION = 0.05  # the share of the training rows that a fitted threshold calls anomalous
 
 
-class Model(Protocol):
-    """Learns from unlabelled rows. A score rises with oddness, and one above `threshold` is an anomaly."""
+def cut_off(training_scores: Array) -> float:
+    """Scores above it are anomalies. It has a little room, so that rounding cannot lift a tied score above it."""
+    quantile = float(np.quantile(training_scores, 1 - CONTAMINATION))
+    return quantile + 1e-9 * max(1.0, abs(quantile))
 
-    threshold: float
 
-    def fit(self, rows: Array) -> Self: ...
-
-    def score(self, rows: Array) -> Array: ...
+def standardiser(rows: Array) -> tuple[Array, Array]:
+    """Each column's mean and standard deviation. A constant column keeps its unit."""
+    return rows.mean(axis=0), np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1.0)

@@ -1,0 +1,1 @@
+"""Judges the readings of a zone together."""
