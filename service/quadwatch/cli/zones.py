@@ -36,7 +36,9 @@ def list_zones(api: Api, under: str | None, as_json: bool) -> None:
     )
     if tunings := answer["tunings"]:
         click.echo()
-        rows = ([name or "#", ", ".join(f"{k} {v}".lower() for k, v in values.items())] for name, values in tunings.items())
+        rows = (
+            [name or "#", ", ".join(f"{k} {v}".lower() for k, v in values.items())] for name, values in tunings.items()
+        )
         print_table(["TARGET", "SET"], rows)
 
 

@@ -21,7 +21,9 @@ def _stamp(package: Path) -> str:
 
 def compiled(function: Function) -> Function:
     home = config.CACHE_DIR
-    config.CACHE_DIR = str(Path(home or user_cache_path("quadwatch"), _stamp(Path(function.__code__.co_filename).parent)))
+    config.CACHE_DIR = str(
+        Path(home or user_cache_path("quadwatch"), _stamp(Path(function.__code__.co_filename).parent))
+    )
     try:
         return cast(Function, numba.njit(function, cache=True, error_model="numpy"))
     finally:

@@ -37,11 +37,15 @@ def train(db: Database, settings: Settings, request: TrainingRequest) -> Trainin
         for incident in past:
             if not devices.isdisjoint(incident.devices):
                 quiet &= (samples.times < incident.starts_at - HOUR) | (samples.times > (incident.ends_at or np.inf))
-        if samples.count * SAMPLE_EVERY >= WARM_UP and (one := _fit(samples, quiet, cast(Combiner, settings.joint_method))):
+        if samples.count * SAMPLE_EVERY >= WARM_UP and (
+            one := _fit(samples, quiet, cast(Combiner, settings.joint_method))
+        ):
             fitted[number] = one
     if not fitted:
         return TrainingResult("refused", "no zone has three quiet days with two readings or more")
-    return TrainingResult("promoted", f"zones with an ensemble: {len(fitted)}", pack(fitted), {"ensembles": len(fitted)})
+    return TrainingResult(
+        "promoted", f"zones with an ensemble: {len(fitted)}", pack(fitted), {"ensembles": len(fitted)}
+    )
 
 
 def _fit(samples: Samples, quiet: Array, combiner: Combiner) -> Fitted | None:

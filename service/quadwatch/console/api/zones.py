@@ -66,7 +66,9 @@ def list_zones(
 ) -> Zones:
     def look() -> Zones:
         joint = _joint(gateway)
-        panels = sorted((p for p in joint.state.roster.panels.values() if under in scopes(p.zone)), key=lambda p: p.zone)
+        panels = sorted(
+            (p for p in joint.state.roster.panels.values() if under in scopes(p.zone)), key=lambda p: p.zone
+        )
         tunings = {
             target: {name: value for name, value in structs.asdict(tuning).items() if value is not None}
             for target, tuning in joint.state.controls.tunings.items()
@@ -110,7 +112,10 @@ def _joint(gateway: Gateway) -> Joint:
 
 def _zone(joint: Joint, panel: Panel) -> Zone:
     controls, settings, devices = joint.state.controls, joint.site.settings, list(dict.fromkeys(panel.devices))
-    own, tunings = controls.in_force(settings, panel.zone), [controls.in_force(settings, panel.zone, d) for d in devices]
+    own, tunings = (
+        controls.in_force(settings, panel.zone),
+        [controls.in_force(settings, panel.zone, d) for d in devices],
+    )
     state = joint.judge.describe(panel) if len(panel.serials) > 1 else "alone"
     return Zone(
         zone=panel.zone,

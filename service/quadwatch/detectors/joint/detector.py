@@ -21,10 +21,17 @@ from quadwatch.domain.events import Command, Entry, Link, Loss, ModelChange
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import MINUTE
 from quadwatch.methods.packing import pack, unpack
+from quadwatch.methods.profile import Profile
 
 JUDGES: dict[str, type[Judge[Any]]] = {"default": Profiles, "off": Profiles, "fuzzy-art": Hierarchy}  # else Ensembles
 WORTH_TELLING = 0.7  # of a method's limit; below it a zone's score is 0
 _WIDTH, _HEARD = at.FIELDS, at.HEARD
+
+
+def compile_kernels() -> None:
+    """Now, and not at the first tick that needs them."""
+    at.take(Roster().table, Panel(0, "").slots, 0.0, MINUTE, np.empty(0))
+    Profile.empty(2, 1).see(np.zeros(2), 1)
 
 
 class Together(Struct):
@@ -67,7 +74,7 @@ class Joint(Detector[Together]):
             if row.message == "data":
                 try:
                     if (cell := slots[row.attribute] * _WIDTH) >= 0:
-                        cells[cell] = row.value  # type: ignore[assignment]
+                        cells[cell] = row.value  # type: ignore[call-overload]
                         cells[cell + _HEARD] = time
                 except (KeyError, TypeError):  # a new attribute, or a word
                     self._observe_slowly(entry, feed, row)
@@ -135,7 +142,9 @@ class Joint(Detector[Together]):
                 roster.table[feed.slots[row.attribute], : at.HEARD + 1] = code, entry.time
 
     def _judge(self, panel: Panel, now: float) -> None:
-        is_late = now - panel.due >= MINUTE  # new, or after a stop: it waits for its own minute, or all would come at once
+        is_late = (
+            now - panel.due >= MINUTE
+        )  # new, or after a stop: it waits for its own minute, or all would come at once
         if not panel.interval:
             self._apply_controls(panel)
         panel.due = now + panel.interval - (now + crc32(panel.id.to_bytes(8)) * MINUTE) % panel.interval

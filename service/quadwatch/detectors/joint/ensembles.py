@@ -101,7 +101,9 @@ class Ensembles(Judge[Gathered]):
         is_lacking = any(self._usable(self.roster.panels[number]) is None for number in ready)
         if is_lacking or (ready and now - learned.asked_at >= REFIT_AFTER):
             learned.asked_at = now
-            self.site.requests.append(TrainingRequest(JOINT_JOB, now, "a zone has no ensemble" if is_lacking else "weekly"))
+            self.site.requests.append(
+                TrainingRequest(JOINT_JOB, now, "a zone has no ensemble" if is_lacking else "weekly")
+            )
 
     def use(self, change: ModelChange) -> None:
         if change.job == JOINT_JOB and change.model is not None:
@@ -114,7 +116,9 @@ class Ensembles(Judge[Gathered]):
         self.learned.spells.pop(panel, None)
 
     def describe(self, panel: Panel) -> str:
-        return f"ready, {self.learned.model}" if self._usable(panel) else f"{self._fallback.describe(panel)}, no ensemble"
+        return (
+            f"ready, {self.learned.model}" if self._usable(panel) else f"{self._fallback.describe(panel)}, no ensemble"
+        )
 
     def _usable(self, panel: Panel) -> Fitted | None:
         fitted = self._fitted.get(panel.id)

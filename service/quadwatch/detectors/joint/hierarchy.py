@@ -41,7 +41,11 @@ class Node(Struct, Generic[Network], array_like=True):
     def is_news(self, match: Match, vigilance: float, interval: float) -> bool:
         if vigilance > self.vigilance:
             self.calm, self.settled = 0.0, False
-        self.vigilance, self.age, self.calm = vigilance, self.age + interval, 0 if match.is_new else self.calm + interval
+        self.vigilance, self.age, self.calm = (
+            vigilance,
+            self.age + interval,
+            0 if match.is_new else self.calm + interval,
+        )
         self.settled |= self.age >= WARM_UP and self.calm >= CALM
         return self.settled and match.is_new
 
@@ -107,7 +111,9 @@ class Hierarchy(Judge[Trees]):
         self.learned.panels.pop(panel, None)
 
     def clear(self, target: str) -> None:
-        self.learned.buildings = {name: node for name, node in self.learned.buildings.items() if target not in scopes(name)}
+        self.learned.buildings = {
+            name: node for name, node in self.learned.buildings.items() if target not in scopes(name)
+        }
 
     def describe(self, panel: Panel) -> str:
         tree = self.learned.panels.get(panel.id)

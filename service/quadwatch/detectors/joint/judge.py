@@ -67,7 +67,13 @@ class Judge(Generic[Learned]):
         for channel in channels[:3]:
             device, value = panel.devices[channel], self.roster.value(panel.slots[channel])
             name = "" if device == owner else f"{device.rpartition('/')[2]} "
-            text = f'"{value}"' if isinstance(value, str) else f"{value:.6g}" if type(value) is float else str(value).lower()
+            text = (
+                f'"{value}"'
+                if isinstance(value, str)
+                else f"{value:.6g}"
+                if type(value) is float
+                else str(value).lower()
+            )
             parts.append(f"{name}{panel.attributes[channel]} {text}")
         return f"{short(owner)}: {parts[0]}" + (f" while {' and '.join(parts[1:])}" if parts[1:] else "")
 

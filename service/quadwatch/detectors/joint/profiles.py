@@ -14,7 +14,7 @@ from quadwatch.detectors.joint.roster import Panel
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.methods.contract import Array
 from quadwatch.methods.profile import Judgement, Profile
-from quadwatch.settings import Sensitivity
+from quadwatch.settings.detection import Sensitivity
 
 RELATION_BARS: dict[Sensitivity, float] = {"low": 2.5, "normal": 1.7, "high": 1.25}
 STATE_BARS: dict[Sensitivity, float] = {"low": 9.0, "normal": 6.0, "high": 2.0}

@@ -65,7 +65,9 @@ def _judge(channel: Array, signal: int, value: float, is_young: bool, floor: flo
     slow_share = min(1.0, channel[signal + at.SLOW_SQUARE] / smooth_square) if smooth_square > 0 else 0.0
     widening = (1 + WANDER * slow_share**3) * (RELATION_SLACK if signal == at.RELATION else 1.0)
     limit = max(LIMIT * math.sqrt(channel[signal + at.SQUARE]) * widening, PEAK_MARGIN * channel[signal + at.PEAK])
-    smooth_limit = max(SMOOTH_LIMIT * math.sqrt(smooth_square) * widening, PEAK_MARGIN * channel[signal + at.SMOOTH_PEAK])
+    smooth_limit = max(
+        SMOOTH_LIMIT * math.sqrt(smooth_square) * widening, PEAK_MARGIN * channel[signal + at.SMOOTH_PEAK]
+    )
     limit, smooth_limit = max(limit, floor), max(smooth_limit, floor)
     most = math.inf if is_young else max(limit, 2 * smooth_limit)  # so that a spike does not linger
     channel[signal + at.SMOOTH] += SMOOTHING * (min(max(value, -most), most) - channel[signal + at.SMOOTH])
