@@ -40,6 +40,9 @@ class _Network(Struct, array_like=True):
         unknown = np.full((len(self.pairs), 2, 1), np.nan)
         self.pairs = np.concatenate([self.pairs, unknown], axis=2)[:, :, sources]
 
+    def forget(self) -> None:
+        self.pairs, self.names, self.used = self.pairs[:0], [], []
+
     def _resonate(self, overlaps: Array, sizes: Array, fresh: Array, vigilance: float) -> tuple[int, Match]:
         """`overlaps` and `sizes` are I ∧ w and w by category and input, and NaN where either is unknown."""
         self.seen += 1
@@ -93,20 +96,27 @@ class HeadART(_Network):
 
 
 class Ranges(Struct, array_like=True):
-    """The lowest and highest of each reading so far."""
+    """The lowest and highest of each reading so far, and the width when it last doubled."""
 
     bounds: np.ndarray
 
     @classmethod
     def empty(cls, width: int) -> Self:
-        return cls(np.full((2, width), np.nan))
+        return cls(np.full((3, width), np.nan))
 
     def rearrange(self, sources: Array) -> None:
-        self.bounds = np.column_stack([self.bounds, [np.nan, np.nan]])[:, sources]
+        self.bounds = np.column_stack([self.bounds, np.full(3, np.nan)])[:, sources]
 
     def spans(self, row: Array) -> Array:
         """The widths before this row, which is then taken in. A reading's first change counts as its whole range."""
         before = self.bounds[1] - self.bounds[0]
-        self.bounds = np.array([np.fmin(self.bounds[0], row), np.fmax(self.bounds[1], row)])
+        self.bounds[:2] = np.fmin(self.bounds[0], row), np.fmax(self.bounds[1], row)
         after = self.bounds[1] - self.bounds[0]
         return np.where(before > 0, before, np.where(after > 0, after, 1.0))
+
+    def doubled(self) -> Array:
+        """Which ranges have doubled since this last said so."""
+        widths = self.bounds[1] - self.bounds[0]
+        doubled: Array = widths > 2 * np.fmax(self.bounds[2], 0)
+        self.bounds[2, doubled] = widths[doubled]
+        return doubled

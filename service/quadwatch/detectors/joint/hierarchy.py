@@ -72,11 +72,22 @@ class Trees(Struct):
     buildings: dict[str, Node[HeadART]] = {}
 
 
+def _forget_fragments(tree: Tree, doubled: Array) -> None:
+    """Categories made while a range was much narrower would for ever split what is now one state."""
+    for member in tree.members.values():
+        if doubled[member.columns].any() and not member.node.settled:
+            member.node.network.forget()
+            tree.head.network.forget()
+            tree.head.settled = False
+
+
 class Hierarchy(Judge[Trees]):
     learned_type = Trees
 
     def judge(self, panel: Panel, row: Array, now: float) -> float:
         tree, settings = self._tree(panel), self.site.settings
+        if (doubled := tree.ranges.doubled()).any():
+            _forget_fragments(tree, doubled)
         spans, missing = tree.ranges.spans(row), np.isnan(row)
         categories, worst = np.full(len(tree.members), np.nan), 0.0
         for place, (device, member) in enumerate(tree.members.items()):

@@ -26,8 +26,9 @@ def take(table: Array, slots: Array, now: float, interval: float, row: Array) ->
         channel = table[slots[index]]
         value, heard = channel[VALUE], channel[HEARD]
         if heard > channel[TAKEN_HEARD]:
-            gap = min(heard - channel[TAKEN_HEARD], 8 * (channel[PACE] + interval))
-            channel[PACE] += (gap - channel[PACE]) * min(1.0, gap / min(heard - channel[BORN], 7 * DAY))
+            gap = heard - channel[TAKEN_HEARD]
+            weight = min(1.0, gap / min(heard - channel[BORN], 7 * DAY))
+            channel[PACE] += weight * (min(gap, 8 * (channel[PACE] + interval)) - channel[PACE])  # an outage is no pace
             if value != channel[TAKEN_VALUE]:
                 channel[CLIMB] = channel[CLIMB] + 1 if value > channel[TAKEN_VALUE] else 0
             channel[TAKEN_VALUE], channel[TAKEN_HEARD] = value, heard
