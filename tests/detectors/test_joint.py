@@ -11,7 +11,7 @@ from quadwatch.domain.rows import Message
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.pipeline.pipeline import FORGET_DEVICE, Pipeline
 from quadwatch.settings import Settings
-from support.rooms import INTRUSION, ROOM, machine, room
+from support.combinations import INTRUSION, ROOM, machine, room
 from support.traffic import MONDAY, merged, message, opened, times
 
 
