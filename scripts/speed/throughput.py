@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from quadwatch.runtime.engine import Engine
-from quadwatch.runtime.gateway import CHECKPOINT_EVENTS
+from quadwatch.runtime.gateway import events_between_checkpoints
 from quadwatch.store import checkpoints, log
 from quadwatch.store.database import open_for_reading, transaction
 from speed.sites import Results, Sites, load, settings_for, topic
@@ -73,21 +73,31 @@ def _of_gateway(gateway: GatewayProcess, port: int, messages: list[tuple[str, st
     before = gateway.metric("messages_received_total")
     with closing(open_for_reading(gateway.data_dir)) as db:  # cheaper for the gateway than being scraped
         start = log.end(db)
-        cost = _drain(gateway.process.pid, port, messages, lambda n: wait_for(lambda: log.end(db) >= start + n))
+
+        def wait(count: int) -> None:
+            wait_for(lambda: log.end(db) >= start + count and (count < len(messages) or not checkpoints.strays(db)))
+
+        cost = _drain(gateway.process.pid, port, messages, wait)
     wait_for(lambda: gateway.metric("messages_received_total") == before + len(messages))
     assert gateway.metric("rows_scored_total") == 3 * (before + len(messages))
     cost.incidents = int(gateway.metric("incidents_total"))
     return cost
 
 
-def _of_folder(sites: Sites, folder: Path, messages: list[tuple[str, str]]) -> Cost:
+def _of_warm_gateway(gateway: GatewayProcess, port: int, devices: int, messages: int) -> Cost:
+    """Each device has spoken once since the start. Every checkpoint that the load causes is counted whole."""
+    _of_gateway(gateway, port, load(devices, devices))
+    return _of_gateway(gateway, port, load(devices, messages))
+
+
+def _of_folder(sites: Sites, folder: Path, devices: int) -> Cost:
     with sites.live(folder) as (broker, gateway):
-        return _of_gateway(gateway, broker.port, messages)
+        return _of_warm_gateway(gateway, broker.port, devices, sites.messages)
 
 
 def _of_site(sites: Sites, devices: int) -> Cost:
     with sites.copy(devices) as folder:
-        return _of_folder(sites, folder, load(devices, sites.messages))
+        return _of_folder(sites, folder, devices)
 
 
 def against_paho(sites: Sites) -> Results:
@@ -107,10 +117,10 @@ def against_paho(sites: Sites) -> Results:
 def at_scale(sites: Sites) -> Results:
     small, devices = _of_site(sites, SMALL), sites.large_devices
     with sites.copy(devices) as folder, sites.live(folder) as (broker, gateway):
-        large = _of_gateway(gateway, broker.port, load(devices, sites.messages))
+        interval = events_between_checkpoints(3 * devices)
+        large = _of_warm_gateway(gateway, broker.port, devices, interval)
         with closing(open_for_reading(folder)) as db:  # the worst moment for a crash: just before a checkpoint
-            wait_for(lambda: not psutil.Process(gateway.process.pid).children() and not checkpoints.strays(db))
-            short_of_due = CHECKPOINT_EVENTS - 100 - (log.end(db) - checkpoints.position(db))
+            short_of_due = interval - 100 - (log.end(db) - checkpoints.position(db))
             if short_of_due > 0:
                 _of_gateway(gateway, broker.port, load(devices, short_of_due))
             unsaved = log.end(db) - checkpoints.position(db)
@@ -135,7 +145,7 @@ def with_a_long_log(sites: Sites) -> Results:
     for rows in (0, LONG_LOG_ROWS):
         with sites.copy(SMALL) as folder:
             _set_log(folder, rows)
-            costs.append(_of_folder(sites, folder, load(SMALL, sites.messages)))
+            costs.append(_of_folder(sites, folder, SMALL))
     empty, long = costs
     yield (
         "Cost per message, a log of 20 million rows against none",
@@ -146,7 +156,7 @@ def with_a_long_log(sites: Sites) -> Results:
 def in_a_flood(sites: Sites) -> Results:
     usual = _of_site(sites, SMALL)
     with sites.copy(SMALL) as folder:
-        flood = _of_folder(sites, folder, load(1, sites.messages))
+        flood = _of_folder(sites, folder, 1)
     assert flood.incidents, "the flood was not noticed"
     yield (
         "Cost per message, one device's flood against usual traffic",

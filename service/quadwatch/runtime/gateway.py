@@ -47,7 +47,8 @@ Item = Message | Rejection | Event
 IDLE_WAIT, SAVING_WAIT = 0.05, 0.005
 POLL_EVERY = 0.2
 CHECKPOINT_EVERY, CHECKPOINT_RETRY = 1800.0, 30.0
-CHECKPOINT_EVENTS = 100_000  # bounds what a restart must run again
+# These bound what a restart must run again. A larger state is written more rarely, so a message's share stays small.
+CHECKPOINT_EVENTS, CHECKPOINT_EVENTS_PER_SERIES = 100_000, 2.5
 STALLED_AFTER = 30.0
 WRITE_RETRY = 0.5
 
@@ -298,7 +299,8 @@ class Gateway:
 
     def _save(self) -> None:
         engine, now = self.engine, time.monotonic()
-        is_due = engine.unsaved_events >= CHECKPOINT_EVENTS or now - self._saved >= CHECKPOINT_EVERY
+        most = events_between_checkpoints(engine.pipeline.registry.state.series)
+        is_due = engine.unsaved_events >= most or now - self._saved >= CHECKPOINT_EVERY
         try:
             if engine.is_saving:
                 engine.continue_checkpoint()
@@ -308,6 +310,10 @@ class Gateway:
         except Exception:
             self._may_save = now + CHECKPOINT_RETRY
             raise
+
+
+def events_between_checkpoints(series: int) -> int:
+    return max(CHECKPOINT_EVENTS, int(CHECKPOINT_EVENTS_PER_SERIES * series))
 
 
 def _name(service: Service) -> str:

@@ -5,6 +5,7 @@ from importlib import import_module
 
 import numpy as np
 
+from quadwatch.detectors.labels import trees
 from quadwatch.detectors.numeric import layout as at
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.pipeline.risk import score
@@ -12,6 +13,7 @@ from quadwatch.pipeline.risk import score
 
 def warm_up(pipeline: Pipeline) -> None:
     """Before connecting. The first start also compiles the kernel."""
+    trees.warm_up()
     measured = pipeline.bank.measure(np.frombuffer(bytearray(), at.READING))
     score(measured.features, measured.outcomes, pipeline.model, pipeline.site.settings.sensitivity)
 
