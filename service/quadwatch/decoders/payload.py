@@ -11,7 +11,7 @@ import msgspec
 
 from quadwatch.decoders.limits import DEEPEST, LARGEST_PAYLOAD, LONGEST_NAME, MOST_FIELDS
 from quadwatch.decoders.memory import Memory
-from quadwatch.decoders.secrets import Secrecy, secrecy
+from quadwatch.decoders.secrets import Secrecy, is_secret, secrecy
 from quadwatch.decoders.stamps import TIME_KEYS, device_time
 from quadwatch.decoders.values import BLANK, as_name, from_json
 from quadwatch.domain.errors import Refused
@@ -162,13 +162,17 @@ class Payload:
             if name and is_wrapper(node):
                 self._walk(name, node["value"], time, found, depth + 1)
                 return
-            if _names_a_secret(node):
-                return
+            if _holds_a_secret(node):
+                node = without(node, "value")
         for key, child in node.items():
-            if key in ENVELOPE and not (depth and key == "device" and not isinstance(child, str)):
-                continue
-            if not (isinstance(child, str) and key.endswith(UNIT_ENDINGS)):
-                self._walk(prefix + key, child, time, found, depth + 1)
+            if key not in ENVELOPE:
+                if not (isinstance(child, str) and key.endswith(UNIT_ENDINGS)):
+                    self._walk(prefix + key, child, time, found, depth + 1)
+            elif (key in UNIT_KEYS and isinstance(child, dict | list)) or (key == "device" and depth):
+                # Here the word may name a machine. Its numbers are readings; its texts are labels.
+                inner: list[Row] = []
+                self._walk(prefix + key, child, time, inner, depth + 1)
+                found += (row for row in inner if not isinstance(row.value, str))
 
 
 def is_wrapper(node: Body) -> bool:
@@ -211,10 +215,12 @@ def _too_deep() -> Refused:
     return Refused("too_deep", f"JSON may nest {DEEPEST} deep")
 
 
-def _names_a_secret(node: Body) -> bool:
+def _holds_a_secret(node: Body) -> bool:
     """As in {"setting": "password", "value": "..."}."""
     names = (node.get(key) for key in _NAMING_KEYS)
-    return any(isinstance(name, str) and secrecy(name[:LONGEST_NAME]) is not Secrecy.NONE for name in names)
+    levels = {secrecy(name[:LONGEST_NAME]) for name in names if isinstance(name, str)} - {Secrecy.NONE}
+    value = from_json(node["value"])
+    return any(value is None or is_secret(level, value) for level in levels)
 
 
 def _text(data: bytes) -> str:

@@ -13,12 +13,14 @@ def decode(payload: Payload) -> Readings | None:
     if payload.json is None and (not isinstance(from_text(payload.text), str) or payload.availability(payload.text)):
         return None  # actuators report their position as feedback too
     items = payload.json if isinstance(payload.json, list) else [payload.json or {"activity": payload.text}]
-    if payload.json == {} or not all(isinstance(item, dict) and "activity" in item for item in items):
+    if payload.json == {} or not all(
+        isinstance(item, dict) and ("activity" in item or "principal" in item) for item in items
+    ):
         return None
     rows: list[Row] = []
     for item in items:
         payload.count(1)
-        label, time = as_name(item["activity"]), payload.time(item)
+        label, time = as_name(item.get("activity")), payload.time(item)
         if label and from_text(label) is None:
             label = None
         own = [Row(time, "activity", label, payload.kind)] if label else []

@@ -3,7 +3,7 @@
 from quadwatch.decoders.payload import Family, Payload, Readings, signed, without
 
 BASE = "owntracks"
-_REPORTS = ("location", "transition", "steps", "beacon")
+_REPORTS = ("location", "transition", "waypoint", "steps", "beacon")
 _WITH_POSITIONS = ("location", "transition", "waypoint", "waypoints")
 _NOT_READINGS = ("_type", "_id", "tid", "wtst", "created_at", "topic")
 # A list of what may stay, since regions, addresses and network names all tell where someone is.

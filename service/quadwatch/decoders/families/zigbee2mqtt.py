@@ -4,7 +4,6 @@ from quadwatch.decoders.payload import Family, Payload, Readings, Topic, without
 from quadwatch.domain.rows import Row
 
 BASE = "zigbee2mqtt"
-_HOUSEKEEPING = ("update", "update_available", "elapsed")
 
 
 def claims(topic: Topic) -> bool:
@@ -23,11 +22,11 @@ def decode(payload: Payload) -> Readings:
         payload.kind = "command"
         return {"/".join(levels[:-2]): payload.whole(levels[-1])}
     if payload.json is not None:
-        return {"/".join(levels): payload.rows("", without(payload.body, *_HOUSEKEEPING), payload.received)}
+        return {"/".join(levels): payload.rows("", without(payload.body, "update"), payload.received)}
     if payload.kind == "command" or len(levels) == 1:
         return {"/".join(levels): payload.whole("state")}
     # The attribute output mode, and actions, put each value on a topic of its own.
-    return {} if levels[-1].partition("-")[0] in _HOUSEKEEPING else {"/".join(levels[:-1]): payload.whole(levels[-1])}
+    return {} if levels[-1].startswith("update-") else {"/".join(levels[:-1]): payload.whole(levels[-1])}
 
 
 def _availability(payload: Payload) -> list[Row]:
