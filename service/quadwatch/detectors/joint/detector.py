@@ -74,7 +74,7 @@ class Joint(Detector[Together]):
             if row.message == "data":
                 try:
                     if (cell := slots[row.attribute] * _WIDTH) >= 0:
-                        cells[cell] = row.value  # type: ignore[call-overload]
+                        cells[cell] = row.value
                         cells[cell + _HEARD] = time
                 except (KeyError, TypeError):  # a new attribute, or a word
                     self._observe_slowly(entry, feed, row)
@@ -124,7 +124,7 @@ class Joint(Detector[Together]):
     def _adopt(self, state: Together, learned: object) -> None:
         self.state, self._feeds = state, state.roster.feeds
         self.judge = JUDGES.get(state.method, Ensembles)(self.site, state.roster, state.controls, learned)
-        self._cells = state.roster.table.reshape(-1).data
+        self._cells: Any = state.roster.table.reshape(-1).data  # far quicker to write to than the array
         for panel in state.roster.panels.values():
             panel.interval = 0.0  # the settings may have changed
         self._tell_scores()

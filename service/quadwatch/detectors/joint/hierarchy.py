@@ -72,10 +72,10 @@ class Trees(Struct):
     buildings: dict[str, Node[HeadART]] = {}
 
 
-def _forget_fragments(tree: Tree, doubled: Array) -> None:
+def _forget_fragments(tree: Tree, doubled: set[int]) -> None:
     """Categories made while a range was much narrower would for ever split what is now one state."""
     for member in tree.members.values():
-        if doubled[member.columns].any() and not member.node.settled:
+        if not (doubled.isdisjoint(member.columns) or member.node.settled):
             member.node.network.forget()
             tree.head.network.forget()
             tree.head.settled = False
@@ -86,16 +86,16 @@ class Hierarchy(Judge[Trees]):
 
     def judge(self, panel: Panel, row: Array, now: float) -> float:
         tree, settings = self._tree(panel), self.site.settings
-        if (doubled := tree.ranges.doubled()).any():
-            _forget_fragments(tree, doubled)
-        spans, missing = tree.ranges.spans(row), np.isnan(row)
+        (spans, doubled), missing = tree.ranges.take_in(row), np.isnan(row).tolist()
+        if doubled:
+            _forget_fragments(tree, set(doubled))
         categories, worst = np.full(len(tree.members), np.nan), 0.0
         for place, (device, member) in enumerate(tree.members.items()):
             columns, node = member.columns, member.node
-            if missing[columns].all():
+            if all(missing[column] for column in columns):
                 continue
             tuning = self.controls.in_force(settings, panel.zone, device)
-            match = node.network.see(row[columns], spans[columns], tuning.vigilance, tuning.learning_rate)
+            match = node.network.see(row.take(columns), spans.take(columns), tuning.vigilance, tuning.learning_rate)
             if node.is_news(match, tuning.vigilance, panel.interval):
                 self._report(panel, device, "device", columns[match.culprit])
             if match.category != tree.categories[place]:

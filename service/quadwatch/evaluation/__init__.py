@@ -1,0 +1,1 @@
+"""Compares detection methods on a labelled table."""
