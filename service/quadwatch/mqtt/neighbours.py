@@ -13,7 +13,8 @@ log = logging.getLogger(__name__)
 
 ROOT = "quadwatch/"
 ANNOUNCEMENTS = f"{ROOT}gateways/"
-OUTPUTS = ("alerts", "active", "zones", "labels", "audit")  # the first levels below a prefix, beside `status`
+OUTPUTS = ("alerts", "active", "zones", "labels", "audit", "verdicts")  # the first levels below a prefix
+SINGLE_OUTPUTS = ("status", "doctor")
 MOST_NEIGHBOURS, LONGEST_PREFIX = 100, 200
 
 
@@ -41,4 +42,4 @@ class Neighbours:
     def _update(self) -> None:
         prefixes = set(self.prefixes.values())
         self._below = (ROOT, self._own, *(f"{prefix}/{level}/" for prefix in prefixes for level in OUTPUTS))
-        self._exactly = {f"{prefix}/status" for prefix in prefixes}
+        self._exactly = {f"{prefix}/{name}" for prefix in prefixes for name in SINGLE_OUTPUTS}

@@ -5,6 +5,7 @@ from importlib import import_module
 
 import numpy as np
 
+from quadwatch.detectors.joint.detector import compile_kernels
 from quadwatch.detectors.labels import trees
 from quadwatch.detectors.numeric import layout as at
 from quadwatch.pipeline.pipeline import Pipeline
@@ -14,6 +15,8 @@ from quadwatch.pipeline.risk import score
 def warm_up(pipeline: Pipeline) -> None:
     """Before connecting. The first start also compiles the kernel."""
     trees.warm_up()
+    compile_kernels()
+    import_module("river.drift")
     measured = pipeline.bank.measure(np.frombuffer(bytearray(), at.READING))
     score(measured.features, measured.outcomes, pipeline.model, pipeline.site.settings.sensitivity)
 
