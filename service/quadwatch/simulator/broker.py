@@ -7,9 +7,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from amqtt.broker import Broker
+from amqtt.session import Session
 from anyio.from_thread import start_blocking_portal
 
 HOST = "127.0.0.1"
+
+
+class _Broker(Broker):  # type: ignore[misc]
+    async def _publish_retained_messages_for_subscription(
+        self, subscription: tuple[str, int], session: Session
+    ) -> None:
+        """amqtt 0.12 sends a new client the retained messages of everyone's subscriptions.
+
+        `mosquitto_pub` leaves without reading them, which resets the connection and loses what it published.
+        """
+        if any(subscriber is session for subscriber, _ in self._subscriptions.get(subscription[0], ())):
+            await super()._publish_retained_messages_for_subscription(subscription, session)
 
 
 @contextmanager
@@ -27,7 +40,7 @@ def embedded_broker() -> Iterator[str]:
 
 
 async def _start(address: str) -> Broker:
-    broker = Broker(
+    broker = _Broker(
         {
             "listeners": {"default": {"type": "tcp", "bind": address}},
             "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
