@@ -11,6 +11,7 @@ from quadwatch.console.api import (
     notifications,
     status,
     verdicts,
+    zones,
 )
 
 ROUTERS = (
@@ -24,4 +25,5 @@ ROUTERS = (
     labels.router,
     blocks.router,
     audit.router,
+    zones.router,
 )

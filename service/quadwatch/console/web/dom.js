@@ -55,7 +55,8 @@ export function toast(text, isError = false) {
 /** A button that runs `act` once at a time, and shows what it returns or throws. */
 export function action(selector, text, act) {
   const button = h(selector, text);
-  button.addEventListener("click", async () => {
+  button.addEventListener("click", async (event) => {
+    if (event.detail > 1) return; // the second half of a double click may fall on the next row's button
     button.disabled = true;
     try {
       const said = await act();

@@ -112,6 +112,8 @@ const WORDING = {
   cadence: (p) => `A message came ${span(1000 * p.observed)} after the one before. Its usual pause is over ${span(1000 * p.low)}.`,
   size: (p) => `A payload had ${number(p.observed)} bytes. The largest before had ${number(p.high)}.`,
   flood: (p) => `It sent about ${number(p.observed)} messages a minute. Its busiest minute before had ${number(Math.round(p.high))}.`,
+  identity: (p) => `Its name was used on the topic ${p.observed} (${p.note}).`,
+  labels: (p) => `${p.note}.`,
   newcomers: (p) => `It had never been heard before it published on ${p.observed}.`,
 };
 

@@ -12,7 +12,7 @@ export async function verdictOf(id) {
 
 export function verdictNote({ verdict, author, time, note, muted }) {
   const effect = muted > 0 && ` It has kept ${count(muted, "similar finding")} quiet.`;
-  return h("p", badge("note", named(verdict).toLowerCase()), ` says ${author}, `, ago(time), note ? `: ${note}.` : ".", effect);
+  return h("p", badge("note", named(verdict).toLowerCase()), ` is the verdict of ${author}, `, ago(time), note ? `: ${note}.` : ".", effect);
 }
 
 /** `done` runs once the verdict is stored. Only a verdict other than `given` is offered. */
@@ -33,7 +33,7 @@ export async function reviewPage(view) {
       [badge("note", named(each.verdict).toLowerCase()), each.revoked && h("span.muted", " revoked")],
       each.author,
       ago(each.time),
-      each.muted > 0 && count(each.muted, "finding"),
+      count(each.muted, "finding"),
     ];
     const given = await get("/verdicts", { limit: 10 });
     return given.length > 0 && [h("h2", "Latest verdicts"), table(["Incident", "Verdict", "By", "When", "Kept quiet"], given.map(row))];
