@@ -56,9 +56,13 @@ def _run(sites: Sites, devices: int, retrains: bool) -> Results:
         share = (cpu_seconds(process) - cpu) / (time.monotonic() - start)
         wait_for(lambda: len(heard) == len(sent), 20, "every probe's alert")
         assert not retrains or "Training the" in gateway.log()
+        outcome = "promoted" if gateway.metric("retrains_total", result="promoted") else "not promoted in that time"
     middle, worst = np.percentile([1000 * (heard[device] - sent[device]) for device in sent], [50, 99])
     when = ", during a checkpoint and a retrain" if retrains else ""
     yield (
         f"Publish to alert at {rate:,.0f} msg/s, {3 * devices:,} series{when}",
-        (f"99th percentile {worst:.0f} ms, median {middle:.0f} ms" + ("" if retrains else f"; {share:.0%} of a core")),
+        (
+            f"99th percentile {worst:.0f} ms, median {middle:.0f} ms"
+            + (f"; the model was {outcome}" if retrains else f"; {share:.0%} of a core")
+        ),
     )

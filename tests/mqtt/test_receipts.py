@@ -14,6 +14,13 @@ def test_only_a_marked_delivery_with_a_stored_id_and_content_is_a_repeat():
     assert Receipts(stored).sort(packets([2])).new
 
 
+def test_a_redelivery_that_is_itself_redelivered_is_stored_once():
+    receipts = Receipts()
+    receipts.sort(packets([1]))
+    assert len(receipts.sort(packets([1, 2], flags=DUP)).new) == 1
+    assert not receipts.sort(packets([1, 2], flags=DUP)).new
+
+
 def test_a_jump_in_the_ids_is_a_loss_also_across_a_restart_and_the_wrap():
     first = Receipts().sort(packets([*range(65_500, 65_536), 1, 2]))
     assert first.lost == 0

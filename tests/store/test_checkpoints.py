@@ -62,7 +62,9 @@ def test_damaged_checkpoints_are_rebuilt_to_the_same_state(tmp_path, expected, c
     assert caplog.text.count("Rebuilding it from the activity log") == how_many
 
 
-def test_state_of_another_version_is_rebuilt(tmp_path, expected, caplog, monkeypatch):
+@pytest.mark.parametrize("long", [100, 10**6])
+def test_state_of_another_version_is_rebuilt(tmp_path, expected, caplog, monkeypatch, long):
+    monkeypatch.setattr("quadwatch.runtime.engine.LONG_REBUILD", long)
     monkeypatch.setattr(Flood, "version", Flood.version + 1)
     with opened_engine(tmp_path / "data") as engine:
         assert whole_state(engine) == expected

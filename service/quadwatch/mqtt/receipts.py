@@ -32,27 +32,22 @@ class Sorted:
 class Receipts:
     def __init__(self, stored: Iterable[int] = ()) -> None:
         self._recent = deque(stored, REMEMBERED)
-        self._known: set[int] | None = None  # made only while redeliveries come
         self._last = self._run = 0
         self._counts: bool | None = None
         self._follow(list(self._recent), Sorted())
 
     def sort(self, packets: list[Packet]) -> Sorted:
-        result, has_repeats = Sorted(), False
+        result, known = Sorted(), set[int]()
         for packet in packets:
             flags, packet_id, topic, _, payload = packet
             if packet_id:
                 receipt = (flags & RETAIN) << 48 | packet_id << 32 | crc32(payload, crc32(topic))
                 if flags & DUP:
-                    has_repeats = True
-                    if self._known is None:
-                        self._known = set(self._recent)
-                    if receipt in self._known:
+                    known = known or set(self._recent)
+                    if receipt in known:
                         continue
                 result.receipts.append(receipt)
             result.new.append(packet)
-        if not has_repeats:
-            self._known = None
         self._recent.extend(result.receipts)
         self._follow(result.receipts, result)
         return result
@@ -66,7 +61,7 @@ class Receipts:
             else:
                 if packet_id <= before <= REUSED_UP_TO:
                     self._counts = False
-                elif self._counts is None and run >= COUNTS_AFTER:
+                elif run >= (COUNTS_AFTER if self._counts is None else REUSED_UP_TO):
                     self._counts = True
                 # What is dropped from the end of a burst of retained messages is old state, not traffic.
                 if self._counts and not last & _RETAINED:

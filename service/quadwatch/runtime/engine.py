@@ -20,14 +20,14 @@ from quadwatch.runtime import saving
 from quadwatch.runtime.jobs import JOBS
 from quadwatch.runtime.recorders import RECORDERS
 from quadwatch.settings import Settings
-from quadwatch.store import checkpoints, decoder_memory, incidents, log, models, rejections
+from quadwatch.store import checkpoints, decoder_memory, history, incidents, log, models, rejections
 from quadwatch.store.database import Database, open_for_writing, transaction
 from quadwatch.store.failures import explained, is_damage, may_pass
 from quadwatch.store.folder import Lock
 
 logger = logging.getLogger(__name__)
 
-REBUILD_REPORT = 1_000_000
+LONG_REBUILD = 1_000_000  # events
 MOST_CULPRITS = 3  # each costs a reload
 
 
@@ -63,10 +63,7 @@ class Engine:
         self._load_checkpoint()
         for stray in checkpoints.strays(self.db):
             stray.unlink()
-        for events in log.pages(self.db, checkpoints.position(self.db)):
-            self._run(events)  # what these gave was committed with them
-            if self.unsaved_events >= REBUILD_REPORT and self.unsaved_events % REBUILD_REPORT < len(events):
-                logger.info("Rebuilding: %d of %d events", self.unsaved_events, log.end(self.db))
+        self._run_log_again()
 
     def process(self, items: Iterable[Message | Rejection | Event]) -> Step:
         events: list[Event] = []
@@ -119,8 +116,7 @@ class Engine:
     def checkpoint(self) -> None:
         """Call it only when every processed step is committed."""
         self._cancel_checkpoint()
-        for _ in self._save(in_child=False):
-            pass
+        list(self._save(in_child=False))
 
     def begin_checkpoint(self) -> None:
         """The same without a pause: call `continue_checkpoint` between batches while `is_saving`."""
@@ -175,8 +171,10 @@ class Engine:
         for record in RECORDERS:
             record(self.db, step.output)
 
-    def _save(self, in_child: bool) -> saving.Steps:
+    def _save(self, in_child: bool, keep_history: bool = False) -> saving.Steps:
         readings, events = list(self.recent_history), self.unsaved_events
+        if not keep_history:
+            history.drop_unfinished(self.db)
         yield from saving.save(self.db, self.pipeline, readings, in_child)
         del self.recent_history[: len(readings)]
         self.unsaved_events -= events
@@ -191,6 +189,20 @@ class Engine:
         self.recent_history += filter(len, output.history)
         self.unsaved_events += len(events)
         return output
+
+    def _run_log_again(self) -> None:
+        """What its events gave was committed with them. A long log's history would not fit in memory."""
+        db, stretches = self.db, 0
+        for events in log.pages(db, checkpoints.position(db)):
+            self._run(events)
+            if self.unsaved_events >= (stretches + 1) * LONG_REBUILD:
+                logger.info("Rebuilding: %d events done", self.unsaved_events)
+                if not stretches:
+                    history.drop_unfinished(db)
+                list(saving.write_history(db, self.recent_history))
+                self.recent_history, stretches = [], stretches + 1
+        if stretches:
+            list(self._save(in_child=False, keep_history=True))
 
     def _load_checkpoint(self) -> None:
         while True:

@@ -12,7 +12,7 @@ from quadwatch.store.database import Database, transaction
 
 log = logging.getLogger(__name__)
 
-ROUND_EVERY = 10.0
+ROUND_EVERY, STEP_TIME = 10.0, 0.01
 
 
 class Housekeeping(Service):
@@ -37,8 +37,13 @@ class Housekeeping(Service):
         days, most = settings.retention_days, settings.max_disk
         self._tidy_small_tables(db)
         while True:
+            deadline = time.monotonic() + STEP_TIME
             with transaction(db):
-                has_trimmed = retention.trim_readings(db, days, most, now) | retention.trim_incidents(db, days)
+                has_trimmed = retention.trim_incidents(db, days)
+                while retention.trim_readings(db, days, most, now):
+                    has_trimmed = True
+                    if time.monotonic() > deadline:
+                        break
             if not (retention.shrink(db, most) or has_trimmed):
                 break
             yield

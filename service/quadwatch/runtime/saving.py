@@ -39,11 +39,11 @@ def save(db: Database, pipeline: Pipeline, readings: Sequence[Table], in_child: 
             if in_child:
                 with _child(file, pipeline) as writing:
                     yield
-                    yield from _write_history(db, readings)
+                    yield from write_history(db, readings)
                     yield from writing
             else:
                 checkpoints.write(file, pipeline)
-                yield from _write_history(db, readings)
+                yield from write_history(db, readings)
         sync(folder)
         with transaction(db):
             checkpoints.register(db, at)
@@ -57,9 +57,8 @@ def save(db: Database, pipeline: Pipeline, readings: Sequence[Table], in_child: 
         threading.Thread(target=reader.close, daemon=True).start()
 
 
-def _write_history(db: Database, readings: Sequence[Table]) -> Steps:
-    with transaction(db):
-        history.drop_unfinished(db)
+def write_history(db: Database, readings: Sequence[Table]) -> Steps:
+    """It counts from the next checkpoint on."""
     chunks = history.chunks(readings)
     for first in chunks:
         deadline = time.monotonic() + STEP_TIME

@@ -89,7 +89,8 @@ class Trainer(Service):
 
 
 def _train(settings: Settings, request: TrainingRequest, sender: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the gateway, which then ends this process
+    for number in (signal.SIGINT, signal.SIGTERM):  # these are for the gateway, which then ends this process
+        signal.signal(number, signal.SIG_IGN)
     os.nice(19)
     threading.Thread(target=_end_with_the_gateway, daemon=True).start()
     try:

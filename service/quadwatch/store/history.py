@@ -14,6 +14,7 @@ from quadwatch.store.packing import Damaged, pack, unpack
 
 SERIES_PER_SHARD = 32
 CHUNK_READINGS = 20_000
+_SERIES_AT = HISTORY.fields["series"][1] if HISTORY.fields else 0
 _END = "(SELECT coalesce(max(history_end), 0) FROM checkpoints)"
 
 Chunk = tuple[int, float, float, bytes]
@@ -48,11 +49,12 @@ def read(db: Database, series: Sequence[int], since: float, until: float) -> dic
     query = f"SELECT readings FROM history WHERE shard = ? AND last >= ? AND first <= ? AND +id <= {_END} ORDER BY +id"
     for shard in sorted({index // SERIES_PER_SHARD for index in series}):
         wanted = [index for index in series if index // SERIES_PER_SHARD == shard]
-        parts = []
+        parts, is_wanted = [], np.isin(np.arange(SERIES_PER_SHARD), np.array(wanted) % SERIES_PER_SHARD)
         for (data,) in db.execute(query, (shard, since, until)):
             with suppress(Damaged):  # a hole in a chart is better than no chart and no training
                 columns = np.frombuffer(unpack(data), np.uint8).reshape(HISTORY.itemsize, -1)
-                parts.append(columns.T.tobytes())
+                # The series' lowest byte is enough to tell those of one shard apart.
+                parts.append(columns[:, is_wanted[columns[_SERIES_AT] % SERIES_PER_SHARD]].T.tobytes())
         readings = np.frombuffer(b"".join(parts), HISTORY)
         in_time = (readings["time"] >= since) & (readings["time"] <= until)
         found |= {index: readings[in_time & (readings["series"] == index)] for index in wanted}

@@ -13,7 +13,7 @@ from quadwatch.store import checkpoints, log
 from quadwatch.store.database import Database, folder_of
 
 HISTORY_PER_LOG = 4  # short of space, history reaches this many times as far back as the log
-CHUNKS_AT_ONCE, ROWS_AT_ONCE, PAGES_AT_ONCE = 10, 100, 500  # each a few milliseconds of work
+CHUNKS_AT_ONCE, ROWS_AT_ONCE, PAGES_AT_ONCE = 10, 100, 500  # each at most a few milliseconds of work
 KEPT_MODELS = 10  # of each job
 INCIDENT_DAYS = 400  # at least: last year's must be there to compare with
 MOST_INCIDENTS = 100_000
@@ -40,11 +40,7 @@ def trim_readings(db: Database, days: int, most_bytes: int, now: float) -> bool:
     first = db.execute("SELECT last FROM history ORDER BY id LIMIT 1").fetchone()
     log_time, history_time = chunk[1] if chunk else inf, first[0] if first else inf
     if chunk and (log_time < cutoff or (is_full and HISTORY_PER_LOG * (now - log_time) >= now - history_time)):
-        for _ in range(CHUNKS_AT_ONCE):
-            log.trim(db, chunk[0])
-            chunk = log.oldest(db, needed_from)
-            if not chunk or (chunk[1] >= cutoff and used_bytes(db) <= most_bytes):
-                break
+        log.trim(db, chunk[0])
         return True
     if first and (history_time < cutoff or is_full):
         db.execute(
