@@ -16,7 +16,9 @@ _SENSOR = ("sensor", "sensorid", "sensorname", "name", "tag", "point", "series")
 _ATTRIBUTE = ("attribute", "property", "field", "metric", "measurement", "variable", "parameter", "quantity", "key")
 _VALUE = ("value", "reading", "val", "state")
 _NOT_READINGS = ("id", "index", "unnamed0", "unit", "units", "seq", "msgid")
-_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{2,4}\b|[A-Za-z]{3,9}\.?[- ]\d.*\d\d|\d[- .]+[A-Za-z]{3,9}\.?[- ,]+\d\d")
+_DATE = re.compile(
+    r"\d{1,4}([-/.])\d\d?\1\d{2,4}(?!\d)|[A-Za-z]{3,9}\.?[- ]\d.*\d\d|\d[- .]+[A-Za-z]{3,9}\.?[- ,]+\d\d"
+)
 _CLOCK = re.compile(r"\d:\d\d")
 _EPOCH = re.compile(r"[12]\d{9}(\d{3}){0,3}([.,]\d+)?")
 
@@ -134,13 +136,17 @@ class Columns:
         """One column, or a date and a time of day."""
         sheet = self._sheet
         rank = {name: at for at, name in enumerate(TIME_NAMES)}
-        free = sorted(self._free, key=lambda at: rank.get(self._free[at], len(rank)))
+        others = (*_VALUE, *_DEVICE, *_ATTRIBUTE, "principal", "activity", "message", "topic", "payload")
+        free = sorted(
+            (at for at in self._free if self._free[at] not in others),
+            key=lambda at: rank.get(self._free[at], len(rank)),
+        )
         named = [at for at in free if self._free[at] in rank]
         dates = [at for at in free if _mostly(sheet, at, _DATE)]
         clocks = [at for at in free if _mostly(sheet, at, _CLOCK)]
         epochs = [at for at in free if _mostly(sheet, at, _EPOCH, whole=True)]
         whole = [at for at in free if (at in dates and at in clocks) or (at in epochs and at in named)]
-        days = dates or [at for at in named if at not in clocks]
+        days = [at for at in named if at in dates] or [at for at in named if at not in clocks] or dates
         found = whole[:1] or (days[:1] + clocks[:1] if days else epochs[:1] or named[:1])
         if not found:
             raise self._unclear("no column of times", "--time-column")

@@ -77,17 +77,20 @@ class Sheet:
 
 
 def _separator(lines: list[str]) -> str:
-    """The one that leaves the most text in cells that are numbers or times."""
+    """The one that gives a full header with a time, and then the most text in numbers and times."""
 
-    def merit(separator: str) -> tuple[int, int]:
+    def merit(separator: str) -> tuple[bool, int, int]:
         try:
             rows = [row for row in csv.reader(lines[:SAMPLE_ROWS], delimiter=separator) if len(row) > 1]
         except csv.Error:
-            return 0, 0
-        return sum(len(cell) for row in rows for cell in row if _is_figure(cell.strip())), len(rows)
+            return False, 0, 0
+        has_header = any(
+            len(row) >= len(rows[-1]) and any(plain(cell) in TIME_NAMES for cell in row) for row in rows[:20]
+        )
+        return has_header, sum(len(cell) for row in rows for cell in row if _is_figure(cell.strip())), len(rows)
 
     best = max(_SEPARATORS, key=merit)
-    is_spaced = not merit(best)[1] and re.fullmatch(r" *[-\d.]+( +[-\d.]+)+\s*", lines[-1] if lines else "")
+    is_spaced = not merit(best)[2] and re.fullmatch(r" *[-\d.]+( +[-\d.]+)+\s*", lines[-1] if lines else "")
     return " " if is_spaced else best
 
 
