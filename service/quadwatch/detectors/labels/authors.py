@@ -9,9 +9,14 @@ from quadwatch.domain.times import DAY, HOUR
 RECORD_LENGTH = 60  # labels; older ones fade
 KNOWN_LABELS, KNOWN_AGE = 5, DAY
 PRIOR_LABELS = 3  # how many labels the reputation of newcomers counts for in a newcomer's own
-LIAR_FROM = 0.5
+USUAL_LIE_SHARE, LIAR_FROM = 0.1, 0.45
 STRIKES_FADE_OVER = 6 * HOUR
 PARDON = 0.25  # of a strike, for each label that passes
+
+
+def credit(lie_share: float) -> float:
+    """The weight of an author's examples: whole for a usual record, and next to nothing for a liar's."""
+    return min(1.0, (0.5 - lie_share) / (0.5 - USUAL_LIE_SHARE)) ** 2
 
 
 class Fading(Struct, array_like=True, gc=False):
@@ -43,7 +48,7 @@ class Record(Struct, array_like=True, gc=False):
         """A blatant lie is a whole strike, and a label that only just failed hardly any."""
         return self.strikes.add(min(1.0, 2.5 * (score - 0.5)) if score > 0.5 else -PARDON, now, STRIKES_FADE_OVER)
 
-    def lie_share(self, prior: float = 0.1) -> float:
+    def lie_share(self, prior: float = USUAL_LIE_SHARE) -> float:
         return (self.contradictions + PRIOR_LABELS * prior) / (self.labels + PRIOR_LABELS)
 
     def is_known(self, now: float) -> bool:

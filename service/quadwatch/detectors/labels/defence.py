@@ -122,8 +122,8 @@ class LabelDefence(Detector[Labels]):
         if label.expected is not None and (not is_liar or label.activity == label.expected):
             self._publish(label, VETTED)
         if not is_liar and now - room.sensor.last_time(label.activity) >= LEARN_EVERY:
-            weight = min(1.0, FULL_SAY / pace) * (1.0 if is_known else NEWCOMER_WEIGHT)
-            room.sensor.learn(example, label.activity, weight, moment)
+            say = min(1.0, FULL_SAY / pace) * (1.0 if is_known else NEWCOMER_WEIGHT)
+            room.learn(example, label.activity, moment, say, lie_share)
 
     def _is_held(
         self, label: Label, row: Row, room: Room, author: Record, claim: Claim, moment: Table, now: float

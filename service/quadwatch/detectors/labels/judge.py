@@ -68,7 +68,7 @@ def judge(room: Room, moment: Table, vacant: Collection[str], claim: Claim) -> J
 
     is_trusted = claim.is_known and claim.lie_share < TRUSTED_BELOW
     is_rare = (count := sensor.count(activity)) < RARE
-    if is_trusted and is_rare and (len(sensor.examples) < YOUNG or sensor.is_strange(moment)):
+    if is_trusted and is_rare and (len(sensor.examples) < YOUNG or sensor.is_strange(moment, NEARBY_HOURS)):
         return Judgement(max(fit, BENEFIT_OF_DOUBT), min(needed, BENEFIT_OF_DOUBT), expected)
     if activity not in vacant:  # an empty room is seldom labelled, at any hour
         nearby, in_all = sensor.use_around(moment, NEARBY_HOURS, vacant)

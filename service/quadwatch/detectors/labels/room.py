@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct, field, json
 from msgspec.structs import replace
 
-from quadwatch.detectors.labels.authors import Record
+from quadwatch.detectors.labels.authors import USUAL_LIE_SHARE, Record, credit
 from quadwatch.detectors.labels.sensor import Example, Sensor
 from quadwatch.detectors.numeric.layout import MEASURED, Table
 from quadwatch.detectors.numeric.roles import role_of
@@ -21,6 +21,8 @@ GUESS_EVERY = 5 * MINUTE
 REPEAT_EVERY = HOUR  # when nothing moves
 STILLEST_EVERY = 6 * HOUR
 ECHO_WITHIN = HOUR
+CAUTION = 30.0  # the more lies may have slipped through, the less one example counts
+NOISE_LABELS = 20
 MOST_HELD = 24
 
 
@@ -45,6 +47,7 @@ class Room(Struct):
     held: list[Held] = []
     last_word: tuple[float, str] = (0.0, "")  # from a known author
     blur: float = 0.2  # the root of the fit that the least likely activity usually has
+    noise: float = 0.0  # the share of lies from those whom it has lately learned from
     heard_at: float = 0.0
     guessed_at: float = 0.0
     published_at: float = 0.0
@@ -76,7 +79,7 @@ class Room(Struct):
         if not moved and now - self.guessed_at < REPEAT_EVERY:
             return None
         moment = sensor.moment(now, slot)
-        belief = sensor.belief(moment, TREES)
+        belief = sensor.belief(moment, TREES, caution=1 + CAUTION * max(0.0, self.noise - USUAL_LIE_SHARE / 2))
         sensor.note_guess()
         before, self.activity, self.guessed_at = self.activity, max(belief, key=belief.__getitem__), now
         if self.activity == before and now - self.published_at < REPEAT_EVERY:
@@ -102,6 +105,10 @@ class Room(Struct):
 
     def echoes(self, activity: str, now: float) -> bool:
         return self.last_word[1] == activity and now - self.last_word[0] < ECHO_WITHIN
+
+    def learn(self, example: Example, activity: str, moment: Table, say: float, lie_share: float) -> None:
+        self.noise += (lie_share - self.noise) / NOISE_LABELS
+        self.sensor.learn(example, activity, say * credit(lie_share), moment)
 
     def hold(self, example: Example, activity: str, moment: Table) -> None:
         self.held = [*self.held, Held(example, activity, moment.tobytes())][-MOST_HELD:]

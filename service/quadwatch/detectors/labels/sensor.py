@@ -104,13 +104,13 @@ class Sensor(Struct):
                 features[first : first + 2] = channel.value, channel.value - channel.baseline
         return np.array(features).clip(-1e30, 1e30).astype(np.float32)
 
-    def belief(self, moment: Table, trees: int, evenly: bool = False) -> dict[str, float]:
+    def belief(self, moment: Table, trees: int, evenly: bool = False, caution: float = 1.0) -> dict[str, float]:
         """How likely each known activity is. `evenly` takes back half of a common activity's lead."""
         table = self._table()
         classes, weights = table[0].astype(np.int64), table[1].copy()
         if evenly:
             weights *= np.sqrt(len(classes) / len(self.activities) / (np.bincount(classes) + 10))[classes]
-        shares = class_shares(table[2:], classes, weights, moment, trees)
+        shares = class_shares(table[2:], classes, weights, moment, trees, caution)
         return dict(zip(self.activities, shares.tolist(), strict=True))
 
     def count(self, activity: str) -> int:
@@ -140,19 +140,19 @@ class Sensor(Struct):
     def use_around(self, moment: Table, hours: float, vacant: Collection[str]) -> tuple[int, int]:
         """Examples of the room in use: near this time of day, and in all."""
         in_use = np.array([name not in vacant for name in self.activities]) @ self._members() > 0
-        apart = np.abs(self._table()[2 + _HOUR, in_use] - moment[_HOUR])
-        return int(np.count_nonzero(np.minimum(apart, 24 - apart) <= hours)), len(apart)
+        return int(np.count_nonzero(in_use & self._near(moment, hours))), int(np.count_nonzero(in_use))
 
     def last_time(self, activity: str) -> float:
         found = np.flatnonzero(self._is(activity))
         return self.examples[found[-1]].time if len(found) else 0.0
 
-    def is_strange(self, moment: Table) -> bool:
-        """Whether the readings are farther from every example's than nine examples in ten are from the others'."""
+    def is_strange(self, moment: Table, hours: float) -> bool:
+        """Whether the readings are far from every example's. It takes less at a time of day that has no example."""
         examples, now = self._standardised(moment)
+        margin = 4.0 if self._near(moment, hours).any() else 1.0
         some = examples[:: len(examples) // 20 + 1]
         usual = np.partition(((some[:, None] - examples) ** 2).sum(axis=2), 1, axis=1)[:, 1]
-        return bool(((examples - now) ** 2).sum(axis=1).min() > np.quantile(usual, 0.9) + 0.1)
+        return bool(((examples - now) ** 2).sum(axis=1).min() > margin * np.quantile(usual, 0.9) + 0.1)
 
     def learn(self, example: Example, activity: str, weight: float, moment: Table) -> None:
         if activity not in self.activities:
@@ -194,6 +194,10 @@ class Sensor(Struct):
         spread = np.sqrt((examples**2).sum(axis=0) / counts)
         used = spread > 0
         return examples[:, used] / spread[used], ((now - mean)[used] / spread[used]).clip(-FARTHEST, FARTHEST)
+
+    def _near(self, moment: Table, hours: float) -> Table:
+        apart = np.abs(self._table()[2 + _HOUR] - moment[_HOUR])
+        return np.asarray(np.minimum(apart, 24 - apart) <= hours)
 
     def _members(self) -> Table:
         """1 where the row's activity is the column's example's."""

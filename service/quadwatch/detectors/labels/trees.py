@@ -13,12 +13,14 @@ CUTS_TRIED = 4
 MOST_CUTS = 24
 SAMPLE = 64  # examples that a cut is rated on
 SMALLEST_NODE, SMALLEST_PURE_NODE = 3, 12
-PARENT_WEIGHT = 1.0  # in examples: a small leaf leans on the node above it
 
 
 @compiled
-def class_shares(columns: Table, classes: Table, weights: Table, question: Table, trees: int) -> Table:
-    """How likely each class is. `columns` has one row a feature, and NaN where a value is unknown."""
+def class_shares(columns: Table, classes: Table, weights: Table, question: Table, trees: int, caution: float) -> Table:
+    """How likely each class is. `columns` has one row a feature, and NaN where a value is unknown.
+
+    `caution` is how many examples the node above counts for in each node: more, and a wrong example matters less.
+    """
     everyone = np.flatnonzero(weights > 0)
     count = classes.max() + 1
     answer, node, left = np.zeros(count), np.zeros(count), np.zeros(count)
@@ -38,7 +40,7 @@ def class_shares(columns: Table, classes: Table, weights: Table, question: Table
             members = members[:kept]
             total = _tally(node, members, classes, weights)
             for index in range(count):
-                shares[index] = (node[index] + PARENT_WEIGHT * shares[index]) / (total + PARENT_WEIGHT)
+                shares[index] = (node[index] + caution * shares[index]) / (total + caution)
             if kept <= SMALLEST_NODE or (kept <= SMALLEST_PURE_NODE and node.max() >= total):
                 break
         answer += shares
@@ -98,4 +100,4 @@ def _draw(random: Table) -> float:
 def warm_up() -> None:
     """Compile, or load what was compiled, before a label has to wait for it."""
     one = np.ones(1, np.float32)
-    class_shares(np.frombuffer(one.tobytes(), np.float32).reshape(1, 1), np.zeros(1, np.int64), one, one, 1)
+    class_shares(np.frombuffer(one.tobytes(), np.float32).reshape(1, 1), np.zeros(1, np.int64), one, one, 1, 1.0)
