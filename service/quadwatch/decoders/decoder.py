@@ -22,6 +22,7 @@ from quadwatch.settings import Settings
 CACHED_TOPICS, CACHED_NAMES = 65_536, 16_384
 _NOT_TEXT = re.compile(r"[\0\ufffd\ud800-\udfff]")
 _JPEG = b"\xff\xd8\xff"
+_shared = lru_cache(CACHED_NAMES)(str)  # not sys.intern: Python 3.12 never frees those, and anyone can invent levels
 
 
 class Tabled(Message, kw_only=True):
@@ -79,6 +80,7 @@ class Decoder:
         levels = name.split("/")
         if len(levels) > MOST_LEVELS:
             raise Refused("too_deep", f"a topic may have {MOST_LEVELS} levels")
+        levels = list(map(_shared, levels))  # a route is kept for each topic, and most levels are shared
         ruling = self._rules.about(levels)
         if ruling and ruling.family:
             family = BY_NAME[ruling.family]
@@ -87,10 +89,10 @@ class Decoder:
                 return _Route(Topic.of(renamed, is_forced=True), (family, BY_NAME["scalar"], BY_NAME["json"]), ruling)
         topic = Topic.of(levels)
         families = tuple(family for family in FAMILIES if family.claims is None or family.claims(topic))
-        device = "/".join(topic.levels)
+        device = "/".join(topic.levels) if topic.command else name
         is_plain = families == GENERAL and not ruling and 0 < len(device) <= LONGEST_NAME
         if is_plain and not secrets.is_named_as_secret(device):
-            return _Route(topic, GENERAL, None, (device, self._place(device)[0] or parent(device)))
+            return _Route(topic, GENERAL, None, (device, self._rules.zone_of(device) or parent(device)))
         return _Route(topic, families, ruling)
 
     def _find_place(self, device: str) -> tuple[str | None, bool]:

@@ -45,6 +45,12 @@ class Identity(PerDevice[Voice]):
     name = "identity"
     state_type = dict[int, Voice]
 
+    def load(self, data: bytes) -> None:
+        super().load(data)
+        for device in self.site.devices.values():  # mostly all three are the same text, so keep it once
+            if (voice := self.state.get(device.id)) and voice.homes == [voice.topic] == [device.name]:
+                voice.homes[0] = voice.topic = device.name
+
     def observe(self, entry: Entry, device: Device) -> bool:
         voice = self.state.get(device.id)
         if voice is None:
