@@ -6,6 +6,8 @@ import random
 from datetime import UTC, datetime
 
 from quadwatch.decoders.decoder import Decoder
+from quadwatch.domain.events import ModelChange
+from quadwatch.domain.models import RISK_JOB
 from quadwatch.domain.rows import Message
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.pipeline.pipeline import Pipeline
@@ -57,13 +59,12 @@ def write_recording(path, messages):
     return path
 
 
-def run_online(items, **settings):
-    """The pipeline's output for messages and events, with no trainer and no store."""
+def run_online(items, model=None, **settings):
+    """The pipeline's output for messages and events, with no trainer and no store. `model` is a risk artifact."""
     settings = Settings(**{"timezone": "UTC"} | settings)
-    decoder, pipeline = Decoder(settings), Pipeline(settings, {}.__getitem__)
-    output = pipeline.process(
-        [event for item in items for event in (decoder.decode(item) if isinstance(item, Message) else [item])]
-    )
+    decoder, pipeline = Decoder(settings), Pipeline(settings, lambda _: model)
+    events = [event for item in items for event in (decoder.decode(item) if isinstance(item, Message) else [item])]
+    output = pipeline.process([ModelChange(events[0].time, RISK_JOB, "dart-1", "given")] * bool(model) + events)
     assert not pipeline.failures
     return output
 

@@ -29,6 +29,7 @@ COMMANDS = (
     "unblock",
     "audit",
     "silence",
+    "model",
     "login",
     "token",
     "test-alert",

@@ -8,8 +8,9 @@ from msgspec import Struct
 from quadwatch.detectors.contract import Device
 from quadwatch.detectors.numeric import layout as at
 from quadwatch.detectors.numeric.company import add_company
-from quadwatch.detectors.numeric.kernel import READY_READINGS, measure
+from quadwatch.detectors.numeric.kernel import measure
 from quadwatch.detectors.numeric.roles import role_of
+from quadwatch.detectors.numeric.stages import LEAST_READINGS, READY_READINGS
 from quadwatch.domain.names import parent
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import Row
@@ -79,7 +80,7 @@ class Bank(Part[Index]):
             return None
         pace, count = float(series["gap"]) or DAY, int(series["count"])
         by_count, by_age = series["time"] + (READY_READINGS - count) * pace, series["born"] + 2 * DAY
-        return float(min(by_count, max(by_age, series["time"] + (40 - count) * pace)))
+        return float(min(by_count, max(by_age, series["time"] + (LEAST_READINGS - count) * pace)))
 
     def _join(self, name: str) -> int:
         state = self.state

@@ -19,7 +19,7 @@ def restart(series: Any, time: float, value: float) -> None:
     """Learn afresh, keeping only the extremes."""
     series.count, series.days, series.slot_count = 1, 0, 0
     series.born = series.day_start = time
-    series.held_since = 0.0
+    series.held_time = 0.0
     series.value = series.mean_30m = series.mean_2h = series.mean_12h = series.mean_24h = value
     series.step = series.residual = series.slow_residual = series.flat_hours = 0.0
     for slot in range(72):

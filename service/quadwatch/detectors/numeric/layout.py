@@ -45,12 +45,12 @@ def _fields(kind: str, names: str, shape: tuple[int, ...] = ()) -> list[tuple[st
 SERIES = np.dtype(
     [
         *_fields(
-            "<f8", "time raw value origin first born day_start held_since held_last kept_at excursion_start company_at"
+            "<f8", "time raw value origin first born day_start held_time held_last kept_at excursion_start company_at"
         ),
         *_fields("<i4", "count days has_worked rises falls direction role stage slot slot_count zone peer_group"),
         *_fields("<f4", "least_unit strays step gap resolution still_share swing wildness entry_jump"),
-        *_fields("<f4", "mean_30m mean_2h mean_12h mean_24h residual slow_residual volatility zigzag flat_hours"),
-        *_fields("<f4", "slot_sum own_weight own_shift own_unrest"),
+        *_fields("<f4", "mean_30m mean_2h mean_12h mean_24h residual slow_residual volatility zigzag"),
+        *_fields("<f4", "flat_hours last_flat_hours slot_sum own_weight own_shift own_unrest"),
         *_fields("<f4", "views gained", (VIEW_COUNT,)),
         *_fields("<f4", "today usual middle record seen", _SIDES),
         *_fields("<f4", "daily", (KEPT_DAYS, *_SIDES)),

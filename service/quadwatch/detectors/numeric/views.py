@@ -14,7 +14,7 @@ def share(elapsed: float, memory: float) -> float:
 
 
 @compiled
-def update_views(series: Any, value: float, elapsed: float, profile: float) -> None:
+def update_views(series: Any, value: float, elapsed: float, slot: float, profile: float) -> None:
     step = value - series.value
     tame, tame_step = value, step
     if series.stage >= at.YOUNG:  # one wild reading must not echo in the averages for hours
@@ -32,6 +32,10 @@ def update_views(series: Any, value: float, elapsed: float, profile: float) -> N
     series.volatility += quick * (abs(tame_step) - series.volatility)
     turn = min(abs(tame_step), abs(series.step)) if tame_step * series.step < 0 else 0.0
     series.zigzag += quick * (turn - series.zigzag)
+    if step:
+        series.last_flat_hours, series.flat_hours = series.flat_hours, 0.0
+    elif not _is_resting(series, slot):
+        series.flat_hours += min(elapsed, 10 * series.gap) / HOUR
     series.value, series.step = value, tame_step
 
     view = series.views
@@ -45,3 +49,11 @@ def update_views(series: Any, value: float, elapsed: float, profile: float) -> N
     view[at.VOLATILITY] = series.volatility
     view[at.ZIGZAG] = series.zigzag
     view[at.FLAT] = series.flat_hours
+
+
+@compiled
+def _is_resting(series: Any, slot: float) -> bool:
+    """Whether it stands at the value where it ends up most days, with no reason to expect it to move."""
+    to_edge = min(abs(series.value - series.middle[at.VALUE, 0]), abs(series.value + series.middle[at.VALUE, 1]))
+    may_idle = 10 * series.resolution >= series.swing or slot >= 24 or series.days < 7
+    return bool(to_edge <= 0.1 * series.resolution and series.still_share > 0.2 and may_idle)

@@ -1,0 +1,53 @@
+"""How far a series has come: learning, young (only gross departures count) or mature."""
+
+from typing import Any
+
+from quadwatch.detectors.numeric import layout as at
+from quadwatch.detectors.numeric.baseline import MATURE_DAYS, NOTHING, close_day, restart
+from quadwatch.detectors.numeric.compiled import compiled
+from quadwatch.domain.times import DAY
+
+READY_READINGS = 500
+LEAST_READINGS = 40
+FIRST_UNIT = 0.02  # of its level: the first minutes of a series show only its noise
+FIRST_WORKDAY_UNIT = 0.4
+
+
+@compiled
+def begin(series: Any, level: float) -> None:
+    """Values are kept relative to the first, so that single precision is enough."""
+    series.origin, series.stage = level, at.LEARNING
+    series.resolution = series.swing = series.least_unit = series.volatility = series.zigzag = 0.0
+    for view in range(at.VIEW_COUNT):
+        series.seen[view, 0] = series.seen[view, 1] = 0.0 if view == at.VALUE else NOTHING
+    restart(series, series.time, 0.0)
+
+
+@compiled
+def advance(series: Any, slot: float, change: float) -> None:
+    if series.time - series.day_start >= DAY:
+        close_day(series, series.time)
+    series.count = min(series.count + 1, 1 << 30)
+    level = abs(series.origin + series.value)
+    if slot < 24 and not series.has_worked:
+        _first_workday(series, level)
+    if series.days >= MATURE_DAYS and series.count >= LEAST_READINGS:
+        series.stage, series.least_unit = at.MATURE, 0.0
+    else:
+        series.swing = series.record[at.VALUE, 0] + series.record[at.VALUE, 1]
+        if series.stage == at.LEARNING and series.count >= READY_READINGS:
+            series.stage, series.least_unit = at.YOUNG, max(series.least_unit, FIRST_UNIT * level)
+    if change and not series.swing:  # a constant's first change says nothing of the sensor's steps
+        is_news = level > 0 or series.days >= 7  # a lamp that was off for a few days may just be unused
+        series.resolution = min(change, max(0.03 * level, 1.0)) if is_news else change
+
+
+@compiled
+def _first_workday(series: Any, level: float) -> None:
+    """A weekend in an empty building says little about Monday, so only its order of magnitude is kept."""
+    series.has_worked = 1
+    if series.count > LEAST_READINGS:
+        is_idle = level <= 2 * series.swing
+        restart(series, series.time, series.value)
+        series.least_unit = FIRST_WORKDAY_UNIT * level
+        series.stage = at.LEARNING if is_idle else min(series.stage, at.YOUNG)
