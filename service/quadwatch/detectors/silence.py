@@ -55,6 +55,7 @@ class Silence(Detector[Listening]):
     def load(self, data: bytes) -> None:
         super().load(data)
         for key, watch in self.state.watches.items():
+            watch.name = self.site.devices[watch.name].name  # one string for both
             if watch.due:
                 self._due[watch.due].append(key)
 

@@ -8,6 +8,7 @@ from quadwatch.detectors.flood import Flood
 from quadwatch.detectors.hard_limits import HardLimits
 from quadwatch.detectors.hours import Hours
 from quadwatch.detectors.identity import Identity
+from quadwatch.detectors.joint.detector import Joint
 from quadwatch.detectors.labels.defence import LabelDefence
 from quadwatch.detectors.newcomers import Newcomers
 from quadwatch.detectors.novelty import Novelty
@@ -25,4 +26,5 @@ DETECTORS: tuple[type[Detector[Any]], ...] = (
     Size,
     Novelty,
     Hours,
+    Joint,
 )

@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import Struct, msgpack
 
 from quadwatch.detectors.numeric import layout as at
-from quadwatch.detectors.numeric.compiled import compiled
 from quadwatch.detectors.numeric.rules import DRIFT, KINDS, SPIKE, possible_kinds
+from quadwatch.methods.compiled import compiled
 
 if TYPE_CHECKING:
     from lightgbm import Booster

@@ -52,7 +52,7 @@ class Readings:
                     time = stamp if stamp < entry.time else entry.time
                     slot = self._site.calendar.slot(time)
                 index = device.commanded.get(row.attribute, -1) if row.message == "command" else series[row.attribute]
-                extend((index if index >= 0 else self._bank.add(device, row), time, value, slot, joint))
+                extend((index if index >= 0 else self._bank.add(device, row), time, value, slot, joint, len(series)))
                 rows.append(row)
             elif row.score is None and device.is_ready(entry.time):
                 row.score = 0.0

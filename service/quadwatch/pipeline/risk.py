@@ -24,6 +24,7 @@ LEVELS: dict[Sensitivity, Level] = {
     "normal": Level(0.6, 0.87, 0.1, 0.04, False),
     "high": Level(0.5, 0.8, 0.05, 0.01, True),
 }
+FEW_ATTRIBUTES = 4
 GROSS = 4.0  # a departure that no model may excuse
 
 
@@ -41,12 +42,15 @@ def score(features: at.Table, outcomes: at.Table, model: RiskModel | None, sensi
     scores = 1.5 * departure**2 / (1 + 1.5 * departure**2)  # 1 gives 0.6, and 3 gives 0.93
     by_model = is_mature(outcomes) & (model is not None)
     probability = np.zeros(len(features))
-    record = new_ground(features) / level.new_ground * (outcomes["role"] == at.MEASURED)
+    # Each attribute is another chance of a false alarm, so a device with many must show more.
+    caution = np.sqrt(np.maximum(outcomes["siblings"] / FEW_ATTRIBUTES, 1))
+    record = new_ground(features) / (caution * level.new_ground) * (outcomes["role"] == at.MEASURED)
     if model is not None:
         chosen = np.flatnonzero(by_model & (model.screen(features) | (record >= 1)))
         scores[by_model & (departure < GROSS)] = 0.0
         if len(chosen):
-            probability[chosen] = model.probability(features[chosen])
+            raw = model.probability(features[chosen])
+            probability[chosen] = raw / (raw + caution[chosen] * (1 - raw))
             explained = chosen[possible_kinds(features[chosen]).any(axis=1)]
             scores[explained] = np.maximum(scores[explained], probability[explained])
     broken = (record >= 1) & np.where(by_model, probability >= level.least_doubt, level.records_alone)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import NamedTuple
 
+from quadwatch.detectors.joint.ensembles import JOINT_JOB
 from quadwatch.domain.models import RISK_JOB, TrainingRequest, TrainingResult
 from quadwatch.settings import Settings
 from quadwatch.store.database import Database
@@ -19,4 +20,7 @@ class Job(NamedTuple):
         return function(db, settings, request)
 
 
-JOBS = {RISK_JOB: Job("dart", "quadwatch.runtime.risk_training:train")}
+JOBS = {
+    RISK_JOB: Job("dart", "quadwatch.runtime.risk_training:train"),
+    JOINT_JOB: Job("ensemble", "quadwatch.runtime.joint_training:train"),
+}

@@ -32,6 +32,7 @@ _RISING = {
     at.ENTRY_JUMP,
     at.HOUR_DAYS,
     at.DAYS,
+    at.JOINT,
 }
 _FALLING = {at.PEERS, at.NEIGHBOURS, at.WILDNESS, at.HOUR_WIDTH, at.STRAYS, at.GAP}
 

@@ -1,6 +1,6 @@
 """Makes labelled examples from unlabelled history: the history is normal, and planted faults are not."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -10,10 +10,12 @@ from quadwatch.detectors.numeric.kernel import measure
 from quadwatch.detectors.numeric.rules import KINDS, departures, possible_kinds
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.training.faults import plant
+from quadwatch.training.stock import STOCK_READINGS, stock_series
 from quadwatch.training.variations import vary
 
 NORMAL = -1
 READINGS = 1_000_000  # in all the varied copies of one training; this bounds its time and memory
+STOCK_SERIES = 120
 MOST_COPIES = 100
 PLAIN_ROWS = 3_000
 MOST_ODD_ROWS = 12_000
@@ -84,7 +86,16 @@ def make(histories: list[History], rng: np.random.Generator) -> Examples:
             copy = _varied(history, rng) if number else history
             normal.append(_normal(copy, PLAIN_ROWS / total / copies, rng))
             faulty.append(_faulty(copy, rng))
-    return Examples.join([_thinned(Examples.join(normal), rng), *faulty])
+    return Examples.join([_thinned(Examples.join(normal), MOST_ODD_ROWS, rng), *faulty])
+
+
+def stock(rng: np.random.Generator) -> Examples:
+    """They count as earlier than any of the site's rows, so they are trained on and never held out."""
+    nowhere = np.zeros(STOCK_READINGS, bool)
+    histories = [History(stock_series(rng), nowhere, nowhere) for _ in range(STOCK_SERIES)]
+    normal = Examples.join([_normal(history, PLAIN_ROWS / READINGS, rng) for history in histories])
+    made = Examples.join([_thinned(normal, MOST_ODD_ROWS // 3, rng), *(_faulty(history, rng) for history in histories)])
+    return replace(made, time=np.zeros(len(made)))
 
 
 def from_verdicts(verdicts: list[Judged]) -> Examples:
@@ -128,14 +139,14 @@ def _normal(history: History, plain_share: float, rng: np.random.Generator) -> E
     return Examples(features[chosen], np.full(len(chosen), NORMAL), days, times[chosen])
 
 
-def _thinned(normal: Examples, rng: np.random.Generator) -> Examples:
+def _thinned(normal: Examples, most: int, rng: np.random.Generator) -> Examples:
     """Keep the oddest rows for sure, and let the others stand for those that are dropped."""
     features = normal.features
     oddness = np.maximum(
         features[:, at.HOUR_EXCESS], 0.3 * features[:, at.USUAL : at.HOUR_EXCESS : at.MEASURE_COUNT].max(axis=1)
     )
     need = oddness.clip(0.1, 1) ** 2
-    chance = np.minimum(1, need * MOST_ODD_ROWS / max(need.sum(), 1))
+    chance = np.minimum(1, need * most / max(need.sum(), 1))
     chance[~possible_kinds(features).any(axis=1)] = 1
     return Examples(features, normal.kind, normal.weight / chance, normal.time).where(rng.random(len(normal)) < chance)
 

@@ -14,15 +14,16 @@ HELD_OUT = 0.15
 def train(
     histories: list[History], verdicts: list[Judged], current: RiskModel | None, balance: Balance, seed: int
 ) -> TrainingResult:
+    rng = np.random.default_rng(seed)
     too_little = TrainingResult("refused", "too little history of changing numbers to learn from")
-    if not histories or not (made := examples.make(histories, np.random.default_rng(seed))).has_both_classes():
+    if not histories or not (made := examples.make(histories, rng)).has_both_classes():
         return too_little
     is_later = made.later(HELD_OUT)
     earlier, later = made.where(~is_later), made.where(is_later)
     if not earlier.has_both_classes() or not later.has_both_classes():
         return too_little
     judged = examples.from_verdicts(verdicts)
-    artifact, chosen = cascade.fit(Examples.join([earlier, judged]), balance)
+    artifact, chosen = cascade.fit(Examples.join([examples.stock(rng), earlier, judged]), balance)
     # A model that still contradicts the operators has not done as well.
     return gate(
         artifact, current, Examples.join([later, judged]), chosen | {"series": len(histories), "verdicts": len(judged)}

@@ -111,4 +111,4 @@ def set_company(features: at.Table, outcomes: at.Table, company: at.Table) -> No
 
 def _make_room(array: at.Table, index: int) -> None:
     if index >= len(array):
-        array.resize(index + index // 8 + 64, refcheck=False)  # in place: a copy would double the memory
+        array.resize(index + index // 128 + 64, refcheck=False)  # in place: a copy would double the memory

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from quadwatch.detectors.numeric import layout as at
-from quadwatch.detectors.numeric.compiled import compiled
 from quadwatch.domain.times import DAY
+from quadwatch.methods.compiled import compiled
 
 NOTHING = -1e30
 MATURE_DAYS = 2
@@ -42,33 +42,44 @@ def learn_view(series: Any, view: int, value: float, most_beyond: float) -> None
 
 @compiled
 def close_day(series: Any, time: float) -> None:
-    for view in range(at.VIEW_COUNT):
-        for side in range(2):
-            extreme = series.today[view, side]
-            series.daily[series.days % at.KEPT_DAYS, view, side] = (
-                extreme if extreme > NOTHING else series.usual[view, side]
-            )
-            series.today[view, side] = NOTHING
+    today = series.days % at.KEPT_DAYS
     series.days += 1
     series.day_start = max(series.day_start + DAY, time - DAY / 2)
     kept = min(series.days, at.KEPT_DAYS)
-    ordered = np.empty(kept)
+    extremes, ordered, ranges = np.empty(kept), np.empty(kept), np.zeros(kept)
     for view in range(at.VIEW_COUNT):
         for side in range(2):
             for day in range(kept):
-                ordered[day] = series.daily[day, view, side]
+                extremes[day] = series.daily_base[view, side] + _widened(series.daily[day, view, side])
+            extreme = series.today[view, side]
+            extremes[today] = extreme if extreme > NOTHING else series.usual[view, side]
+            series.today[view, side] = NOTHING
+            for day in range(kept):
+                ordered[day] = extremes[day]
             _sort(ordered)
             record = series.record[view, side]
             series.record[view, side] = record = max(ordered[-1], record + RECORD_FADE * (ordered[-1] - record))
             series.seen[view, side] += SEEN_FADE * min(0.0, record - series.seen[view, side])
             series.usual[view, side] = ordered[int(0.75 * kept)]
-            series.middle[view, side] = ordered[int(0.4 * kept)]
-    for day in range(kept):
-        ordered[day] = series.daily[day, at.VALUE, 0] + series.daily[day, at.VALUE, 1]
-    _sort(ordered)
+            series.middle[view, side] = series.daily_base[view, side] = ordered[int(0.4 * kept)]
+            for day in range(kept):
+                series.daily[day, view, side] = _halved(extremes[day] - series.daily_base[view, side])
+                ranges[day] += extremes[day] if view == at.VALUE else 0.0
+    _sort(ranges)
     series.swing = max(
-        ordered[int(0.85 * kept)], 0.5 * ordered[-1], 0.4 * (series.record[at.VALUE, 0] + series.record[at.VALUE, 1])
+        ranges[int(0.85 * kept)], 0.5 * ranges[-1], 0.4 * (series.record[at.VALUE, 0] + series.record[at.VALUE, 1])
     )
+
+
+@compiled
+def _halved(value: float) -> Any:
+    """The upper half of a single-precision number, rounded: the same range, to within 0.4%."""
+    return np.uint16((np.float32(value).view(np.uint32) + 0x8000) >> 16)
+
+
+@compiled
+def _widened(half: int) -> Any:
+    return np.uint32(half << 16).view(np.float32)
 
 
 @compiled

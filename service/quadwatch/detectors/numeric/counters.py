@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from quadwatch.detectors.numeric.compiled import compiled
 from quadwatch.domain.times import HOUR
+from quadwatch.methods.compiled import compiled
 
 LEAST_RISES = 40
 DIP = 12  # a counter restarts now and then, but hardly ever dips: a dip counts as this many restarts

@@ -4,9 +4,9 @@ from math import exp, log2
 from typing import Any
 
 from quadwatch.detectors.numeric import layout as at
-from quadwatch.detectors.numeric.compiled import compiled
 from quadwatch.detectors.numeric.profile import band
 from quadwatch.domain.times import HOUR
+from quadwatch.methods.compiled import compiled
 
 RUN = 4 * HOUR  # new ground gained in small steps adds up over about this long
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from quadwatch.detectors.numeric import layout as at
-from quadwatch.detectors.numeric.compiled import compiled
 from quadwatch.detectors.numeric.counters import goes_one_way, level_of
 from quadwatch.detectors.numeric.features import measure_rest, measure_views, unit_of
 from quadwatch.detectors.numeric.learning import learn
 from quadwatch.detectors.numeric.profile import band, expected
 from quadwatch.detectors.numeric.stages import advance, begin
 from quadwatch.detectors.numeric.views import update_views
+from quadwatch.methods.compiled import compiled
 
 LARGEST = 1e18  # leaves room in single precision
 LARGEST_FEATURE = 1e4
@@ -49,6 +49,7 @@ def _measure(bank: at.Table, readings: at.Table, features: at.Table, outcomes: a
         else:
             _score_and_learn(series, level - series.origin, elapsed, reading.slot, features[index], outcome)
         outcome.observed, outcome.gap, outcome.role, outcome.is_rate = level, series.gap, series.role, series.direction
+        outcome.siblings = reading.siblings
         outcome.keep = time - series.kept_at >= (1 if outcome.unrest > 0.6 else KEEP_EVERY)
         if outcome.keep:
             series.kept_at = time

@@ -53,7 +53,8 @@ SERIES = np.dtype(
         *_fields("<f4", "flat_hours last_flat_hours slot_sum own_weight own_shift own_unrest"),
         *_fields("<f4", "views gained", (VIEW_COUNT,)),
         *_fields("<f4", "today usual middle record seen", _SIDES),
-        *_fields("<f4", "daily", (KEPT_DAYS, *_SIDES)),
+        *_fields("<f4", "daily_base", _SIDES),
+        *_fields("<u2", "daily", (KEPT_DAYS, *_SIDES)),  # in half the bits, as differences from the base
         *_fields("<f4", "hour_mean hour_spread", (72,)),  # by kind of day and hour
         *_fields("<f4", "bands", (2, 24, 2)),
         *_fields("<f4", "slot_band", (2, 2)),
@@ -65,13 +66,13 @@ SERIES = np.dtype(
 # Fading sums over the series of a zone, or over those with one attribute name in a building.
 GROUP = np.dtype(_fields("<f8", "time weight total members"))
 
-READING = np.dtype(_fields("<f8", "series time value slot joint"))
+READING = np.dtype(_fields("<f8", "series time value slot joint siblings"))
 
 # What the kernel says of a reading, beside its features.
 OUTCOME = np.dtype(
     [
         *_fields("<f8", "observed low high"),
-        *_fields("<f4", "shift unrest gap"),
+        *_fields("<f4", "shift unrest gap siblings"),
         *_fields("i1", "stage role is_rate keep"),
     ],
     align=True,

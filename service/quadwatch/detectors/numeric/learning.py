@@ -8,11 +8,11 @@ from typing import Any
 
 from quadwatch.detectors.numeric import layout as at
 from quadwatch.detectors.numeric.baseline import learn_view, restart
-from quadwatch.detectors.numeric.compiled import compiled
 from quadwatch.detectors.numeric.features import unit_of
 from quadwatch.detectors.numeric.profile import learn_hour
 from quadwatch.detectors.numeric.views import share
 from quadwatch.domain.times import DAY, HOUR
+from quadwatch.methods.compiled import compiled
 
 HOLD_BEYOND, HOLD_YOUNG_BEYOND = 0.6, 2.0  # daily ranges past the record, from which a value is not learned
 ACCEPT_AFTER = 2 * DAY

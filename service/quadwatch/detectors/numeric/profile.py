@@ -6,7 +6,7 @@ Movement is the value against its own last two hours, so weather and season leav
 from typing import Any
 
 from quadwatch.detectors.numeric import layout as at
-from quadwatch.detectors.numeric.compiled import compiled
+from quadwatch.methods.compiled import compiled
 
 BAND_FADE = 0.06  # a day
 

@@ -49,7 +49,9 @@ def new_ground(features: at.Table) -> at.Table:
 def possible_kinds(features: at.Table) -> at.Table:
     """The kinds that a reading shows any sign of. With none, no model may call it a fault: it could not say why."""
     possible = np.empty((len(features), len(KINDS)), bool)
-    is_outside = features[:, at.HOUR_EXCESS] > 0.1
+    # A value that the series has had before means something only once it lasts.
+    is_news = (features[:, column(at.VALUE, at.RECORD)] > 0.05) | (features[:, at.EXCURSION] >= 0.3)
+    is_outside = (features[:, at.HOUR_EXCESS] > 0.1) & is_news
     possible[:, SPIKE] = is_outside & (features[:, at.EXCURSION] < 1)
     possible[:, OFFSET] = possible[:, DRIFT] = is_outside
     possible[:, ODD_HOUR] = is_outside & (features[:, column(at.VALUE, at.RECORD)] < 0.3)

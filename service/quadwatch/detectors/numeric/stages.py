@@ -4,13 +4,14 @@ from typing import Any
 
 from quadwatch.detectors.numeric import layout as at
 from quadwatch.detectors.numeric.baseline import MATURE_DAYS, NOTHING, close_day, restart
-from quadwatch.detectors.numeric.compiled import compiled
 from quadwatch.domain.times import DAY
+from quadwatch.methods.compiled import compiled
 
 READY_READINGS = 500
 LEAST_READINGS = 40
 FIRST_UNIT = 0.02  # of its level: the first minutes of a series show only its noise
-FIRST_WORKDAY_UNIT = 0.4
+FIRST_WORKDAY_UNIT = 0.25
+WORK_STARTS, WORK_ENDS = 5, 17
 
 
 @compiled
@@ -29,7 +30,7 @@ def advance(series: Any, slot: float, change: float) -> None:
         close_day(series, series.time)
     series.count = min(series.count + 1, 1 << 30)
     level = abs(series.origin + series.value)
-    if slot < 24 and not series.has_worked:
+    if WORK_STARTS <= slot < WORK_ENDS and not series.has_worked:
         _first_workday(series, level)
     if series.days >= MATURE_DAYS and series.count >= LEAST_READINGS:
         series.stage, series.least_unit = at.MATURE, 0.0
@@ -46,8 +47,9 @@ def advance(series: Any, slot: float, change: float) -> None:
 def _first_workday(series: Any, level: float) -> None:
     """A weekend in an empty building says little about Monday, so only its order of magnitude is kept."""
     series.has_worked = 1
-    if series.count > LEAST_READINGS:
+    if series.time - series.born > DAY / 2:
+        series.least_unit = FIRST_WORKDAY_UNIT * level
+    if series.days:
         is_idle = level <= 2 * series.swing
         restart(series, series.time, series.value)
-        series.least_unit = FIRST_WORKDAY_UNIT * level
         series.stage = at.LEARNING if is_idle else min(series.stage, at.YOUNG)

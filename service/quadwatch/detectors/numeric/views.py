@@ -4,8 +4,8 @@ from math import exp
 from typing import Any
 
 from quadwatch.detectors.numeric import layout as at
-from quadwatch.detectors.numeric.compiled import compiled
 from quadwatch.domain.times import HOUR
+from quadwatch.methods.compiled import compiled
 
 
 @compiled
