@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.events import Command, Entry, Link, Loss, ModelChange
-from quadwatch.domain.findings import Evidence, Finding, Publication, Recovery
+from quadwatch.domain.findings import Evidence, Finding, Publication, Sign
 from quadwatch.domain.models import TrainingRequest
 from quadwatch.domain.names import short
 from quadwatch.domain.parts import Part, State
@@ -44,7 +44,7 @@ class Site:
     artifact: Callable[[str], bytes]  # a trained model, by the name in a ModelChange
     devices: dict[str, Device] = field(default_factory=dict)
     joint_scores: dict[str, float] = field(default_factory=dict)  # by zone, 0 to 1; a feature of the risk model
-    found: list[Finding | Recovery] = field(default_factory=list)
+    found: list[Sign] = field(default_factory=list)
     publications: list[Publication] = field(default_factory=list)
     requests: list[TrainingRequest] = field(default_factory=list)  # make them only at ticks on the hour
 

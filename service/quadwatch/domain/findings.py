@@ -47,6 +47,15 @@ class Recovery(Struct, frozen=True):
     cause: str
 
 
+class Persistence(Struct, frozen=True):
+    """Too little to open an incident, but enough to keep an open one from resolving."""
+
+    cause: str
+
+
+Sign = Finding | Recovery | Persistence
+
+
 class Publication(Struct, frozen=True):
     """A message to publish, on a topic below the gateway's prefix."""
 

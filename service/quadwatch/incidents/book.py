@@ -9,7 +9,7 @@ from hashlib import blake2b
 from msgspec import Struct
 from msgspec.structs import replace
 
-from quadwatch.domain.findings import Evidence, Finding, Recovery
+from quadwatch.domain.findings import Evidence, Finding, Persistence, Recovery, Sign
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.names import common_zone
 from quadwatch.domain.parts import Part
@@ -52,11 +52,13 @@ class Book(Part[Cases]):
         self.state = Cases()
         self.overflow = 0
 
-    def record(self, found: list[Finding | Recovery], now: float) -> list[Incident]:
+    def record(self, found: list[Sign], now: float) -> list[Incident]:
         touched: dict[str, Case] = {}
         for item in found:
             if isinstance(item, Recovery):
                 self._recover(item.cause, now)
+            elif isinstance(item, Persistence):
+                self._persist(item.cause, now)
             elif item.risk != "low":
                 case = self._case_for(item, now)
                 self._add(case, item, now)
@@ -94,6 +96,10 @@ class Book(Part[Cases]):
         if case and cause in case.lasting:
             case.lasting.remove(cause)
             case.last_finding = now
+
+    def _persist(self, cause: str, now: float) -> None:
+        if cause in self.state.by_cause:
+            self.state.open[self.state.by_cause[cause]].last_finding = now
 
     def _case_for(self, finding: Finding, now: float) -> Case:
         state = self.state

@@ -21,7 +21,7 @@ from quadwatch.detectors.table import DETECTORS
 from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.errors import Refused
 from quadwatch.domain.events import Command, Entry, Event, Link, Loss, ModelChange, Start, Tick
-from quadwatch.domain.findings import Finding, Publication, Recovery
+from quadwatch.domain.findings import Finding, Publication, Sign
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.models import RISK_JOB, TrainingRequest
 from quadwatch.domain.parts import Part
@@ -76,7 +76,7 @@ class Pipeline(Part[Clock]):
         self._observers = [(d, d.observe) for d in self.detectors if type(d).observe is not Detector.observe]
         self._tickers = [d for d in self.detectors if type(d).tick is not Detector.tick]
         self._readings = Readings(self.site, self.bank)
-        self._steps: list[tuple[int, bool, float, list[Finding | Recovery]]] = []  # readings so far, is a tick, time
+        self._steps: list[tuple[int, bool, float, list[Sign]]] = []  # readings so far, is a tick, time
         self._output = Output()
 
     @property
@@ -225,9 +225,9 @@ class Pipeline(Part[Clock]):
         count = len(self._readings)
         judged, steps, self._steps = self._readings.judge(self.model), self._steps, []
         self._output.history.append(judged.history)
-        if judged.findings:
-            numeric = [(end, False, time, [finding]) for end, time, finding in judged.findings]
-            steps = sorted([*numeric, *steps], key=lambda step: step[0])  # type: ignore[list-item]
+        if judged.signs:
+            numeric = [(end, False, time, [sign]) for end, time, sign in judged.signs]
+            steps = sorted([*numeric, *steps], key=lambda step: step[0])
         counted = 0
         for position, is_tick, now, found in steps:
             if found:
@@ -244,7 +244,7 @@ class Pipeline(Part[Clock]):
             self.state.requests.setdefault(request.job, request)
         self.site.requests.clear()
 
-    def _review(self, item: Finding | Recovery, now: float) -> Finding | Recovery:
+    def _review(self, item: Sign, now: float) -> Sign:
         if isinstance(item, Finding):
             for stage in self.stages:
                 item = stage.review(item, now)

@@ -1,6 +1,7 @@
 """Collects the numeric rows of a batch, and judges them in one go."""
 
 from array import array
+from bisect import bisect_right
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +12,7 @@ from quadwatch.detectors.numeric.bank import Bank, Measured
 from quadwatch.detectors.numeric.rules import KINDS
 from quadwatch.detectors.numeric.wording import explain
 from quadwatch.domain.events import Entry
-from quadwatch.domain.findings import ONLINE, Finding
+from quadwatch.domain.findings import ONLINE, Finding, Persistence, Sign
 from quadwatch.domain.names import parent, short
 from quadwatch.domain.rows import Risk, Row
 from quadwatch.domain.times import MINUTE
@@ -19,12 +20,13 @@ from quadwatch.pipeline.model import RiskModel
 from quadwatch.pipeline.risk import LEVELS, Scores, score
 
 QUIET_TIME = 30 * MINUTE
+STILL_OUT = 0.5  # this far outside its hour's band, in daily ranges, a series has not recovered
 SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
 
 
 @dataclass
 class Judged:
-    findings: list[tuple[int, float, Finding]] = field(default_factory=list)  # with the entry's last reading and time
+    signs: list[tuple[int, float, Sign]] = field(default_factory=list)  # with the entry's last reading and time
     unrest: at.Table = field(default_factory=lambda: np.zeros((1, 2), np.int64))  # running total and count
     history: at.Table = field(default_factory=lambda: np.zeros(0, at.HISTORY))
 
@@ -79,17 +81,21 @@ class Readings:
         unrest[1:, 0], unrest[1:, 1] = 1000 * np.minimum(5 * measured.outcomes["unrest"], 1) * is_mature, is_mature
         flagged = np.flatnonzero(scores.score >= LEVELS[sensitivity].medium)
         findings = self._findings(flagged, measured, scores, model) if len(flagged) else []
+        for index in np.flatnonzero(measured.outcomes["unrest"] > STILL_OUT).tolist():
+            owner = bisect_right(self._ends, index)
+            entry = self._entries[owner]
+            findings.append((self._ends[owner], entry.time, Persistence(_cause(entry, self._rows[index]))))
         return Judged(findings, unrest.cumsum(axis=0), _history(readings, measured))
 
     def _findings(
         self, flagged: at.Table, measured: Measured, scores: Scores, model: RiskModel | None
-    ) -> list[tuple[int, float, Finding]]:
+    ) -> list[tuple[int, float, Sign]]:
         kinds = scores.departures[flagged].argmax(axis=1)
         by_model = scores.by_model[flagged]
         if model is not None and by_model.any():
             kinds[by_model] = model.kinds(measured.features[flagged[by_model]])
         high = LEVELS[self._site.settings.sensitivity].high
-        findings = []
+        findings: list[tuple[int, float, Sign]] = []
         for index, kind, owner in zip(
             flagged.tolist(), kinds.tolist(), np.searchsorted(self._ends, flagged, "right").tolist(), strict=True
         ):
@@ -100,7 +106,7 @@ class Readings:
             when = self._site.calendar.describe(min(row.timestamp, entry.time))
             text, evidence = explain(KINDS[kind], entry.device, row.attribute, measured.outcomes[index], features, when)
             finding = Finding(
-                cause=f"value {entry.device} {row.attribute}",
+                cause=_cause(entry, row),
                 zone_cause=f"value {entry.zone}",
                 wider_cause=f"value {parent(entry.zone)} {row.attribute}",
                 shared=bool(features[at.PEERS] > SHARED_FROM),
@@ -117,6 +123,10 @@ class Readings:
             )
             findings.append((self._ends[owner], entry.time, finding))
         return findings
+
+
+def _cause(entry: Entry, row: Row) -> str:
+    return f"value {entry.device} {row.attribute}"
 
 
 def _history(readings: at.Table, measured: Measured) -> at.Table:
