@@ -138,7 +138,7 @@ def main(devices: int, rate: int, rounds: int) -> None:
         ):
             for name in names[:50]:
                 peer.publish(name, '{"broken')
-            paths = ["/status", "/zones", "/incidents", "/devices?search=house1", f"/devices/rows?name={names[1]}"]
+            paths = ["/status", "/rooms", "/incidents", "/devices?search=house1", f"/devices/rows?name={names[1]}"]
             alone, beside = delays_beside(peer, faulty[:100], api, []), delays_beside(peer, faulty[100:], api, paths)
             incident = api.get("/incidents", params={"device": faulty[0]}).json()[0]
             pages = {

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from quadwatch.cli.silence import seconds
 from quadwatch.console import census, charts
+from quadwatch.console.api.table import ROUTERS
 from quadwatch.detectors.numeric.layout import HISTORY
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.models import TrainingRequest, TrainingResult
@@ -35,7 +36,7 @@ def test_a_site_shows_what_is_ready_what_is_learning_and_its_history(tmp_path, b
         status = site.get("/status")
         assert (status["devices"], status["series_ready"], status["series_learning"]) == (3, 3, 2)
         assert status["half_ready_at"] is None  # one message shows no pace
-        zones = {zone["name"]: (zone["building"], zone["devices"]) for zone in site.get("/zones")}
+        zones = {zone["name"]: (zone["building"], zone["devices"]) for zone in site.get("/rooms")}
         assert zones == {"campus/alder/101": ("campus/alder", 2), "lab_bench3": ("", 1)}
         [bench] = site.get("/devices", state="learning")["devices"]
         assert bench["why"] == "2 of 2 series need more history; one message so far"
@@ -68,7 +69,7 @@ def test_incidents_are_ranked_filtered_and_acknowledged(site):
     assert found(zone="campus/alder", status="firing") == found(risk="medium") == found(limit=1, offset=1) == [ROOM]
     assert found(zone="campus/ald") == found(device="campus/alder/101") == found(zone="%") == []
     assert [(d["name"], d["state"]) for d in site.get("/devices")["devices"]][:2] == [(OVEN, "high"), (ROOM, "medium")]
-    assert {zone["name"]: zone["state"] for zone in site.get("/zones")}["campus/birch/1"] == "high"
+    assert {zone["name"]: zone["state"] for zone in site.get("/rooms")}["campus/birch/1"] == "high"
     assert site.post(f"/incidents/{high['id']}/acknowledge")["acknowledged"]["author"] == "ada"
     assert site.get(f"/incidents/{medium['id']}")["acknowledged"] is None
     assert site.api.get("/incidents/nothing").status_code == 404
@@ -115,7 +116,7 @@ def test_the_overview_answers_while_ingest_is_stuck(site, monkeypatch):
         pool.submit(site.gateway.ask, lambda: (stuck.set(), freed.wait(60)))
         stuck.wait(60)
         try:
-            assert (site.get("/status")["open_high"], len(site.get("/incidents")), len(site.get("/zones"))) == (1, 1, 1)
+            assert (site.get("/status")["open_high"], len(site.get("/incidents")), len(site.get("/rooms"))) == (1, 1, 1)
         finally:
             freed.set()
 
@@ -145,6 +146,11 @@ def test_the_silence_command(site):
     assert [each["zone"] for each in json.loads(site.run("silence", "--json").stdout)] == ["birch"]
     for wish in ({}, {"kind": "silent", "zon": "campus"}, {"zone": "/"}):
         assert site.api.post("/silences", json=wish | {"seconds": 60, "reason": "x"}).status_code == 422
+
+
+def test_no_route_hides_another():
+    routes = [(method, route.path) for router in ROUTERS for route in router.routes for method in route.methods]
+    assert len(routes) == len(set(routes)) > 0
 
 
 def test_spans_as_people_type_them():

@@ -133,6 +133,7 @@ def test_markup_in_names_stays_text_and_every_page_fits(tmp_path, broker, page, 
         page.locator(".evidence a").first.click()
         expect(page.locator("h1")).to_have_text(ODD_DEVICE)
         expect(page.locator(".plot .scatterlayer")).to_have_count(2)
+        expect(page.get_by_role("heading", name="Latest rows")).to_be_visible()
         check()
 
 

@@ -1,6 +1,7 @@
 """A recent picture of the site's devices, for pages that list or count them.
 
-Only one column of the numeric bank is copied on the ingest thread. The rest is worked out on the asker's.
+Only one column of the numeric bank is copied on the ingest thread. The rest is worked out on the asker's, from
+copies of the pipeline's tables: a `list` or `copy` is one step for the interpreter, so ingest cannot cut into it.
 """
 
 import threading
@@ -15,6 +16,7 @@ from quadwatch.detectors.numeric.layout import LEARNING
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.rows import RANK
+from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.runtime.gateway import Gateway
 from quadwatch.runtime.readiness import ready_at
 
@@ -45,6 +47,12 @@ class Picture:
     half_ready_at: float | None = None  # of the series that are learning
 
 
+def open_incidents(pipeline: Pipeline) -> list[Incident]:
+    """The worst come last."""
+    cases = list(pipeline.book.state.open.values())
+    return sorted((case.incident for case in cases), key=lambda incident: RANK[incident.risk])
+
+
 class Census:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway, self._lock = gateway, threading.Lock()
@@ -67,9 +75,7 @@ class Census:
         half_ready_at = self._picture.half_ready_at
         with suppress(TimeoutError, QuadwatchError):
             self._is_learning, half_ready_at = self._gateway.ask(self._on_ingest_thread, PATIENCE)
-        # Each `list` is one step for the interpreter, so ingest cannot change a table halfway through it.
-        incidents = [case.incident for case in list(pipeline.book.state.open.values())]
-        incidents.sort(key=lambda incident: RANK[incident.risk])
+        incidents = open_incidents(pipeline)
         worst = {name: incident for incident in incidents for name in incident.devices}
         is_learning, known, now = self._is_learning, len(self._is_learning), pipeline.state.now
         standings = []

@@ -9,7 +9,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from quadwatch.console import charts
 from quadwatch.console.access import Db, Devices, Live, Operator
-from quadwatch.console.census import PACE_KNOWN_AFTER, Standing, State
+from quadwatch.console.census import PACE_KNOWN_AFTER, Standing, State, open_incidents
 from quadwatch.detectors.contract import Device
 from quadwatch.domain.events import Entry
 from quadwatch.domain.rows import Value
@@ -21,7 +21,7 @@ from quadwatch.store import log
 
 router = APIRouter(tags=["devices"])
 LONGEST_CHART = 35 * DAY
-EVENTS_SEARCHED, ROWS_SHOWN = 20_000, 50
+EVENTS_SEARCHED, ROWS_SHOWN = 10_000, 50
 
 
 class Listed(BaseModel):
@@ -105,7 +105,7 @@ def list_devices(
 
 
 @router.get("/devices/detail")
-def get_device(gateway: Live, census: Devices, name: str) -> Described:
+def get_device(gateway: Live, name: str) -> Described:
     pipeline = gateway.engine.pipeline
 
     def attributes() -> tuple[Device, list[tuple[str, int, float | None]]]:
@@ -113,7 +113,7 @@ def get_device(gateway: Live, census: Devices, name: str) -> Described:
         return device, [(key, index, ready_at(pipeline, device, key)) for key, index in device.series.items()]
 
     device, series = gateway.ask(attributes)
-    incident = next((i for i in reversed(census.picture().incidents) if name in i.devices), None)
+    incident = next((i for i in reversed(open_incidents(pipeline)) if name in i.devices), None)
     standing = Standing(device, len(series), sum(at is not None for *_, at in series), incident)
     has_pace = device.messages >= PACE_KNOWN_AFTER
     listed = [
@@ -153,7 +153,7 @@ def get_history(
 
 @router.get("/devices/rows")
 def latest_rows(db: Db, name: str) -> list[LatestRow]:
-    """The device's latest rows among the site's last 20,000 messages, newest first."""
+    """The device's latest rows among the site's last 10,000 messages, newest first."""
     pages = log.pages(db, max(log.end(db) - EVENTS_SEARCHED, 0))
     rows = [row for page in pages for e in page if type(e) is Entry and e.device == name for row in e.rows]
     return [LatestRow.model_validate(row.scored(name)) for row in rows[::-1][:ROWS_SHOWN]]

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 from quadwatch.console.access import Db, Live, Operator
+from quadwatch.console.census import open_incidents
 from quadwatch.domain import silences as domain
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.incidents import Incident
@@ -103,8 +104,7 @@ def begin_silence(gateway: Live, db: Db, operator: Operator, wish: Wish) -> Begu
     )
     arguments = {name: value for name, value in to_builtins(silence).items() if name != "author"}
     gateway.command(SILENCE, operator, **arguments)
-    cases = list(gateway.engine.pipeline.book.state.open.values())
-    covers = sum(silence.covers(case.incident) for case in cases)
+    covers = sum(map(silence.covers, open_incidents(gateway.engine.pipeline)))
     return Begun(**silence.public(), covers=covers, warning=None if covers else _doubt(gateway, db, silence))
 
 

@@ -106,8 +106,9 @@ def get_status(request: Request, gateway: Live, db: Db, census: Devices, operato
     )
 
 
-@router.get("/zones")
-def list_zones(census: Devices) -> list[Zone]:
+@router.get("/rooms")
+def list_rooms(census: Devices) -> list[Zone]:
+    """Every zone that holds a device, with its state."""
     members: defaultdict[str, list[Standing]] = defaultdict(list)
     for standing in census.picture().devices:
         members[standing.device.zone].append(standing)

@@ -1,6 +1,6 @@
 import { get, post, query } from "./api.js";
 import { chartsCard } from "./chart.js";
-import { ask, badge, h, table } from "./dom.js";
+import { ask, badge, fill, h, table } from "./dom.js";
 import { incidentList } from "./incidents.js";
 import { askForSilence } from "./silences.js";
 import { ago, clock, exact, now, number, sentence, until } from "./words.js";
@@ -12,14 +12,13 @@ const HOUR = 3_600_000;
 export async function devicePage(view) {
   const { name } = view.query;
   let device;
-  const [head, incidents, rows] = await Promise.all([
+  const [head, incidents] = await Promise.all([
     view.live(async () => headCard(view, (device = await get("/devices/detail", { name })))),
     view.live(async () => {
       const found = await get("/incidents", { device: name, limit: 6 });
       const more = found.length > 5 && h("p", h("a", { href: `#/incidents${query({ device: name })}` }, "All its incidents"));
       return found.length > 0 && [h("h2", "Incidents"), incidentList(found.slice(0, 5)), more];
     }),
-    get("/devices/rows", { name }),
   ]);
   const numeric = device.attributes.filter((series) => series.numeric).map((series) => series.attribute);
   const charted = view.query.attribute ? [view.query.attribute] : numeric.slice(0, CHARTS);
@@ -32,6 +31,11 @@ export async function devicePage(view) {
     ready ? badge("ready") : [badge("learning"), h("span.muted", ready_at ? ` about ${until(ready_at)} more` : " too few messages to say how long")],
   ];
   const row = (each) => [exact(each.timestamp), each.attribute, [number(each.value), each.principal != null && h("span.muted", ` from ${each.principal}`)]];
+  const latest = h("section");
+  get("/devices/rows", { name }).then(
+    (rows) => rows.length > 0 && fill(latest, h("h2", "Latest rows"), table(["Time", "Attribute", "Value"], rows.slice(0, ROWS_SHOWN).map(row))),
+    (error) => fill(latest, h("p.muted", error.message)),
+  );
   return [
     head,
     incidents,
@@ -39,7 +43,7 @@ export async function devicePage(view) {
     h(
       ".columns.even",
       h("section", h("h2", "Series"), table(["Attribute", "State"], device.attributes.map(series))),
-      rows.length > 0 && h("section", h("h2", "Latest rows"), table(["Time", "Attribute", "Value"], rows.slice(0, ROWS_SHOWN).map(row))),
+      latest,
     ),
   ];
 }

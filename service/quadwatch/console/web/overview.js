@@ -17,7 +17,7 @@ export async function overviewPage(view) {
       ? [items, null]
       : [items.slice(0, most), h("button.plain", { onclick: () => opened.add(key) && page.update() }, `${number(items.length - most)} more`)];
   const page = await view.live(async () => {
-    const [incidents, zones] = await Promise.all([get("/incidents", { status: "firing", limit: INCIDENTS_SHOWN }), get("/zones")]);
+    const [incidents, zones] = await Promise.all([get("/incidents", { status: "firing", limit: INCIDENTS_SHOWN }), get("/rooms")]);
     const { status } = view;
     const open = status.open_high + status.open_medium;
     return [
