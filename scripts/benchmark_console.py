@@ -5,7 +5,6 @@ import json
 import math
 import random
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -28,6 +27,7 @@ from quadwatch.settings import Settings
 from support.api import api_client
 from support.blaster import Blaster
 from support.browser import DESKTOP, chromium
+from support.console import repeating
 from support.processes import GatewayProcess, Mosquitto, Peer
 
 LIMITS = [{"attribute": "co2", "max": 5000}]
@@ -65,21 +65,13 @@ def learn(folder: Path, names: list[str]) -> None:
 
 @contextmanager
 def traffic(broker: Mosquitto, names: list[str], rate: int) -> Iterator[None]:
-    stop, rng = threading.Event(), random.Random(1)
+    rng = random.Random(1)
 
     def publish() -> None:
-        with Blaster(broker.port) as blaster:
-            due = time.monotonic()
-            while not stop.wait((due := due + 0.1) - time.monotonic()):
-                blaster.send([(name, reading(time.time(), rng)) for name in rng.sample(names, rate // 10)])
+        blaster.send([(name, reading(time.time(), rng)) for name in rng.sample(names, rate // 10)])
 
-    thread = threading.Thread(target=publish)
-    thread.start()
-    try:
+    with Blaster(broker.port) as blaster, repeating(publish, 0.1):
         yield
-    finally:
-        stop.set()
-        thread.join()
 
 
 def alert_delay(peer: Peer, name: str) -> float:

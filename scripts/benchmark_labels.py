@@ -27,10 +27,15 @@ from quadwatch.domain.findings import Finding
 from quadwatch.domain.rows import Row
 from quadwatch.settings import Settings
 
-COLUMNS = (
-    "indoor_co2 air_temperature indoor_relative_humidity sound_pressure_level illuminance lighting_energy "
-    "wifi_connected_devices"
-).split()
+COLUMNS = [
+    "indoor_co2",
+    "air_temperature",
+    "indoor_relative_humidity",
+    "sound_pressure_level",
+    "illuminance",
+    "lighting_energy",
+    "wifi_connected_devices",
+]
 ACTIVITIES = ("silent", "meeting", "gathering")
 DAY_RATE, NIGHT_RATE = 0.25, 0.01  # labels for each five minutes
 FLIPPED = 0.35

@@ -121,9 +121,9 @@ def test_the_overview_answers_while_ingest_is_stuck(site, monkeypatch):
             freed.set()
 
 
-def test_models_are_listed_and_rolled_back(site):
-    def finish(outcome):
-        request, result = TrainingRequest("risk", 1e9, "a test"), TrainingResult(outcome, "why", b"")
+def test_models_are_listed_and_an_unusable_one_is_not_rolled_back_to(site):
+    def finish(outcome, artifact=b""):
+        request, result = TrainingRequest("risk", 1e9, "a test"), TrainingResult(outcome, "why", artifact)
         site.gateway.ask(lambda: site.gateway.engine.finish_training(request, result, 1e9))
 
     finish("refused")
@@ -132,6 +132,8 @@ def test_models_are_listed_and_rolled_back(site):
     assert site.api.post("/models/rollback").status_code == 409
     assert site.api.post("/models/rollback", json={"model": "dart-1"}).status_code == 404
     assert "no longer stored" in site.api.post("/models/rollback", json={"model": "dart-2"}).json()["detail"]
+    finish("promoted", b"from another version")
+    assert "cannot use dart-3" in site.api.post("/models/rollback", json={"model": "dart-3"}).json()["detail"]
 
 
 def test_the_silence_command(site):

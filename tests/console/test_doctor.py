@@ -1,13 +1,11 @@
 import json
 import subprocess
-import threading
 import time
-from contextlib import contextmanager
 
 import pytest
 
 from quadwatch.runtime import checkup
-from support.console import Site, run
+from support.console import Site, repeating, run
 from support.processes import Mosquitto, Peer, free_port
 from support.traffic import message
 
@@ -22,21 +20,8 @@ def doctor(url, folder, wait=0.2, expect=1, env=None):
     return {check["name"]: check for check in json.loads(printed.stdout)}
 
 
-@contextmanager
 def talking(peer, payload):
-    stop = threading.Event()
-
-    def talk():
-        while not stop.wait(0.01):
-            peer.publish("campus/alder/101/climate", payload())
-
-    thread = threading.Thread(target=talk)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    return repeating(lambda: peer.publish("campus/alder/101/climate", payload()), 0.01)
 
 
 def test_a_sound_site_passes_and_no_one_is_paged(tmp_path, broker, peer):

@@ -3,7 +3,8 @@
 import json
 import threading
 import time
-from contextlib import ExitStack, closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from click.testing import CliRunner
@@ -79,6 +80,25 @@ def run(*arguments, expect=0, env=None):
     result = CliRunner().invoke(main, list(map(str, arguments)), env=env, catch_exceptions=False)
     assert result.exit_code == expect, result.output
     return result
+
+
+@contextmanager
+def repeating(action, every):
+    """Calls `action` from a thread, at a steady pace."""
+    stop = threading.Event()
+
+    def repeat():
+        due = time.monotonic()
+        while not stop.wait((due := due + every) - time.monotonic()):
+            action()
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            stop.set()
+        running.result()
 
 
 class Hook:

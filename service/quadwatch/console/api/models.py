@@ -10,6 +10,7 @@ from quadwatch.console.access import Db, Live, Operator
 from quadwatch.domain.events import ModelChange
 from quadwatch.domain.models import RISK_JOB
 from quadwatch.domain.times import iso
+from quadwatch.pipeline.model import RiskModel
 from quadwatch.store import models
 
 router = APIRouter(tags=["models"])
@@ -58,13 +59,16 @@ def roll_back(db: Db, gateway: Live, operator: Operator, wish: Rollback | None =
     wish = wish or Rollback.model_validate({})
     run = _chosen([run for run in list_models(db, gateway) if run.outcome == "promoted"], wish.model)
     try:
-        models.artifact(db, run.name)
+        artifact = models.artifact(db, run.name)
     except LookupError:
         raise HTTPException(409, f"{run.name} is no longer stored") from None
+    if run.job == RISK_JOB:
+        try:
+            RiskModel(run.name, artifact)  # the pipeline would drop the model in use before it found out
+        except Exception as error:
+            raise HTTPException(409, f"this version of Quadwatch cannot use {run.name}: {error}") from None
     change = ModelChange(time.time(), run.job, run.name, wish.reason, operator)
     gateway.ask(lambda: gateway.handle([change]))
-    if gateway.engine.pipeline.state.models.get(run.job) != run.name:
-        raise HTTPException(409, f"this version of Quadwatch cannot use {run.name}; the gateway's log says why")
     return run.model_copy(update={"in_use": True})
 
 
