@@ -8,6 +8,7 @@ import numpy as np
 from quadwatch.detectors.joint.detector import Joint
 from quadwatch.detectors.joint.ensembles import SAMPLE_EVERY, Ensembles, Fitted, Samples
 from quadwatch.detectors.joint.judge import WARM_UP
+from quadwatch.domain.incidents import Incident
 from quadwatch.domain.models import TrainingRequest, TrainingResult
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.methods.contract import Array, standardiser
@@ -30,15 +31,19 @@ def train(db: Database, settings: Settings, request: TrainingRequest) -> Trainin
     judge = cast(Joint, pipeline.parts[Joint.name]).judge
     if not isinstance(judge, Ensembles):
         return TrainingResult("refused", f"joint_method is {settings.joint_method}, which is no ensemble")
-    past, fitted = incidents.since(db, request.time - 60 * DAY), {}
+    return fit_all(judge, incidents.since(db, request.time - 60 * DAY), request.time)
+
+
+def fit_all(judge: Ensembles, past: list[Incident], until: float) -> TrainingResult:
+    combiner, fitted = cast(Combiner, judge.site.settings.joint_method), {}
     for number, samples in judge.learned.samples.items():
         devices = set(judge.roster.panels[number].devices)
-        quiet = (samples.times > 0) & (samples.times <= request.time)
+        quiet = (samples.times > 0) & (samples.times <= until)
         for incident in past:
             if not devices.isdisjoint(incident.devices):
                 quiet &= (samples.times < incident.starts_at - HOUR) | (samples.times > (incident.ends_at or np.inf))
         if samples.count * SAMPLE_EVERY >= WARM_UP and (
-            one := _fit(samples, quiet, cast(Combiner, settings.joint_method))
+            one := _fit(samples, quiet, combiner)
         ):
             fitted[number] = one
     if not fitted:

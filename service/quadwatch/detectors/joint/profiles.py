@@ -72,7 +72,7 @@ class Profiles(Judge[Watches]):
             watch = self.learned.panels[panel.id] = Watch(panel.serials, Profile.empty(len(row), MOST_STATES))
         elif watch.serials != panel.serials:
             watch.profile = watch.profile.rearranged(sources(watch.serials, panel.serials))
-            watch.serials = panel.serials
+        watch.serials = panel.serials
         judgement = watch.profile.see(row, int(WARM_UP / panel.interval))
         if judgement.relation > SPELL_FROM or watch.spell:
             self._follow_relation(panel, watch, judgement, row, now)

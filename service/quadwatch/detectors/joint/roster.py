@@ -4,6 +4,8 @@ A channel is one attribute of one device. A panel is a zone's channels, or a sha
 the cost of judging grows with the square of their number. A device's channels stay together where they fit.
 """
 
+from sys import intern
+
 import numpy as np
 from msgspec import Struct, field
 
@@ -16,7 +18,7 @@ from quadwatch.domain.rows import Row, Value
 from quadwatch.methods.profile.layout import MOST_LEVELS
 
 MOST_CHANNELS = 32  # in a panel
-ROOM_FOR_A_DEVICE = 24  # a fuller panel takes no new device
+ROOM_FOR_A_DEVICE = 4  # at least, since its first message may not have all its attributes
 LONGEST_WORD = 80
 IGNORED = -1
 
@@ -30,6 +32,9 @@ class Panel(Struct, array_like=True):
     attributes: list[str] = []
     due: float = 0.0
     interval: float = 0.0  # 0 until the controls have been applied
+
+    def __post_init__(self) -> None:
+        self.devices, self.attributes = list(map(intern, self.devices)), list(map(intern, self.attributes))
 
 
 class Feed(Struct, array_like=True, gc=False):
@@ -63,11 +68,11 @@ class Roster(Struct):
             self.words[slot] = [False, True] if isinstance(row.value, bool) else [row.value[:LONGEST_WORD]]
         value = 0.0 if isinstance(row.value, str) else row.value
         self.table[slot] = value, entry.time, value, entry.time, entry.time, 0, at.LONGEST_CLIMB, False
-        panel = self._panel_for(feed)
+        panel = self._panel_for(feed, max(len(entry.rows), ROOM_FOR_A_DEVICE))
         panel.slots = np.append(panel.slots, np.int32(slot))
         panel.serials += (self._next_serial(),)
         panel.devices.append(entry.device)
-        panel.attributes.append(row.attribute)
+        panel.attributes.append(intern(row.attribute))
         panel.interval = 0.0
 
     def code(self, feed: Feed, attribute: str, word: str) -> float | None:
@@ -101,11 +106,11 @@ class Roster(Struct):
             for device, serial in zip(panel.devices, panel.serials, strict=True)
         )
 
-    def _panel_for(self, feed: Feed) -> Panel:
+    def _panel_for(self, feed: Feed, width: int) -> Panel:
         if feed.panels and len((own := self.panels[feed.panels[-1]]).serials) < MOST_CHANNELS:
             return own
         panel = self.panels.get(self.filling.get(feed.group, -1))
-        if panel is None or len(panel.serials) >= ROOM_FOR_A_DEVICE:
+        if panel is None or len(panel.serials) + width > MOST_CHANNELS:
             panel = Panel(self._next_serial(), feed.group)
             self.panels[panel.id], self.filling[feed.group] = panel, panel.id
         feed.panels = (*(number for number in feed.panels if number != panel.id), panel.id)
