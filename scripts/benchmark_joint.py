@@ -83,7 +83,9 @@ def robod(data: Path) -> Iterator[Reading]:
 def simulated(_: Path) -> Iterator[Reading]:
     for message in Campus().messages(MONDAY, MONDAY + 35 * DAY):
         if message.topic.rpartition("/")[2] in SENSORS:
-            yield from ((message.topic, name, message.received, value) for name, value in json.loads(message.payload).items())
+            yield from (
+                (message.topic, name, message.received, value) for name, value in json.loads(message.payload).items()
+            )
 
 
 def incidents_of(series: Series, method: str) -> list[Incident]:
@@ -104,7 +106,10 @@ def with_faults(series: Series) -> tuple[Series, list[tuple[str, float]]]:
         for day in np.unique(series[keys[0]][:, 0] // DAY)[8:-1:4]:
             key, start = keys[rng.integers(len(keys))], (day + rng.random()) * DAY
             times, values = series[key].T
-            during, week = (times >= start) & (times < start + FAULT_LENGTH), values[(times < start) & (times > start - 7 * DAY)]
+            during, week = (
+                (times >= start) & (times < start + FAULT_LENGTH),
+                values[(times < start) & (times > start - 7 * DAY)],
+            )
             if during.sum() >= 6 and len(week) >= 100 and np.ptp(ends := np.percentile(week, [5, 95])):
                 values[during] = ends[int(values[during].mean() < ends.mean())]
                 faults.append((key[0], start))
@@ -122,10 +127,15 @@ def quality(data: Path, methods: list[str]) -> None:
         for method in methods:
             false, raised = len(incidents_of(series, method)), incidents_of(faulty, method)
             caught = sum(
-                any(device in each.devices and start - HOUR <= each.starts_at <= start + FAULT_LENGTH for each in raised)
+                any(
+                    device in each.devices and start - HOUR <= each.starts_at <= start + FAULT_LENGTH for each in raised
+                )
                 for device, start in faults
             )
-            print(f"{source.__name__}, {method}: {false} false in {days} series-days; caught {caught} of {len(faults)}", flush=True)
+            print(
+                f"{source.__name__}, {method}: {false} false in {days} series-days; caught {caught} of {len(faults)}",
+                flush=True,
+            )
 
 
 def cost(method: str, attributes: int, devices: int = 5_000, rounds: int = 10) -> None:
@@ -137,7 +147,15 @@ def cost(method: str, attributes: int, devices: int = 5_000, rounds: int = 10) -
     for minute in range(5 * rounds):
         now = MONDAY + minute * MINUTE
         entries = [
-            Entry(now, name, name, parent(name), "json", 0, [Row(now, *pair) for pair in zip(keys, rng.random(attributes).tolist(), strict=True)])
+            Entry(
+                now,
+                name,
+                name,
+                parent(name),
+                "json",
+                0,
+                [Row(now, *pair) for pair in zip(keys, rng.random(attributes).tolist(), strict=True)],
+            )
             for name in names[minute % 5 :: 5]
         ]
         started = time.process_time()

@@ -28,6 +28,8 @@ def simulated(seed: int) -> Dataset:
 
 if __name__ == "__main__":
     print("| Simulated | AUC | Accuracy | F1 |\n|---|---|---|---|")
-    for results in zip(*(trial.compare(choose(CLASSIFIERS), simulated(seed), Options()) for seed in SEEDS), strict=True):
+    for results in zip(
+        *(trial.compare(choose(CLASSIFIERS), simulated(seed), Options()) for seed in SEEDS), strict=True
+    ):
         figures = (f"{mean(result.figures[key] for result in results):.3f}" for key in ("auc", "accuracy", "f1"))
         print(f"| `{results[0].method}` | {' | '.join(figures)} |")

@@ -44,7 +44,9 @@ def gains(cycling: list[Array], walking: list[Array], ask: str, seed: int) -> li
 
 
 def main(folder: Path, plot: Path) -> None:
-    cycling, walking = ([recording(folder / name / f"dataset{n}.csv") for n in range(1, 11)] for name in ("cycling", "walking"))
+    cycling, walking = (
+        [recording(folder / name / f"dataset{n}.csv") for n in range(1, 11)] for name in ("cycling", "walking")
+    )
     figure = Figure(figsize=(8, 3.2), layout="constrained")
     charts = figure.subplots(1, 2)
     for ask in ("active", "random"):

@@ -84,8 +84,9 @@ def test_a_member_that_dies_or_joins_is_no_anomaly(member, method):
     assert Run(filter(is_heard, room(11)), newcomer, joint_method=method).combinations == []
 
 
-def test_a_machine_state_never_seen_names_the_readings_that_clash():
-    (incident,) = Run(machine(10, jammed=INTRUSION)).combinations
+@pytest.mark.parametrize("minutes", [1, 5, 15])
+def test_a_machine_state_never_seen_names_the_readings_that_clash(minutes):
+    (incident,) = Run(machine(10, jammed=INTRUSION), joint_interval_minutes=minutes).combinations
     assert {piece.attribute: piece.observed for piece in incident.evidence} == {"pump": True, "valve": "closed"}
 
 

@@ -48,7 +48,9 @@ def table(tmp_path):
 
 @pytest.mark.parametrize("method", [name for name, method in METHODS.items() if find_spec(method.package)])
 def test_every_method_finds_a_plain_fault(table, method):
-    own, never, always = json.loads(evaluate(table, "--train-rows", 250, "--method", method, "--folds", 2, "--json").stdout)
+    own, never, always = json.loads(
+        evaluate(table, "--train-rows", 250, "--method", method, "--folds", 2, "--json").stdout
+    )
     assert own["tp"] + own["fp"] + own["tn"] + own["fn"] == 150
     assert own["auc"] > 0.8
     assert own["f1"] > always["f1"]
@@ -58,7 +60,20 @@ def test_every_method_finds_a_plain_fault(table, method):
 @pytest.mark.slow
 def test_every_method_survives_constant_columns(tmp_path):
     path = write(tmp_path / "flat.csv", [f"1,2,{int(n % 4 == 0)}" for n in range(40)], "a,b,fault")
-    results = json.loads(evaluate(path, "--train-rows", 12, "--ignore", "b", "--method", "unsupervised", "--method", "semi-supervised", "--json").stdout)
+    results = json.loads(
+        evaluate(
+            path,
+            "--train-rows",
+            12,
+            "--ignore",
+            "b",
+            "--method",
+            "unsupervised",
+            "--method",
+            "semi-supervised",
+            "--json",
+        ).stdout
+    )
     assert {result["auc"] for result in results if result["family"] == "unsupervised"} == {0.5}
 
 
@@ -90,9 +105,15 @@ def test_cross_validation_never_judges_a_row_that_it_was_taught(tmp_path):
 
 def test_a_training_file_is_matched_by_column_name(table, tmp_path):
     cells = [row.split(",") for row in lines()]
-    train = write(tmp_path / "train.csv", [f"{n};{c[3].upper()};{c[2]};{c[1]}" for n, c in enumerate(cells[:250])], ";Mode;flow;heat")
+    train = write(
+        tmp_path / "train.csv",
+        [f"{n};{c[3].upper()};{c[2]};{c[1]}" for n, c in enumerate(cells[:250])],
+        ";Mode;flow;heat",
+    )
     test = write(tmp_path / "test.csv", [f"{n},{row}" for n, row in enumerate(lines()[250:])], f"Unnamed: 0,{HEADER}")
-    assert predictions(test, "--train", train, "--method=default") == predictions(table, "--train-rows", 250, "--method=default")
+    assert predictions(test, "--train", train, "--method=default") == predictions(
+        table, "--train-rows", 250, "--method=default"
+    )
 
 
 def test_gaps_and_stray_words_are_no_anomalies_but_a_new_word_is(tmp_path):
@@ -133,7 +154,9 @@ def test_bad_usage_is_explained(table, arguments, code, words):
 
 def test_the_default_loads_no_heavy_library(table):
     arguments = ["evaluate", table, "--label", "fault", "--anomaly", "1", "--method", "default"]
-    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "quadwatch", *arguments], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "quadwatch", *arguments], capture_output=True, text=True
+    )
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "numpy" in loaded
     assert not loaded & {"sklearn", "lightgbm", "river", "imblearn", "matplotlib"}

@@ -10,7 +10,9 @@ def by_the_formula(inputs, vigilance, rate):
         overlaps = [np.minimum(coded, w) for w in weights]
         order = sorted(range(len(weights)), key=lambda j: -overlaps[j].sum() / (ALPHA + weights[j].sum()))
         winner = next((j for j in order if overlaps[j].sum() / coded.sum() >= vigilance), len(weights))
-        weights[winner : winner + 1] = [rate * overlaps[winner] + (1 - rate) * weights[winner] if winner < len(weights) else coded]
+        weights[winner : winner + 1] = [
+            rate * overlaps[winner] + (1 - rate) * weights[winner] if winner < len(weights) else coded
+        ]
         chosen.append(winner)
     return chosen
 

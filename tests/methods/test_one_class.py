@@ -46,15 +46,18 @@ def test_ssad_solves_its_dual():
         lambda a: (a * signs) @ kernel @ (a * signs),
         np.full(30, 1 / 28),
         bounds=[(0, 1 if label else 1 / (NU * 30)) for label in labels],
-        constraints=[{"type": "eq", "fun": lambda a: a @ signs - 1}, {"type": "ineq", "fun": lambda a: a[26:].sum() - KAPPA}],
+        constraints=[
+            {"type": "eq", "fun": lambda a: a @ signs - 1},
+            {"type": "ineq", "fun": lambda a: a[26:].sum() - KAPPA},
+        ],
         tol=1e-10,
     )
     assert SSAD(rows).fit(labels).score(rows) == pytest.approx(-kernel @ (best.x * signs), abs=0.01)
 
 
 def test_labels_teach_ssad_that_a_dense_cluster_is_anomalous():
-    rows, labels = np.vstack([ROWS, 2.5 + ROWS[:60] / 5]), np.zeros(460, int)
+    rows, labels = np.vstack([ROWS, 2.5 + ROWS[:20] / 5]), np.zeros(420, int)
     model = SSAD(rows)
     assert (model.fit(labels).score(rows[400:]) > model.threshold).mean() < 0.3
     labels[400:405], labels[:5] = ANOMALOUS, NORMAL
-    assert (model.fit(labels).score(rows[405:]) > model.threshold).mean() > 0.3
+    assert (model.fit(labels).score(rows[405:]) > model.threshold).mean() > 0.7

@@ -21,9 +21,9 @@ def zones() -> None:
 @with_api
 def list_zones(api: Api, under: str | None, as_json: bool) -> None:
     """List the zones, or those under a building, and what operators have set."""
-    answer = api.get("/zones", under=under, limit=1000)
+    answer = api.get("/joint", under=under, limit=1000)
     while len(answer["zones"]) < answer["total"] and (
-        more := api.get("/zones", under=under, limit=1000, offset=len(answer["zones"]))["zones"]
+        more := api.get("/joint", under=under, limit=1000, offset=len(answer["zones"]))["zones"]
     ):
         answer["zones"] += more
     if as_json:
@@ -52,7 +52,7 @@ def list_zones(api: Api, under: str | None, as_json: bool) -> None:
 def tune(api: Api, target: str, reset: bool, **values: Any) -> None:
     """Set vigilance, learning rate or interval. The narrowest target wins."""
     given = {name: value for name, value in values.items() if value is not None}
-    _say("Tuned", api.post("/zones/tune", target=target, reset=reset, **given))
+    _say("Tuned", api.post("/joint/tune", target=target, reset=reset, **given))
 
 
 @zones.command()
@@ -60,7 +60,7 @@ def tune(api: Api, target: str, reset: bool, **values: Any) -> None:
 @with_api
 def pause(api: Api, target: str) -> None:
     """Stop judging the target's readings together, and learning from them. Other detectors go on."""
-    _say("Paused", api.post("/zones/tune", target=target, paused=True))
+    _say("Paused", api.post("/joint/tune", target=target, paused=True))
 
 
 @zones.command()
@@ -68,7 +68,7 @@ def pause(api: Api, target: str) -> None:
 @with_api
 def resume(api: Api, target: str) -> None:
     """Go on with what was learned before the pause."""
-    _say("Resumed", api.post("/zones/tune", target=target, paused=False))
+    _say("Resumed", api.post("/joint/tune", target=target, paused=False))
 
 
 @zones.command()
@@ -76,7 +76,7 @@ def resume(api: Api, target: str) -> None:
 @with_api
 def clear(api: Api, target: str) -> None:
     """Forget how the target's readings go together, and learn it again."""
-    _say("Cleared", api.post("/zones/clear", target=target))
+    _say("Cleared", api.post("/joint/clear", target=target))
 
 
 @zones.command()
@@ -85,7 +85,7 @@ def clear(api: Api, target: str) -> None:
 @with_api
 def regroup(api: Api, target: str, zone: str | None) -> None:
     """Judge the target's devices with ZONE's, or without ZONE with their own zone's again."""
-    _say("Regrouped", api.post("/zones/regroup", target=target, zone=zone))
+    _say("Regrouped", api.post("/joint/regroup", target=target, zone=zone))
 
 
 def _say(verb: str, answer: dict[str, int]) -> None:

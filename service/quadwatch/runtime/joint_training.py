@@ -42,9 +42,7 @@ def fit_all(judge: Ensembles, past: list[Incident], until: float) -> TrainingRes
         for incident in past:
             if not devices.isdisjoint(incident.devices):
                 quiet &= (samples.times < incident.starts_at - HOUR) | (samples.times > (incident.ends_at or np.inf))
-        if samples.count * SAMPLE_EVERY >= WARM_UP and (
-            one := _fit(samples, quiet, combiner)
-        ):
+        if samples.count * SAMPLE_EVERY >= WARM_UP and (one := _fit(samples, quiet, combiner)):
             fitted[number] = one
     if not fitted:
         return TrainingResult("refused", "no zone has three quiet days with two readings or more")

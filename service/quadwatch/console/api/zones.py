@@ -13,7 +13,7 @@ from quadwatch.detectors.joint.roster import Panel
 from quadwatch.runtime.gateway import Gateway
 from quadwatch.settings.joint import LearningRate, Minutes, Vigilance
 
-router = APIRouter(prefix="/zones", tags=["zones"])
+router = APIRouter(prefix="/joint", tags=["joint"])
 
 
 class Zone(BaseModel):

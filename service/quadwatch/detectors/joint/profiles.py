@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from quadwatch.detectors.joint.judge import LASTING, WARM_UP, Judge, sources
 from quadwatch.detectors.joint.roster import Panel
-from quadwatch.domain.times import DAY, HOUR
+from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.methods.contract import Array
 from quadwatch.methods.profile import Judgement, Profile
 from quadwatch.settings.detection import Sensitivity
@@ -118,7 +118,8 @@ class Profiles(Judge[Watches]):
         self.report(panel, channels, "relation", why, since, (low, high))
 
     def _follow_state(self, panel: Panel, watch: Watch, judgement: Judgement, now: float) -> None:
-        is_odd = judgement.state > STATE_BARS[self.site.settings.sensitivity]
+        # The score counts rows between new states, and a longer interval has fewer rows to a week.
+        is_odd = judgement.state * max(1.0, panel.interval / (5 * MINUTE)) > STATE_BARS[self.site.settings.sensitivity]
         watch.state_rows = (watch.state_rows if judgement.slot == watch.state else 0) + 1 if is_odd else 0
         watch.state, needed = judgement.slot, max(2, round(LASTING / panel.interval))
         if watch.state_rows >= needed and watch.profile.visits(watch.state) < watch.state_rows + needed:
