@@ -251,6 +251,6 @@ def test_the_trees_find_the_feature_that_matters():
     classes, weights = (columns[3] > 0.5).astype(np.int64), np.ones(300, np.float32)
     columns = np.frombuffer(columns.tobytes(), np.float32).reshape(8, 300)
     questions = rng.random((100, 8), np.float32)
-    shares = np.array([class_shares(columns, classes, weights, question, 12) for question in questions])
+    shares = np.array([class_shares(columns, classes, weights, question, 12, 1.0) for question in questions])
     assert np.allclose(shares.sum(axis=1), 1)
     assert np.mean(shares.argmax(axis=1) == (questions[:, 3] > 0.5)) >= 0.93

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from math import inf
+from math import inf, log
 
 import numpy as np
 from msgspec import Struct
@@ -14,7 +14,8 @@ from quadwatch.domain.verdicts import Sign
 from quadwatch.methods.contract import Array
 
 FEATURE_REACH = 0.5  # root mean square, of features on a scale that is logarithmic beyond 1
-HOURS_REACH = 3.0  # apart on the clock, for a case that has no features
+HOURS_REACH = 3.0  # apart on the clock
+READING_REACH = 0.7  # of how far the two readings are outside what was expected
 OTHER_DEVICE = 0.8
 FAR_WORSE = 2.0  # times as far outside what was expected
 
@@ -26,6 +27,7 @@ class Case(Struct, frozen=True, array_like=True, gc=False):
     device: str
     time: float
     risk: Risk
+    reading: float
     excess: float  # how far the reading was above what was expected, or below if negative
     features: bytes  # float32
 
@@ -33,8 +35,9 @@ class Case(Struct, frozen=True, array_like=True, gc=False):
     def of(
         cls, sign: Sign | Evidence, time: float, risk: Risk, features: tuple[float, ...], principal: str | None
     ) -> "Case":
-        seen, excess = sign.observed, 0.0
+        seen, reading, excess = sign.observed, 0.0, 0.0
         if isinstance(seen, int | float):
+            reading = float(seen)
             excess = seen - min(
                 max(seen, -inf if sign.low is None else sign.low), inf if sign.high is None else sign.high
             )
@@ -45,7 +48,7 @@ class Case(Struct, frozen=True, array_like=True, gc=False):
             word = seen if isinstance(seen, str) else ""
             family = (sign.attribute or "", sign.detector, sign.device or "", principal or "", word)
         scaled = np.arcsinh(np.nan_to_num(np.array(features, np.float32)))
-        return cls(family, sign.device or "", time, risk, float(excess), scaled.tobytes())
+        return cls(family, sign.device or "", time, risk, reading, float(excess), scaled.tobytes())
 
 
 class _Family:
@@ -53,6 +56,7 @@ class _Family:
         self.owners = np.array([owner for owner, _ in members])
         self.devices = np.array([case.device for _, case in members], object)
         self.times = np.array([case.time for _, case in members])
+        self.readings = np.array([case.reading for _, case in members])
         self.excesses = np.array([case.excess for _, case in members])
         self.features = np.array([np.frombuffer(case.features, np.float32) for _, case in members])
 
@@ -78,13 +82,18 @@ class Gallery:
             return distances, is_far_worse
         is_same_device = family.devices == case.device
         is_within = (family.excesses * case.excess >= 0) & (abs(case.excess) <= FAR_WORSE * np.abs(family.excesses))
+        seconds = (family.times - case.time) % DAY
+        apart = np.minimum(seconds, DAY - seconds) / HOUR / HOURS_REACH
         if case.features:
-            features = np.frombuffer(case.features, np.float32)
-            squares = np.square(family.features - features).mean(axis=1) / FEATURE_REACH**2
-            apart = np.sqrt(squares + OTHER_DEVICE**2 * ~is_same_device)
-        else:
-            seconds = (family.times - case.time) % DAY
-            apart = np.minimum(seconds, DAY - seconds) / HOUR / HOURS_REACH
+            # Features change as a series' baseline learns, so its own readings are also compared as they are.
+            scale = READING_REACH * (np.abs(family.excesses) + abs(case.excess)) / 2 + 1e-12
+            by_reading = np.hypot(apart, (family.readings - case.reading) / scale)
+            growth = np.frombuffer(case.features, np.float32) - family.features
+            if not case.excess:  # a stuck or noisy reading may be inside the band
+                is_within &= growth.max(axis=1) <= log(FAR_WORSE)
+            shapes = np.sqrt(np.square(growth).mean(axis=1))
+            by_shape = np.hypot(shapes / FEATURE_REACH, OTHER_DEVICE * ~is_same_device)
+            apart = np.where(is_same_device & (family.excesses != 0), np.minimum(by_reading, by_shape), by_shape)
         np.minimum.at(distances, family.owners, apart)
         is_far_worse[family.owners[is_within]] = False
         return distances, is_far_worse

@@ -78,5 +78,5 @@ def judge(room: Room, moment: Table, vacant: Collection[str], claim: Claim) -> J
     if is_trusted:
         fit *= ECHO if claim.is_echo else 1.0
         if activity not in vacant:
-            fit += in_use * (1 / (2 + count) if is_rare else KINSHIP)
+            fit += in_use**2 / (2 + count) if is_rare else in_use * KINSHIP
     return Judgement(fit, needed, expected)

@@ -6,8 +6,8 @@ is gone without trace when it is removed. A library forest would stall ingest wi
 
 import numpy as np
 
-from quadwatch.detectors.numeric.compiled import compiled
 from quadwatch.detectors.numeric.layout import Table
+from quadwatch.methods.compiled import compiled
 
 CUTS_TRIED = 4
 MOST_CUTS = 24
