@@ -178,7 +178,7 @@ def cost(method: str, attributes: int, devices: int = 5_000, rounds: int = 10) -
     tracemalloc.stop()
     print(
         f"{method}, {devices * attributes:,} series: {observing / messages * 1e6:.1f} µs a message and "
-        f"{sum(ticks) / messages * 1e6:.1f} in ticks, together {(observing + sum(ticks)) / parsing:.1f} times json.loads; "
+        f"{sum(ticks) / messages * 1e6:.1f} in ticks, {(observing + sum(ticks)) / parsing:.1f} times json.loads; "
         f"longest tick {max(ticks) * 1e3:.0f} ms; {size:.0f} bytes a series"
     )
 

@@ -124,6 +124,12 @@ def test_gaps_and_stray_words_are_no_anomalies_but_a_new_word_is(tmp_path):
     assert len(found["lof"]) == 200
 
 
+def test_a_closing_total_is_not_judged(table, tmp_path):
+    summed = write(tmp_path / "summed.csv", [*lines(), "Total,8360,1680,,40"])
+    options = ["--train-rows", 250, "--method=default"]
+    assert predictions(summed, *options) == predictions(table, *options)
+
+
 def test_the_table_and_the_report(tmp_path):
     path, report = write(tmp_path / "<b>plant.csv", lines()), tmp_path / "report.html"
     head, *rows = evaluate(path, "--method", "default", "--report", report).stdout.splitlines()

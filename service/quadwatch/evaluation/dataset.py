@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ MOST_WORDS = 32  # of a text column; the rarer ones share a feature
 MOST_FEATURES = 1_000
 LARGEST = 1e15
 _UNNAMED = re.compile(r"(unnamed: ?\d+)?", re.IGNORECASE)  # as pandas names an index that it read back
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 Column = list[Value | None]
 
@@ -39,6 +40,7 @@ class Dataset:
 
 def load(test: Table, train: Table | int, label: str, anomaly: str, ignored: tuple[str, ...] = ()) -> Dataset:
     """`train` is another table, or how many of `test`'s first rows to train on."""
+    test, train = _without_total(test), _without_total(train) if isinstance(train, Table) else train
     label_at = test.index(label)
     left_out = {label_at, *test.time_columns, *(_index(name, test, train) for name in ignored)}
     chosen = [at for at, name in enumerate(test.header) if at not in left_out and not _UNNAMED.fullmatch(name.strip())]
@@ -77,6 +79,15 @@ def filled(rows: Array, training: int) -> Array:
     latest = np.maximum.accumulate(np.where(missing, 0, np.arange(len(rows))[:, None]))
     rows = np.take_along_axis(rows, latest, axis=0)
     return np.where(np.isnan(rows), np.nanmedian(rows[: training or None], axis=0), rows)
+
+
+def _without_total(table: Table) -> Table:
+    """A spreadsheet's closing row of sums is no reading."""
+    first = table.columns[0]
+    if len(first) > 1 and _TOTAL.fullmatch(str(first[-1])) and first.count(first[-1]) == 1:
+        log.info("Leaving out the last row of %s, which is a total.", table.name)
+        return replace(table, columns=[column[:-1] for column in table.columns])
+    return table
 
 
 def _find(name: str, table: Table) -> int | None:

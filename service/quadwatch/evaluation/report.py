@@ -12,9 +12,9 @@ from quadwatch.methods.contract import Array
 SIDE = 160
 STYLE = """
 :root { color-scheme: light dark; font: 15px/1.4 system-ui, sans-serif }
-body { max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
+body { max-width: 80rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .25rem .6rem; text-align: right; border-bottom: 1px solid #8884 }
+th, td { padding: .25rem .6rem; text-align: right; white-space: nowrap; border-bottom: 1px solid #8884 }
 th:first-child { text-align: left }
 section { display: flex; flex-wrap: wrap; gap: 1rem 2rem; align-items: center; break-inside: avoid }
 h2 { flex-basis: 100%; margin: 2rem 0 0; font-size: 1.1rem }
