@@ -136,6 +136,14 @@ def test_numbers_do_not_outvote_the_room(name):
         assert run.published("activity")[-1]["activity"] == doing
 
 
+def test_lies_from_a_rooms_first_day_are_dropped_once_strangers_are_found_out():
+    lies = [label(MONDAY + hour * HOUR + 70, f"made-up-{hour}", "party") for hour in range(1, 6)]
+    run = Run([*sorted([*honest_days(6.5), *lies], key=lambda m: m.received), reading(NOON, "empty")])
+    assert "made-up-1" in {example.principal for example in run.sensor.examples}
+    run.hear(burst([f"made-up-{n}" for n in range(10, 15)]))
+    assert {example.principal for example in run.sensor.examples} == {"ann", "bo"}
+
+
 def test_a_flood_of_true_labels_is_one_vote():
     run = learned()
     examples = len(run.sensor.examples)

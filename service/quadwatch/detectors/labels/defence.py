@@ -27,6 +27,7 @@ FULL_SAY = 6.0  # labels an hour; whoever sends more has less weight for each
 MOST_SAY = 24.0  # past this, none
 MOST_HELD_PUBLISHED = 60.0
 NEWCOMER_WEIGHT = 0.5
+PURGE_FROM = 0.25  # the share of lies from a room's newcomers
 LEARN_EVERY = 4 * MINUTE  # for each activity, so that a crowd has one vote
 GUESSES_A_TICK = 200
 NEWCOMERS = ""  # the voice that they share
@@ -112,6 +113,8 @@ class LabelDefence(Detector[Labels]):
         if not room.sensor.is_ready:
             author.note(contradicted=False)
         elif self._is_held(label, row, room, author, claim, moment, now):
+            if not is_known and voice.lie_share() >= PURGE_FROM:
+                room.purge_strangers(lambda principal: self._is_known(principal, now))
             room.hold(example, label.activity, moment)
             if voice.holds.add(1, now, HOUR) <= MOST_HELD_PUBLISHED:
                 self._publish(label, HELD)
@@ -137,6 +140,10 @@ class LabelDefence(Detector[Labels]):
             record.note(judgement.contradicts)
         self.site.found += self.state.campaigns.note(label, judgement, author, None if claim.is_known else room, now)
         return judgement.is_held
+
+    def _is_known(self, principal: str, now: float) -> bool:
+        records = (self.state.authors.get(_key(principal, bound)) for bound in (False, True))
+        return any(record and record.is_known(now) for record in records)
 
     def _publish(self, label: Label, last_level: str) -> None:
         self.site.publications.append(Publication(zone_topic(label.zone, last_level), json.encode(label)))

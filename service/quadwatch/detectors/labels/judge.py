@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from quadwatch.detectors.labels.room import Room
 from quadwatch.detectors.numeric.layout import Table
+from quadwatch.domain.times import DAY
 
 TREES = 48
 LIKENESS_SHARE = 0.3  # of the fit; the trees have the rest
@@ -20,6 +21,7 @@ CONTRADICTION = 0.12  # a fit below this goes on the author's record
 USUAL_BLUR, BLUR_LABELS = 0.2, 50
 NEARBY_HOURS = 1.5
 ODD_HOUR = 0.1  # of the examples that an even spread over the day would put nearby
+HABIT_EXAMPLES, HABIT_SPAN = 15, 3 * DAY  # less shows no habits
 ODD_HOUR_FIT = 0.8
 ECHO = 4.0
 KINSHIP = 0.05  # two ways of using a room are more easily confused than use and emptiness
@@ -70,9 +72,9 @@ def judge(room: Room, moment: Table, vacant: Collection[str], claim: Claim) -> J
     is_rare = (count := sensor.count(activity)) < RARE
     if is_trusted and is_rare and (len(sensor.examples) < YOUNG or sensor.is_strange(moment, NEARBY_HOURS)):
         return Judgement(max(fit, BENEFIT_OF_DOUBT), min(needed, BENEFIT_OF_DOUBT), expected)
-    if activity not in vacant:  # an empty room is seldom labelled, at any hour
+    if activity not in vacant and sensor.spans(HABIT_SPAN):  # an empty room is seldom labelled, at any hour
         nearby, in_all = sensor.use_around(moment, NEARBY_HOURS, vacant)
-        if nearby < ODD_HOUR * (in_all - RARE) * NEARBY_HOURS / 12:
+        if nearby < ODD_HOUR * (in_all - HABIT_EXAMPLES) * NEARBY_HOURS / 12:
             fit = min(by_trees.get(activity, 0.0), likeness.get(activity, 0.0))
             return Judgement(fit, ODD_HOUR_FIT, expected, is_odd_hour=True)
     if is_trusted:

@@ -8,7 +8,7 @@ from msgspec import Struct, field, json
 from msgspec.structs import replace
 
 from quadwatch.detectors.labels.authors import USUAL_LIE_SHARE, Record, credit
-from quadwatch.detectors.labels.sensor import Example, Sensor
+from quadwatch.detectors.labels.sensor import READY_EXAMPLES, Example, Sensor
 from quadwatch.detectors.numeric.layout import MEASURED, Table
 from quadwatch.detectors.numeric.roles import role_of
 from quadwatch.domain.events import Entry
@@ -48,6 +48,7 @@ class Room(Struct):
     last_word: tuple[float, str] = (0.0, "")  # from a known author
     blur: float = 0.2  # the root of the fit that the least likely activity usually has
     noise: float = 0.0  # the share of lies from those whom it has lately learned from
+    has_purged: bool = False
     heard_at: float = 0.0
     guessed_at: float = 0.0
     published_at: float = 0.0
@@ -120,6 +121,12 @@ class Room(Struct):
             example = replace(held.example, released_by=incident)
             self.sensor.learn(example, held.activity, 1.0, np.frombuffer(held.moment, np.float32))
             self._think_again()
+
+    def purge_strangers(self, is_known: Callable[[str], bool]) -> None:
+        """Once: a room's first labels were learned unjudged, so those from names that earned no record go."""
+        if not self.has_purged and sum(bool(example.voice) for example in self.sensor.examples) >= READY_EXAMPLES:
+            self.has_purged = True
+            self.unlearn(lambda example: not example.voice and not is_known(example.principal))
 
     def unlearn(self, is_unwanted: Callable[[Example], bool]) -> None:
         self.held = [held for held in self.held if not is_unwanted(held.example)]

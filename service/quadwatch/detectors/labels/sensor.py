@@ -51,16 +51,14 @@ class Sensor(Struct):
 
     @property
     def is_ready(self) -> bool:
-        examples = self.examples
-        return (
-            len(examples) >= READY_EXAMPLES
-            and any(example.time - examples[0].time >= READY_SPAN for example in reversed(examples))
-            and len(self.activities) > 1
-        )
+        return len(self.examples) >= READY_EXAMPLES and len(self.activities) > 1 and self.spans(READY_SPAN)
 
     @property
     def has_room(self) -> bool:
         return self.width - len(self.spare_columns) < MOST_CHANNELS
+
+    def spans(self, seconds: float) -> bool:
+        return any(example.time - self.examples[0].time >= seconds for example in reversed(self.examples))
 
     def add_channel(self, device: str, attribute: str, value: float) -> dict[str, Channel]:
         """Returns the device's channels."""
