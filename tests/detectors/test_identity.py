@@ -1,9 +1,13 @@
+from copy import deepcopy
+
 import pytest
 
-from quadwatch.decoders.decoder import Tabled
+from quadwatch.decoders.decoder import Decoder, Tabled
 from quadwatch.domain.events import Entry
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import DAY, HOUR
+from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.settings import Settings
 from support.traffic import MONDAY, merged, message, opened, run_online, times
 
 LATER = MONDAY + 3 * DAY
@@ -81,3 +85,15 @@ def test_a_tag_that_roams_from_the_start_may_go_on():
 def test_history_from_a_table_does_not_make_the_live_topic_foreign():
     history = [Tabled(time, "meter", b"", rows=[Row(time, "t", 20.0)]) for time in times(3)]
     assert not foreign(run_online([*history, *speaks("zigbee2mqtt/meter", 1, LATER)]))
+
+
+def test_a_forgery_changes_nothing_about_the_device():
+    settings = Settings(timezone="UTC")
+    decoder, pipeline = Decoder(settings), Pipeline(settings, lambda _: b"")
+    pipeline.process(entry for honest in speaks(PROBE) for entry in decoder.decode(honest))
+    before = deepcopy(pipeline.site.devices[PROBE])
+
+    (forged,) = decoder.decode(message(LATER, "guest/phone", {"device": PROBE, "invented": 1}))
+    forged.zone = "guest"
+    assert foreign(pipeline.process([forged]))
+    assert pipeline.site.devices[PROBE] == before

@@ -41,6 +41,15 @@ def test_a_silent_device_is_reported_escalated_and_resolved():
     assert revisions[0].updated_at < FAULT + HOUR and revisions[0].devices == (DEVICE,)
 
 
+def test_a_sensor_that_rests_at_night_is_missed_the_same_day():
+    def daylight(off):
+        return [m for m in steady(DEVICE, 17, off=off) if 6 < m.received % DAY / HOUR < 20]
+
+    assert kinds(others(17), daylight((0, 0))) == []
+    (incident,) = incidents(others(17), daylight((LATER, LATER + 7 * HOUR)))
+    assert incident.kind == "silent" and "every hour at this time" in incident.summary
+
+
 def test_the_only_device_can_be_silent():
     assert kinds(steady(DEVICE, off=(FAULT, FAULT + 3 * HOUR))) == ["silent"]
 

@@ -139,6 +139,23 @@ def test_an_unused_room_is_not_stuck(judge):
     assert judge(series("people", people, days=25)) == []
 
 
+def test_darkness_at_night_is_not_stuck_but_days_of_it_are(judge):
+    def lux(dies):
+        sun = lambda time: max(0, math.sin((time % DAY / HOUR - 6) / 12 * math.pi))  # noqa: E731
+        return lambda time: round(500 * sun(time) * random.Random(time).uniform(0.9, 1.1), 1) * (time < dies)
+
+    assert judge(series("lux", lux(math.inf), days=19)) == []
+    assert opened(judge(series("lux", lux(NIGHT), days=19)))
+
+
+def test_a_series_that_jumps_by_nature_pages_only_when_it_stays_out(judge):
+    def load(readings):
+        return lambda time: 900 if 0 <= time - FAULT < readings * 600 else random.Random(time).choice([2, 3, 40, 45])
+
+    risks = [[i.risk for i in opened(judge(series("power", load(readings), days=16)))] for readings in (1, 4)]
+    assert risks == [["medium"], ["high"]]
+
+
 def test_retained_messages_are_stored_but_not_judged():
     output = run_online(merged(climate(ROOM, 17), [message(FAULT + 1, ROOM, {"co2": 9000}, retain=True)]))
     assert output.incidents == []
@@ -231,9 +248,10 @@ def test_a_flapping_signal_does_not_reopen_again_and_again(judge):
 
 
 def test_higher_sensitivity_never_finds_less():
-    bump = during(FAULT + 2 * HOUR, 1, "co2", lambda _, value: 1100)
+    bumps = {size: during(FAULT, 3, "temperature", lambda _, value, by=size / 5: value + by) for size in range(1, 12)}
+    rooms = merged(*(climate(f"campus/b{size}/1/climate", 16, 900, change=bump) for size, bump in bumps.items()))
     found = [
-        len(opened(run_online(climate(ROOM, 17, change=bump), office_model(), sensitivity=level).incidents))
+        len(opened(run_online(rooms, office_model(), sensitivity=level).incidents))
         for level in ("low", "normal", "high")
     ]
     assert found == sorted(found) and found[0] < found[-1]

@@ -102,7 +102,18 @@ def test_files_merge_in_time_order_and_equal_times_keep_theirs(items, monkeypatc
 
 
 @pytest.mark.parametrize(
-    "wrong", [0, 734211, -5, 1e15 * 9, 1e300, "9999-01-01", "1999-01-01", "soon", time.time() + 9 * DAY]
+    "wrong",
+    [
+        0,
+        734211,
+        -5,
+        1e15 * 9,
+        1e300,
+        "9999-01-01",
+        "1999-01-01",
+        "soon",
+        pytest.param(time.time() + 9 * DAY, id="next-week"),
+    ],
 )
 @pytest.mark.parametrize("place", [0, 1, 2])
 def test_a_far_off_time_is_refused(items, wrong, place):

@@ -14,7 +14,7 @@ def office_histories():
     output = run_online(merged(*(climate(f"campus/b{n}/1/climate", 16, every=900) for n in range(3))))
     readings = np.concatenate(output.history)
     series = [readings[readings["series"] == index] for index in np.unique(readings["series"])]
-    return [History(one, np.zeros(len(one), bool), np.zeros(len(one), bool)) for one in series]
+    return [History(one, np.zeros(len(one), bool)) for one in series]
 
 
 @cache

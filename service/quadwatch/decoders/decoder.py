@@ -164,5 +164,4 @@ def _entry(message: Message, device: str, zone: str, family: str, rows: list[Row
         message.retain,
         is_bound,
         message.record,
-        message.receipt,
     )

@@ -51,7 +51,8 @@ class Identity(PerDevice[Voice]):
             if (voice := self.state.get(device.id)) and voice.homes == [voice.topic] == [device.name]:
                 voice.homes[0] = voice.topic = device.name
 
-    def observe(self, entry: Entry, device: Device) -> bool:
+    def is_foreign(self, entry: Entry, device: Device) -> bool:
+        """Asked before anything else sees the entry, since a forgery must change nothing about the device."""
         voice = self.state.get(device.id)
         if voice is None:
             voice = self.state[device.id] = Voice()

@@ -11,6 +11,8 @@ BURST = 1.0  # messages closer than this are one report
 STEPS_PER_DOUBLING = 4
 MEMORY = 4000  # gaps
 PAUSE_MEMORY = 30 * DAY
+WEEK = 7 * DAY
+MISSED_HOURS = 4  # of those in which it always speaks
 
 
 class Rhythm(Struct, array_like=True, gc=False):
@@ -21,6 +23,8 @@ class Rhythm(Struct, array_like=True, gc=False):
     usual: float = inf  # the 99th percentile
     typical: float = inf  # the median
     limit: float = inf  # infinite while learning
+    skipped: int = 0  # a bit for each hour of the day that it let pass this week, and 24 more for the week before
+    week: int = 0
 
     def learn(self, gap: float, now: float) -> None:
         if gap < BURST:
@@ -33,6 +37,13 @@ class Rhythm(Struct, array_like=True, gc=False):
             self.pauses = sorted([*recent, (gap, now)], reverse=True)[:3]
         if self.count & 31 == 0 or gap > HOUR or gap > self.usual:
             self._review(now)
+        if gap > HOUR:
+            self.skipped |= _whole_hours(gap, now)
+
+    def misses_its_hours(self, quiet: float, now: float) -> bool:
+        """A light sensor that rests all night may still be missed by noon."""
+        missed = _whole_hours(quiet, now) & ~(self.skipped | self.skipped >> 24)
+        return self.week > 0 and missed.bit_count() >= MISSED_HOURS
 
     def sleeps(self) -> bool:
         """Whether it is off for hours most nights, and so probably for whole weekends."""
@@ -44,6 +55,8 @@ class Rhythm(Struct, array_like=True, gc=False):
             self.count = sum(self.gaps.values())
         self.typical, self.usual = self._quantile(0.5), self._quantile(0.99)
         age = now - self.since
+        if age // WEEK > self.week:
+            self.week, self.skipped = int(age // WEEK), (self.skipped & 0xFFFFFF) << 24
         if self.usual > 20 * self.typical and self.usual > HOUR:  # it speaks only when something happens
             ready = age >= 14 * DAY and self.count >= 30
             limit = 3 * max(self.usual, self.pauses[0][0] if self.pauses else 0, DAY)
@@ -60,3 +73,8 @@ class Rhythm(Struct, array_like=True, gc=False):
             if left <= 0:
                 return float(2 ** ((step + 1) / STEPS_PER_DOUBLING))
         return inf
+
+
+def _whole_hours(gap: float, end: float) -> int:
+    last = int(end // HOUR)
+    return sum(1 << hour % 24 for hour in range(max(int((end - gap) // HOUR) + 1, last - 24), last))

@@ -10,7 +10,8 @@ from math import inf
 from msgspec import Struct
 
 from quadwatch.detectors.contract import SCORES, Detector, Device, Site
-from quadwatch.detectors.rhythm import Rhythm
+from quadwatch.detectors.rhythm import MISSED_HOURS, Rhythm
+from quadwatch.domain.calendar import HOLIDAY
 from quadwatch.domain.events import Command, Entry, Link, Loss, ModelChange
 from quadwatch.domain.findings import Evidence, Finding, Recovery
 from quadwatch.domain.names import parent, short
@@ -20,6 +21,7 @@ from quadwatch.domain.times import DAY, HOUR, MINUTE, duration
 CROWD = 3  # the fewest devices that make an outage, or a site whose stillness is not one device's
 RECONNECT_TIME = MINUTE
 PAGE_AFTER = 8 * HOUR  # a steady reporter has lost a working day's data
+FIRST_LOOK = MISSED_HOURS * HOUR
 GAP = "ingest_gap"
 
 
@@ -74,8 +76,10 @@ class Silence(Detector[Listening]):
             self._recover(device.id, watch)
         watch.rhythm.learn(clock - watch.heard, entry.time)
         watch.heard = clock
-        if watch.rhythm.limit < inf and not 0 < watch.due * MINUTE <= clock + watch.rhythm.limit + MINUTE:
-            self._schedule(device.id, watch, clock + watch.rhythm.limit)
+        if (limit := watch.rhythm.limit) < inf:
+            look_at = clock + (limit if limit < FIRST_LOOK else FIRST_LOOK)
+            if not 0 < watch.due * MINUTE <= look_at + MINUTE:
+                self._schedule(device.id, watch, look_at)
 
     def tick(self, now: float) -> None:
         state = self.state
@@ -169,9 +173,12 @@ class Silence(Detector[Listening]):
         quiet, limit = clock - watch.heard, watch.rhythm.limit
         if quiet > limit and watch.rhythm.sleeps():
             limit += HOUR * sum(self.site.calendar.slot(now - HOUR * back) >= 24 for back in range(int(quiet // HOUR)))
-        if quiet <= limit < inf:
-            self._schedule(key, watch, watch.heard + limit)
-        return quiet > limit
+        is_holiday = self.site.calendar.slot(now) // 24 == HOLIDAY
+        if quiet > limit or (not is_holiday and watch.rhythm.misses_its_hours(quiet, now)):
+            return True
+        if limit < inf:
+            self._schedule(key, watch, watch.heard + min(limit, max(FIRST_LOOK, quiet + HOUR)))
+        return False
 
     def _report(self, overdue: list[int], clock: float, now: float) -> None:
         members: defaultdict[str, list[Watch]] = defaultdict(list)
@@ -202,20 +209,18 @@ class Silence(Detector[Listening]):
 
     def _report_silent(self, key: int, watch: Watch, clock: float, now: float) -> None:
         quiet, is_steady = clock - watch.heard, watch.rhythm.limit < DAY
+        expected = f"within {duration(watch.rhythm.usual)}" if quiet > watch.rhythm.limit else "every hour at this time"
         pages = bool(watch.cause) and is_steady
         if not watch.cause and is_steady:
             self._schedule(key, watch, watch.heard + PAGE_AFTER)
         watch.cause = f"silent {watch.name}"
-        text = (
-            f"{short(watch.name)}: no message for {duration(quiet)}, expected one within {duration(watch.rhythm.usual)}"
-        )
+        text = f"{short(watch.name)}: no message for {duration(quiet)}, expected one {expected}"
         self._find(watch, "silent", "high" if pages else "medium", text, self._zone(watch), clock, now)
 
     def _find(self, watch: Watch, kind: str, risk: Risk, text: str, zone: str, clock: float, now: float) -> None:
-        quiet = clock - watch.heard
-        evidence = Evidence(
-            self.name, watch.name, None, round(quiet), 0, round(watch.rhythm.limit), "seconds since its last message"
-        )
+        quiet, limit = clock - watch.heard, watch.rhythm.limit
+        most = round(limit if quiet > limit else FIRST_LOOK)
+        evidence = Evidence(self.name, watch.name, None, round(quiet), 0, most, "seconds since its last message")
         self.site.found.append(
             Finding(
                 cause=watch.cause,

@@ -26,7 +26,6 @@ class Entry(Logged, tag="rows", gc=False):
     retain: bool = False
     bound: bool = False  # the principal comes from a topic level that the broker ties to a login
     record: int = 0
-    receipt: int = 0
 
 
 class Tick(Logged, tag="tick"):

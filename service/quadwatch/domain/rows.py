@@ -17,7 +17,6 @@ class Message(Struct, gc=False):
     payload: bytes
     retain: bool = False
     record: int = 0  # its number in a recording
-    receipt: int = 0  # identifies a QoS 1 delivery, so that a redelivery is not stored twice
 
 
 class Row(Struct, array_like=True, gc=False):

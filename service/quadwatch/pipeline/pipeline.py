@@ -14,6 +14,7 @@ from typing import Any
 from msgspec import Struct
 
 from quadwatch.detectors.contract import Detector, Device, Site
+from quadwatch.detectors.identity import Identity
 from quadwatch.detectors.numeric.bank import Bank
 from quadwatch.detectors.numeric.layout import Table
 from quadwatch.detectors.registry import Registry
@@ -73,6 +74,7 @@ class Pipeline(Part[Clock]):
         self.stages = [stage(settings, self.book) for stage in STAGES]
         self.model: RiskModel | None = None
         self.failures: Counter[str] = Counter()  # by detector
+        self._identity = next(d for d in self.detectors if isinstance(d, Identity))
         self._observers = [(d, d.observe) for d in self.detectors if type(d).observe is not Detector.observe]
         self._tickers = [d for d in self.detectors if type(d).tick is not Detector.tick]
         self._readings = Readings(self.site, self.bank)
@@ -123,9 +125,18 @@ class Pipeline(Part[Clock]):
         if entry.retain:  # old state, sent again at every subscribe
             self._output.rows += len(entry.rows)
             return
-        device = self.registry.admit(entry)
+        known = self.site.devices.get(entry.device)
+        if known is None:
+            self._identity.is_foreign(entry, device := self.registry.admit(entry))  # learns its first home
+            self._observe(entry, device)
+        elif not self._identity.is_foreign(entry, known):
+            self._observe(entry, self.registry.admit(entry))
         self._output.rows += len(entry.rows)
         self.state.last_entry = entry.time
+        if self.site.found:
+            self._step(entry.time, is_tick=False)
+
+    def _observe(self, entry: Entry, device: Device) -> None:
         for detector, observe in self._observers:
             try:
                 if observe(entry, device):
@@ -136,8 +147,6 @@ class Pipeline(Part[Clock]):
             self._readings.add(entry, device)
         device.last_seen = entry.time
         device.messages += 1
-        if self.site.found:
-            self._step(entry.time, is_tick=False)
 
     def _advance(self, time: float) -> None:
         state = self.state

@@ -20,7 +20,6 @@ from quadwatch.pipeline.model import RiskModel
 from quadwatch.pipeline.risk import LEVELS, Scores, score
 
 QUIET_TIME = 30 * MINUTE
-STILL_OUT = 0.5  # this far outside its hour's band, in daily ranges, a series has not recovered
 SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
 
 
@@ -81,7 +80,7 @@ class Readings:
         unrest[1:, 0], unrest[1:, 1] = 1000 * np.minimum(5 * measured.outcomes["unrest"], 1) * is_mature, is_mature
         flagged = np.flatnonzero(scores.score >= LEVELS[sensitivity].medium)
         findings = self._findings(flagged, measured, scores, model) if len(flagged) else []
-        for index in np.flatnonzero(measured.outcomes["unrest"] > STILL_OUT).tolist():
+        for index in np.flatnonzero(measured.outcomes["unrest"] > LEVELS[sensitivity].still_out).tolist():
             owner = bisect_right(self._ends, index)
             entry = self._entries[owner]
             findings.append((self._ends[owner], entry.time, Persistence(_cause(entry, self._rows[index]))))

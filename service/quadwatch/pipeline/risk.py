@@ -7,6 +7,7 @@ import numpy as np
 
 from quadwatch.detectors.numeric import layout as at
 from quadwatch.detectors.numeric.rules import departures, is_mature, new_ground, possible_kinds
+from quadwatch.domain.times import HOUR
 from quadwatch.pipeline.model import RiskModel
 from quadwatch.settings.detection import Sensitivity
 
@@ -17,15 +18,18 @@ class Level(NamedTuple):
     new_ground: float  # a record broken by this much is medium risk too...
     least_doubt: float  # ...unless the model's probability of a fault is below this
     records_alone: bool  # whether records count where there is no model to ask
+    still_out: float  # this far outside its hour's band, in daily ranges, a series keeps its incident open
 
 
 LEVELS: dict[Sensitivity, Level] = {
-    "low": Level(0.8, 0.95, np.inf, 1.0, False),
-    "normal": Level(0.6, 0.87, 0.1, 0.04, False),
-    "high": Level(0.5, 0.8, 0.05, 0.01, True),
+    "low": Level(0.8, 0.95, np.inf, 1.0, False, 0.2),
+    "normal": Level(0.6, 0.84, 0.1, 0.04, False, 0.2),
+    "high": Level(0.5, 0.8, 0.05, 0.01, True, 0.5),
 }
 FEW_ATTRIBUTES = 4
 GROSS = 4.0  # a departure that no model may excuse
+SECONDED = 0.1  # a lesser departure stands if the model gives a fault this probability
+JUMPY = 0.5  # a series whose usual day has a step of this many daily ranges
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,15 @@ def score(features: at.Table, outcomes: at.Table, model: RiskModel | None, sensi
             explained = chosen[possible_kinds(features[chosen]).any(axis=1)]
             scores[explained] = np.maximum(scores[explained], probability[explained])
     broken = (record >= 1) & np.where(by_model, probability >= level.least_doubt, level.records_alone)
-    scores[broken] = np.maximum(scores[broken], level.medium)
+    seconded = (departure >= caution) & (probability >= max(SECONDED, level.least_doubt))
+    scores[broken | seconded] = np.maximum(scores[broken | seconded], level.medium)
+    blips = _is_blip(features, outcomes)
+    scores[blips] = np.minimum(scores[blips], level.high - 0.01)
     scores[outcomes["stage"] == at.LEARNING] = np.nan
     return Scores(scores, by_model, found)
+
+
+def _is_blip(features: at.Table, outcomes: at.Table) -> at.Table:
+    """A series that jumps by nature pages no one before its third reading out of band."""
+    out_for = HOUR * features[:, at.EXCURSION]
+    return np.asarray((features[:, at.JUMPINESS] > JUMPY) & (out_for > 0) & (out_for < 2.5 * outcomes["gap"]))

@@ -48,7 +48,7 @@ def _histories(db: Database, pipeline: Pipeline, until: float, standing: dict[st
     }
     by_device: defaultdict[str, list[Incident]] = defaultdict(list)
     for incident in incidents.since(db, since):
-        for device in incident.devices if standing.get(incident.id, True) else ():
+        for device in incident.devices if standing.get(incident.id, incident.status == "firing") else ():
             by_device[device].append(incident)
     histories = []
     for index in sorted(chosen):  # one at a time, to bound the memory
@@ -57,9 +57,7 @@ def _histories(db: Database, pipeline: Pipeline, until: float, standing: dict[st
         readings["time"] = np.maximum.accumulate(readings["time"])  # as the kernel takes late readings
         if len(readings) >= LEAST_READINGS:
             device, attribute = names[index]
-            histories.append(
-                _marked(readings, [i for i in by_device[device] if _involves(i, device, attribute)], standing)
-            )
+            histories.append(_marked(readings, [i for i in by_device[device] if _involves(i, device, attribute)]))
     return histories
 
 
@@ -68,9 +66,8 @@ def _involves(incident: Incident, device: str, attribute: str) -> bool:
     return incident.status == "firing" or not named or attribute in named
 
 
-def _marked(readings: at.Table, involved: list[Incident], standing: dict[str, bool]) -> History:
-    marked = History(readings, np.zeros(len(readings), bool), np.zeros(len(readings), bool))
+def _marked(readings: at.Table, involved: list[Incident]) -> History:
+    times, excluded = readings["time"], np.zeros(len(readings), bool)
     for incident in involved:
-        during = (readings["time"] >= incident.starts_at - HOUR) & (readings["time"] <= (incident.ends_at or np.inf))
-        (marked.excluded if incident.status == "firing" or incident.id in standing else marked.suspect)[during] = True
-    return marked
+        excluded |= (times >= incident.starts_at - HOUR) & (times <= (incident.ends_at or np.inf))
+    return History(readings, excluded)

@@ -23,20 +23,15 @@ ROWS_PER_FAULT = 4
 FAULT_COST = 0.1  # a planted fault weighs as much as this many normal days
 ECHO_DAYS = 0.03
 VERDICT_DAYS, VERDICT_FAULTS = 3.0, 10.0  # the weight of an operator's "false" and "true"
-CLEAR_DEPARTURE = 1.5
+CLEAR_DEPARTURE = 1.0
 
 
 @dataclass(frozen=True)
 class History:
-    """One series' readings.
-
-    Rows of an open incident are never normal. Those of a resolved one are, unless the online detectors also found
-    them far out: leaving out all that a model once flagged would teach the next model its mistakes.
-    """
+    """One series' readings."""
 
     readings: at.Table
-    suspect: at.Table  # under a resolved incident
-    excluded: at.Table  # under an open incident, or one that an operator confirmed
+    excluded: at.Table  # never normal: under an open incident, or one that an operator confirmed
 
 
 @dataclass(frozen=True)
@@ -78,6 +73,7 @@ class Examples:
 
 
 def make(histories: list[History], rng: np.random.Generator) -> Examples:
+    histories = [_without_likely_faults(history) for history in histories]
     total = sum(len(history.readings) for history in histories)
     copies = min(max(READINGS // total, 2), MOST_COPIES)
     normal, faulty = [], []
@@ -92,7 +88,7 @@ def make(histories: list[History], rng: np.random.Generator) -> Examples:
 def stock(rng: np.random.Generator) -> Examples:
     """They count as earlier than any of the site's rows, so they are trained on and never held out."""
     nowhere = np.zeros(STOCK_READINGS, bool)
-    histories = [History(stock_series(rng), nowhere, nowhere) for _ in range(STOCK_SERIES)]
+    histories = [History(stock_series(rng), nowhere) for _ in range(STOCK_SERIES)]
     normal = Examples.join([_normal(history, PLAIN_ROWS / READINGS, rng) for history in histories])
     made = Examples.join([_thinned(normal, MOST_ODD_ROWS // 3, rng), *(_faulty(history, rng) for history in histories)])
     return replace(made, time=np.zeros(len(made)))
@@ -117,13 +113,26 @@ def _features(history: at.Table) -> tuple[at.Table, at.Table]:
     return features, outcomes
 
 
+def _without_likely_faults(history: History) -> History:
+    """Also exclude each odd spell in which the online detectors found a departure.
+
+    They decide, and not the incidents: else a fault that one model missed would be normal to the next, and a false
+    alarm would never be unlearned.
+    """
+    features, outcomes = _features(history.readings)
+    is_odd = possible_kinds(features).any(axis=1)
+    spell = np.cumsum(~is_odd)
+    is_clear = departures(features, outcomes).max(axis=1) >= CLEAR_DEPARTURE
+    return History(history.readings, history.excluded | (is_odd & np.isin(spell, spell[is_odd & is_clear])))
+
+
 def _varied(history: History, rng: np.random.Generator) -> History:
     """It may start later, too: a series that has seen little is surprised more often."""
     times = history.readings["time"]
     first = int(np.searchsorted(times, rng.uniform(times[0] - 4 * DAY, max(times[0], times[-1] - 6 * DAY))))
     readings = history.readings[first:].copy()
     readings["value"], readings["slot"] = vary(readings["time"], readings["value"], readings["slot"], rng)
-    return History(readings, history.suspect[first:], history.excluded[first:])
+    return History(readings, history.excluded[first:])
 
 
 def _normal(history: History, plain_share: float, rng: np.random.Generator) -> Examples:
@@ -131,8 +140,6 @@ def _normal(history: History, plain_share: float, rng: np.random.Generator) -> E
     times = history.readings["time"]
     features, outcomes = _features(history.readings)
     usable = (outcomes["stage"] == at.MATURE) & ~history.excluded
-    suspect = np.flatnonzero(history.suspect)
-    usable[suspect] &= departures(features[suspect], outcomes[suspect]).max(axis=1, initial=0) < CLEAR_DEPARTURE
     chance = np.where(possible_kinds(features).any(axis=1), 1, min(plain_share, 1))
     chosen = np.flatnonzero(usable & (rng.random(len(times)) < chance))
     days = np.median(np.diff(times)) / DAY / chance[chosen] if len(chosen) else np.zeros(0)
@@ -167,7 +174,7 @@ def _faulty(history: History, rng: np.random.Generator) -> Examples:
 
     # The hours after a fault still echo in the averages. They are normal, or no incident would end in time.
     since = times - np.maximum.accumulate(np.where(planted.values != history.readings["value"], times, 0))
-    is_echo = (since > 0.5 * HOUR) & (since < 12 * HOUR) & (planted.fault < 0) & ~history.suspect & ~history.excluded
+    is_echo = (since > 0.5 * HOUR) & (since < 12 * HOUR) & (planted.fault < 0) & ~history.excluded
     echo = rng.permutation(np.flatnonzero(usable & is_echo))[: len(planted.kinds)]
     return Examples.join(
         [faults, Examples(features[echo], np.full(len(echo), NORMAL), np.full(len(echo), ECHO_DAYS), times[echo])]

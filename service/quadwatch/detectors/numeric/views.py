@@ -7,6 +7,8 @@ from quadwatch.detectors.numeric import layout as at
 from quadwatch.domain.times import HOUR
 from quadwatch.methods.compiled import compiled
 
+IDLE_WEIGHT = 0.5  # an office that is unused for a day is not stuck
+
 
 @compiled
 def share(elapsed: float, memory: float) -> float:
@@ -34,8 +36,8 @@ def update_views(series: Any, value: float, elapsed: float, slot: float, profile
     series.zigzag += quick * (turn - series.zigzag)
     if step:
         series.last_flat_hours, series.flat_hours = series.flat_hours, 0.0
-    elif not _is_resting(series, slot):
-        series.flat_hours += min(elapsed, 10 * series.gap) / HOUR
+    else:
+        series.flat_hours += _stillness_weight(series, slot, profile) * min(elapsed, 10 * series.gap) / HOUR
     series.value, series.step = value, tame_step
 
     view = series.views
@@ -52,8 +54,12 @@ def update_views(series: Any, value: float, elapsed: float, slot: float, profile
 
 
 @compiled
-def _is_resting(series: Any, slot: float) -> bool:
-    """Whether it stands at the value where it ends up most days, with no reason to expect it to move."""
-    to_edge = min(abs(series.value - series.middle[at.VALUE, 0]), abs(series.value + series.middle[at.VALUE, 1]))
-    may_idle = 10 * series.resolution >= series.swing or slot >= 24 or series.days < 7
-    return bool(to_edge <= 0.1 * series.resolution and series.still_share > 0.2 and may_idle)
+def _stillness_weight(series: Any, slot: float, profile: float) -> float:
+    """At the value where a series ends up most days, time counts only in part, and only when it is usually busy."""
+    for side in range(2):
+        value = series.value * (1 - 2 * side)
+        to_edge = max(abs(value - series.middle[at.VALUE, side]), abs(value - series.usual[at.VALUE, side]))
+        if to_edge <= 0.1 * series.resolution:
+            may_idle = 10 * series.resolution >= series.swing or slot >= 24 or series.hour_days[int(slot)] < 3
+            return 0.0 if may_idle or abs(profile - series.value) <= series.hour_spread[int(slot)] else IDLE_WEIGHT
+    return 1.0

@@ -20,7 +20,7 @@ def explain(
         longest = max(flat / (1 + max(float(features[column(at.FLAT, at.RECORD)]), 0)), HOUR)
         detector, text = (
             "stuck",
-            f"{seen}, unchanged for {duration(flat)}, expected a change within {duration(longest)}",
+            f"{seen}, unchanged for at least {duration(flat)}, expected a change within {duration(longest)}",
         )
     elif kind == "noise":
         times = 1 + max(
@@ -40,4 +40,4 @@ def _rounded(observed: float, low: float, high: float) -> tuple[float, float, fl
     """Enough digits to tell the band's ends apart."""
     spread = high - low or abs(observed - high) or abs(observed) or 1.0
     digits = max(0, 1 - floor(log10(spread)))
-    return round(observed, digits + 2), round(low, digits), round(high, digits)
+    return round(observed, digits + 2) + 0.0, round(low, digits) + 0.0, round(high, digits) + 0.0  # never -0
