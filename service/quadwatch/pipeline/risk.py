@@ -24,7 +24,7 @@ class Level(NamedTuple):
 LEVELS: dict[Sensitivity, Level] = {
     "low": Level(0.8, 0.95, np.inf, 1.0, False, 0.2),
     "normal": Level(0.6, 0.84, 0.1, 0.04, False, 0.2),
-    "high": Level(0.5, 0.8, 0.05, 0.01, True, 0.5),
+    "high": Level(0.6, 0.8, 0.05, 0.01, True, 0.5),
 }
 FEW_ATTRIBUTES = 4
 GROSS = 4.0  # a departure that no model may excuse

@@ -38,8 +38,10 @@ def band(series: Any, which: int, slot: float) -> tuple[float, float]:
     if series.stage != at.MATURE or not _days_seen(series, hour) or not _days_seen(series, near):
         high, low = series.record[at.VALUE, 0], -series.record[at.VALUE, 1]
         return (low, high) if which == at.VALUE_BAND else (low - high, high - low)
-    edges = series.bands[which]
-    return -max(edges[hour, 1], edges[near, 1]), max(edges[hour, 0], edges[near, 0])
+    own = series.bands[which, hour]
+    # The hour that has just ended counts as it was before, or a lasting fault would excuse itself.
+    other = series.last_band[which] if near == series.last_hour else series.bands[which, near]
+    return -max(own[1], other[1]), max(own[0], other[0])
 
 
 @compiled
@@ -67,6 +69,7 @@ def _close_hour(series: Any, unit: float) -> None:
         step = (0.5 * (edges[0] + edges[1]) + 0.1 * unit) * (1 + 8 / (1 + all_days) ** 2)
         for side in range(2):
             excess = series.slot_band[which, side] - edges[side]
+            series.last_band[which, side] = edges[side] if all_days else series.slot_band[which, side]
             edges[side] += excess if not all_days else min(excess, step) if excess > 0 else BAND_FADE * excess
     low, high = -series.bands[at.VALUE_BAND, hour, 1], series.bands[at.VALUE_BAND, hour, 0]
     mean = min(max(series.slot_sum / series.slot_count, low), high)
@@ -79,4 +82,4 @@ def _close_hour(series: Any, unit: float) -> None:
         series.hour_spread[slot] = spread + max(1 / days, 0.1) * (error - spread)
     series.hour_mean[slot] += max(1 / (days + 1), 0.2) * (mean - series.hour_mean[slot])
     series.hour_days[slot] = min(days + 1, 30)
-    series.slot_count = 0
+    series.slot_count, series.last_hour = 0, hour
