@@ -47,7 +47,7 @@ def replayed(folder, pieces, batch_size=2000):
 
 
 def test_replays_agree_across_batch_sizes_and_restarts_with_training(tmp_path, monkeypatch):
-    monkeypatch.setattr(examples, "MOST_COPIES", 15)
+    monkeypatch.setattr(examples, "MOST_COPIES", 30)
     monkeypatch.setattr(examples, "STOCK_SERIES", 20)
     traffic = eventful_week()
     straight = replayed(tmp_path / "straight", [traffic])

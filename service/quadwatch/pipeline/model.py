@@ -34,6 +34,7 @@ class Artifact(Struct, frozen=True):
     screen: Screen
     risk: str
     kind: str
+    odds: float = 1.0  # a factor on those that the risk DART gives
 
 
 class RiskModel:
@@ -54,7 +55,8 @@ class RiskModel:
         return passed
 
     def probability(self, features: at.Table) -> at.Table:
-        return np.asarray(self._risk.predict(features, num_threads=1)) if len(features) else np.zeros(0)
+        raw = np.asarray(self._risk.predict(features, num_threads=1)) if len(features) else np.zeros(0)
+        return np.asarray(raw / (raw + (1 - raw) / self._artifact.odds))
 
     def kinds(self, features: at.Table) -> at.Table:
         """The likeliest of the kinds that the reading could be at all."""

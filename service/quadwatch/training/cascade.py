@@ -19,6 +19,7 @@ TRIALS = ((0.05, 12), (0.15, 24), (0.05, 24))  # drop rate and leaves; their num
 ROUNDS = 70
 VALIDATION = 0.2
 MOST_RESAMPLED = 6_000  # rows; some samplers are quadratic
+RESAMPLED_FAULTS = 0.15  # their share of those rows
 MISS_COST = 200  # of the screen: missing a fault, against passing a normal row on
 
 # More of these never makes a fault less likely, and more of those never makes it likelier.
@@ -59,11 +60,12 @@ def fit(examples: Examples, balance: Balance) -> tuple[bytes, dict[str, float]]:
     """Return the artifact, and what the search chose."""
     is_fault = examples.kind != NORMAL
     drop_rate, leaves = _search(examples)
-    risk = _fit_risk(_dataset(examples, balance), drop_rate, leaves)
+    data, odds = (_weighted(examples), 1.0) if balance == "weights" else _resampled(examples, balance)
+    risk = _fit_risk(data, drop_rate, leaves)
     faults = examples.where(is_fault)
     kinds = lightgbm.Dataset(faults.features, faults.kind, weight=faults.weight)
     kind = lightgbm.train(DART | {"objective": "multiclass", "num_class": len(KINDS), "num_leaves": 8}, kinds, 12)
-    artifact = Artifact(at.FEATURES, _screen(examples), risk.model_to_string(), kind.model_to_string())
+    artifact = Artifact(at.FEATURES, _screen(examples), risk.model_to_string(), kind.model_to_string(), odds)
     return msgpack.encode(artifact), {"drop_rate": drop_rate, "leaves": leaves}
 
 
@@ -78,20 +80,26 @@ def _search(examples: Examples) -> tuple[float, int]:
     earlier, later = examples.where(~is_later), examples.where(is_later)
     if not earlier.has_both_classes() or not later.has_both_classes():
         return TRIALS[0]
-    data = _dataset(earlier, "weights")
+    data = _weighted(earlier)
     return min(
         TRIALS,
         key=lambda trial: loss(later, np.asarray(_fit_risk(data, *trial).predict(later.features, num_threads=1))),
     )
 
 
-def _dataset(examples: Examples, balance: Balance) -> lightgbm.Dataset:
-    if balance == "weights":
-        cost = examples.cost()
-        return lightgbm.Dataset(examples.features, examples.kind != NORMAL, weight=cost / cost.mean())
+def _weighted(examples: Examples) -> lightgbm.Dataset:
     cost = examples.cost()
-    drawn = np.random.default_rng(0).choice(len(cost), min(len(cost), MOST_RESAMPLED), p=cost / cost.sum())
-    return lightgbm.Dataset(*resample(examples.features[drawn], examples.kind[drawn] != NORMAL, balance, 0))
+    return lightgbm.Dataset(examples.features, examples.kind != NORMAL, weight=cost / cost.mean())
+
+
+def _resampled(examples: Examples, balance: Balance) -> tuple[lightgbm.Dataset, float]:
+    """With the factor that brings the odds of a fault back to the real ones, since the thresholds rest on those."""
+    cost, is_fault = examples.cost(), examples.kind != NORMAL
+    of_faults, of_normal = cost[is_fault].sum(), cost[~is_fault].sum()
+    chance = cost * np.where(is_fault, RESAMPLED_FAULTS / of_faults, (1 - RESAMPLED_FAULTS) / of_normal)
+    drawn = np.random.default_rng(0).choice(len(cost), min(len(cost), MOST_RESAMPLED), p=chance)
+    rows, labels = resample(examples.features[drawn], is_fault[drawn], balance, 0)
+    return lightgbm.Dataset(rows, labels), float(of_faults / of_normal * (1 - labels.mean()) / labels.mean())
 
 
 def _fit_risk(data: lightgbm.Dataset, drop_rate: float, leaves: int) -> lightgbm.Booster:
