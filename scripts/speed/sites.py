@@ -79,7 +79,9 @@ class Sites:
         # Each device begins with a burst, so that the benchmark's own pace is no flood to it.
         burst = max(self.messages // devices // 2, 1)
         every = HOUR if devices <= 1_000 else 2 * HOUR
-        with closing(Engine(settings_for(folder))) as engine:
+        # Judging a large site's zones every five minutes of its past would take ten minutes.
+        settings = settings_for(folder).model_copy(update={"joint_interval_minutes": 5 if devices <= 1_000 else 60})
+        with closing(Engine(settings)) as engine:
             for start, end, pace in ((now - PAST - 10, now - PAST, 10 / burst), (now - PAST, now, every)):
                 for _ in replay(engine, rounds(devices, start, end, pace, rng)):
                     pass

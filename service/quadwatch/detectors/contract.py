@@ -98,6 +98,11 @@ class PerDevice(Detector[dict[int, State]]):
         super().__init__(site)
         self.state = {}
 
+    def load(self, data: bytes) -> None:
+        super().load(data)
+        loaded = self.state  # keyed again, so that all detectors share each id
+        self.state = {device.id: loaded[device.id] for device in self.site.devices.values() if device.id in loaded}
+
     def forget(self, device: Device) -> None:
         self.state.pop(device.id, None)
 

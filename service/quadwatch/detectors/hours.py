@@ -10,7 +10,7 @@ from quadwatch.domain.times import DAY, HOUR
 
 LEAST_DAYS, LEAST_ACTIVE_HOURS = 7, 40  # fewer, and the device is too rarely used to have habits
 NEARBY = 2  # hours either side that must be still too
-_MESSAGES, _COMMANDS = "\0messages", "\0commands"  # beside attribute names
+_COMMANDS = "\0commands"  # beside attribute names
 
 
 class Habit(Struct, array_like=True, gc=False):
@@ -19,25 +19,35 @@ class Habit(Struct, array_like=True, gc=False):
     is_on: bool = False
 
 
-class Hours(PerDevice[dict[str, Habit]]):
+class Habits(Habit, array_like=True, gc=False):
+    """That of the device's messages, and those of its commands and switches if it has any."""
+
+    others: dict[str, Habit] | None = None
+
+    def of(self, name: str) -> Habit:
+        self.others = self.others or {}
+        return self.others.get(name) or self.others.setdefault(name, Habit())
+
+
+class Hours(PerDevice[Habits]):
     name = "hours"
-    state_type = dict[int, dict[str, Habit]]
+    state_type = dict[int, Habits]
 
     def observe(self, entry: Entry, device: Device) -> None:
         habits = self.state.get(device.id)
         if habits is None:
-            habits = self.state[device.id] = {_MESSAGES: Habit()}
+            habits = self.state[device.id] = Habits()
         hour = int(entry.time // HOUR)
         for row in entry.rows:
             if row.message == "command":
-                self._active(entry, device, habits.setdefault(_COMMANDS, Habit()), f"the command {row.attribute}", row)
+                self._active(entry, device, habits.of(_COMMANDS), f"the command {row.attribute}", row)
             elif type(row.value) is bool and row.attribute != "online":
-                habit = habits.get(row.attribute) or habits.setdefault(row.attribute, Habit())
+                habit = habits.of(row.attribute)
                 if row.value and not habit.is_on:
                     self._active(entry, device, habit, f"{row.attribute} turned on", row)
                 habit.is_on = row.value
-        if habits[_MESSAGES].hour != hour:
-            self._active(entry, device, habits[_MESSAGES], "a message", entry.rows[0])
+        if habits.hour != hour:
+            self._active(entry, device, habits, "a message", entry.rows[0])
 
     def _active(self, entry: Entry, device: Device, habit: Habit, what: str, row: Row) -> None:
         if habit.hour == (hour := int(entry.time // HOUR)):

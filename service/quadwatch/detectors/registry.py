@@ -37,7 +37,7 @@ class Registry(Part[Known]):
 
     def load(self, data: bytes) -> None:
         super().load(data)
-        self._site.devices = self.state.devices
+        self._site.devices = self.state.devices = {device.name: device for device in self.state.devices.values()}
 
     def admit(self, entry: Entry) -> Device:
         """The entry's device. Raises Refused, adding nothing, if the entry would pass a cap."""

@@ -19,7 +19,7 @@ class Rhythm(Struct, array_like=True, gc=False):
     since: float
     gaps: dict[int, int] = {}  # a histogram on a log scale
     count: int = 0
-    pauses: list[tuple[float, float]] = []  # the three longest recent gaps, and when they ended
+    pauses: tuple[tuple[float, float], ...] = ()  # the three longest recent gaps, and when they ended
     usual: float = inf  # the 99th percentile
     typical: float = inf  # the median
     limit: float = inf  # infinite while learning
@@ -34,7 +34,7 @@ class Rhythm(Struct, array_like=True, gc=False):
         self.count += 1
         if gap > 1.5 * self.typical:
             recent = [pause for pause in self.pauses if now - pause[1] < PAUSE_MEMORY]
-            self.pauses = sorted([*recent, (gap, now)], reverse=True)[:3]
+            self.pauses = tuple(sorted([*recent, (gap, now)], reverse=True)[:3])
         if self.count & 31 == 0 or gap > HOUR or gap > self.usual:
             self._review(now)
         if gap > HOUR:

@@ -56,6 +56,7 @@ class Joint(Detector[Together]):
 
     def load(self, data: bytes) -> None:
         state, learned = unpack(data, tuple[Together, Raw])
+        state.roster.share_names(self.site.devices.values())
         if state.method == self.state.method:
             self._adopt(state, unpack(learned, self.judge.learned_type))
         else:

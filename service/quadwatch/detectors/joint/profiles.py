@@ -47,10 +47,10 @@ class Record(Struct, array_like=True, gc=False):
         self.last_reported = height if was_reported else self.last_reported
 
 
-class Watch(Struct, array_like=True):
+class Watch(Struct, array_like=True, gc=False):
     serials: tuple[int, ...]
     profile: Profile
-    spell: list[float] = []  # the latest relation scores, while they are high
+    spell: tuple[float, ...] = ()  # the latest relation scores, while they are high
     since: float = 0.0
     height: float = 0.0  # the highest that this spell has kept up
     reported: bool = False
@@ -90,12 +90,12 @@ class Profiles(Judge[Watches]):
     def _follow_relation(self, panel: Panel, watch: Watch, judgement: Judgement, row: Array, now: float) -> None:
         if judgement.relation <= SPELL_FROM:
             watch.record.add(watch.height, watch.reported, now)
-            watch.spell, watch.height, watch.reported = [], 0.0, False
+            watch.spell, watch.height, watch.reported = (), 0.0, False
             return
         if not watch.spell:
             watch.since = now
         needed = max(2, round(LASTING / panel.interval))
-        watch.spell = [*watch.spell[1 - needed :], judgement.relation]
+        watch.spell = (*watch.spell[1 - needed :], judgement.relation)
         if len(watch.spell) < needed or judgement.level > 1:
             return
         watch.height = max(watch.height, min(watch.spell))

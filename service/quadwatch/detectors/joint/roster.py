@@ -4,7 +4,7 @@ A channel is one attribute of one device. A panel is a zone's channels, or a sha
 the cost of judging grows with the square of their number. A device's channels stay together where they fit.
 """
 
-from sys import intern
+from collections.abc import Iterable
 
 import numpy as np
 from msgspec import Struct, field
@@ -23,7 +23,7 @@ LONGEST_WORD = 80
 IGNORED = -1
 
 
-class Panel(Struct, array_like=True):
+class Panel(Struct, array_like=True, gc=False):
     id: int
     zone: str
     slots: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))  # rows of the roster's table
@@ -32,9 +32,6 @@ class Panel(Struct, array_like=True):
     attributes: list[str] = []
     due: float = 0.0
     interval: float = 0.0  # 0 until the controls have been applied
-
-    def __post_init__(self) -> None:
-        self.devices, self.attributes = list(map(intern, self.devices)), list(map(intern, self.attributes))
 
 
 class Feed(Struct, array_like=True, gc=False):
@@ -72,8 +69,23 @@ class Roster(Struct):
         panel.slots = np.append(panel.slots, np.int32(slot))
         panel.serials += (self._next_serial(),)
         panel.devices.append(entry.device)
-        panel.attributes.append(intern(row.attribute))
+        panel.attributes.append(row.attribute)
         panel.interval = 0.0
+
+    def share_names(self, devices: Iterable[Device]) -> None:
+        """After loading, where every mention of a name has become a string of its own."""
+        names = {name: name for device in devices for name in (device.name, device.zone)}
+
+        def shared(name: str) -> str:
+            return names.setdefault(name, name)
+
+        for feed in self.feeds.values():
+            feed.zone, feed.group = shared(feed.zone), shared(feed.group)
+        for panel in self.panels.values():
+            panel.zone, panel.devices[:] = shared(panel.zone), map(shared, panel.devices)
+            panel.attributes[:] = map(shared, panel.attributes)
+        self.feeds = {shared(name): feed for name, feed in self.feeds.items()}
+        self.filling = {shared(zone): panel for zone, panel in self.filling.items()}
 
     def code(self, feed: Feed, attribute: str, word: str) -> float | None:
         """None for a word among numbers, such as "unavailable". A channel with too many words is dropped."""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from quadwatch.detectors.numeric import layout as at
+from quadwatch.detectors.numeric.narrow import from_byte, from_half, to_byte, to_half
 from quadwatch.domain.times import DAY
 from quadwatch.methods.compiled import compiled
 
@@ -37,7 +38,13 @@ def learn_view(series: Any, view: int, value: float, most_beyond: float) -> None
         series.today[view, side] = max(series.today[view, side], extreme)
         if series.days < MATURE_DAYS:
             record = max(series.record[view, side], extreme)
-            series.record[view, side] = series.usual[view, side] = series.middle[view, side] = record
+            series.record[view, side] = series.usual[view, side] = record
+
+
+@compiled
+def middle_of(series: Any, view: int, side: int) -> float:
+    """A rather quiet day's extreme."""
+    return float(series.middle[view, side] if series.days >= MATURE_DAYS else series.record[view, side])
 
 
 @compiled
@@ -49,8 +56,9 @@ def close_day(series: Any, time: float) -> None:
     extremes, ordered, ranges = np.empty(kept), np.empty(kept), np.zeros(kept)
     for view in range(at.VIEW_COUNT):
         for side in range(2):
+            middle, reach = series.middle[view, side], from_half(series.daily_reach[view, side])
             for day in range(kept):
-                extremes[day] = series.daily_base[view, side] + _widened(series.daily[day, view, side])
+                extremes[day] = middle + from_byte(series.daily[day, view, side], reach)
             extreme = series.today[view, side]
             extremes[today] = extreme if extreme > NOTHING else series.usual[view, side]
             series.today[view, side] = NOTHING
@@ -61,25 +69,16 @@ def close_day(series: Any, time: float) -> None:
             series.record[view, side] = record = max(ordered[-1], record + RECORD_FADE * (ordered[-1] - record))
             series.seen[view, side] += SEEN_FADE * min(0.0, record - series.seen[view, side])
             series.usual[view, side] = ordered[int(0.75 * kept)]
-            series.middle[view, side] = series.daily_base[view, side] = ordered[int(0.4 * kept)]
+            series.middle[view, side] = middle = ordered[int(0.4 * kept)]
+            series.daily_reach[view, side] = to_half(max(ordered[-1] - middle, middle - ordered[0]))
+            reach = from_half(series.daily_reach[view, side])
             for day in range(kept):
-                series.daily[day, view, side] = _halved(extremes[day] - series.daily_base[view, side])
+                series.daily[day, view, side] = to_byte(extremes[day] - middle, reach)
                 ranges[day] += extremes[day] if view == at.VALUE else 0.0
     _sort(ranges)
     series.swing = max(
         ranges[int(0.85 * kept)], 0.5 * ranges[-1], 0.4 * (series.record[at.VALUE, 0] + series.record[at.VALUE, 1])
     )
-
-
-@compiled
-def _halved(value: float) -> Any:
-    """The upper half of a single-precision number, rounded: the same range, to within 0.4%."""
-    return np.uint16((np.float32(value).view(np.uint32) + 0x8000) >> 16)
-
-
-@compiled
-def _widened(half: int) -> Any:
-    return np.uint32(half << 16).view(np.float32)
 
 
 @compiled

@@ -4,7 +4,8 @@ from math import exp, log2
 from typing import Any
 
 from quadwatch.detectors.numeric import layout as at
-from quadwatch.detectors.numeric.profile import band
+from quadwatch.detectors.numeric.baseline import middle_of
+from quadwatch.detectors.numeric.profile import band, spread_at
 from quadwatch.domain.times import HOUR
 from quadwatch.methods.compiled import compiled
 
@@ -25,7 +26,7 @@ def measure_views(series: Any, unit: float, elapsed: float, out: at.Table) -> No
         one_sided = view >= at.VOLATILITY
         side = 0 if one_sided or x - series.usual[view, 0] >= -x - series.usual[view, 1] else 1
         x *= 1 - 2 * side
-        usual, record, middle = series.usual[view, side], series.record[view, side], series.middle[view, side]
+        usual, record, middle = series.usual[view, side], series.record[view, side], middle_of(series, view, side)
         if view == at.FLAT:
             scale, size = max(usual, 1.0), x / 24
         elif one_sided:
@@ -50,7 +51,7 @@ def measure_rest(series: Any, unit: float, slot: float, profile: float, elapsed:
     top, bottom = series.usual[at.VALUE, 0], -series.usual[at.VALUE, 1]
     beyond = max(value - high, low - value)
     sign = 1.0 if value >= profile else -1.0
-    spread = series.hour_spread[int(slot)] if series.hour_days[int(slot)] >= 3 else 0.5 * unit
+    spread = spread_at(series, slot) if series.hour_days[int(slot)] >= 3 else 0.5 * unit
     out[at.HOUR_EXCESS] = beyond / unit
     out[at.HOUR_TAIL] = beyond / (high - low + 0.05 * unit)
     out[at.RESIDUAL_Z] = abs(value - profile) / (spread + 0.03 * unit)

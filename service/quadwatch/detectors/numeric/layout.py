@@ -47,16 +47,19 @@ SERIES = np.dtype(
         *_fields(
             "<f8", "time raw value origin first born day_start held_time held_last kept_at excursion_start company_at"
         ),
-        *_fields("<i4", "count days has_worked rises falls direction role stage slot slot_count last_hour zone peer_group"),
+        *_fields("<i4", "count days rises falls slot_count zone peer_group"),
         *_fields("<f4", "least_unit strays step gap resolution still_share swing wildness entry_jump"),
         *_fields("<f4", "mean_30m mean_2h mean_12h mean_24h residual slow_residual volatility zigzag"),
         *_fields("<f4", "flat_hours last_flat_hours slot_sum own_weight own_shift own_unrest"),
+        *_fields("i1", "has_worked direction role stage slot last_hour"),
         *_fields("<f4", "views gained", (VIEW_COUNT,)),
         *_fields("<f4", "today usual middle record seen", _SIDES),
-        *_fields("<f4", "daily_base", _SIDES),
-        *_fields("<u2", "daily", (KEPT_DAYS, *_SIDES)),  # in half the bits, as differences from the base
-        *_fields("<f4", "hour_mean hour_spread", (72,)),  # by kind of day and hour
-        *_fields("<f4", "bands", (2, 24, 2)),
+        *_fields("<u2", "daily_reach", _SIDES),  # for this and the narrow fields below, see narrow.py
+        *_fields("i1", "daily", (KEPT_DAYS, *_SIDES)),  # differences from the middle
+        *_fields("<f4", "hour_mean", (72,)),  # by kind of day and hour
+        *_fields("<u2", "hour_spread", (72,)),
+        *_fields("<f4", "value_bands", (24, 2)),
+        *_fields("<u2", "move_bands", (24, 2)),
         *_fields("<f4", "slot_band last_band", (2, 2)),
         *_fields("u1", "hour_days", (72,)),
     ],

@@ -6,6 +6,7 @@ Movement is the value against its own last two hours, so weather and season leav
 from typing import Any
 
 from quadwatch.detectors.numeric import layout as at
+from quadwatch.detectors.numeric.narrow import from_half, to_half
 from quadwatch.methods.compiled import compiled
 
 BAND_FADE = 0.06  # a day
@@ -26,6 +27,12 @@ def expected(series: Any, slot: float) -> tuple[float, int]:
 
 
 @compiled
+def spread_at(series: Any, slot: float) -> float:
+    """How far from its mean the series usually gets in this hour."""
+    return float(from_half(series.hour_spread[int(slot)]))
+
+
+@compiled
 def _days_seen(series: Any, hour: int) -> int:
     return int(series.hour_days[hour] + series.hour_days[24 + hour] + series.hour_days[48 + hour])
 
@@ -38,10 +45,18 @@ def band(series: Any, which: int, slot: float) -> tuple[float, float]:
     if series.stage != at.MATURE or not _days_seen(series, hour) or not _days_seen(series, near):
         high, low = series.record[at.VALUE, 0], -series.record[at.VALUE, 1]
         return (low, high) if which == at.VALUE_BAND else (low - high, high - low)
-    own = series.bands[which, hour]
-    # The hour that has just ended counts as it was before, or a lasting fault would excuse itself.
-    other = series.last_band[which] if near == series.last_hour else series.bands[which, near]
-    return -max(own[1], other[1]), max(own[0], other[0])
+    (high, below), (near_high, near_below) = _edges(series, which, hour), _edges(series, which, near)
+    if near == series.last_hour:  # as it was before it ended, or a lasting fault would excuse itself
+        near_high, near_below = series.last_band[which, 0], series.last_band[which, 1]
+    return -max(below, near_below), max(high, near_high)
+
+
+@compiled
+def _edges(series: Any, which: int, hour: int) -> tuple[float, float]:
+    """The highest, and the negated lowest."""
+    if which == at.VALUE_BAND:
+        return series.value_bands[hour, 0], series.value_bands[hour, 1]
+    return from_half(series.move_bands[hour, 0]), from_half(series.move_bands[hour, 1])
 
 
 @compiled
@@ -64,22 +79,26 @@ def _close_hour(series: Any, unit: float) -> None:
     slot, hour = series.slot, series.slot % 24
     days, all_days = series.hour_days[slot], _days_seen(series, hour)
     for which in range(2):
-        edges = series.bands[which, hour]
+        edges = _edges(series, which, hour)
         # One odd night widens the band by a step, and only a habit widens it all the way.
         step = (0.5 * (edges[0] + edges[1]) + 0.1 * unit) * (1 + 8 / (1 + all_days) ** 2)
         for side in range(2):
             excess = series.slot_band[which, side] - edges[side]
             series.last_band[which, side] = edges[side] if all_days else series.slot_band[which, side]
-            edges[side] += excess if not all_days else min(excess, step) if excess > 0 else BAND_FADE * excess
-    low, high = -series.bands[at.VALUE_BAND, hour, 1], series.bands[at.VALUE_BAND, hour, 0]
+            edge = edges[side] + (excess if not all_days else min(excess, step) if excess > 0 else BAND_FADE * excess)
+            if which == at.VALUE_BAND:
+                series.value_bands[hour, side] = edge
+            else:
+                series.move_bands[hour, side] = to_half(edge)
+    low, high = -series.value_bands[hour, 1], series.value_bands[hour, 0]
     mean = min(max(series.slot_sum / series.slot_count, low), high)
     if days:
         error = max(
             abs(min(series.slot_band[at.VALUE_BAND, 0], high) - series.hour_mean[slot]),
             abs(max(-series.slot_band[at.VALUE_BAND, 1], low) - series.hour_mean[slot]),
         )
-        spread = series.hour_spread[slot]
-        series.hour_spread[slot] = spread + max(1 / days, 0.1) * (error - spread)
+        spread = spread_at(series, slot)
+        series.hour_spread[slot] = to_half(spread + max(1 / days, 0.1) * (error - spread))
     series.hour_mean[slot] += max(1 / (days + 1), 0.2) * (mean - series.hour_mean[slot])
     series.hour_days[slot] = min(days + 1, 30)
     series.slot_count, series.last_hour = 0, hour

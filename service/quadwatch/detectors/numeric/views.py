@@ -4,6 +4,8 @@ from math import exp
 from typing import Any
 
 from quadwatch.detectors.numeric import layout as at
+from quadwatch.detectors.numeric.baseline import middle_of
+from quadwatch.detectors.numeric.profile import spread_at
 from quadwatch.domain.times import HOUR
 from quadwatch.methods.compiled import compiled
 
@@ -58,8 +60,8 @@ def _stillness_weight(series: Any, slot: float, profile: float) -> float:
     """At the value where a series ends up most days, time counts only in part, and only when it is usually busy."""
     for side in range(2):
         value = series.value * (1 - 2 * side)
-        to_edge = max(abs(value - series.middle[at.VALUE, side]), abs(value - series.usual[at.VALUE, side]))
+        to_edge = max(abs(value - middle_of(series, at.VALUE, side)), abs(value - series.usual[at.VALUE, side]))
         if to_edge <= 0.1 * series.resolution:
             may_idle = 10 * series.resolution >= series.swing or slot >= 24 or series.hour_days[int(slot)] < 3
-            return 0.0 if may_idle or abs(profile - series.value) <= series.hour_spread[int(slot)] else IDLE_WEIGHT
+            return 0.0 if may_idle or abs(profile - series.value) <= spread_at(series, slot) else IDLE_WEIGHT
     return 1.0

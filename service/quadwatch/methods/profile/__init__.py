@@ -14,6 +14,8 @@ from quadwatch.methods.contract import Array
 from quadwatch.methods.profile import kernel
 from quadwatch.methods.profile import layout as at
 
+FIRST_SLOTS = 8
+
 
 class Judgement(NamedTuple):
     level: float
@@ -31,46 +33,57 @@ class Judgement(NamedTuple):
         return max(self.level, self.relation, self.state)
 
 
-class Profile(Struct, array_like=True):
-    channels: np.ndarray
-    covariance: np.ndarray
-    states: np.ndarray
-    tallies: np.ndarray
-    totals: np.ndarray
+class Arrays(NamedTuple):
+    channels: Array
+    covariance: Array
+    states: Array
+    tallies: Array
+    totals: Array
+
+
+class Profile(Struct, array_like=True, gc=False):
+    """Its arrays share one buffer, which grows with the states seen: a site has a profile for every zone."""
+
+    width: int
+    slots: int  # for states
+    most_states: int
+    buffer: bytearray
 
     @classmethod
-    def empty(cls, width: int, most_states: int) -> Self:
-        return cls(
-            np.zeros((width, at.CHANNEL_FIELDS)),
-            np.zeros((width, width), np.float32),
-            np.full((most_states, width), at.ABSENT, np.uint8),
-            np.zeros((most_states, at.TALLY_FIELDS), np.float32),
-            np.zeros(at.TOTAL_FIELDS),
-        )
+    def empty(cls, width: int, most_states: int, slots: int = FIRST_SLOTS) -> Self:
+        slots = min(slots, most_states)
+        profile = cls(width, slots, most_states, bytearray(kernel.buffer_size(width, slots)))
+        profile.arrays().states[:] = at.ABSENT
+        return profile
+
+    def arrays(self) -> Arrays:
+        return Arrays._make(kernel.split(np.frombuffer(self.buffer, np.uint8), self.width, self.slots))
 
     def see(self, row: Array, warm_up: int) -> Judgement:
         """A channel's first `warm_up` rows are taken as normal."""
-        return Judgement._make(
-            kernel.step(self.channels, self.covariance, self.states, self.tallies, self.totals, row, warm_up)
-        )
+        found, state_count = kernel.see(np.frombuffer(self.buffer, np.uint8), self.slots, row, warm_up)
+        if state_count == self.slots < self.most_states:
+            grown = self.rearranged(np.arange(self.width), 2 * self.slots)
+            self.slots, self.buffer = grown.slots, grown.buffer
+        return Judgement._make(found)
 
-    def rearranged(self, sources: Array) -> Self:
+    def rearranged(self, sources: Array, slots: int = 0) -> Self:
         """With other channels: for each, its place until now, or -1 for a new one."""
-        new, kept = self.empty(len(sources), len(self.states)), np.flatnonzero(sources >= 0)
-        old = sources[kept]
-        new.channels[kept], new.states[:, kept] = self.channels[old], self.states[:, old]
-        new.covariance[np.ix_(kept, kept)] = self.covariance[np.ix_(old, old)]
-        new.tallies, new.totals = self.tallies, self.totals
-        return new
+        profile, kept = self.empty(len(sources), self.most_states, slots or self.slots), np.flatnonzero(sources >= 0)
+        new, own, old = profile.arrays(), self.arrays(), sources[kept]
+        new.channels[kept], new.states[: self.slots, kept] = own.channels[old], own.states[:, old]
+        new.covariance[np.ix_(kept, kept)] = own.covariance[np.ix_(old, old)]
+        new.tallies[: self.slots], new.totals[:] = own.tallies, own.totals
+        return profile
 
     def age(self) -> int:
-        return int(self.channels[:, at.AGE].max())
+        return int(self.arrays().channels[:, at.AGE].max())
 
     def spread(self, channel: int) -> float:
-        return float(np.sqrt(self.covariance[channel, channel]))
+        return float(np.sqrt(self.arrays().covariance[channel, channel]))
 
     def visits(self, slot: int) -> int:
-        return int(self.tallies[slot, at.VISITS])
+        return int(self.arrays().tallies[slot, at.VISITS])
 
     def clash(self, slot: int) -> list[int]:
         """The channels that make a state new, or none if one of its values is rare by itself.
@@ -78,11 +91,12 @@ class Profile(Struct, array_like=True):
         The first sets it apart from the nearest known state. The others are the fewest, picked greedily, that rule
         out every known state with that value.
         """
-        visits = self.tallies[:, at.VISITS]
-        known = (visits > 0) & (self.tallies[:, at.OWED] <= 0)
-        state, others, visits = self.states[slot], self.states[known], visits[known]
+        channels, _, states, tallies, _ = self.arrays()
+        visits = tallies[:, at.VISITS]
+        known = (visits > 0) & (tallies[:, at.OWED] <= 0)
+        state, others, visits = states[slot], states[known], visits[known]
         differs = (others != state) & (others != at.ABSENT) & (state != at.ABSENT)
-        differs &= self.channels[:, at.DISTINCT] <= at.MOST_LEVELS
+        differs &= channels[:, at.DISTINCT] <= at.MOST_LEVELS
         if not len(others) or (visits @ differs).max() > (1 - at.COMMON) * visits.sum():
             return []
         chosen = [int(differs[differs.sum(axis=1).argmin()].argmax())]

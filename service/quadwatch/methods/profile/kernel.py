@@ -103,10 +103,38 @@ def _clipped(value: float, square: float) -> float:
 
 
 @compiled
-def step(
-    channels: Array, covariance: Array, states: Array, tallies: Array, totals: Array, row: Array, warm_up: int
-) -> tuple[float, float, float, int, int, int, float, float, int]:
-    """Gives the fields of a Judgement."""
+def _ends(width: int, slots: int) -> tuple[int, int, int, int, int]:
+    """Of the arrays in a buffer, with the widest numbers first."""
+    totals = 8 * at.TOTAL_FIELDS
+    channels = totals + 8 * width * at.CHANNEL_FIELDS
+    covariance = channels + 4 * width * width
+    tallies = covariance + 4 * slots * at.TALLY_FIELDS
+    return totals, channels, covariance, tallies, tallies + slots * width
+
+
+@compiled
+def buffer_size(width: int, slots: int) -> int:
+    return _ends(width, slots)[-1]
+
+
+@compiled
+def split(buffer: Array, width: int, slots: int) -> tuple[Array, Array, Array, Array, Array]:
+    totals, channels, covariance, tallies, states = _ends(width, slots)
+    return (
+        buffer[totals:channels].view(np.float64).reshape(width, at.CHANNEL_FIELDS),
+        buffer[channels:covariance].view(np.float32).reshape(width, width),
+        buffer[tallies:states].reshape(slots, width),
+        buffer[covariance:tallies].view(np.float32).reshape(slots, at.TALLY_FIELDS),
+        buffer[:totals].view(np.float64),
+    )
+
+
+@compiled
+def see(
+    buffer: Array, slots: int, row: Array, warm_up: int
+) -> tuple[tuple[float, float, float, int, int, int, float, float, int], float]:
+    """Gives the fields of a Judgement, and the number of states."""
+    channels, covariance, states, tallies, totals = split(buffer, len(row), slots)
     width, memory = len(row), max(warm_up, LEAST_MEMORY)
     offsets, residuals = np.zeros(width), np.zeros(width)
     young, usable = np.empty(width, np.bool_), np.empty(width, np.bool_)
@@ -169,4 +197,4 @@ def step(
         if residuals[index] == residuals[index]:
             # The first residuals come from a fit to a few rows, so the warm-up leans on its later ones.
             _learn(channel, at.RELATION, residuals[index], min(1.0, 3 * rate) if young[index] else rate, slow_rate)
-    return level, relation, state, culprit, partners[0], partners[1], expected, margin, slot
+    return (level, relation, state, culprit, partners[0], partners[1], expected, margin, slot), totals[at.STATES]
