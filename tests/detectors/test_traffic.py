@@ -50,6 +50,12 @@ def test_a_sensor_that_rests_at_night_is_missed_the_same_day():
     assert incident.kind == "silent" and "every hour at this time" in incident.summary
 
 
+def test_a_flood_just_after_a_reconnect_is_not_taken_for_a_backlog():
+    away = [Link(FAULT - HOUR, up=False), Link(FAULT, up=True)]
+    flood = [message(FAULT + n / 10, DEVICE, {"ok": 1}) for n in range(1, 600)]
+    assert kinds(away, steady(DEVICE, off=(FAULT - HOUR, FAULT)), flood) == ["ingest_gap", "flood"]
+
+
 def test_the_only_device_can_be_silent():
     assert kinds(steady(DEVICE, off=(FAULT, FAULT + 3 * HOUR))) == ["silent"]
 

@@ -35,10 +35,10 @@ class Tabled(Message, kw_only=True):
 class _Route:
     """All that follows from a topic alone."""
 
-    topic: Topic
+    topic: Topic | None  # None until needed, where flat JSON takes the short way
     families: tuple[Family, ...]
     ruling: Ruling | None
-    flat: tuple[str, str] | None = None  # the device and its zone, where flat JSON may take the short way
+    flat: tuple[str, str, str] | None = None  # for that way: the device, its zone and the kind of message
 
 
 class Decoder:
@@ -59,8 +59,8 @@ class Decoder:
     def decode(self, message: Message) -> list[Entry] | Rejection:
         try:
             route = self._route(message.topic)
-            if route.flat and (rows := self._flat_rows(message.payload, message.received, route.topic.kind)):
-                device, zone = route.flat
+            if route.flat and (rows := self._flat_rows(message.payload, message.received, route.flat[2])):
+                device, zone, _ = route.flat
                 return [_entry(message, device, zone, "json", rows, False)]
             return self._entries(message, route)
         except Refused as refusal:
@@ -77,10 +77,9 @@ class Decoder:
             raise Refused("name_too_long", f"a topic may have {LONGEST_TOPIC} characters")
         if not name or _NOT_TEXT.search(name):
             raise Refused("bad_topic", "the topic is empty, or not UTF-8 text")
-        levels = name.split("/")
+        levels = _levels(name)
         if len(levels) > MOST_LEVELS:
             raise Refused("too_deep", f"a topic may have {MOST_LEVELS} levels")
-        levels = list(map(_shared, levels))  # a route is kept for each topic, and most levels are shared
         ruling = self._rules.about(levels)
         if ruling and ruling.family:
             family = BY_NAME[ruling.family]
@@ -92,7 +91,7 @@ class Decoder:
         device = "/".join(topic.levels) if topic.command else name
         is_plain = families == GENERAL and not ruling and 0 < len(device) <= LONGEST_NAME
         if is_plain and not secrets.is_named_as_secret(device):
-            return _Route(topic, GENERAL, None, (device, self._rules.zone_of(device) or parent(device)))
+            return _Route(None, GENERAL, None, (device, self._rules.zone_of(device) or parent(device), topic.kind))
         return _Route(topic, families, ruling)
 
     def _find_place(self, device: str) -> tuple[str | None, bool]:
@@ -111,11 +110,12 @@ class Decoder:
         ruling = route.ruling
         if (ruling and ruling.is_ignored) or message.payload.startswith(_JPEG):
             return []
-        family, readings = self._read(message, route)
+        topic = route.topic = route.topic or Topic.of(_levels(message.topic))
+        family, readings = self._read(message, topic, route.families)
         if family == owntracks.FAMILY.name and not self._keeps_positions:
             readings = owntracks.without_positions(readings)
         if ruling:
-            readings = ruling.applied(readings, family, route.topic)
+            readings = ruling.applied(readings, family, topic)
         entries = []
         for device, rows in readings.items():
             zone, has_secret_name = self._place(device)
@@ -125,11 +125,11 @@ class Decoder:
                 entries.append(_entry(message, name, zone, family, kept, bool(ruling and ruling.is_bound)))
         return entries
 
-    def _read(self, message: Message, route: _Route) -> tuple[str, Readings]:
+    def _read(self, message: Message, topic: Topic, families: tuple[Family, ...]) -> tuple[str, Readings]:
         if isinstance(message, Tabled):
             return "table", {message.topic: message.rows}
-        payload = Payload(message, route.topic, self._zone, self._memory)
-        for family in route.families:
+        payload = Payload(message, topic, self._zone, self._memory)
+        for family in families:
             if (readings := family.decode(payload)) is not None:
                 return family.name, readings
         return "", {}
@@ -150,6 +150,11 @@ class Decoder:
                 raise long_name()
             kept.append(row)
         return kept
+
+
+def _levels(topic: str) -> list[str]:
+    """A route is kept for each topic, and most of their levels are the same."""
+    return list(map(_shared, topic.split("/")))
 
 
 def _entry(message: Message, device: str, zone: str, family: str, rows: list[Row], is_bound: bool) -> Entry:

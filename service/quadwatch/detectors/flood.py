@@ -29,6 +29,7 @@ class Rate(Struct, array_like=True, gc=False):
     flooding_since: float = 0.0
     reported: float = 0.0
     backlog_until: float = 0.0
+    backlog: int = 0  # the most messages that can still be waiting from the time away
 
 
 class Flood(PerDevice[Rate]):
@@ -40,7 +41,8 @@ class Flood(PerDevice[Rate]):
         rate = self.state.get(device.id)
         if rate is None:
             rate = self.state[device.id] = Rate(now)
-        if now < rate.backlog_until:
+        if rate.backlog and now < rate.backlog_until:
+            rate.backlog -= 1
             return
         level = rate.level = rate.level * exp((device.last_seen - now) / MINUTE) + 1
         if now - rate.window_start >= WINDOW:
@@ -56,7 +58,7 @@ class Flood(PerDevice[Rate]):
                 if rate := self.state.get(device.id):
                     missed = (event.time - device.last_seen) / MINUTE * rate.peak
                     if missed > MARGIN / 3:
-                        rate.backlog_until = event.time + BACKLOG_TIME
+                        rate.backlog_until, rate.backlog = event.time + BACKLOG_TIME, round(2 * missed)
 
     def _close_window(self, rate: Rate, now: float) -> None:
         if rate.reported < rate.window_start - WINDOW:

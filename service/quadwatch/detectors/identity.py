@@ -37,7 +37,7 @@ class Voice(Struct, array_like=True, gc=False):
     topic: str = ""  # the last one at home
     heard: float = 0.0
     messages: int = 0
-    strangers: dict[str, Stranger] = {}
+    strangers: dict[str, Stranger] | None = None
     reported: float = 0.0
 
 
@@ -78,6 +78,7 @@ class Identity(PerDevice[Voice]):
             if voice.messages < FIRST_MESSAGES or not is_named_by_topic:
                 voice.homes.append(home)
                 return True
+        voice.strangers = voice.strangers or {}
         stranger = voice.strangers.pop(home, None)
         if stranger is None or entry.time - stranger.last > MOVED_AFTER / 2:
             stranger = Stranger(entry.time, entry.time)

@@ -1,5 +1,6 @@
 """Decoder, pipeline and store together. `run`, `replay` and `demo` all drive this."""
 
+import gc
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
@@ -60,7 +61,11 @@ class Engine:
         self._cancel_checkpoint()
         self.decoder = Decoder(self.settings, decoder_memory.read(self.db))
         self.recent_history, self.unsaved_events = [], 0
-        self._load_checkpoint()
+        gc.disable()  # it would walk the growing state again and again
+        try:
+            self._load_checkpoint()
+        finally:
+            gc.enable()
         for stray in checkpoints.strays(self.db):
             stray.unlink()
         self._run_log_again()

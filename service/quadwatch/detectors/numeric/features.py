@@ -19,10 +19,10 @@ def unit_of(series: Any) -> float:
 
 
 @compiled
-def measure_views(series: Any, unit: float, elapsed: float, out: at.Table) -> None:
+def measure_views(series: Any, views: at.Table, unit: float, elapsed: float, out: at.Table) -> None:
     fade = exp(-elapsed / RUN)
     for view in range(at.VIEW_COUNT):
-        x = series.views[view]
+        x = views[view]
         one_sided = view >= at.VOLATILITY
         side = 0 if one_sided or x - series.usual[view, 0] >= -x - series.usual[view, 1] else 1
         x *= 1 - 2 * side
@@ -46,7 +46,7 @@ def measure_views(series: Any, unit: float, elapsed: float, out: at.Table) -> No
 
 
 @compiled
-def measure_rest(series: Any, unit: float, slot: float, profile: float, elapsed: float, out: at.Table) -> None:
+def measure_rest(series: Any, step: float, unit: float, slot: float, profile: float, elapsed: float, out: at.Table) -> None:
     value, (low, high) = series.value, band(series, at.VALUE_BAND, slot)
     top, bottom = series.usual[at.VALUE, 0], -series.usual[at.VALUE, 1]
     beyond = max(value - high, low - value)
@@ -75,6 +75,6 @@ def measure_rest(series: Any, unit: float, slot: float, profile: float, elapsed:
     if beyond <= 0:
         series.excursion_start, series.entry_jump = series.time, 0.0
     else:
-        series.entry_jump = max(series.entry_jump, sign * series.views[at.STEP] / unit)
+        series.entry_jump = max(series.entry_jump, sign * step / unit)
     out[at.ENTRY_JUMP] = series.entry_jump
     out[at.EXCURSION] = (series.time - series.excursion_start) / HOUR

@@ -32,6 +32,7 @@ def measure(bank: at.Table, readings: at.Table) -> tuple[at.Table, at.Table]:
 
 @compiled
 def _measure(bank: at.Table, readings: at.Table, features: at.Table, outcomes: at.Table) -> None:
+    views = np.empty(at.VIEW_COUNT, np.float32)
     for index in range(len(readings)):
         reading, outcome = readings[index], outcomes[index]
         series = bank[int(reading.series)]
@@ -47,7 +48,7 @@ def _measure(bank: at.Table, readings: at.Table, features: at.Table, outcomes: a
         if is_first or was_counter != series.direction:
             begin(series, level)
         else:
-            _score_and_learn(series, level - series.origin, elapsed, reading.slot, features[index], outcome)
+            _score_and_learn(series, level - series.origin, elapsed, reading.slot, views, features[index], outcome)
         outcome.observed, outcome.gap, outcome.role, outcome.is_rate = level, series.gap, series.role, series.direction
         outcome.siblings = reading.siblings
         outcome.keep = time - series.kept_at >= (1 if outcome.unrest > 0.6 else KEEP_EVERY)
@@ -56,15 +57,15 @@ def _measure(bank: at.Table, readings: at.Table, features: at.Table, outcomes: a
 
 
 @compiled
-def _score_and_learn(series: Any, value: float, elapsed: float, slot: float, features: at.Table, outcome: Any) -> None:
+def _score_and_learn(series: Any, value: float, elapsed: float, slot: float, views: at.Table, features: at.Table, outcome: Any) -> None:
     change = abs(value - series.value)
     advance(series, slot, change)
     profile, days = expected(series, slot)
-    update_views(series, value, elapsed, slot, profile)
+    update_views(series, value, elapsed, slot, profile, views)
     if series.stage != at.LEARNING:
         unit = unit_of(series)
-        measure_views(series, unit, elapsed, features)
-        measure_rest(series, unit, slot, profile, elapsed, features)
+        measure_views(series, views, unit, elapsed, features)
+        measure_rest(series, views[at.STEP], unit, slot, profile, elapsed, features)
         features[at.HOUR_DAYS] = min(days, 8)
         low, high = band(series, at.VALUE_BAND, slot)
         outcome.low, outcome.high = series.origin + low, series.origin + high
@@ -73,4 +74,4 @@ def _score_and_learn(series: Any, value: float, elapsed: float, slot: float, fea
         outcome.stage = at.UNJUDGED if series.role == at.HOUSEKEEPING else series.stage
         if outcome.stage == at.MATURE and goes_one_way(series):
             outcome.stage = at.YOUNG
-    learn(series, features, change, elapsed, slot)
+    learn(series, views, features, change, elapsed, slot)

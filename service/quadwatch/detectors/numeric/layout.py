@@ -52,7 +52,7 @@ SERIES = np.dtype(
         *_fields("<f4", "mean_30m mean_2h mean_12h mean_24h residual slow_residual volatility zigzag"),
         *_fields("<f4", "flat_hours last_flat_hours slot_sum own_weight own_shift own_unrest"),
         *_fields("i1", "has_worked direction role stage slot last_hour"),
-        *_fields("<f4", "views gained", (VIEW_COUNT,)),
+        *_fields("<f4", "gained", (VIEW_COUNT,)),
         *_fields("<f4", "today usual middle record seen", _SIDES),
         *_fields("<u2", "daily_reach", _SIDES),  # for this and the narrow fields below, see narrow.py
         *_fields("i1", "daily", (KEPT_DAYS, *_SIDES)),  # differences from the middle

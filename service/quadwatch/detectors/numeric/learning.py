@@ -22,10 +22,10 @@ MEMORY = 7 * DAY
 
 
 @compiled
-def learn(series: Any, features: at.Table, change: float, elapsed: float, slot: float) -> None:
+def learn(series: Any, views: at.Table, features: at.Table, change: float, elapsed: float, slot: float) -> None:
     is_held, is_mature = _hold(series, features), series.stage == at.MATURE
     for view in range(at.VIEW_COUNT):
-        value = series.views[view]
+        value = views[view]
         series.seen[view, 0], series.seen[view, 1] = max(series.seen[view, 0], value), max(series.seen[view, 1], -value)
         if view == at.FLAT:
             _learn_flat(series, change)

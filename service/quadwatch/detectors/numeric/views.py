@@ -18,7 +18,7 @@ def share(elapsed: float, memory: float) -> float:
 
 
 @compiled
-def update_views(series: Any, value: float, elapsed: float, slot: float, profile: float) -> None:
+def update_views(series: Any, value: float, elapsed: float, slot: float, profile: float, view: at.Table) -> None:
     step = value - series.value
     tame, tame_step = value, step
     if series.stage >= at.YOUNG:  # one wild reading must not echo in the averages for hours
@@ -42,7 +42,6 @@ def update_views(series: Any, value: float, elapsed: float, slot: float, profile
         series.flat_hours += _stillness_weight(series, slot, profile) * min(elapsed, 10 * series.gap) / HOUR
     series.value, series.step = value, tame_step
 
-    view = series.views
     view[at.VALUE] = value
     view[at.STEP] = step
     view[at.LEVEL] = series.mean_2h
