@@ -17,6 +17,7 @@ from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.store.database import Database, folder_of
 
 KEPT = 2  # the older one stands in if the newer is damaged
+_LEVEL = -50  # little more than the removal of zeros: a large site pays for each checkpoint in CPU
 _PIECE = 1 << 16
 _END = b"end\n"
 
@@ -43,7 +44,7 @@ def files(folder: Path) -> list[Path]:
 
 
 def write(file: BinaryIO, pipeline: Pipeline) -> None:
-    with zstandard.ZstdCompressor(-1, write_checksum=True).stream_writer(file, closefd=False) as stream:
+    with zstandard.ZstdCompressor(_LEVEL, write_checksum=True).stream_writer(file, closefd=False) as stream:
 
         def put(name: str, stamp: str, data: memoryview) -> None:
             stream.write(json.encode((name, stamp, len(data))) + b"\n")

@@ -46,7 +46,9 @@ def measure_views(series: Any, views: at.Table, unit: float, elapsed: float, out
 
 
 @compiled
-def measure_rest(series: Any, step: float, unit: float, slot: float, profile: float, elapsed: float, out: at.Table) -> None:
+def measure_rest(
+    series: Any, step: float, unit: float, slot: float, profile: float, elapsed: float, out: at.Table
+) -> None:
     value, (low, high) = series.value, band(series, at.VALUE_BAND, slot)
     top, bottom = series.usual[at.VALUE, 0], -series.usual[at.VALUE, 1]
     beyond = max(value - high, low - value)

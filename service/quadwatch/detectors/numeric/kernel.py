@@ -57,7 +57,9 @@ def _measure(bank: at.Table, readings: at.Table, features: at.Table, outcomes: a
 
 
 @compiled
-def _score_and_learn(series: Any, value: float, elapsed: float, slot: float, views: at.Table, features: at.Table, outcome: Any) -> None:
+def _score_and_learn(
+    series: Any, value: float, elapsed: float, slot: float, views: at.Table, features: at.Table, outcome: Any
+) -> None:
     change = abs(value - series.value)
     advance(series, slot, change)
     profile, days = expected(series, slot)
