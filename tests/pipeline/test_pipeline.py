@@ -54,6 +54,11 @@ def test_a_learning_series_says_when_it_will_be_ready(every, days):
     assert ready_at(pipeline, pipeline.site.devices[ROOM], "co2") is None
 
 
+def test_a_series_that_has_paused_is_not_promised_for_the_past():
+    pipeline, _ = fed(merged(climate(ROOM, 0.5, 1800), climate("campus/alder/102/climate", 4, 1800)))
+    assert ready_at(pipeline, pipeline.site.devices[ROOM], "co2") > pipeline.state.now
+
+
 def test_a_failing_detector_does_not_stop_the_others(monkeypatch):
     monkeypatch.setattr(Flood, "observe", lambda *_: 1 / 0)
     pipeline, output = fed([*climate(ROOM, 3), message(MONDAY + 3 * DAY, ROOM, {"co2": 9000})])

@@ -6,7 +6,14 @@ from quadwatch.pipeline.pipeline import Pipeline
 
 
 def ready_at(pipeline: Pipeline, device: Device, attribute: str) -> float | None:
-    """An estimate at the present pace, or None for a series that is ready."""
+    """An estimate at the present pace, or None for a series that is ready. A paused one has all its wait ahead."""
+    estimate = _at_its_pace(pipeline, device, attribute)
+    if estimate is None or estimate >= pipeline.state.now:
+        return estimate
+    return pipeline.state.now + max(estimate - device.last_seen, 0.0)
+
+
+def _at_its_pace(pipeline: Pipeline, device: Device, attribute: str) -> float | None:
     if (index := device.series[attribute]) >= 0:
         return pipeline.bank.ready_at(index)
     if device.is_ready(pipeline.state.now):
