@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import resource
 import shutil
 import time
@@ -33,7 +34,7 @@ def replay_speed(sites: Sites) -> Results:
             file.write(json.dumps(line) + "\n")
             rows += 3
     cpu, began = _children_cpu(), time.monotonic()
-    quadwatch("replay", recording, "--data-dir", folder, "--timezone", "UTC")
+    log = quadwatch("replay", recording, "--data-dir", folder, "--timezone", "UTC").stderr
     wall, cpu = time.monotonic() - began, _children_cpu() - cpu
     with closing(open_for_reading(folder)) as db:
         (in_log,) = db.execute("SELECT sum(length(events)) FROM log").fetchone()
@@ -46,6 +47,8 @@ def replay_speed(sites: Sites) -> Results:
         f"`replay` of {rows:,} rows, with its start and {trainings} trainings",
         (f"{rows / wall:,.0f} rows/s ({rows / cpu:,.0f} by CPU time)"),
     )
+    training = sum(map(float, re.findall(r"took ([\d.]+) s", log)))
+    yield f"The same without the {training:.0f} s of training", f"{rows / (wall - training):,.0f} rows/s"
     yield "Bytes per row", f"{in_all / rows:.0f} (log {in_log / rows:.0f}, history {in_history / rows:.0f})"
 
 

@@ -1,3 +1,4 @@
+import gc
 import logging
 from collections import Counter
 from contextlib import ExitStack, closing
@@ -49,6 +50,7 @@ def replay(
         from quadwatch.runtime.engine import Engine
         from quadwatch.runtime.readiness import learning_summary
 
+        gc.set_threshold(50_000)  # a batch is many short-lived objects, with no cycles among them
         engine = stack.enter_context(closing(Engine(settings)))
         advance = stack.enter_context(
             progress("Replaying", sum(path.stat().st_size for path in files), alerts.isatty())

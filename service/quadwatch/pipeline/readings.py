@@ -1,8 +1,8 @@
 """Collects the numeric rows of a batch, and judges them in one go."""
 
-from array import array
 from bisect import bisect_right
 from dataclasses import dataclass, field
+from struct import Struct
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from quadwatch.pipeline.model import RiskModel
 from quadwatch.pipeline.risk import LEVELS, Scores, score
 
 QUIET_TIME = 30 * MINUTE
+_pack_reading = Struct(f"<{at.READING.itemsize // 8}d").pack
 SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
 
 
@@ -33,7 +34,7 @@ class Judged:
 class Readings:
     def __init__(self, site: Site, bank: Bank) -> None:
         self._site, self._bank = site, bank
-        self._numbers = array("d")
+        self._numbers = bytearray()
         self._rows: list[Row] = []
         self._entries: list[Entry] = []
         self._ends: list[int] = []
@@ -42,7 +43,7 @@ class Readings:
         return len(self._rows)
 
     def add(self, entry: Entry, device: Device) -> None:
-        rows, extend, series = self._rows, self._numbers.extend, device.series
+        rows, numbers, series = self._rows, self._numbers, device.series
         joint = self._site.joint_scores.get(entry.zone, 0.0)
         stamp = time = slot = -1.0
         for row in entry.rows:
@@ -53,7 +54,8 @@ class Readings:
                     time = stamp if stamp < entry.time else entry.time
                     slot = self._site.calendar.slot(time)
                 index = device.commanded.get(row.attribute, -1) if row.message == "command" else series[row.attribute]
-                extend((index if index >= 0 else self._bank.add(device, row), time, value, slot, joint, len(series)))
+                index = index if index >= 0 else self._bank.add(device, row)
+                numbers += _pack_reading(index, time, value, slot, joint, len(series))
                 rows.append(row)
             elif row.score is None and device.is_ready(entry.time):
                 row.score = 0.0
@@ -63,7 +65,7 @@ class Readings:
     def judge(self, model: RiskModel | None) -> Judged:
         """Score the collected rows and start again."""
         judged = self._judge(model) if self._rows else Judged()
-        self._numbers, self._rows, self._entries, self._ends = array("d"), [], [], []
+        self._numbers, self._rows, self._entries, self._ends = bytearray(), [], [], []
         return judged
 
     def _judge(self, model: RiskModel | None) -> Judged:

@@ -48,7 +48,7 @@ IDLE_WAIT, SAVING_WAIT = 0.05, 0.005
 POLL_EVERY = 0.2
 CHECKPOINT_EVERY, CHECKPOINT_RETRY = 1800.0, 30.0
 # These bound what a restart must run again. A larger state is written more rarely, so a message's share stays small.
-CHECKPOINT_EVENTS, CHECKPOINT_EVENTS_PER_SERIES = 100_000, 2.5
+CHECKPOINT_EVENTS, CHECKPOINT_EVENTS_PER_SERIES = 100_000, 2.8
 STALLED_AFTER = 30.0
 WRITE_RETRY = 0.5
 

@@ -1,5 +1,7 @@
 """The pipeline over recorded traffic, on the recording's clock."""
 
+import logging
+import time
 from collections.abc import Iterable, Iterator
 
 from quadwatch.domain.errors import QuadwatchError
@@ -9,6 +11,8 @@ from quadwatch.domain.times import HOUR, iso
 from quadwatch.runtime.engine import Engine, Step
 from quadwatch.runtime.jobs import JOBS
 from quadwatch.store.database import set_fact
+
+log = logging.getLogger(__name__)
 
 BATCH = 2_000
 CHECKPOINT_EVENTS = 500_000
@@ -57,5 +61,7 @@ def _commit(engine: Engine, items: list[Message | Rejection | Event]) -> Step:
 def _train(engine: Engine) -> Iterator[Step]:
     for request in list(engine.pipeline.state.requests.values()):
         engine.checkpoint()
+        began = time.monotonic()
         result = JOBS[request.job].run(engine.db, engine.settings, request)
+        log.info("Training took %.1f s", time.monotonic() - began)
         yield _commit(engine, [engine.finish_training(request, result, engine.pipeline.state.now)])

@@ -143,19 +143,21 @@ class Joint(Detector[Together]):
                 roster.table[feed.slots[row.attribute], : at.HEARD + 1] = code, entry.time
 
     def _judge(self, panel: Panel, now: float) -> None:
-        is_late = (
-            now - panel.due >= MINUTE
-        )  # new, or after a stop: it waits for its own minute, or all would come at once
-        if not panel.interval:
-            self._apply_controls(panel)
-        panel.due = now + panel.interval - (now + crc32(panel.id.to_bytes(8)) * MINUTE) % panel.interval
+        # One that is new, or late after a stop, waits for its own minute, or all would come at once.
+        is_late = now - panel.due >= MINUTE
+        if panel.due == now and panel.interval:
+            panel.due += panel.interval
+        else:
+            if not panel.interval:
+                self._apply_controls(panel)
+            panel.due = now + panel.interval - (now + crc32(panel.id.to_bytes(8)) * MINUTE) % panel.interval
         row, roster, ratio = self._rows[len(panel.serials)], self.state.roster, 0.0
         if not is_late and len(row) > 1 and at.take(roster.table, panel.slots, now, panel.interval, row) > 1:
             ratio = self.judge.judge(panel, row, now)
         if ratio > WORTH_TELLING:
             zones = list(dict.fromkeys(self._feeds[device].zone for device in panel.devices))
             self.state.scores[panel.id] = ratio / (1 + ratio), zones
-        else:
+        elif self.state.scores:
             self.state.scores.pop(panel.id, None)
 
     def _apply_controls(self, panel: Panel) -> None:

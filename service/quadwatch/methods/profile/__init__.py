@@ -27,10 +27,7 @@ class Judgement(NamedTuple):
     expected: float
     margin: float
     slot: int  # of the state, or -1
-
-    @property
-    def score(self) -> float:
-        return max(self.level, self.relation, self.state)
+    score: float  # the highest of the first three
 
 
 class Arrays(NamedTuple):
@@ -65,7 +62,7 @@ class Profile(Struct, array_like=True, gc=False):
         if state_count == self.slots < self.most_states:
             grown = self.rearranged(np.arange(self.width), 2 * self.slots)
             self.slots, self.buffer = grown.slots, grown.buffer
-        return Judgement._make(found)
+        return tuple.__new__(Judgement, found)  # far quicker than its constructor
 
     def rearranged(self, sources: Array, slots: int = 0) -> Self:
         """With other channels: for each, its place until now, or -1 for a new one."""

@@ -132,7 +132,7 @@ def split(buffer: Array, width: int, slots: int) -> tuple[Array, Array, Array, A
 @compiled
 def see(
     buffer: Array, slots: int, row: Array, warm_up: int
-) -> tuple[tuple[float, float, float, int, int, int, float, float, int], float]:
+) -> tuple[tuple[float, float, float, int, int, int, float, float, int, float], float]:
     """Gives the fields of a Judgement, and the number of states."""
     channels, covariance, states, tallies, totals = split(buffer, len(row), slots)
     width, memory = len(row), max(warm_up, LEAST_MEMORY)
@@ -197,4 +197,5 @@ def see(
         if residuals[index] == residuals[index]:
             # The first residuals come from a fit to a few rows, so the warm-up leans on its later ones.
             _learn(channel, at.RELATION, residuals[index], min(1.0, 3 * rate) if young[index] else rate, slow_rate)
-    return (level, relation, state, culprit, partners[0], partners[1], expected, margin, slot), totals[at.STATES]
+    worst = max(level, relation, state)
+    return (level, relation, state, culprit, partners[0], partners[1], expected, margin, slot, worst), totals[at.STATES]
