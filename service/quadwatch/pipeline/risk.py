@@ -67,6 +67,6 @@ def score(features: at.Table, outcomes: at.Table, model: RiskModel | None, sensi
 
 
 def _is_blip(features: at.Table, outcomes: at.Table) -> at.Table:
-    """A series that jumps by nature pages no one before its third reading out of band."""
+    """A series that jumps by nature pages no one until it has been out of band for about three of its usual gaps."""
     out_for = HOUR * features[:, at.EXCURSION]
     return np.asarray((features[:, at.JUMPINESS] > JUMPY) & (out_for > 0) & (out_for < 2.5 * outcomes["gap"]))
