@@ -1,4 +1,4 @@
-# docs/deployment.md tells how to log in, add devices and open the broker to the network.
+# docs/getting-started/deployment.md tells how to log in, add devices and open the broker to the network.
 
 x-confined: &confined
   restart: unless-stopped

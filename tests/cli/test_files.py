@@ -6,8 +6,8 @@ from datetime import UTC
 
 import pytest
 
-from quadwatch.recordings.json_lines import line_of
-from quadwatch.recordings.reader import read
+from quadwatch.ingest.recordings.json_lines import line_of
+from quadwatch.ingest.recordings.reader import read
 from support.payloads import CASES, messages_of
 from support.processes import QUADWATCH, free_port, quadwatch
 

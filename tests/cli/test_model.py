@@ -3,6 +3,7 @@ import time
 from contextlib import closing
 
 from quadwatch.domain.models import RISK_JOB, TrainingRequest, TrainingResult
+from quadwatch.operations.models.jobs import finish
 from quadwatch.runtime.engine import Engine
 from quadwatch.settings import Settings
 from support.models import office_model
@@ -15,7 +16,7 @@ def test_models_are_listed_shown_rolled_back_and_retrained(tmp_path, broker):
         for reason in ("the first", "loss 0.01 against 0.02"):
             request = TrainingRequest(RISK_JOB, time.time(), "readings have drifted")
             result = TrainingResult("promoted", reason, office_model(), {"leaves": 12})
-            engine.commit(engine.process([engine.finish_training(request, result, time.time())]))
+            engine.commit(engine.process([finish(engine.db, request, result, time.time())]))
 
     def model(*arguments, expect=0):
         return quadwatch("model", *arguments, "--data-dir", folder, env={"COLUMNS": "200"}, expect=expect)

@@ -72,7 +72,7 @@ def test_a_link_logs_in_and_logging_out_ends_the_session(site, stranger):
 
 
 def test_an_expired_link_does_not_log_in(site, stranger):
-    answer = stranger.get(login_link(site.gateway, site.url, "ada", lifetime=-1))
+    answer = stranger.get(login_link(site.settings, site.url, "ada", lifetime=-1))
     assert answer.headers["Location"] == "./?expired"
     assert not stranger.cookies
 
@@ -114,7 +114,5 @@ def test_an_operators_oldest_sessions_give_way(tmp_path):
     with closing(credentials.open_beside_gateway(tmp_path)) as db:
         db.execute("PRAGMA synchronous = OFF")
         now = time.time()
-        made = [
-            credentials.issue(db, "session", "ada", now + n, 3600) for n in range(credentials.MOST_PER_OPERATOR + 1)
-        ]
+        made = [credentials.issue(db, "session", "ada", now + n, 3600) for n in range(credentials.MAX_PER_OPERATOR + 1)]
         assert [credentials.holder(db, "session", secret, now) for secret in made[:2]] == [None, "ada"]

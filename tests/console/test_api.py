@@ -2,28 +2,31 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pkgutil import iter_modules, resolve_name
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quadwatch.cli.silence import seconds
-from quadwatch.console import census, charts
-from quadwatch.console.api.table import ROUTERS
-from quadwatch.detectors.numeric.layout import HISTORY
+from quadwatch.cli.commands.silence import seconds
+from quadwatch.console import api, charts
+from quadwatch.domain.arrays import HISTORY
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.models import TrainingRequest, TrainingResult
 from quadwatch.domain.times import DAY, HOUR, iso
+from quadwatch.operations.models import jobs
+from quadwatch.runtime import queries
 from support.console import Site
 from support.traffic import climate, merged, message, times
 
 ROOM, METER, OVEN = "campus/alder/101/climate", "campus/alder/101/meter", "campus/birch/1/oven"
+ROUTERS = [resolve_name(f"{api.__name__}.{module.name}:router") for module in iter_modules(api.__path__)]
 
 
 @pytest.fixture(autouse=True)
 def fresh_census(monkeypatch):
-    monkeypatch.setattr(census, "FRESH_FOR", 0)
+    monkeypatch.setattr(queries, "FRESH_FOR", 0)
 
 
 def test_a_site_shows_what_is_ready_what_is_learning_and_its_history(tmp_path, broker):
@@ -109,11 +112,12 @@ def test_rejected_messages_are_listed_with_their_reasons(site):
 
 
 def test_the_overview_answers_while_ingest_is_stuck(site, monkeypatch):
-    monkeypatch.setattr(census, "PATIENCE", 0.05)
+    monkeypatch.setattr(queries, "PATIENCE", 0.05)
     site.incident(OVEN)
+    site.get("/status")
     stuck, freed = threading.Event(), threading.Event()
     with ThreadPoolExecutor() as pool:
-        pool.submit(site.gateway.ask, lambda: (stuck.set(), freed.wait(60)))
+        pool.submit(site.ask, lambda: (stuck.set(), freed.wait(60)))
         stuck.wait(60)
         try:
             assert (site.get("/status")["open_high"], len(site.get("/incidents")), len(site.get("/rooms"))) == (1, 1, 1)
@@ -124,7 +128,7 @@ def test_the_overview_answers_while_ingest_is_stuck(site, monkeypatch):
 def test_models_are_listed_and_an_unusable_one_is_not_rolled_back_to(site):
     def finish(outcome, artifact=b""):
         request, result = TrainingRequest("risk", 1e9, "a test"), TrainingResult(outcome, "why", artifact)
-        site.gateway.ask(lambda: site.gateway.engine.finish_training(request, result, 1e9))
+        site.ask(lambda: jobs.finish(site.db, request, result, 1e9))
 
     finish("refused")
     finish("promoted")

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from quadwatch.runtime import checkup
+from quadwatch.operations.doctor import checkup
 from support.console import Site, repeating, run
 from support.processes import Mosquitto, Peer, free_port
 from support.traffic import message

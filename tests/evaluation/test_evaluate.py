@@ -9,8 +9,8 @@ from click.testing import CliRunner
 from sklearn import metrics
 
 from quadwatch.cli.app import main
+from quadwatch.evaluation.catalogue import METHODS
 from quadwatch.evaluation.results import Result
-from quadwatch.evaluation.table import METHODS
 
 HEADER = "time,heat,flow,mode,fault"
 

@@ -8,7 +8,7 @@ from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.incidents import book as book_module
 from quadwatch.incidents.book import Book
-from quadwatch.mqtt.topics import publications
+from quadwatch.operations.notify.topics import publications
 
 
 def finding(cause="a", risk="medium", device="site/b/1/d", **more):
@@ -41,7 +41,7 @@ def test_persistence_keeps_an_incident_open_but_opens_none():
 
 
 def test_past_the_cap_findings_join_an_open_incident(monkeypatch):
-    monkeypatch.setattr(book_module, "MOST_OPEN", 2)
+    monkeypatch.setattr(book_module, "MAX_OPEN", 2)
     book = Book()
     revisions = book.record([finding(str(n), device=f"site/b/{n}/d") for n in range(4)], DAY)
     assert (len(revisions), book.overflow, sum(len(r.devices) for r in revisions)) == (2, 2, 4)

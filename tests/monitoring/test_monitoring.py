@@ -135,7 +135,7 @@ def test_alertmanager_pages_for_an_incident_and_follows_it_to_its_end(tmp_path, 
 
 
 def test_an_alertmanager_that_restarts_is_told_again(tmp_path, broker, monkeypatch):
-    monkeypatch.setattr("quadwatch.notify.alertmanager.Alertmanager.resend_every", 0.5)
+    monkeypatch.setattr("quadwatch.operations.notify.alertmanager.Alertmanager.resend_every", 0.5)
     with (
         Hook() as pager,
         alertmanager(tmp_path / "alertmanager", pager) as server,

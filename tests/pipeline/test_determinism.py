@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quadwatch.decoders.decoder import Decoder
-from quadwatch.domain.events import Entry, ModelChange
+from quadwatch.domain.events import Entry, TrainingEnded
 from quadwatch.domain.models import RISK_JOB
 from quadwatch.domain.times import DAY, HOUR
+from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.risk.training import examples
 from quadwatch.runtime.engine import Engine
 from quadwatch.runtime.replay import replay
 from quadwatch.settings import Settings
-from quadwatch.training import examples
 from support.models import office_model
 from support.traffic import MONDAY, climate, merged, message
 
@@ -47,7 +47,7 @@ def replayed(folder, pieces, batch_size=2000):
 
 
 def test_replays_agree_across_batch_sizes_and_restarts_with_training(tmp_path, monkeypatch):
-    monkeypatch.setattr(examples, "MOST_COPIES", 30)
+    monkeypatch.setattr(examples, "MAX_COPIES", 30)
     monkeypatch.setattr(examples, "STOCK_SERIES", 20)
     traffic = eventful_week()
     straight = replayed(tmp_path / "straight", [traffic])
@@ -76,7 +76,7 @@ def in_batches(sizes):
     options = Settings(timezone="UTC")
     decoder, pipeline = Decoder(options), Pipeline(options, lambda _: office_model())
     events = merged(
-        [ModelChange(MONDAY + 4 * DAY + HOUR, RISK_JOB, "dart-1", "")],
+        [TrainingEnded(MONDAY + 4 * DAY + HOUR, RISK_JOB, "dart-1", "")],
         (e for m in eventful_week() for e in decoder.decode(m)),
     )
     incidents, start = [], 0

@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quadwatch.decoders.decoder import Decoder
-from quadwatch.detectors.flood import Flood
-from quadwatch.domain.events import Command, ModelChange
+from quadwatch.detect.traffic.flood import Flood
+from quadwatch.domain.commands import Retrain
+from quadwatch.domain.events import TrainingEnded
 from quadwatch.domain.models import RISK_JOB
 from quadwatch.domain.times import DAY, HOUR, MINUTE
-from quadwatch.pipeline.drift import DriftWatch
+from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.risk.drift import DriftWatch
 from quadwatch.runtime.readiness import ready_at
 from quadwatch.settings import Settings
 from support.models import office_model
@@ -62,7 +63,7 @@ def test_a_series_that_has_paused_is_not_promised_for_the_past():
 def test_a_failing_detector_does_not_stop_the_others(monkeypatch):
     monkeypatch.setattr(Flood, "observe", lambda *_: 1 / 0)
     pipeline, output = fed([*climate(ROOM, 3), message(MONDAY + 3 * DAY, ROOM, {"co2": 9000})])
-    assert pipeline.failures["flood"] == len(output.events) and len(opened(output.incidents)) == 1
+    assert pipeline.detectors.failures["flood"] == len(output.events) and len(opened(output.incidents)) == 1
 
 
 def test_commanded_values_do_not_teach_the_devices_own_series():
@@ -82,9 +83,9 @@ def test_a_device_that_is_gone_frees_its_series():
 def test_a_request_during_a_training_run_is_not_lost():
     pipeline, _ = fed(climate(ROOM, 1))
     now = pipeline.state.now
-    pipeline.process([Command(now, "retrain"), Command(now, "retrain", {"force": True})])
-    pipeline.process([ModelChange(now, RISK_JOB, None, "refused")])
-    assert pipeline.state.requests[RISK_JOB].force
+    pipeline.process([Retrain(now, "ada"), Retrain(now, "ada", force=True)])
+    pipeline.process([TrainingEnded(now, RISK_JOB, None, "refused")])
+    assert pipeline.models.state.requests[RISK_JOB].force
 
 
 def requests(unrest, days):

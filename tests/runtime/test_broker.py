@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from quadwatch.domain.events import Link, Loss
-from quadwatch.mqtt import connection, unheard
-from quadwatch.mqtt.client import V5, V311
+from quadwatch.ingest.mqtt import connection, unheard
+from quadwatch.ingest.mqtt.client import V5, V311
 from support.blaster import Blaster, send
 from support.processes import Mosquitto, Peer, wait_for
 from support.threaded import LIMIT, GatewayThread, logged, stored_values
@@ -60,7 +60,7 @@ def test_falls_back_to_mqtt_3(tmp_path, broker, peer, monkeypatch, answer):
         send(broker, range(100))  # more than the window of 20
         peer.publish(ROOM, {"co2": 9000})
         assert wait_for(peer.alerts)[0]["devices"] == [ROOM]
-        assert live.gateway.connection.protocol == V311
+        assert live.connection.protocol == V311
         assert stored_values(live.data_dir) == [*range(100), 9000]
         assert live.metric("messages_received_total") == 101  # 3.1.1 sends the gateway its own alerts back
 
@@ -80,12 +80,12 @@ def test_waits_for_a_broker_that_is_away_at_the_start(tmp_path, caplog):
     broker = Mosquitto(tmp_path / "broker")
     with GatewayThread(broker.url, tmp_path / "data", ready=False) as live:
         wait_for(lambda: "No connection to" in caplog.text)
-        assert live.gateway.is_healthy and not live.gateway.is_ready
+        assert not live.gateway.problem and not live.gateway.is_ready
         with broker:
             live.wait_until_ready()
             send(broker, [1])
             live.wait_for_value(1)
-            assert live.gateway.connection.protocol == V5
+            assert live.connection.protocol == V5
     assert not logged(live.data_dir, Loss)
 
 
@@ -102,7 +102,7 @@ def test_a_broker_restart_is_a_loss_only_if_the_session_is_gone(tmp_path, persis
         send(broker, range(30, 40))
         live.wait_for_value(39)
 
-        assert live.gateway.connection.protocol == V5
+        assert live.connection.protocol == V5
         assert stored_values(live.data_dir) == list(range(40))
         assert [link.up for link in logged(live.data_dir, Link)] == [True, False, True]
         assert live.metric("messages_lost_total") == (0 if persists else 1)
@@ -134,10 +134,10 @@ def test_a_refused_login_is_explained_and_a_corrected_password_file_is_picked_up
         GatewayThread(broker.url, tmp_path / "data", ready=False, username="gateway", password_file=secret) as live,
     ):
         wait_for(lambda: "refused the login" in caplog.text)
-        assert live.gateway.is_healthy and not live.gateway.is_ready
+        assert not live.gateway.problem and not live.gateway.is_ready
         secret.write_bytes(b"\xef\xbb\xbfright horse\r\n")
         live.wait_until_ready()
-        assert live.gateway.connection.protocol == V5
+        assert live.connection.protocol == V5
     assert "horse" not in caplog.text
 
 

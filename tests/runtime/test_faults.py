@@ -4,11 +4,12 @@ import time
 
 import pytest
 
+from quadwatch.domain.commands import ForgetDevice, Retrain
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.events import Command, Entry, Event
+from quadwatch.operations.notify.notifier import Notifier
 from quadwatch.pipeline.pipeline import Pipeline
-from quadwatch.runtime import clock, engine, gateway, saving
-from quadwatch.runtime.service import Service
+from quadwatch.runtime import clock, saving
 from quadwatch.store import checkpoints, rejections
 from quadwatch.store.database import fact, set_fact
 from support.blaster import Blaster, send
@@ -21,22 +22,22 @@ ROOM = "campus/a/1/climate"
 
 
 def messages_counted(live, device=ROOM):
-    return live.gateway.ask(lambda: live.gateway.engine.pipeline.site.devices[device].messages)
+    return live.ask(lambda: live.pipeline.site.devices[device].messages)
 
 
 def fill_the_disk(live):
-    db = live.gateway.engine.db
-    live.gateway.ask(lambda: db.execute("PRAGMA max_page_count = 1").fetchall())  # no larger than it is now
+    db = live.db
+    live.ask(lambda: db.execute("PRAGMA max_page_count = 1").fetchall())  # no larger than it is now
 
 
 def test_a_stop_while_the_disk_is_full_has_acknowledged_nothing_that_is_not_stored(tmp_path, broker):
     with GatewayThread(broker.url, tmp_path / "data") as live:
         fill_the_disk(live)
         send(broker, range(300))
-        wait_for(lambda: not live.gateway.is_healthy)
+        wait_for(lambda: live.gateway.problem)
         assert "full" in live.gateway.problem
         with pytest.raises(QuadwatchError, match="cannot be written"):
-            live.gateway.command("anything", "ada")
+            live.send(Retrain(0, "ada"))
         assert "disk is full" in str(live.stop())
     assert len(stored_values(live.data_dir)) < 300
 
@@ -47,24 +48,19 @@ def test_a_stop_while_the_disk_is_full_has_acknowledged_nothing_that_is_not_stor
 
 
 def test_a_failing_service_stops_nothing_and_stores_nothing(tmp_path, broker, peer, monkeypatch, caplog):
-    class Broken(Service):
-        def record(self, db, output):
-            set_fact(db, "half", "done")
-            raise RuntimeError("in record")
+    def record(_, db, output):
+        set_fact(db, "half", "done")
+        raise RuntimeError("in record")
 
-        def poll(self, now):
-            raise RuntimeError("in poll")
-
-        def close(self):
-            raise RuntimeError("in close")
-
-    monkeypatch.setattr(gateway, "SERVICES", (Broken,))  # not even the one that announces incidents is left
+    monkeypatch.setattr(Notifier, "record", record)  # the very one that announces incidents
+    monkeypatch.setattr(Notifier, "poll", lambda *_: 1 / 0)
+    monkeypatch.setattr(Notifier, "close", lambda *_: 1 / 0)
     with GatewayThread(broker.url, tmp_path / "data", hard_limits=LIMIT) as live:
         peer.publish(ROOM, {"co2": 9000})
         assert wait_for(peer.alerts)[0]["kind"] == "limit"
-        assert live.gateway.ask(lambda: fact(live.gateway.engine.db, "half")) is None
-        assert live.metric("service_failures_total", service="broken") >= 2
-    assert caplog.text.count("The gateway's broken failed") == 1
+        assert live.ask(lambda: fact(live.db, "half")) is None
+        assert live.metric("service_failures_total", service="notifier") >= 2
+    assert caplog.text.count("The gateway's notifier failed") == 1
 
 
 @pytest.mark.parametrize("where", ["pipeline", "store"])
@@ -80,23 +76,22 @@ def test_a_message_that_breaks_the_gateway_is_rejected_alone(tmp_path, broker, m
 
     if where == "pipeline":
         monkeypatch.setattr(Pipeline, "process", process)
-    else:
-        monkeypatch.setattr(engine, "RECORDERS", (*engine.RECORDERS, lambda _, output: check(output.events)))
-    with GatewayThread(broker.url, tmp_path / "data") as live, Blaster(broker.port) as blaster:
+    hooks = [lambda _, output: check(output.events)] * (where == "store")
+    with GatewayThread(broker.url, tmp_path / "data", hooks=hooks) as live, Blaster(broker.port) as blaster:
         blaster.send([(ROOM, '{"n": 1}'), *[(f"bad/{n}", '{"n": 666}') for n in range(5)], (ROOM, '{"n": 2}')])
         live.wait_for_value(2)
         assert stored_values(live.data_dir) == [1, 2]
         assert messages_counted(live) == 2
-        assert live.gateway.ask(lambda: list(live.gateway.engine.pipeline.site.devices)) == [ROOM]
-        samples = live.gateway.ask(lambda: rejections.latest(live.gateway.engine.db))
+        assert live.ask(lambda: list(live.pipeline.site.devices)) == [ROOM]
+        samples = live.ask(lambda: rejections.latest(live.db))
         assert [sample.reason for sample in samples] == ["internal_error"] * 5
 
 
 def test_a_fault_that_no_message_causes_ends_the_gateway_with_the_messages_left_at_the_broker(
     tmp_path, broker, monkeypatch
 ):
-    with GatewayThread(broker.url, tmp_path / "data") as live, monkeypatch.context() as patch:
-        patch.setattr(engine, "RECORDERS", (lambda *_: 1 / 0,))
+    with GatewayThread(broker.url, tmp_path / "data") as live:
+        live.engine.hooks.append(lambda *_: 1 / 0)
         send(broker, [1])
         wait_for(lambda: live.error)
         assert isinstance(live.stop(), ZeroDivisionError)
@@ -110,12 +105,11 @@ def test_a_command_that_cannot_be_stored_leaves_no_trace_in_memory(tmp_path, bro
         if any(isinstance(event, Command) for event in output.events):
             raise RuntimeError("a bug")
 
-    monkeypatch.setattr(engine, "RECORDERS", (refuse,))
-    with GatewayThread(broker.url, tmp_path / "data") as live:
+    with GatewayThread(broker.url, tmp_path / "data", hooks=[refuse]) as live:
         send(broker, [1])
         live.wait_for_value(1)
         with pytest.raises(RuntimeError):
-            live.gateway.command("forget_device", "ada", device=ROOM)
+            live.send(ForgetDevice(0, "ada", ROOM))
         send(broker, [2])
         live.wait_for_value(2)
         assert messages_counted(live) == 2
@@ -128,10 +122,10 @@ def test_a_question_that_timed_out_is_not_answered_later(tmp_path, broker):
 
         def ask_while_busy():
             with pytest.raises(TimeoutError):
-                live.gateway.ask(lambda: asked.append("late"), timeout=0.01)
+                live.ask(lambda: asked.append("late"), timeout=0.01)
 
-        live.gateway.ask(ask_while_busy)
-        live.gateway.ask(lambda: None)
+        live.ask(ask_while_busy)
+        live.ask(lambda: None)
         assert not asked
 
 
@@ -139,14 +133,13 @@ def test_ingest_goes_on_while_a_checkpoint_hangs_and_after_it_fails(tmp_path, br
     with GatewayThread(broker.url, tmp_path / "data") as live:
         with monkeypatch.context() as patch:
             patch.setattr(checkpoints, "write", lambda *_: time.sleep(600))
-            live.gateway.wants_checkpoint = True
-            wait_for(lambda: live.gateway.engine.is_saving)
+            live.send(Retrain(0, "ada"))  # which needs a checkpoint
+            wait_for(lambda: live.engine.is_saving)
             send(broker, [1])
             live.wait_for_value(1)
-            live.gateway.ask(lambda: live.gateway.engine._cancel_checkpoint())
+            live.ask(lambda: live.engine._cancel_checkpoint())
 
             patch.setattr(saving, "CHILD_TIME_LIMIT", 0.0)
-            live.gateway.wants_checkpoint = True
             wait_for(lambda: live.metric("service_failures_total", service="checkpoint") == 1)
         assert not checkpoints.files(live.data_dir)
         send(broker, [2])
@@ -162,9 +155,9 @@ def test_a_jump_of_the_clock_makes_no_silence_or_flood_and_alerts_still_come(tmp
     monkeypatch.setattr(clock, "BELIEVE_AFTER", 0.2)
     monkeypatch.setattr(clock, "BELIEVE_DAYS_AFTER", 0.2)
     with GatewayThread(broker.url, tmp_path / "data", hard_limits=LIMIT, retention_days=1) as live:
-        before = live.gateway.clock.now()
+        before = live.clock.now()
         monkeypatch.setattr(time, "time", lambda: real() + jump)
-        wait_for(lambda: live.gateway.clock.offset < -1000 or live.gateway.clock.now() > before + jump > before)
+        wait_for(lambda: live.clock.offset < -1000 or live.clock.now() > before + jump > before)
         for value, room in enumerate(rooms, 2):
             with Blaster(broker.port) as blaster:
                 blaster.send([(room, '{"n": 1}'), ("campus/a/9/mark", str(value))])
@@ -173,9 +166,9 @@ def test_a_jump_of_the_clock_makes_no_silence_or_flood_and_alerts_still_come(tmp
             blaster.send([("campus/a/9/climate", '{"co2": 9000}')])
         live.wait_for_value(9000)
         # Past the next tick, at which silence is judged.
-        live.gateway.ask(lambda: setattr(live.gateway, "clock", clock.Clock(live.gateway.clock.now() + 61)))
-        wait_for(lambda: live.gateway.engine.pipeline.state.next_tick > live.gateway.clock.now())
-        live.gateway.ask(lambda: None)
+        live.ask(lambda: live.clock.__init__(live.clock.now() + 61))
+        wait_for(lambda: live.pipeline.state.next_tick > live.clock.now())
+        live.ask(lambda: None)
 
     assert {alert.kind for alert in live.alerts} - {"new_device"} == {"limit"}
     marks = [entry.time for entry in logged(live.data_dir) if "mark" in entry.topic]

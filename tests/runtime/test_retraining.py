@@ -6,10 +6,9 @@ import time
 
 import pytest
 
-from quadwatch.domain.events import Entry, Event, Link, ModelChange
+from quadwatch.domain.events import Entry, Event, Link, TrainingEnded
 from quadwatch.domain.models import RISK_JOB
 from quadwatch.domain.times import DAY
-from quadwatch.runtime import gateway
 from quadwatch.store import models
 from support.blaster import Blaster
 from support.engines import learn, opened_engine
@@ -44,8 +43,7 @@ def learned(tmp_path_factory):
 
 
 @pytest.fixture
-def folder(learned, tmp_path, monkeypatch):
-    monkeypatch.setattr(gateway, "Clock", HandClock)
+def folder(learned, tmp_path):
     return shutil.copytree(learned, tmp_path / "data")
 
 
@@ -58,9 +56,9 @@ def new_ventilation(when, body):
 
 def test_drift_leads_to_a_retrain_and_a_promotion_with_ingest_never_paused(folder, broker):
     traffic = merged(*(climate(room, 14, start=LEARNED_UNTIL, change=new_ventilation) for room in ROOMS))
-    with GatewayThread(broker.url, folder) as live, Blaster(broker.port) as blaster:
-        pipeline, db, sent = live.gateway.engine.pipeline, live.gateway.engine.db, 0
-        old_model, start = pipeline.model.name, len(logged(folder, Event))
+    with GatewayThread(broker.url, folder, clock=HandClock) as live, Blaster(broker.port) as blaster:
+        pipeline, db, sent = live.pipeline, live.db, 0
+        old_model, start = pipeline.models.risk.name, len(logged(folder, Event))
 
         def publish(messages):
             nonlocal sent
@@ -72,19 +70,21 @@ def test_drift_leads_to_a_retrain_and_a_promotion_with_ingest_never_paused(folde
                 time.sleep(0.003)
 
         for at in range(0, len(traffic), len(ROOMS)):
-            live.gateway.clock.time = traffic[at].received
+            live.clock.time = traffic[at].received
             publish([(message.topic, message.payload.decode()) for message in traffic[at : at + len(ROOMS)]])
-            if RISK_JOB in pipeline.state.requests:
+            if RISK_JOB in pipeline.models.state.requests:
                 beats = 0
-                while RISK_JOB in pipeline.state.requests:  # the site's time waits, so that the outcome is repeatable
+                while (
+                    RISK_JOB in pipeline.models.state.requests
+                ):  # the site's time waits, so that the outcome is repeatable
                     publish([("campus/a/0/heartbeat", "alive")])
                     beats += 1
                     time.sleep(0.1)
-                run = next(run for run in live.gateway.ask(lambda: models.runs(db)) if run.job == RISK_JOB)
+                run = next(run for run in live.ask(lambda: models.runs(db)) if run.job == RISK_JOB)
                 if "drift" in run.cause and run.outcome == "promoted":
                     break
         else:
-            pytest.fail(f"no promotion after drift: {live.gateway.ask(lambda: models.runs(db))}")
+            pytest.fail(f"no promotion after drift: {live.ask(lambda: models.runs(db))}")
         wait_for(lambda: live.metric("model_info", model=run.name) == 1)
         assert run.name != old_model
         assert live.metric("drift_events_total") >= 1 and live.metric("retrains_total", result="promoted") >= 1
@@ -93,15 +93,15 @@ def test_drift_leads_to_a_retrain_and_a_promotion_with_ingest_never_paused(folde
     assert beats >= 5, "each was stored before the next was sent, while the trainer ran"
     assert sum(isinstance(event, Entry) for event in events) == sent
     assert not any(isinstance(event, Link) for event in events)
-    assert any(isinstance(event, ModelChange) and event.model == run.name for event in events)
+    assert any(isinstance(event, TrainingEnded) and event.model == run.name for event in events)
 
 
 def test_a_damaged_model_is_set_aside_and_trained_again(folder, broker, caplog):
     with opened_engine(folder) as engine:
-        damaged = engine.pipeline.model.name
+        damaged = engine.pipeline.models.risk.name
         (data,) = engine.db.execute("SELECT artifact FROM models WHERE name = ?", (damaged,)).fetchone()
         data = data[:5000] + bytes([data[5000] ^ 1]) + data[5001:]
         engine.db.execute("UPDATE models SET artifact = ? WHERE name = ?", (data, damaged))
-    with GatewayThread(broker.url, folder) as live:
+    with GatewayThread(broker.url, folder, clock=HandClock) as live:
         assert f"Cannot use the model {damaged}" in caplog.text
-        assert wait_for(lambda: live.gateway.engine.pipeline.model).name != damaged
+        assert wait_for(lambda: live.pipeline.models.risk).name != damaged

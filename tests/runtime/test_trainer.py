@@ -4,12 +4,13 @@ import logging
 import os
 import re
 import signal
+import time
 
 import psutil
 import pytest
 
-from quadwatch.domain.models import RISK_JOB, TrainingRequest
-from quadwatch.runtime.trainer import Trainer
+from quadwatch.domain.commands import Retrain
+from quadwatch.operations.models.trainer import Trainer
 from quadwatch.store import models
 from support.api import api_client
 from support.engines import learn
@@ -33,17 +34,16 @@ def has_ended(pid):
 def test_scoring_goes_on_when_the_trainer_dies_or_hangs(tmp_path, broker, peer, caplog, blow, reason):
     caplog.set_level(logging.INFO, "quadwatch")
     with GatewayThread(broker.url, tmp_path / "data", hard_limits=LIMIT) as live:
-        gateway = live.gateway
-        requests = gateway.engine.pipeline.state.requests
-        gateway.ask(lambda: requests.setdefault(RISK_JOB, TrainingRequest(RISK_JOB, gateway.clock.now(), "a test")))
+        requests = live.pipeline.models.state.requests
+        live.send(Retrain(time.time(), "ada"))
         os.kill(pid := trainer_id(lambda: caplog.text), blow)
 
         peer.publish("campus/a/1/climate", {"co2": 9000})
         assert wait_for(peer.alerts)[0]["kind"] == "limit"
         if blow == signal.SIGSTOP:
-            next(service for service in gateway.services if isinstance(service, Trainer))._run._deadline = 0
+            next(service for service in live.gateway._services if isinstance(service, Trainer))._run._deadline = 0
         wait_for(lambda: live.metric("retrains_total", result="failed") == 1 and not requests)
-        assert reason in gateway.ask(lambda: models.runs(gateway.engine.db))[0].reason
+        assert reason in live.ask(lambda: models.runs(live.db))[0].reason
         wait_for(lambda: has_ended(pid))
 
 

@@ -63,7 +63,7 @@ def test_two_gateways_on_different_buildings_give_the_incidents_of_one(tmp_path,
     start = time.time() - 9 * DAY
     learn(tmp_path / "other", merged(*(climate(f"elsewhere/a/{n}/climate", 8) for n in range(4))))
     with opened_engine(tmp_path / "other") as engine:
-        model = models.artifact(engine.db, engine.pipeline.model.name)
+        model = models.artifact(engine.db, engine.pipeline.models.risk.name)
     north, south = building("north", start), building("south", start)
 
     past = {}
@@ -72,7 +72,7 @@ def test_two_gateways_on_different_buildings_give_the_incidents_of_one(tmp_path,
             result = TrainingResult("promoted", "fixed", model)
             past[name] = feed(engine, [engine.finish_training(TrainingRequest(RISK_JOB, start, ""), result, start)])
             past[name] += feed(engine, traffic)
-            engine.pipeline.state.requests.clear()
+            engine.pipeline.models.state.requests.clear()
             engine.checkpoint()
     assert outline(past["north"]) | outline(past["south"]) == outline(past["both"])
     assert {"silent", "outage"} < {kind for kind, *_ in outline(past["north"])}
@@ -94,5 +94,5 @@ def test_two_gateways_on_different_buildings_give_the_incidents_of_one(tmp_path,
         wait_for(lambda: one.alerts and other.alerts, 20)
         wait_for(lambda: {topic.split("/")[1] for topic, _ in peer.received} == {"north", "south", "both"})
     assert outline(one.alerts) | outline(other.alerts) == outline(whole.alerts)
-    assert len({live.gateway.connection.client_id for live in (one, other, whole)}) == 3
-    assert [live.gateway.connection.connects for live in (one, other, whole)] == [1, 1, 1]
+    assert len({live.connection.client_id for live in (one, other, whole)}) == 3
+    assert [live.connection.connects for live in (one, other, whole)] == [1, 1, 1]

@@ -2,7 +2,7 @@ from math import inf
 
 import pytest
 
-from quadwatch.detectors.flood import Flood
+from quadwatch.detect.traffic.flood import Flood
 from quadwatch.store import checkpoints, history, incidents
 from support.engines import feed, numeric_state, opened_engine
 from support.processes import wait_for
@@ -83,7 +83,7 @@ def test_a_checkpoint_made_beside_ingest_holds_the_moment_it_began(tmp_path, exp
         assert checkpoints.position(engine.db) == THIRD * finishes
     with opened_engine(tmp_path / "beside") as engine:
         assert whole_state(engine) == expected
-        assert not checkpoints.strays(engine.db)
+        assert not checkpoints.leftovers(engine.db)
 
 
 @pytest.mark.parametrize(("before", "after", "status"), [(LIMIT, [], "resolved"), ([], LIMIT, "firing")])
@@ -92,6 +92,6 @@ def test_incidents_agree_after_the_log_is_run_again_with_other_settings(tmp_path
         feed(engine, [message(MONDAY, "campus/a/1/climate", {"co2": 9000})])
     for _ in range(2):
         with GatewayThread(broker.url, tmp_path / "data", hard_limits=after) as live:
-            stored = live.gateway.ask(lambda: incidents.since(live.gateway.engine.db, 0))
+            stored = live.ask(lambda: incidents.since(live.db, 0))
         assert [(one.status, one.revision) for one in stored] == [(status, 1 + bool(before))]
     wait_for(lambda: any(topic == f"quadwatch/active/{stored[0].id}" for topic, _ in peer.received))

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import numpy as np
 
-from quadwatch.detectors.numeric.layout import HISTORY
+from quadwatch.domain.arrays import HISTORY
 from quadwatch.store import checkpoints, history
 from quadwatch.store.database import open_for_writing
 

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quadwatch.domain.events import Command, Tick
+from quadwatch.domain.commands import Retrain
+from quadwatch.domain.events import Tick
 from quadwatch.store import log
 from quadwatch.store.database import open_for_writing
 
@@ -51,7 +52,7 @@ def test_a_reader_sees_each_event_once_while_chunks_are_merged(db):
 
 
 def test_trimming_keeps_commands_and_the_end(db):
-    command = Command(5, "verdict", {"note": 'a line\n["command"'}, "ada")
+    command = Retrain(5, "ada", 'a line\n["rows",')
     for batch in ([*ticks(0, 5), command, *ticks(6, 10)], ticks(10, 20), ticks(20, 30)):
         log.append(db, batch)
     while chunk := log.oldest(db, up_to=log.end(db)):

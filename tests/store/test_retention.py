@@ -3,11 +3,14 @@ from math import inf
 import pytest
 from msgspec.structs import replace
 
+from quadwatch.domain.commands import RevokeLabels
 from quadwatch.domain.events import Command, Entry
 from quadwatch.domain.findings import Publication
 from quadwatch.domain.models import TrainingRequest, TrainingResult
 from quadwatch.domain.times import DAY
-from quadwatch.runtime import housekeeping
+from quadwatch.metrics import Metrics
+from quadwatch.operations import housekeeping
+from quadwatch.operations.housekeeping import Housekeeping
 from quadwatch.store import checkpoints, history, incidents, log, models, outbox, retention
 from quadwatch.store.database import FILE_NAME
 from support.blaster import send
@@ -27,7 +30,7 @@ def small_chunks(monkeypatch):
 
 
 def live_for_ten_days(engine, rooms=1, is_live=True):
-    feed(engine, [Command(MONDAY, "note", author="ada")])
+    feed(engine, [RevokeLabels(MONDAY, "ada", "bo")])
     for day in range(10):
         start = MONDAY + day * DAY
         feed(engine, merged(*(climate(f"campus/a/{room}/climate", 1, start=start) for room in range(rooms))))
@@ -82,28 +85,28 @@ def test_a_gateway_keeps_a_replayed_history_but_not_past_its_size(tmp_path, brok
     folder = tmp_path / "data"
     with opened_engine(folder) as engine:
         live_for_ten_days(engine, rooms=40, is_live=False)
-        engine.pipeline.state.requests.clear()  # no training is wanted here
+        engine.pipeline.models.state.requests.clear()  # no training is wanted here
         engine.checkpoint()
         size = retention.used_bytes(engine.db)
     with GatewayThread(broker.url, folder, retention_days=1) as live:
         send(broker, [-1])
         wait_for(lambda: live.metric("messages_received_total"))
-        live.gateway.ask(lambda: live.gateway.services[-1].poll(live.gateway.clock.now()))
-        assert live.gateway.ask(lambda: first_days(live.gateway.engine)) == (0, 0)
+        live.ask(lambda: Housekeeping(live.db, live.settings, Metrics(), list).poll(live.clock.now()))
+        assert live.ask(lambda: first_days(live.engine)) == (0, 0)
 
     most = max(size * 2 // 3, 10**6)
     assert most < 0.8 * size
     with GatewayThread(broker.url, folder, max_disk=most) as live:
-        db = live.gateway.engine.db
+        db = live.db
         wait_for(lambda: 0 < live.metric("store_bytes") <= most)
-        wait_for(lambda: not live.gateway.ask(lambda: retention.shrink(db, most)))
-        log_day, history_day = live.gateway.ask(lambda: first_days(live.gateway.engine))
+        wait_for(lambda: not live.ask(lambda: retention.shrink(db, most)))
+        log_day, history_day = live.ask(lambda: first_days(live.engine))
     assert log_day > history_day
     assert (folder / FILE_NAME).stat().st_size <= most
 
 
 def test_only_resolved_incidents_go_and_the_oldest_first(tmp_path, monkeypatch):
-    monkeypatch.setattr(retention, "MOST_INCIDENTS", 3)
+    monkeypatch.setattr(retention, "MAX_INCIDENTS", 3)
     with opened_engine(tmp_path, hard_limits=LIMIT) as engine:
         (firing,) = feed(engine, [message(MONDAY, ROOM, {"co2": 9000})])
         for day in range(1, 5):
@@ -129,12 +132,12 @@ def test_old_models_go_but_not_the_one_in_use_nor_the_record_of_their_runs(tmp_p
 
 
 def test_a_full_outbox_loses_its_oldest_letters_and_counts_them(tmp_path, broker, monkeypatch):
-    monkeypatch.setattr(retention, "MOST_LETTERS", 2)
+    monkeypatch.setattr(retention, "MAX_QUEUED", 2)
     with opened_engine(tmp_path / "data") as engine:
         for number in range(5):
             outbox.put(engine.db, "pigeon", Publication(str(number), b""))
     with GatewayThread(broker.url, tmp_path / "data") as live:
         wait_for(lambda: live.metric("outbox_waiting", channel="pigeon") == 2)
         assert live.metric("outbox_dropped_total") == 3
-        letters = live.gateway.ask(lambda: outbox.waiting(live.gateway.engine.db, "pigeon"))
+        letters = live.ask(lambda: outbox.waiting(live.db, "pigeon"))
     assert [letter.topic for letter in letters] == ["3", "4"]

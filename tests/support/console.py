@@ -11,25 +11,22 @@ from click.testing import CliRunner
 
 from quadwatch.cli.app import main
 from quadwatch.console.server import serving
-from quadwatch.domain.events import Command
-from quadwatch.incidents.handover import END_OF_REPLAY
+from quadwatch.domain.commands import EndReplay
 from quadwatch.runtime import replay
 from quadwatch.runtime.engine import Engine
-from quadwatch.runtime.gateway import Gateway
-from quadwatch.settings import Settings
 from support.api import api_client
 from support.processes import wait_for
+from support.threaded import GatewayThread
 from support.traffic import message
 
 LIMITS = [{"attribute": "heat", "max": 50}, {"attribute": "damp", "max": 50, "risk": "medium"}]
 
 
-class Site:
-    """`heat` above 50 is a high-risk incident, and `damp` above 50 a medium one."""
+class Site(GatewayThread):
+    """With its console. `heat` above 50 is a high-risk incident, and `damp` above 50 a medium one."""
 
     def __init__(self, broker, data_dir, **settings):
-        fixed = {"broker": broker.url, "data_dir": data_dir, "listen": "127.0.0.1:0", "timezone": "UTC"}
-        self.data_dir, self.settings = data_dir, Settings(**fixed | {"hard_limits": LIMITS} | settings)
+        super().__init__(broker.url, data_dir, **{"listen": "127.0.0.1:0", "hard_limits": LIMITS} | settings)
 
     def learn(self, messages):
         """Before the start."""
@@ -39,18 +36,15 @@ class Site:
         return self
 
     def __enter__(self):
-        self.gateway, self._stack = Gateway(self.settings), ExitStack()
-        self.url = self._stack.enter_context(serving(self.gateway))
+        super().__enter__()
+        self._stack = ExitStack()
+        self.url = self._stack.enter_context(serving(self.assembly))
         self.api = self._stack.enter_context(api_client(self))
-        thread = threading.Thread(target=self.gateway.run)
-        thread.start()
-        self._stack.callback(thread.join)
-        self._stack.callback(self.gateway.stopping.set)
-        wait_for(lambda: self.gateway.is_ready, what="the gateway")
         return self
 
     def __exit__(self, *_):
-        self._stack.close()
+        with self._stack:
+            super().__exit__()
 
     def get(self, path, **query):
         return self.api.get(path, params=query).raise_for_status().json()
@@ -60,17 +54,17 @@ class Site:
 
     def hear(self, topic, payload):
         """Committed when this returns."""
-        self.gateway.ask(lambda: self.gateway.handle([message(time.time(), topic, payload)]), 120)
+        self.send(message(time.time(), topic, payload))
 
     def incident(self, device, attribute="heat"):
         self.hear(device, {attribute: 99})
         return self.get("/incidents", device=device, status="firing")[0]
 
     def resolve_all(self):
-        self.gateway.ask(lambda: self.gateway.handle([Command(time.time(), END_OF_REPLAY)]), 120)
+        self.send(EndReplay(time.time(), "gateway"))
 
     def metric(self, name, **labels):
-        return self.gateway.metrics.registry.get_sample_value(f"quadwatch_{name}", labels)
+        return self.assembly.metrics.registry.get_sample_value(f"quadwatch_{name}", labels)
 
     def run(self, *arguments, expect=0):
         return run(*arguments, "--data-dir", self.data_dir, expect=expect)

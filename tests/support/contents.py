@@ -5,7 +5,10 @@ import json
 from math import inf
 
 from quadwatch.domain.events import Command, Entry
-from quadwatch.store import audit, history, incidents, log, models, outbox, rejections, silences, verdicts
+from quadwatch.operations.audit import audit
+from quadwatch.operations.notify import silences
+from quadwatch.operations.verdicts import verdicts
+from quadwatch.store import history, incidents, log, models, outbox, rejections
 
 
 def _digest(value):
@@ -27,7 +30,7 @@ def contents(engine):
     found = {
         "rows": len(rows),
         "digest of rows": _digest(rows),
-        "commands": [[event.name, event.author] for event in events if isinstance(event, Command)],
+        "commands": [[event.__struct_config__.tag, event.author] for event in events if isinstance(event, Command)],
         "devices": {name: device.first_seen for name, device in devices.items()},
         "first readings": {name: readings[index]["value"][:3].tolist() for name, index in series.items()},
         "incidents": [[one.id, one.revision, one.status, one.summary] for one in incidents.since(db, 0)],

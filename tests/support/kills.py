@@ -13,7 +13,7 @@ from support.processes import Peer, wait_for
 from support.threaded import logged
 
 BROKER = "allow_anonymous true\nmax_queued_messages 1000000"
-MOST_AHEAD = 6_000  # messages that the load may be ahead of the store
+MAX_AHEAD = 6_000  # messages that the load may be ahead of the store
 ROUND, FAULT_EVERY = 200, 5
 
 
@@ -29,7 +29,7 @@ class Load(threading.Thread):
         with Blaster(self.port) as blaster, closing(open_for_reading(self.folder)) as db:
             number = 0
             while not self.stopping.wait(0.02):
-                if self.total - log.end(db) > MOST_AHEAD:
+                if self.total - log.end(db) > MAX_AHEAD:
                     continue
                 number += 1
                 readings = [(f"load/a/{n % 50}/meter", "n", number * ROUND + n) for n in range(ROUND // 2)]

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from quadwatch.training import risk_job
-from quadwatch.training.examples import History
+from quadwatch.risk.training import risk_job
+from quadwatch.risk.training.examples import History
 from support.traffic import climate, merged, run_online
 
 

@@ -5,8 +5,8 @@ from base64 import b64decode
 from datetime import datetime
 from pathlib import Path
 
-from quadwatch.decoders.decoder import Decoder
 from quadwatch.domain.rows import Message, Rejection
+from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.settings import Settings
 
 RECEIVED = datetime.fromisoformat("2026-03-02T10:00:00Z").timestamp()
@@ -16,7 +16,7 @@ def read_cases(*paths):
     return [json.loads(line) for path in paths for line in path.read_text(encoding="utf-8").split("\n") if line]
 
 
-CASES = read_cases(*sorted((Path(__file__).parents[1] / "decoders/cases").glob("*.jsonl")))
+CASES = read_cases(*sorted((Path(__file__).parents[1] / "ingest/decoders/cases").glob("*.jsonl")))
 
 
 def decoder(memory=None, **settings):

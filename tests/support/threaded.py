@@ -4,7 +4,9 @@ import threading
 from contextlib import closing
 
 from quadwatch.domain.events import Entry
-from quadwatch.runtime.gateway import Gateway
+from quadwatch.runtime.clock import Clock
+from quadwatch.runtime.engine import Engine
+from quadwatch.runtime.wiring import wire
 from quadwatch.settings import Settings
 from quadwatch.store import log
 from quadwatch.store.database import open_for_reading
@@ -23,12 +25,25 @@ def stored_values(folder):
 
 
 class GatewayThread:
-    def __init__(self, broker_url, data_dir, ready=True, **settings):
-        self.settings = Settings(broker=broker_url, data_dir=data_dir, timezone="UTC", **settings)
-        self.data_dir, self._waits, self.error = data_dir, ready, None
+    """`hooks` are added to every commit."""
+
+    def __init__(self, broker_url, data_dir, ready=True, clock=None, hooks=(), **settings):
+        self.settings = Settings(**{"broker": broker_url, "data_dir": data_dir, "timezone": "UTC"} | settings)
+        self.data_dir, self._waits, self.error, self._clock, self._hooks = data_dir, ready, None, clock, hooks
+
+    @property
+    def pipeline(self):
+        return self.engine.pipeline
+
+    def ask(self, question, timeout=120):
+        return self.assembly.control.ask(question, timeout)
+
+    def send(self, *items):
+        """Commands, events or messages. They are committed when this returns."""
+        self.assembly.control.send(*items, timeout=120)
 
     def metric(self, name, **labels):
-        samples = [sample for family in self.gateway.metrics.registry.collect() for sample in family.samples]
+        samples = [sample for family in self.assembly.metrics.registry.collect() for sample in family.samples]
         return sum(s.value for s in samples if s.name == f"quadwatch_{name}" and labels.items() <= s.labels.items())
 
     def wait_until_ready(self):
@@ -42,13 +57,17 @@ class GatewayThread:
 
     def _run(self):
         try:
-            self.gateway.run()
+            with closing(self.engine):
+                self.gateway.run()
         except Exception as error:
             self.error = error
 
     def __enter__(self):
-        self.alerts = []
-        self.gateway = Gateway(self.settings, self.alerts.append)
+        self.alerts, self.engine = [], Engine(self.settings)
+        self.engine.hooks += self._hooks
+        self.clock = (self._clock or Clock)(self.pipeline.state.now)
+        self.assembly = wire(self.engine, self.alerts.append, self.clock)
+        self.db, self.gateway, self.connection = self.engine.db, self.assembly.gateway, self.assembly.connection
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
         if self._waits:

@@ -5,11 +5,11 @@ import math
 import random
 from datetime import UTC, datetime
 
-from quadwatch.decoders.decoder import Decoder
-from quadwatch.domain.events import ModelChange
+from quadwatch.domain.events import TrainingEnded
 from quadwatch.domain.models import RISK_JOB
 from quadwatch.domain.rows import Message
 from quadwatch.domain.times import DAY, HOUR
+from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.settings import Settings
 
@@ -64,8 +64,8 @@ def run_online(items, model=None, **settings):
     settings = Settings(**{"timezone": "UTC"} | settings)
     decoder, pipeline = Decoder(settings), Pipeline(settings, lambda _: model)
     events = [event for item in items for event in (decoder.decode(item) if isinstance(item, Message) else [item])]
-    output = pipeline.process([ModelChange(events[0].time, RISK_JOB, "dart-1", "given")] * bool(model) + events)
-    assert not pipeline.failures
+    output = pipeline.process([TrainingEnded(events[0].time, RISK_JOB, "dart-1", "given")] * bool(model) + events)
+    assert not pipeline.detectors.failures
     return output
 
 

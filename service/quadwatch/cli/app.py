@@ -1,54 +1,25 @@
 """The `quadwatch` command."""
 
 import logging
-from pkgutil import resolve_name
+from pkgutil import iter_modules, resolve_name
 from typing import Any
 
 import click
 
+from quadwatch.cli import commands
 from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.domain.names import printable
 
-# Each is the function of that name in the module of that name, imported only when used: `decode` must start fast.
-COMMANDS = (
-    "run",
-    "replay",
-    "decode",
-    "export",
-    "evaluate",
-    "discover",
-    "record",
-    "demo",
-    "simulate",
-    "status",
-    "devices",
-    "zones",
-    "incidents",
-    "review",
-    "labels",
-    "revoke",
-    "block",
-    "unblock",
-    "audit",
-    "silence",
-    "model",
-    "login",
-    "token",
-    "test-alert",
-    "check-config",
-    "doctor",
-    "backup",
-    "restore",
-)
+COMMANDS = [module.name.replace("_", "-") for module in iter_modules(commands.__path__)]
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = cmd_name.replace("-", "_")
-        return resolve_name(f"quadwatch.cli.{name}:{name}") if cmd_name in COMMANDS else None
+        return resolve_name(f"{commands.__name__}.{name}:{name}") if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

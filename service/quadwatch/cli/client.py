@@ -3,8 +3,9 @@
 import getpass
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -22,6 +23,7 @@ from quadwatch.domain.names import printable
 from quadwatch.settings.load import load
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+Columns = dict[str, str | Callable[[Any], object]]
 
 
 class Api:
@@ -89,6 +91,21 @@ def with_api(command: Callable[..., None]) -> Callable[..., None]:
 
 def print_json(data: Any) -> None:
     click.echo(json.dumps(data, indent=2))
+
+
+def print_list(as_json: bool, found: Any, if_none: str, columns: Mapping[str, str | Callable[[Any], object]]) -> None:
+    """`columns` gives each heading its field, or a function of the item."""
+    if as_json:
+        print_json(found)
+    elif found:
+        cells = [column if callable(column) else itemgetter(column) for column in columns.values()]
+        print_table(list(columns), ([cell(item) for cell in cells] for item in found))
+    else:
+        click.echo(if_none, err=True)
+
+
+def print_done(as_json: bool, answer: Any, said: str) -> None:
+    print_json(answer) if as_json else click.echo(printable(said))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

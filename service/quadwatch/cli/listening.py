@@ -8,7 +8,7 @@ from math import inf
 import click
 
 from quadwatch.domain.rows import Message
-from quadwatch.mqtt.tap import Tap
+from quadwatch.ingest.mqtt.tap import Tap
 
 SECONDS = click.FloatRange(min=0, min_open=True)
 count = click.option("--count", type=click.IntRange(min=1), help="Stop after this many messages.")

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from quadwatch.recordings.columns import Hints
+from quadwatch.ingest.recordings.columns import Hints
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _MARKS = {"point": ".", "comma": ","}

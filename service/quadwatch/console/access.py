@@ -1,18 +1,24 @@
-"""What a route may ask for: the gateway, a database to read, and the operator who is logged in."""
+"""What a route may ask for: a part of the gateway, a database to read, and the operator who is logged in."""
 
 import time
 from collections.abc import Iterator
 from contextlib import closing
 from hmac import compare_digest
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import unquote
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from quadwatch.console.census import Census
 from quadwatch.console.local import USER_HEADER
+from quadwatch.ingest.mqtt.connection import Connection
+from quadwatch.metrics import Metrics
+from quadwatch.operations.blocking.blocker import Blocker
+from quadwatch.operations.notify.notifier import Notifier
+from quadwatch.runtime.control import Control
 from quadwatch.runtime.gateway import Gateway
+from quadwatch.runtime.queries import Queries
+from quadwatch.settings import Settings
 from quadwatch.store import credentials
 from quadwatch.store.database import Database, open_for_reading
 
@@ -21,24 +27,25 @@ OWN_PAGE_HEADER = "X-Quadwatch-Console"
 _bearer = HTTPBearer(auto_error=False, description="A token from `quadwatch token NAME`.")
 
 
-async def _gateway(request: Request) -> Gateway:
-    gateway: Gateway = request.app.state.gateway
-    return gateway
+def _part(name: str) -> Any:
+    async def provide(request: Request) -> Any:
+        return getattr(request.app.state.assembly, name)
+
+    return Depends(provide)
 
 
-Live = Annotated[Gateway, Depends(_gateway)]
+Config = Annotated[Settings, _part("settings")]
+Commands = Annotated[Control, _part("control")]
+Live = Annotated[Queries, _part("queries")]
+Health = Annotated[Gateway, _part("gateway")]
+Broker = Annotated[Connection, _part("connection")]
+Counts = Annotated[Metrics, _part("metrics")]
+Notifications = Annotated[Notifier, _part("notifier")]
+Blocks = Annotated[Blocker, _part("blocker")]
 
 
-async def _census(request: Request) -> Census:
-    census: Census = request.app.state.census
-    return census
-
-
-Devices = Annotated[Census, Depends(_census)]
-
-
-def _database(gateway: Live) -> Iterator[Database]:
-    with closing(open_for_reading(gateway.settings.data_dir)) as db:
+def _database(settings: Config) -> Iterator[Database]:
+    with closing(open_for_reading(settings.data_dir)) as db:
         yield db
 
 

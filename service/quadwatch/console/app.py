@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from pkgutil import iter_modules, resolve_name
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
@@ -12,17 +13,17 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from quadwatch.console import api as routes
 from quadwatch.console import login, pages
 from quadwatch.console.access import operator
-from quadwatch.console.api.table import ROUTERS
-from quadwatch.console.census import Census
 from quadwatch.console.guard import Guard
-from quadwatch.console.pulse import Pulse
+from quadwatch.console.message_rate import MessageRate
 from quadwatch.domain.errors import QuadwatchError, UsageError
-from quadwatch.runtime.gateway import Gateway
+from quadwatch.runtime.wiring import Assembly
 
 
-def create_app(gateway: Gateway, local_key: str) -> FastAPI:
+def create_app(assembly: Assembly, local_key: str) -> FastAPI:
+    gateway = assembly.gateway
     app = FastAPI(
         title="Quadwatch",
         version=version("quadwatch"),
@@ -31,13 +32,13 @@ def create_app(gateway: Gateway, local_key: str) -> FastAPI:
         openapi_url=None,
         lifespan=_beating,
     )
-    app.state.gateway, app.state.local_key = gateway, local_key
-    app.state.census, app.state.pulse = Census(gateway), Pulse(gateway.metrics.received)
+    app.state.assembly, app.state.local_key = assembly, local_key
+    app.state.message_rate = MessageRate(assembly.metrics.received)
     app.add_middleware(Guard)
 
     @app.get("/metrics", tags=["health"])
     def metrics() -> Response:
-        return Response(generate_latest(gateway.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return Response(generate_latest(assembly.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     @app.get("/healthz", tags=["health"])
     async def health() -> Response:
@@ -53,8 +54,8 @@ def create_app(gateway: Gateway, local_key: str) -> FastAPI:
     def description() -> dict[str, Any]:
         return app.openapi()
 
-    for router in ROUTERS:
-        api.include_router(router)
+    for module in iter_modules(routes.__path__):
+        api.include_router(resolve_name(f"{routes.__name__}.{module.name}:router"))
     app.include_router(api)
     app.include_router(login.router)
     app.include_router(pages.router)
@@ -65,7 +66,7 @@ def create_app(gateway: Gateway, local_key: str) -> FastAPI:
 
 @asynccontextmanager
 async def _beating(app: FastAPI) -> AsyncIterator[None]:
-    task = asyncio.create_task(app.state.pulse.keep())
+    task = asyncio.create_task(app.state.message_rate.keep())
     yield
     task.cancel()
 

@@ -2,32 +2,31 @@
 
 import numpy as np
 
-from quadwatch.detectors.numeric.layout import HISTORY, Table
+from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import HOUR
-from quadwatch.runtime.engine import Engine
+from quadwatch.runtime.queries import Queries
 from quadwatch.store import history
 from quadwatch.store.database import Database
 
 BUCKETS = 500
 
 
-def readings(engine: Engine, db: Database, index: int, since: float, until: float) -> Table:
+def readings(queries: Queries, db: Database, index: int, since: float, until: float) -> Array:
     # The unsaved ones come first: a checkpoint between the two reads then repeats readings, and loses none.
-    unsaved = np.frombuffer(b"".join([batch.tobytes() for batch in list(engine.recent_history)]), HISTORY)
-    unsaved = unsaved[unsaved["series"] == index]
+    unsaved = queries.unsaved_history(index)
     unsaved = unsaved[(unsaved["time"] >= since) & (unsaved["time"] <= until)]
     both = np.concatenate([history.read(db, [index], since, until)[index], unsaved])
     return both[np.unique(both["time"], return_index=True)[1]]
 
 
-def per_hour(counts: Table) -> Table:
+def per_hour(counts: Array) -> Array:
     """A counter is judged by its increase. A reset has none."""
     rates = counts[1:].copy()
     rates["value"] = HOUR * np.diff(counts["value"]) / np.diff(counts["time"])
     return rates[rates["value"] >= 0]
 
 
-def thinned(points: Table) -> Table:
+def thinned(points: Array) -> Array:
     """Keeps each stretch's lowest and highest reading, so that no spike is lost."""
     if len(points) <= 2 * BUCKETS:
         return points

@@ -7,52 +7,57 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from quadwatch.console.access import Db, Live, cookie_name, require_own_page
+from quadwatch.console.access import (
+    Config,
+    Db,
+    cookie_name,
+    require_own_page,
+)
 from quadwatch.domain.times import DAY
-from quadwatch.runtime.gateway import Gateway
+from quadwatch.settings import Settings
 from quadwatch.store import credentials
 
 SESSION_TIME = 30 * DAY  # no one should hunt for a token at 3 a.m.
 router = APIRouter(include_in_schema=False)
 
 
-def login_link(gateway: Gateway, url: str, operator: str, lifetime: float = DAY) -> str:
+def login_link(settings: Settings, url: str, operator: str, lifetime: float = DAY) -> str:
     """A link that logs a browser in. `url` is what `serving` yields. Any thread may call it."""
-    return f"{url}/login?key={_issue(gateway, 'link', operator, lifetime)}"
+    return f"{url}/login?key={_issue(settings, 'link', operator, lifetime)}"
 
 
 @router.get("/login")
-def follow_link(request: Request, gateway: Live, db: Db, key: str = "") -> Response:
+def follow_link(request: Request, settings: Config, db: Db, key: str = "") -> Response:
     if name := credentials.holder(db, "link", key, time.time()):
-        return _begin(request, RedirectResponse("./", 303), gateway, name)
+        return _begin(request, RedirectResponse("./", 303), settings, name)
     return RedirectResponse("./?expired" if key else "./", 303)
 
 
 @router.post("/login", dependencies=[Depends(require_own_page)])
 def log_in(
-    request: Request, gateway: Live, db: Db, token: Annotated[str, Body(embed=True, max_length=500)]
+    request: Request, settings: Config, db: Db, token: Annotated[str, Body(embed=True, max_length=500)]
 ) -> Response:
     if name := credentials.holder(db, "token", token.strip(), time.time()):
-        return _begin(request, Response(status_code=204), gateway, name)
+        return _begin(request, Response(status_code=204), settings, name)
     raise HTTPException(401, "That token is not valid here. It may have been replaced or revoked.")
 
 
 @router.post("/logout", dependencies=[Depends(require_own_page)])
-def log_out(request: Request, gateway: Live, db: Db) -> Response:
+def log_out(request: Request, settings: Config, db: Db) -> Response:
     secret = request.cookies.get(cookie_name(request), "")
     if credentials.holder(db, "session", secret, time.time()):
-        with closing(credentials.open_beside_gateway(gateway.settings.data_dir)) as writer:
+        with closing(credentials.open_beside_gateway(settings.data_dir)) as writer:
             credentials.discard(writer, secret)
     response = Response(status_code=204)
     response.delete_cookie(cookie_name(request))
     return response
 
 
-def _begin(request: Request, response: Response, gateway: Gateway, operator: str) -> Response:
+def _begin(request: Request, response: Response, settings: Settings, operator: str) -> Response:
     # Lax, not Strict: the link in a notification must open the incident.
     response.set_cookie(
         cookie_name(request),
-        _issue(gateway, "session", operator, SESSION_TIME),
+        _issue(settings, "session", operator, SESSION_TIME),
         int(SESSION_TIME),
         secure=request.url.scheme == "https",
         httponly=True,
@@ -61,6 +66,6 @@ def _begin(request: Request, response: Response, gateway: Gateway, operator: str
     return response
 
 
-def _issue(gateway: Gateway, kind: credentials.Kind, operator: str, lifetime: float) -> str:
-    with closing(credentials.open_beside_gateway(gateway.settings.data_dir)) as db:
+def _issue(settings: Settings, kind: credentials.Kind, operator: str, lifetime: float) -> str:
+    with closing(credentials.open_beside_gateway(settings.data_dir)) as db:
         return credentials.issue(db, kind, operator, time.time(), lifetime)

@@ -11,30 +11,30 @@ import uvicorn
 from quadwatch.console import local
 from quadwatch.console.app import create_app
 from quadwatch.domain.errors import QuadwatchError
-from quadwatch.runtime.gateway import Gateway
+from quadwatch.runtime.wiring import Assembly
 from quadwatch.settings import listen_address
 
 
 @contextmanager
-def serving(gateway: Gateway) -> Iterator[str]:
+def serving(assembly: Assembly) -> Iterator[str]:
     """Yields the base URL, which matters when the port in the settings is 0."""
-    host, port, _ = listen_address(gateway.settings.listen)
+    host, port, _ = listen_address(assembly.settings.listen)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise QuadwatchError(
-            f"cannot listen on {gateway.settings.listen}: {error.strerror}; choose another with --listen"
+            f"cannot listen on {assembly.settings.listen}: {error.strerror}; choose another with --listen"
         ) from None
     reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://{f'[{reachable}]' if ':' in host else reachable}:{listener.getsockname()[1]}"
     key = secrets.token_urlsafe(32)
     server = uvicorn.Server(
-        uvicorn.Config(create_app(gateway, key), log_config=None, log_level="warning", access_log=False, ws="none")
+        uvicorn.Config(create_app(assembly, key), log_config=None, log_level="warning", access_log=False, ws="none")
     )
     thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
     thread.start()
     try:
-        with local.announced(gateway.settings.data_dir, local.Running(url, key)):
+        with local.announced(assembly.settings.data_dir, local.Running(url, key)):
             yield url
     finally:
         server.should_exit = True

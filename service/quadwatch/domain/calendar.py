@@ -6,13 +6,13 @@ from datetime import date, datetime, tzinfo
 from quadwatch.domain.times import HOUR
 
 WORKDAY, WEEKEND, HOLIDAY = range(3)
-_QUARTER = 900.0  # every zone's offset and clock change falls on a quarter of an hour
+_QUARTER = 900.0  # every time zone's offset and clock change falls on a quarter of an hour
 _PARTS_OF_DAY = ("night", "morning", "afternoon", "evening")
 
 
 class Calendar:
-    def __init__(self, zone: tzinfo, holidays: Iterable[date] = ()) -> None:
-        self.zone = zone
+    def __init__(self, tz: tzinfo, holidays: Iterable[date] = ()) -> None:
+        self.tz = tz
         self._holidays = frozenset(holidays)
         self._quarter_start = -_QUARTER
         self._quarter_slot = 0.0
@@ -23,18 +23,18 @@ class Calendar:
         if not 0 <= into < _QUARTER:
             into = time % _QUARTER
             self._quarter_start = time - into
-            local = datetime.fromtimestamp(self._quarter_start, self.zone)
+            local = datetime.fromtimestamp(self._quarter_start, self.tz)
             self._quarter_slot = 24 * self._kind(local.date()) + local.hour + local.minute / 60
         return self._quarter_slot + into / HOUR
 
     def describe(self, time: float) -> str:
         """Such as "a Sunday night"."""
-        local = datetime.fromtimestamp(time, self.zone)
+        local = datetime.fromtimestamp(time, self.tz)
         day = "holiday" if local.date() in self._holidays else f"{local:%A}"
         return f"a {day} {_PARTS_OF_DAY[local.hour // 6]}"
 
     def clock(self, time: float) -> str:
-        return f"{datetime.fromtimestamp(time, self.zone):%a %H:%M}"
+        return f"{datetime.fromtimestamp(time, self.tz):%a %H:%M}"
 
     def _kind(self, day: date) -> int:
         if day in self._holidays:

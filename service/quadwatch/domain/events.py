@@ -6,8 +6,11 @@ These are stored as arrays: add fields only at the end, with a default.
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from quadwatch.domain.rows import Row
+
+GATEWAY = "gateway"  # the author of what no operator did
 
 
 class Logged(Struct, array_like=True):
@@ -49,21 +52,23 @@ class Loss(Logged, tag="loss"):
     count: int | None = None
 
 
-class Command(Logged, tag="command"):
-    """An operator's wish. Every part of the pipeline sees it, and acts on the names that it knows."""
-
-    name: str
-    arguments: dict[str, Any] = {}
-    author: str = "gateway"
-
-
-class ModelChange(Logged, tag="model"):
-    """A training job ended, or an operator rolled back. `model` is None when the old one stays."""
+class TrainingEnded(Logged, tag="trained"):
+    """`model` is None when the old one stays."""
 
     job: str
     model: str | None
     reason: str
-    author: str = "gateway"
 
 
-Event = Entry | Tick | Start | Link | Loss | Command | ModelChange
+class Command(Logged):
+    """An operator's wish. Each kind is a subclass, whose tag names it in the log and in the audit log."""
+
+    author: str
+
+    def audited(self) -> tuple[str, dict[str, Any]] | None:
+        """The kind and the detail of its audit entry."""
+        detail = {name: value for name, value in asdict(self).items() if name not in ("time", "author")}
+        return str(self.__struct_config__.tag), detail
+
+
+Event = Entry | Tick | Start | Link | Loss | TrainingEnded | Command

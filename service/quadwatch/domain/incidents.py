@@ -8,7 +8,7 @@ from quadwatch.domain.findings import Evidence
 from quadwatch.domain.rows import Risk
 from quadwatch.domain.times import iso
 
-MOST_DEVICES_NAMED = 500
+MAX_DEVICES_NAMED = 500
 
 
 class Incident(Struct, frozen=True, kw_only=True):
@@ -46,7 +46,7 @@ class Incident(Struct, frozen=True, kw_only=True):
             "updated_at": iso(self.updated_at),
             "ends_at": None if self.ends_at is None else iso(self.ends_at),
             "zone": self.zone,
-            "devices": list(self.devices[:MOST_DEVICES_NAMED]),
+            "devices": list(self.devices[:MAX_DEVICES_NAMED]),
             "score": round(self.score, 3),
             "model": self.model,
             "evidence": to_builtins(list(self.evidence)),

@@ -5,7 +5,6 @@ from msgspec import Struct
 from quadwatch.domain.names import topic_safe
 
 POISONING = "poisoning"  # the kind of incident
-REVOKE_LABELS = "revoke_labels"  # a command, with the argument `principal`
 ACTIVITY, VETTED, HELD = "activity", "labels", "held"  # a zone's topics
 
 

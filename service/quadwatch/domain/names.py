@@ -29,3 +29,7 @@ def topic_safe(name: str) -> str:
 def printable(text: str) -> str:
     """Escape what a terminal or a log would act on."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def is_within(name: str, zone: str) -> bool:
+    return f"{name}/".startswith(f"{zone}/")

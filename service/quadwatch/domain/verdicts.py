@@ -1,18 +1,18 @@
 """Operators' verdicts on incidents."""
 
-from msgspec import Struct, convert, to_builtins
+from typing import Any
+
+from msgspec import Struct
 
 from quadwatch.domain.events import Command
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.rows import Risk, Value
 
-VERDICT = "verdict"  # a command, whose arguments are a Verdict
-REVOKE_VERDICTS = "revoke_verdicts"  # a command, whose arguments are a Revocation
 OVER_MQTT = "@mqtt"  # ends the name of an author who did not log in
 LONGEST_NOTE = 500
 
 
-class Sign(Struct, frozen=True, array_like=True):
+class JudgedEvidence(Struct, frozen=True, array_like=True):
     """One piece of an incident's evidence."""
 
     detector: str
@@ -33,7 +33,7 @@ class Verdict(Struct, frozen=True):
     began: float  # the incident
     kind: str
     risk: Risk
-    signs: tuple[Sign, ...] = ()
+    signs: tuple[JudgedEvidence, ...] = ()
     features: tuple[float, ...] = ()
     principal: str | None = None
     bound: bool = False
@@ -41,7 +41,9 @@ class Verdict(Struct, frozen=True):
 
     @classmethod
     def on(cls, incident: Incident, is_true: bool, author: str, time: float, note: str = "") -> "Verdict":
-        signs = tuple(Sign(e.detector, e.device, e.attribute, e.observed, e.low, e.high) for e in incident.evidence)
+        signs = tuple(
+            JudgedEvidence(e.detector, e.device, e.attribute, e.observed, e.low, e.high) for e in incident.evidence
+        )
         facts = (
             incident.starts_at,
             incident.kind,
@@ -53,19 +55,18 @@ class Verdict(Struct, frozen=True):
         )
         return cls(incident.id, is_true, author, time, *facts, note)
 
-    @classmethod
-    def of(cls, command: Command) -> "Verdict":
-        return convert(command.arguments, cls)
 
-    def command(self) -> Command:
-        return Command(self.time, VERDICT, to_builtins(self), self.author)
+class GiveVerdict(Command, tag="verdict"):
+    verdict: Verdict
+
+    def audited(self) -> tuple[str, dict[str, Any]]:
+        return "verdict", {name: getattr(self.verdict, name) for name in ("incident", "is_true", "note")}
 
 
-class Revocation(Struct, frozen=True):
-    author: str  # of the verdicts
+class RevokeVerdicts(Command, tag="revoke_verdicts"):
+    whose: str
     incidents: tuple[str, ...]  # that they judged
-    restored: tuple[Verdict, ...]  # others' verdicts on these, which stand from now on
+    restored: tuple[Verdict, ...] = ()  # others' verdicts on these, which stand from now on
 
-    @classmethod
-    def of(cls, command: Command) -> "Revocation":
-        return convert(command.arguments, cls)
+    def audited(self) -> tuple[str, dict[str, Any]]:
+        return "revoke_verdicts", {"author": self.whose, "incidents": self.incidents}

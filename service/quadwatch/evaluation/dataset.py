@@ -7,17 +7,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from quadwatch.decoders.values import from_text
+from quadwatch.domain.arrays import Array
 from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.domain.rows import Value
-from quadwatch.methods.contract import ANOMALOUS, NORMAL, UNKNOWN, Array
-from quadwatch.recordings.table import Table
+from quadwatch.ingest.decoders.values import from_text
+from quadwatch.ingest.recordings.typed_columns import Table
+from quadwatch.methods.contract import ANOMALOUS, NORMAL, UNKNOWN
 
 log = logging.getLogger(__name__)
 
 LEAST_TRAINING_ROWS = 10
-MOST_WORDS = 32  # of a text column; the rarer ones share a feature
-MOST_FEATURES = 1_000
+MAX_WORDS = 32  # of a text column; the rarer ones share a feature
+MAX_FEATURES = 1_000
 LARGEST = 1e15
 _UNNAMED = re.compile(r"(unnamed: ?\d+)?", re.IGNORECASE)  # as pandas names an index that it read back
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
@@ -61,8 +62,8 @@ def load(test: Table, train: Table | int, label: str, anomaly: str, ignored: tup
     ]
     if not features:
         raise UsageError(f"{test.name} has no column left to judge by")
-    if len(features) > MOST_FEATURES:
-        raise UsageError(f"{test.name} gives {len(features)} features, and the limit is {MOST_FEATURES}; use --ignore")
+    if len(features) > MAX_FEATURES:
+        raise UsageError(f"{test.name} gives {len(features)} features, and the limit is {MAX_FEATURES}; use --ignore")
     dataset = Dataset(np.column_stack(features), _labels(labels, anomaly, test.header[label_at]), training)
     if unlabelled := int((dataset.truth == UNKNOWN).sum()):
         if unlabelled == len(dataset.truth):
@@ -123,10 +124,10 @@ def _features(name: str, column: Column, training: int) -> list[Array]:
     if sum(isinstance(cell, str) for cell in known) <= 0.1 * len(known):  # a stray word is a missing reading
         return [np.array([None if isinstance(cell, str) else cell for cell in column], float).clip(-LARGEST, LARGEST)]
     counts = Counter(map(_folded, known))
-    if len(counts) > max(MOST_WORDS, len(known) / 2):
+    if len(counts) > max(MAX_WORDS, len(known) / 2):
         log.warning("Leaving out %r, whose text hardly repeats.", name)
         return []
-    words = {word: code for code, (word, _) in enumerate(counts.most_common(MOST_WORDS))}
+    words = {word: code for code, (word, _) in enumerate(counts.most_common(MAX_WORDS))}
     codes = np.array([None if cell is None else words.get(_folded(cell), len(words)) for cell in column], float)
     return [np.where(np.isnan(codes), np.nan, codes == code) for code in range(len(words) + 1)]
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quadwatch.methods.contract import ANOMALOUS, UNKNOWN, Array, cut_off
+from quadwatch.domain.arrays import Array
+from quadwatch.methods.contract import ANOMALOUS, UNKNOWN, cut_off
 from quadwatch.methods.ensemble import Ensemble
 from quadwatch.methods.one_class import SVM, Forest, Network, distinct_rows
 from quadwatch.methods.resampling import resample
@@ -16,8 +17,8 @@ from quadwatch.methods.ssdo import SSDO
 from quadwatch.settings.detection import Balance
 from quadwatch.settings.joint import Combiner, JointSettings
 
-MOST_NEIGHBOURS = 10_000  # training rows that a search or a stream goes through
-MOST_IN_POOL = 3_000  # rows that a semi-supervised method may ask about
+MAX_NEIGHBOURS = 10_000  # training rows that a search or a stream goes through
+MAX_IN_POOL = 3_000  # rows that a semi-supervised method may ask about
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def fuzzy_art(rows: Array, options: Options) -> Scorer:
 def half_space_trees(rows: Array, options: Options) -> Scorer:
     from river.anomaly import HalfSpaceTrees
 
-    rows = rows[-MOST_NEIGHBOURS:]
+    rows = rows[-MAX_NEIGHBOURS:]
     window = min(250, len(rows) // 3)
     limits = {at: (column.min() - 0.5, column.max() + 0.5) for at, column in enumerate(rows.T)}
     trees: Any = HalfSpaceTrees(window_size=window, limits=limits, seed=options.seed)  # type: ignore[arg-type]
@@ -81,9 +82,7 @@ def ensemble(combiner: Combiner, rows: Array, options: Options) -> Scorer:
 def knn_distance(rows: Array, options: Options) -> Scorer:
     from sklearn.neighbors import NearestNeighbors
 
-    search = NearestNeighbors(n_neighbors=5).fit(
-        np.random.default_rng(options.seed).permutation(rows)[:MOST_NEIGHBOURS]
-    )
+    search = NearestNeighbors(n_neighbors=5).fit(np.random.default_rng(options.seed).permutation(rows)[:MAX_NEIGHBOURS])
     # Rounded, since the search gives a repeated row a distance of nearly, not exactly, 0.
     return Scorer(
         lambda new: search.kneighbors(new)[0][:, -1].round(4), cut_off(search.kneighbors()[0][:, -1].round(4))
@@ -135,7 +134,7 @@ def questioning(model: SSDO | SSAD, rows: Array, answers: Array, options: Option
 
 
 def semi_supervised(kind: type[SSDO | SSAD], rounds: int, rows: Array, labels: Array, options: Options) -> Scorer:
-    pool = np.random.default_rng(options.seed).permutation(len(rows))[:MOST_IN_POOL]
+    pool = np.random.default_rng(options.seed).permutation(len(rows))[:MAX_IN_POOL]
     model = kind(rows[pool], seed=options.seed)
     for _ in questioning(model, rows[pool], labels[pool], options, step=max(1, options.labels // rounds)):
         pass

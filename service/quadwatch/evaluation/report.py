@@ -6,8 +6,8 @@ from html import escape
 import numpy as np
 from sklearn.metrics import precision_recall_curve, roc_curve
 
+from quadwatch.domain.arrays import Array
 from quadwatch.evaluation.results import HEADINGS, Result
-from quadwatch.methods.contract import Array
 
 SIDE = 160
 STYLE = """

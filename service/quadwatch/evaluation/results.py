@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from quadwatch.methods.contract import ANOMALOUS, UNKNOWN, Array
+from quadwatch.domain.arrays import Array
+from quadwatch.methods.contract import ANOMALOUS, UNKNOWN
 
 HEADINGS = {
     "method": "Method",

@@ -6,12 +6,13 @@ from importlib import import_module
 
 import numpy as np
 
+from quadwatch.domain.arrays import Array
 from quadwatch.domain.errors import QuadwatchError
+from quadwatch.evaluation.catalogue import METHODS
 from quadwatch.evaluation.dataset import LEAST_TRAINING_ROWS, Dataset, filled
 from quadwatch.evaluation.fitting import Options
 from quadwatch.evaluation.results import Result
-from quadwatch.evaluation.table import METHODS
-from quadwatch.methods.contract import ANOMALOUS, NORMAL, Array, standardiser
+from quadwatch.methods.contract import ANOMALOUS, NORMAL, standardiser
 
 log = logging.getLogger(__name__)
 

@@ -9,6 +9,8 @@ from hashlib import blake2b
 from msgspec import Struct
 from msgspec.structs import replace
 
+from quadwatch.domain.commands import EndReplay
+from quadwatch.domain.events import Command
 from quadwatch.domain.findings import Evidence, Finding, Persistence, Recovery, Sign
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.names import common_zone
@@ -20,13 +22,13 @@ RELATED_WITHIN = HOUR
 RECOVERY_TIME = 5 * MINUTE
 LONGEST_QUIET_TIME = DAY
 RELAPSE_WITHIN = DAY  # a cause that is back this soon is flapping, and must stay quiet longer to resolve
-PATIENCE_GROWTH, MOST_PATIENCE = 3, 300
-MOST_OPEN = 5_000
-MOST_EVIDENCE = 8
+PATIENCE_GROWTH, MAX_PATIENCE = 3, 300
+MAX_OPEN = 5_000
+MAX_EVIDENCE = 8
 FEW_DEVICES = 5  # past this, new devices are announced once a tick
 
 
-class Case(Struct):
+class OpenIncident(Struct):
     incident: Incident
     last_finding: float
     patience: float  # a factor on the quiet time
@@ -38,7 +40,7 @@ class Case(Struct):
 
 
 class Cases(Struct):
-    open: dict[str, Case] = {}
+    open: dict[str, OpenIncident] = {}
     by_cause: dict[str, str] = {}
     recent: dict[str, tuple[str, float]] = {}  # by any kind of cause: the incident, and when it last had one
     resolved: dict[str, tuple[float, float]] = {}  # by cause: when, and the patience that it had
@@ -53,7 +55,7 @@ class Book(Part[Cases]):
         self.overflow = 0
 
     def record(self, found: list[Sign], now: float) -> list[Incident]:
-        touched: dict[str, Case] = {}
+        touched: dict[str, OpenIncident] = {}
         for item in found:
             if isinstance(item, Recovery):
                 self._recover(item.cause, now)
@@ -81,6 +83,14 @@ class Book(Part[Cases]):
             }
         return revisions
 
+    def apply(self, command: Command) -> list[Incident]:
+        """The incidents of a replay are closed: no one was told of them, so a live fault must not hide in one."""
+        if not isinstance(command, EndReplay):
+            return []
+        revisions = [self.resolve(incident_id, command.time) for incident_id in list(self.state.open)]
+        self.state.resolved.clear()
+        return revisions
+
     def resolve(self, incident_id: str, now: float) -> Incident:
         state = self.state
         case = state.open.pop(incident_id)
@@ -101,7 +111,7 @@ class Book(Part[Cases]):
         if cause in self.state.by_cause:
             self.state.open[self.state.by_cause[cause]].last_finding = now
 
-    def _case_for(self, finding: Finding, now: float) -> Case:
+    def _case_for(self, finding: Finding, now: float) -> OpenIncident:
         state = self.state
         if finding.cause in state.by_cause:
             return state.open[state.by_cause[finding.cause]]
@@ -111,7 +121,7 @@ class Book(Part[Cases]):
             (state.open[owner] for owner, time in recent if owner in state.open and now - time <= RELATED_WITHIN), None
         )
         if case is None:
-            if len(state.open) < MOST_OPEN:
+            if len(state.open) < MAX_OPEN:
                 case = self._open(finding, now)
             else:
                 case = next(reversed(state.open.values()))
@@ -120,7 +130,7 @@ class Book(Part[Cases]):
         case.causes.append(finding.cause)
         return case
 
-    def _open(self, finding: Finding, now: float) -> Case:
+    def _open(self, finding: Finding, now: float) -> OpenIncident:
         state = self.state
         resolved_at, patience = state.resolved.get(finding.cause, (0.0, 1.0))
         incident = Incident(
@@ -139,12 +149,12 @@ class Book(Part[Cases]):
             evidence=(),
         )
         relapsed = now - resolved_at < RELAPSE_WITHIN
-        case = state.open[incident.id] = Case(
-            incident, now, min(PATIENCE_GROWTH * patience, MOST_PATIENCE) if relapsed else 1.0
+        case = state.open[incident.id] = OpenIncident(
+            incident, now, min(PATIENCE_GROWTH * patience, MAX_PATIENCE) if relapsed else 1.0
         )
         return case
 
-    def _add(self, case: Case, finding: Finding, now: float) -> None:
+    def _add(self, case: OpenIncident, finding: Finding, now: float) -> None:
         incident = case.incident
         case.last_finding = now
         case.quiet_time = max(case.quiet_time, RECOVERY_TIME if finding.lasting else finding.quiet_time)
@@ -175,7 +185,7 @@ class Book(Part[Cases]):
             evidence=_merged(incident.evidence, finding.evidence),
         )
 
-    def _announce(self, case: Case, now: float) -> Incident:
+    def _announce(self, case: OpenIncident, now: float) -> Incident:
         incident = case.incident
         case.incident = replace(
             incident,
@@ -193,4 +203,4 @@ def _merged(first: tuple[Evidence, ...], second: tuple[Evidence, ...]) -> tuple[
     pieces: dict[object, Evidence] = {}
     for piece in (*first, *second):
         pieces.setdefault((piece.detector, piece.device, piece.attribute), piece)
-    return tuple(pieces.values())[:MOST_EVIDENCE]
+    return tuple(pieces.values())[:MAX_EVIDENCE]

@@ -1,11 +1,8 @@
 """What the methods have in common."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from quadwatch.domain.arrays import Array
 
 NORMAL, UNKNOWN, ANOMALOUS = -1, 0, 1  # what a semi-supervised method is told of a row
 CONTAMINATION = 0.05  # the share of the training rows that a fitted threshold calls anomalous

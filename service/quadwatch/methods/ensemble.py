@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
-from quadwatch.methods.contract import Array, cut_off
+from quadwatch.domain.arrays import Array
+from quadwatch.methods.contract import cut_off
 from quadwatch.methods.one_class import SVM, Forest, Network
 from quadwatch.settings.joint import Combiner
 

@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from msgspec import Struct
 
+from quadwatch.domain.arrays import Array
 from quadwatch.methods.compiled import compiled
-from quadwatch.methods.contract import Array
 
 ALPHA = 0.001
 

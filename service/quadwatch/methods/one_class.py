@@ -9,17 +9,17 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
-from quadwatch.methods.contract import Array
+from quadwatch.domain.arrays import Array
 from quadwatch.methods.ssdo import distances
 
-MOST_ROWS = 4_000  # distinct ones; an SVM's training time grows with their square
+MAX_ROWS = 4_000  # distinct ones; an SVM's training time grows with their square
 CHUNK = 2_000
 
 
 def distinct_rows(rows: Array, seed: int) -> tuple[Array, Array]:
     """A bounded sample of the distinct rows, and their weights, which add up to 1."""
     distinct, counts = np.unique(rows, axis=0, return_counts=True)
-    kept = np.sort(np.random.default_rng(seed).permutation(len(distinct))[:MOST_ROWS])
+    kept = np.sort(np.random.default_rng(seed).permutation(len(distinct))[:MAX_ROWS])
     return distinct[kept], counts[kept] / counts[kept].sum()
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from quadwatch.domain.arrays import Array
 from quadwatch.domain.errors import UsageError
-from quadwatch.methods.contract import Array
 from quadwatch.settings.detection import Balance
 
 log = logging.getLogger(__name__)

@@ -8,10 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from quadwatch.methods.contract import ANOMALOUS, UNKNOWN, Array, cut_off
+from quadwatch.domain.arrays import Array
+from quadwatch.methods.contract import ANOMALOUS, UNKNOWN, cut_off
 from quadwatch.methods.one_class import chunks, gaussian_kernel
 
-MOST_UNLABELLED = 1_000
+MAX_UNLABELLED = 1_000
 NU = 0.1
 KAPPA = 0.5  # how much the margin between the labels counts
 
@@ -21,7 +22,7 @@ class SSAD:
         self._rows, self._order = rows, np.random.default_rng(seed).permutation(len(rows))
 
     def fit(self, labels: Array) -> Self:
-        unlabelled = self._order[labels[self._order] == UNKNOWN][:MOST_UNLABELLED]
+        unlabelled = self._order[labels[self._order] == UNKNOWN][:MAX_UNLABELLED]
         chosen = np.concatenate([unlabelled, np.flatnonzero(labels != UNKNOWN)])
         self._vectors, labels = self._rows[chosen], labels[chosen]
         kernel, is_labelled = gaussian_kernel(self._vectors, self._vectors), labels != UNKNOWN

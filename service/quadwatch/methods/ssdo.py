@@ -4,7 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from quadwatch.methods.contract import ANOMALOUS, NORMAL, UNKNOWN, Array
+from quadwatch.domain.arrays import Array
+from quadwatch.methods.contract import ANOMALOUS, NORMAL, UNKNOWN
 
 ALPHA = 2.3  # what one label at no distance weighs, against the prior's 1
 NEIGHBOUR = 30

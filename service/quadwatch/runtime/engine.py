@@ -10,16 +10,18 @@ from math import inf
 
 from msgspec.structs import replace
 
-from quadwatch.decoders.decoder import Decoder
-from quadwatch.detectors.numeric.layout import Table
-from quadwatch.domain.events import Event, ModelChange
+from quadwatch.domain.arrays import Array
+from quadwatch.domain.events import Event
 from quadwatch.domain.incidents import Incident
-from quadwatch.domain.models import TrainingRequest, TrainingResult
 from quadwatch.domain.rows import Message, Rejection
+from quadwatch.ingest.decoders.decoder import Decoder
+from quadwatch.operations.action import record_actions
+from quadwatch.operations.audit.auditor import record_audit
+from quadwatch.operations.labels.held_labels import record_held_labels
+from quadwatch.operations.verdicts.service import record_verdicts
+from quadwatch.operations.verdicts.spreading import Spreading
 from quadwatch.pipeline.pipeline import Output, Pipeline
 from quadwatch.runtime import saving
-from quadwatch.runtime.jobs import JOBS
-from quadwatch.runtime.recorders import RECORDERS
 from quadwatch.settings import Settings
 from quadwatch.store import checkpoints, decoder_memory, history, incidents, log, models, rejections
 from quadwatch.store.database import Database, open_for_writing, transaction
@@ -29,7 +31,9 @@ from quadwatch.store.folder import Lock
 logger = logging.getLogger(__name__)
 
 LONG_REBUILD = 1_000_000  # events
-MOST_CULPRITS = 3  # each costs a reload
+MAX_CULPRITS = 3  # each costs a reload
+
+CommitHook = Callable[[Database, Output], None]  # stores more in a batch's transaction, and may be called again
 
 
 @dataclass
@@ -44,11 +48,13 @@ class Step:
 class Engine:
     decoder: Decoder
     pipeline: Pipeline
-    recent_history: list[Table]  # since the checkpoint
+    spreading: Spreading
+    recent_history: list[Array]  # since the checkpoint
     unsaved_events: int
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.hooks: list[CommitHook] = [record_actions, record_verdicts, record_held_labels, record_audit]
         self._saving: saving.Steps | None = None
         with ExitStack() as stack, explained(settings.data_dir):
             stack.enter_context(closing(Lock(settings.data_dir)))
@@ -66,8 +72,8 @@ class Engine:
             self._load_checkpoint()
         finally:
             gc.enable()
-        for stray in checkpoints.strays(self.db):
-            stray.unlink()
+        for leftover in checkpoints.leftovers(self.db):
+            leftover.unlink()
         self._run_log_again()
 
     def process(self, items: Iterable[Message | Rejection | Event]) -> Step:
@@ -91,12 +97,12 @@ class Engine:
         output = self._run(events)
         return Step(output, messages, rejected + output.rejections)
 
-    def commit(self, step: Step, also: Callable[[Database, Output], None] | None = None) -> None:
+    def commit(self, step: Step, also: Callable[[Database], None] | None = None) -> None:
         """Store a step whole or not at all. After a failure, call it again with the same step."""
         with transaction(self.db):
             self._store(step)
             if also:
-                also(self.db, step.output)
+                also(self.db)
         self.decoder.changes.clear()
 
     def culprits(self, items: Sequence[Message | Rejection | Event]) -> list[int]:
@@ -111,7 +117,7 @@ class Engine:
                     found.append(place)
                     self.db.rollback()
                     self.reload()  # or what it left behind would make the next ones fail
-                    if len(found) >= MOST_CULPRITS:
+                    if len(found) >= MAX_CULPRITS:
                         return found
             finally:
                 self.db.rollback()
@@ -156,13 +162,6 @@ class Engine:
                 revisions.append(case.incident)
         return Step(Output(incidents=revisions))
 
-    def finish_training(self, request: TrainingRequest, result: TrainingResult, now: float) -> ModelChange:
-        """Store a run, and return the event that tells the pipeline."""
-        with transaction(self.db):
-            name = models.add(self.db, JOBS[request.job].prefix, request, result)
-        logger.info("Model %s %s: %s", name, result.outcome, result.reason)
-        return ModelChange(now, request.job, name if result.outcome == "promoted" else None, result.reason)
-
     def close(self) -> None:
         self._cancel_checkpoint()
         self._opened.close()
@@ -173,8 +172,8 @@ class Engine:
         rejections.add(self.db, step.rejections)
         for incident in step.output.incidents:
             incidents.save(self.db, incident)
-        for record in RECORDERS:
-            record(self.db, step.output)
+        for hook in self.hooks:
+            hook(self.db, step.output)
 
     def _save(self, in_child: bool, keep_history: bool = False) -> saving.Steps:
         readings, events = list(self.recent_history), self.unsaved_events
@@ -211,7 +210,8 @@ class Engine:
 
     def _load_checkpoint(self) -> None:
         while True:
-            self.pipeline = Pipeline(self.settings, partial(models.artifact, self.db))
+            self.spreading = Spreading()
+            self.pipeline = Pipeline(self.settings, partial(models.artifact, self.db), [self.spreading])
             try:
                 checkpoints.restore(self.db, self.pipeline)
                 return

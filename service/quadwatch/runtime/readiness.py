@@ -1,6 +1,6 @@
 """Which series are still learning, and when they will be ready."""
 
-from quadwatch.detectors.contract import READY_AGE, READY_MESSAGES, Device
+from quadwatch.domain.devices import READY_AGE, READY_MESSAGES, Device
 from quadwatch.domain.times import iso
 from quadwatch.pipeline.pipeline import Pipeline
 

@@ -4,13 +4,14 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 
+from quadwatch.domain.commands import EndReplay
 from quadwatch.domain.errors import QuadwatchError
-from quadwatch.domain.events import Event, Tick
+from quadwatch.domain.events import GATEWAY, Event, Tick
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.domain.times import HOUR, iso
+from quadwatch.operations.models.jobs import JOBS, finish
 from quadwatch.runtime.engine import Engine, Step
-from quadwatch.runtime.jobs import JOBS
-from quadwatch.store.database import set_fact
+from quadwatch.store.database import fact, set_fact
 
 log = logging.getLogger(__name__)
 
@@ -59,9 +60,16 @@ def _commit(engine: Engine, items: list[Message | Rejection | Event]) -> Step:
 
 
 def _train(engine: Engine) -> Iterator[Step]:
-    for request in list(engine.pipeline.state.requests.values()):
+    for request in engine.pipeline.models.waiting:
         engine.checkpoint()
         began = time.monotonic()
         result = JOBS[request.job].run(engine.db, engine.settings, request)
         log.info("Training took %.1f s", time.monotonic() - began)
-        yield _commit(engine, [engine.finish_training(request, result, engine.pipeline.state.now)])
+        yield _commit(engine, [finish(engine.db, request, result, engine.pipeline.state.now)])
+
+
+def end_replay(engine: Engine) -> None:
+    """Before a gateway goes live on what a replay left."""
+    if fact(engine.db, REPLAYED) == "yes":
+        step = engine.process([EndReplay(engine.pipeline.state.now, GATEWAY)])
+        engine.commit(step, lambda db: set_fact(db, REPLAYED, "no"))

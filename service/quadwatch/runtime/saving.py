@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import BinaryIO
 
-from quadwatch.detectors.numeric.layout import Table
+from quadwatch.domain.arrays import Array
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.store import checkpoints, history, log
 from quadwatch.store.database import Database, folder_of, transaction
@@ -28,7 +28,7 @@ _OTHER_FAILURE = 255
 Steps = Generator[None, None, None]
 
 
-def save(db: Database, pipeline: Pipeline, readings: Sequence[Table], in_child: bool) -> Steps:
+def save(db: Database, pipeline: Pipeline, readings: Sequence[Array], in_child: bool) -> Steps:
     """Begin it only when all that the pipeline has seen is committed. Closing it early leaves the old checkpoint."""
     at, folder = log.end(db), folder_of(db)
     if at == checkpoints.position(db):
@@ -50,14 +50,14 @@ def save(db: Database, pipeline: Pipeline, readings: Sequence[Table], in_child: 
     except BaseException:
         target.unlink(missing_ok=True)
         raise
-    for stray in checkpoints.strays(db):
+    for leftover in checkpoints.leftovers(db):
         # The disk frees a large file slowly, when its last reader closes it.
-        reader = stray.open("rb")
-        stray.unlink()
+        reader = leftover.open("rb")
+        leftover.unlink()
         threading.Thread(target=reader.close, daemon=True).start()
 
 
-def write_history(db: Database, readings: Sequence[Table]) -> Steps:
+def write_history(db: Database, readings: Sequence[Array]) -> Steps:
     """It counts from the next checkpoint on."""
     chunks = history.chunks(readings)
     for first in chunks:

@@ -2,21 +2,22 @@
 
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from msgspec import json
 
-from quadwatch.domain.events import Event, Link, Loss
+from quadwatch.domain.events import Event, Link, Loss, Start
 from quadwatch.domain.rows import Message
-from quadwatch.mqtt.client import V5
-from quadwatch.mqtt.connection import Batch, Connection
-from quadwatch.mqtt.filters import Filters
-from quadwatch.mqtt.neighbours import Neighbours
-from quadwatch.mqtt.receipts import REMEMBERED, Receipts
-from quadwatch.mqtt.unheard import Unheard
-from quadwatch.mqtt.wire import RETAIN
+from quadwatch.ingest.mqtt.client import V5
+from quadwatch.ingest.mqtt.connection import Batch, Connection
+from quadwatch.ingest.mqtt.filters import Filters
+from quadwatch.ingest.mqtt.neighbours import Neighbours
+from quadwatch.ingest.mqtt.receipts import REMEMBERED, Receipts
+from quadwatch.ingest.mqtt.unheard import Unheard
+from quadwatch.ingest.mqtt.wire import RETAIN
 from quadwatch.settings import Settings
-from quadwatch.store import deliveries
+from quadwatch.store import receipts
 from quadwatch.store.database import Database, fact, set_fact
 
 CLIENT_ID, HAD_SESSION, FILTERS, NEIGHBOURS = "client_id", "had_session", "filters", "neighbours"
@@ -33,27 +34,34 @@ class Intake:
     def record(self, db: Database) -> None:
         """In the transaction that stores the items."""
         if self.is_new_session:
-            deliveries.clear(db)
-        deliveries.add(db, self.receipts, REMEMBERED)
+            receipts.clear(db)
+        receipts.add(db, self.receipts, REMEMBERED)
         for name, value in self.facts.items():
             set_fact(db, name, value)
 
 
 class Session:
-    def __init__(self, settings: Settings, db: Database) -> None:
+    def __init__(self, settings: Settings, db: Database, now: Callable[[], float]) -> None:
+        self._now = now
+        self.pending: list[Message | Event] = [Start(now())]  # for the next batch
         # The session belongs with the data folder, since its acknowledged messages are there.
         if (client_id := fact(db, CLIENT_ID)) is None:
             set_fact(db, CLIENT_ID, client_id := f"quadwatch-{secrets.token_hex(6)}")
         self._filters = Filters(settings.topic, json.decode(fact(db, FILTERS) or "[]"))
         set_fact(db, FILTERS, _text([*self._filters.current, *self._filters.removed]))
         self.connection = Connection(settings, client_id, self._filters)
-        self._receipts = Receipts(deliveries.read(db))
+        self._receipts = Receipts(receipts.read(db))
         self._neighbours = Neighbours(settings.prefix, json.decode(fact(db, NEIGHBOURS) or "{}").items())
         self._had_session = fact(db, HAD_SESSION) is not None
         self._unheard = Unheard((), 0)
 
+    def hang_up(self) -> None:
+        if self.connection.connected:
+            self.pending.append(Link(self._now(), up=False))
+        self.connection.drop()
+
     def take(self, batch: Batch, now: float) -> Intake:
-        intake = Intake()
+        intake, self.pending = Intake(self.pending), []
         if batch.session_present is not None:
             self._came_up(intake, batch.session_present, now)
         if self._filters.removed and self.connection.subscribed:

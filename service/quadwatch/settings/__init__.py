@@ -49,5 +49,5 @@ class Settings(BrokerSettings, StorageSettings, DecodingSettings, ResponseSettin
     balance: Balance = "weights"
 
     @property
-    def zone(self) -> ZoneInfo:
+    def tzinfo(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.store import checkpoints
-from quadwatch.store.database import FILE_NAME, connect_read_only, format_of, open_for_reading, transaction
+from quadwatch.store.database import FILE_NAME, connect_read_only, format_of, open_as_it_is, transaction
 from quadwatch.store.failures import explained
 from quadwatch.store.folder import Lock, create_private, sync
 
@@ -22,7 +22,7 @@ def create(folder: Path, target: Path, advance: Callable[[int], None] = lambda _
     if target.exists():
         raise QuadwatchError(f"{target} exists; a backup never replaces a file")
     with ExitStack() as stack:
-        source = stack.enter_context(closing(open_for_reading(folder)))
+        source = stack.enter_context(closing(open_as_it_is(folder)))
         stack.enter_context(explained(target.parent))
         source.execute("BEGIN")
         states = {}

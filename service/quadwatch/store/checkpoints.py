@@ -5,14 +5,16 @@ The file is one zstd frame with a checksum. For each part it holds a line of JSO
 
 import io
 import os
+from ast import literal_eval
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import zstandard
 from msgspec import MsgspecError, json
+from numpy.lib.format import descr_to_dtype
 
-from quadwatch.detectors.numeric.layout import Table
+from quadwatch.domain.arrays import Array
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.store.database import Database, folder_of
 
@@ -70,7 +72,7 @@ def forget(db: Database, at: int) -> None:
     db.execute("DELETE FROM checkpoints WHERE position = ?", (at,))
 
 
-def strays(db: Database) -> list[Path]:
+def leftovers(db: Database) -> list[Path]:
     """Files that are replaced, or were never finished."""
     folder = folder_of(db)
     return sorted(set(files(folder)) - {path(folder, at) for at in positions(db)})
@@ -104,25 +106,18 @@ def _verify(file: BinaryIO) -> None:
 
 
 def _read(stream: io.BufferedReader, pipeline: Pipeline) -> None:
-    parts = pipeline.parts
+    parts = pipeline.parts.values()
     while (line := stream.readline(_PIECE)) != _END:
         name, stamp, size = json.decode(line, type=tuple[str, str, int])
-        if part := parts.get(name):
-            _expect(name, stamp, str(part.version))
-            part.load(stream.read(size))
-        elif (array := pipeline.bank.arrays().get(name)) is not None:
-            _expect(name, stamp, _stamp(array))
-            target = array.view(np.uint8).data
-            if size != len(target) or stream.readinto(target) != size:
-                raise ValueError(f"{name} is incomplete")
-        else:
-            stream.read(size)  # a part that this version no longer has
+        if (array := pipeline.bank.arrays().get(name)) is None:
+            data = stream.read(size)
+            for part in [part for part in parts if name in (part.name, part.split_from)]:
+                part.load(data if stamp == str(part.version) else part.upgraded(int(stamp), data))
+        elif stamp != _stamp(array):
+            pipeline.bank.adopt(name, np.frombuffer(stream.read(size), descr_to_dtype(literal_eval(stamp))))
+        elif size != array.nbytes or stream.readinto(array.view(np.uint8).data) != size:
+            raise ValueError(f"{name} is incomplete")
 
 
-def _expect(name: str, stored: str, stamp: str) -> None:
-    if stored != stamp:
-        raise ValueError(f"its part {name!r} has changed")
-
-
-def _stamp(array: Table) -> str:
+def _stamp(array: Array) -> str:
     return str(array.dtype.descr)

@@ -10,8 +10,8 @@ from quadwatch.domain.errors import QuadwatchError
 from quadwatch.store.database import FILE_NAME, Database, open_for_reading, open_for_writing, transaction
 
 Kind = Literal["token", "session", "link"]
-MOST_TOKENS = 1_000
-MOST_PER_OPERATOR = 50  # sessions or links; the oldest give way
+MAX_TOKENS = 1_000
+MAX_PER_OPERATOR = 50  # sessions or links; the oldest give way
 
 
 def open_beside_gateway(folder: Path) -> Database:
@@ -27,12 +27,12 @@ def issue(db: Database, kind: Kind, operator: str, now: float, lifetime: float |
         db.execute("DELETE FROM credentials WHERE expires_at <= ?", (now,))
         if kind == "token":
             revoke(db, operator)
-            if len(operators(db)) >= MOST_TOKENS:
-                raise QuadwatchError(f"a gateway keeps {MOST_TOKENS} tokens; revoke one first")
+            if len(operators(db)) >= MAX_TOKENS:
+                raise QuadwatchError(f"a gateway keeps {MAX_TOKENS} tokens; revoke one first")
         db.execute(
             "DELETE FROM credentials WHERE digest IN (SELECT digest FROM credentials "
             "WHERE kind = ? AND operator = ? ORDER BY created_at DESC LIMIT -1 OFFSET ?)",
-            (kind, operator, MOST_PER_OPERATOR - 1),
+            (kind, operator, MAX_PER_OPERATOR - 1),
         )
         db.execute(
             "INSERT INTO credentials VALUES (?, ?, ?, ?, ?)",

@@ -3,21 +3,23 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from importlib.resources import files
+from functools import cache
 from pathlib import Path
+from runpy import run_path
 
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.store.failures import explained
-from quadwatch.store.folder import make_private
+from quadwatch.store.folder import Lock, make_private
 
 Database = sqlite3.Connection
 FILE_NAME = "quadwatch.db"
 JOURNAL_BYTES = 1 << 24
 
 
-def _migrations() -> list[str]:
-    scripts = sorted(files("quadwatch.store").joinpath("migrations").iterdir(), key=lambda script: script.name)
-    return [script.read_text() for script in scripts if script.name.endswith(".sql")]
+@cache
+def migrations() -> list[Path]:
+    """In the order of their names. Any package may have a folder of them: SQL, or Python with a function `migrate`."""
+    return sorted(Path(__file__).parents[1].glob("**/migrations/[0-9]*.*[ly]"), key=lambda script: script.name)
 
 
 def open_for_writing(folder: Path) -> Database:
@@ -39,12 +41,28 @@ def open_for_writing(folder: Path) -> Database:
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
             f"PRAGMA journal_size_limit = {JOURNAL_BYTES}"
         )
-        for number, script in enumerate(_migrations()[applied:], applied + 1):
-            db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
+        for number, script in enumerate(migrations()[applied:], applied + 1):
+            if script.suffix == ".sql":
+                db.executescript(f"BEGIN IMMEDIATE; {script.read_text()}; PRAGMA user_version = {number}; COMMIT")
+                continue
+            with transaction(db):
+                run_path(str(script))["migrate"](db)
+                db.execute(f"PRAGMA user_version = {number}")
     return db
 
 
 def open_for_reading(folder: Path) -> Database:
+    """An older format is brought up to date first."""
+    db = open_as_it_is(folder)
+    if format_of(db, folder) == len(migrations()):
+        return db
+    db.close()
+    with closing(Lock(folder)):  # a gateway of the older version must not be writing
+        open_for_writing(folder).close()
+    return open_as_it_is(folder)
+
+
+def open_as_it_is(folder: Path) -> Database:
     with explained(folder):
         if not (folder / FILE_NAME).exists():
             raise QuadwatchError(f"{folder} holds no Quadwatch data; name the folder with --data-dir")
@@ -61,7 +79,7 @@ def connect_read_only(path: Path, option: str = "mode=ro") -> Database:
 def format_of(db: Database, source: Path) -> int:
     """The number of migrations applied."""
     applied: int = db.execute("PRAGMA user_version").fetchone()[0]
-    if applied > len(_migrations()):
+    if applied > len(migrations()):
         raise QuadwatchError(f"{source} was written by a newer Quadwatch; upgrade, or use another folder")
     return applied
 

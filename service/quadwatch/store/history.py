@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from quadwatch.detectors.numeric.layout import HISTORY, Table
+from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.store.database import Database
 from quadwatch.store.packing import Damaged, pack, unpack
 
@@ -20,7 +20,7 @@ _END = "(SELECT coalesce(max(history_end), 0) FROM checkpoints)"
 Chunk = tuple[int, float, float, bytes]
 
 
-def chunks(batches: Sequence[Table]) -> Iterator[Chunk]:
+def chunks(batches: Sequence[Array]) -> Iterator[Chunk]:
     readings = np.frombuffer(b"".join([batch.view(np.uint8).data for batch in batches]), HISTORY)
     records, times = readings.view(np.uint8).reshape(-1, HISTORY.itemsize), readings["time"]
     shards = (readings["series"] // SERIES_PER_SHARD).astype(np.uint16)
@@ -43,9 +43,9 @@ def drop_unfinished(db: Database) -> None:
     db.execute(f"DELETE FROM history WHERE id > {_END}")
 
 
-def read(db: Database, series: Sequence[int], since: float, until: float) -> dict[int, Table]:
+def read(db: Database, series: Sequence[int], since: float, until: float) -> dict[int, Array]:
     """Each series' readings in their order of arrival. Indexes are reused, so `since` must follow a series' birth."""
-    found: dict[int, Table] = {}
+    found: dict[int, Array] = {}
     query = f"SELECT readings FROM history WHERE shard = ? AND last >= ? AND first <= ? AND +id <= {_END} ORDER BY +id"
     for shard in sorted({index // SERIES_PER_SHARD for index in series}):
         wanted = [index for index in series if index // SERIES_PER_SHARD == shard]

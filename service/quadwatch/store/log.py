@@ -6,11 +6,16 @@ events to compress well, they become one packed chunk.
 
 import logging
 from collections.abc import Iterator, Sequence
+from functools import cache, reduce
+from importlib import import_module
+from importlib.resources import files
 from math import inf
+from operator import or_
+from typing import Any
 
 from msgspec import MsgspecError, json
 
-from quadwatch.domain.events import Event
+from quadwatch.domain.events import Entry, Event, Link, Logged, Loss, Start, Tick
 from quadwatch.store.database import Database, fact, set_fact
 from quadwatch.store.packing import Damaged, pack, unpack
 
@@ -19,9 +24,21 @@ logger = logging.getLogger(__name__)
 CHUNK_EVENTS = 1_000
 PACKED, TRIMMED = "packed", "trimmed"
 _PLAIN = b"["
-_KEPT_FOR_EVER = (b'["command"', b'["model"')  # what operators decided cannot be learned again
+_TRAFFIC = (Entry, Tick, Start, Link, Loss)  # the rest is kept for ever: what operators decided cannot be learned again
+_TRIMMED = tuple(f'["{kind.__struct_config__.tag}",'.encode() for kind in _TRAFFIC)
 _encode = json.Encoder().encode_lines
-_decode = json.Decoder(Event).decode_lines
+
+
+@cache
+def _decoder() -> json.Decoder[Any]:
+    """For the tagged union of all events. Each package in `operations` may add commands to it."""
+    owners = (each.name for each in files("quadwatch.operations").iterdir() if each.joinpath("commands.py").is_file())
+    for module in ("domain.commands", "domain.verdicts", *(f"operations.{owner}.commands" for owner in owners)):
+        import_module(f"quadwatch.{module}")
+    kinds = [Logged]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    return json.Decoder(reduce(or_, (kind for kind in kinds if kind.__struct_config__.tag)))
 
 
 def append(db: Database, events: Sequence[Event]) -> None:
@@ -51,7 +68,7 @@ def pages(db: Database, after: int = 0, since: float = -inf, until: float = inf)
         if first > until:
             return
         try:
-            events: list[Event] = _decode(data if data[:1] == _PLAIN else unpack(data))
+            events: list[Event] = _decoder().decode_lines(lines_of(data))
         except (Damaged, MsgspecError, TypeError) as error:
             logger.error("Skipping the activity log up to event %d: %s", position, error)
             events = []
@@ -59,6 +76,10 @@ def pages(db: Database, after: int = 0, since: float = -inf, until: float = inf)
         events = events[max(after - start, 0) : max(stop - start, 0)]
         yield events if since <= first and last <= until else [e for e in events if since <= e.time <= until]
         after = position
+
+
+def lines_of(chunk: bytes) -> bytes:
+    return chunk if chunk[:1] == _PLAIN else unpack(chunk)
 
 
 def oldest(db: Database, up_to: int) -> tuple[int, float] | None:
@@ -73,7 +94,7 @@ def trim(db: Database, position: int) -> None:
     """Drop a chunk's messages."""
     (data,) = db.execute("SELECT events FROM log WHERE position = ?", (position,)).fetchone()
     try:
-        kept = b"".join(line for line in unpack(data).splitlines(True) if line.startswith(_KEPT_FOR_EVER))
+        kept = b"".join(line for line in unpack(data).splitlines(True) if not line.startswith(_TRIMMED))
     except Damaged:
         kept = b""
     if kept:

@@ -9,7 +9,7 @@ from quadwatch.store.database import Database
 MQTT = "mqtt"
 
 
-class Letter(NamedTuple):
+class Queued(NamedTuple):
     id: int
     topic: str
     payload: bytes
@@ -23,13 +23,18 @@ def put(db: Database, channel: str, publication: Publication, key: str | None = 
     )
 
 
-def waiting(db: Database, channel: str, after: int = 0, most: int = 100) -> list[Letter]:
+def publish(db: Database, publication: Publication, key: str | None = None) -> None:
+    """Queue a message below the gateway's prefix, inside a transaction."""
+    put(db, MQTT, publication, key)
+
+
+def waiting(db: Database, channel: str, after: int = 0, most: int = 100) -> list[Queued]:
     query = "SELECT id, topic, payload, retain FROM outbox WHERE channel = ? AND id > ? ORDER BY id LIMIT ?"
-    return [Letter(*columns) for columns in db.execute(query, (channel, after, most))]
+    return [Queued(*columns) for columns in db.execute(query, (channel, after, most))]
 
 
-def remove(db: Database, letter_ids: Iterable[int]) -> None:
-    db.executemany("DELETE FROM outbox WHERE id = ?", ((letter_id,) for letter_id in letter_ids))
+def remove(db: Database, outbox_ids: Iterable[int]) -> None:
+    db.executemany("DELETE FROM outbox WHERE id = ?", ((outbox_id,) for outbox_id in outbox_ids))
 
 
 def sizes(db: Database) -> dict[str, int]:

@@ -16,8 +16,8 @@ HISTORY_PER_LOG = 4  # short of space, history reaches this many times as far ba
 CHUNKS_AT_ONCE, ROWS_AT_ONCE, PAGES_AT_ONCE = 10, 100, 500  # each at most a few milliseconds of work
 KEPT_MODELS = 10  # of each job
 INCIDENT_DAYS = 400  # at least: last year's must be there to compare with
-MOST_INCIDENTS = 100_000
-MOST_LETTERS = 50_000  # in each channel of the outbox
+MAX_INCIDENTS = 100_000
+MAX_QUEUED = 50_000  # in each channel of the outbox
 
 
 def note_live_day(db: Database, time: float) -> None:
@@ -61,7 +61,7 @@ def shrink(db: Database, most_bytes: int) -> bool:
 
 
 def trim_incidents(db: Database, days: int) -> bool:
-    surplus = db.execute("SELECT count(*) FROM incidents").fetchone()[0] - MOST_INCIDENTS
+    surplus = db.execute("SELECT count(*) FROM incidents").fetchone()[0] - MAX_INCIDENTS
     before = inf if surplus > 0 else _cutoff(db, max(days, INCIDENT_DAYS))
     return bool(
         db.execute(
@@ -83,11 +83,11 @@ def trim_models(db: Database, in_use: Collection[str]) -> None:
 
 
 def trim_outbox(db: Database, channel: str) -> int:
-    """Drop the oldest letters of a receiver that has been away too long, and say how many."""
+    """Drop the oldest payloads of a receiver that has been away too long, and say how many."""
     query = (
         "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox WHERE channel = ? ORDER BY id DESC LIMIT -1 OFFSET ?)"
     )
-    return db.execute(query, (channel, MOST_LETTERS)).rowcount
+    return db.execute(query, (channel, MAX_QUEUED)).rowcount
 
 
 def _cutoff(db: Database, days: int) -> float:

@@ -1,1 +1,1 @@
-"""The routes below /api/v1/. All need a login."""
+"""The HTTP API. Every module here has a `router`, which is served below /api/v1."""

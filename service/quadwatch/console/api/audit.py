@@ -4,7 +4,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
 from quadwatch.console.access import Db
-from quadwatch.store import audit
+from quadwatch.operations.audit import audit
 
 router = APIRouter(tags=["audit"])
 

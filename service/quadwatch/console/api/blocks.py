@@ -6,13 +6,11 @@ from fastapi import APIRouter, HTTPException
 from msgspec.structs import asdict
 from pydantic import BaseModel, Field, StringConstraints
 
-from quadwatch.console.access import Db, Live, Operator
+from quadwatch.console.access import Blocks, Commands, Db, Operator
 from quadwatch.domain.times import DAY, HOUR, iso
-from quadwatch.runtime.blocker import blocker_of
-from quadwatch.runtime.gateway import Gateway
-from quadwatch.store import blocks
-from quadwatch.store.blocks import Block, State
-from quadwatch.store.database import Database, transaction
+from quadwatch.operations.blocking import blocks
+from quadwatch.operations.blocking.blocks import Block, State
+from quadwatch.store.database import Database
 
 router = APIRouter(tags=["blocks"])
 WAIT = 30.0
@@ -41,11 +39,11 @@ def list_blocks(db: Db) -> list[ShownBlock]:
 
 
 @router.post("/blocks")
-def block(gateway: Live, db: Db, operator: Operator, wish: Blocking) -> ShownBlock:
+def block(control: Commands, blocker: Blocks, db: Db, operator: Operator, wish: Blocking) -> ShownBlock:
     """Disable a login at the broker for a time. It answers once the broker has done so."""
     now = time.time()
     wanted = Block(wish.login, operator, wish.reason, now, now + wish.seconds)
-    _change(gateway, lambda own_db: blocker_of(gateway).request(own_db, wanted))
+    control.write(lambda own_db: blocker.request(own_db, wanted))
     found = _outcome(db, wish.login, lambda block: block.state in ("blocked", "enabling"))
     if found is None:
         raise HTTPException(409, f"the block of {wish.login} has already ended")
@@ -53,18 +51,10 @@ def block(gateway: Live, db: Db, operator: Operator, wish: Blocking) -> ShownBlo
 
 
 @router.delete("/blocks", status_code=204)
-def unblock(gateway: Live, db: Db, operator: Operator, login: str) -> None:
+def unblock(control: Commands, blocker: Blocks, db: Db, operator: Operator, login: str) -> None:
     """It answers once the broker has enabled the login."""
-    _change(gateway, lambda own_db: blocker_of(gateway).lift(own_db, login, operator))
+    control.write(lambda own_db: blocker.lift(own_db, login, operator))
     _outcome(db, login, lambda _: False)
-
-
-def _change(gateway: Gateway, change: Callable[[Database], None]) -> None:
-    def committed() -> None:
-        with transaction(gateway.engine.db):
-            change(gateway.engine.db)
-
-    gateway.ask(committed)
 
 
 def _outcome(db: Database, login: str, is_done: Callable[[Block], bool]) -> Block | None:

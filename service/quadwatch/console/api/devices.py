@@ -5,17 +5,25 @@ from math import isfinite
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query
+from msgspec.structs import replace
 from pydantic import AwareDatetime, BaseModel, Field
 
 from quadwatch.console import charts
-from quadwatch.console.access import Db, Devices, Live, Operator
-from quadwatch.console.census import PACE_KNOWN_AFTER, Standing, State, open_incidents
-from quadwatch.detectors.contract import Device
+from quadwatch.console.access import (
+    Commands,
+    Db,
+    Live,
+    Operator,
+)
+from quadwatch.domain.commands import ForgetDevice
+from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
+from quadwatch.domain.incidents import Incident
+from quadwatch.domain.names import is_within
 from quadwatch.domain.rows import Value
-from quadwatch.domain.silences import is_within
 from quadwatch.domain.times import DAY, duration, iso
-from quadwatch.pipeline.pipeline import FORGET_DEVICE, Pipeline
+from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.runtime.device_snapshot import PACE_KNOWN_AFTER, Standing, State, open_incidents
 from quadwatch.runtime.readiness import ready_at
 from quadwatch.store import log
 
@@ -78,7 +86,7 @@ class Named(BaseModel):
 
 @router.get("/devices")
 def list_devices(
-    census: Devices,
+    live: Live,
     search: Annotated[str, Query(max_length=500, description="Words that the name or zone must all hold.")] = "",
     zone: str | None = None,
     state: State | None = None,
@@ -86,7 +94,7 @@ def list_devices(
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> Found:
     """Those with open incidents first, then by name."""
-    found = census.picture().devices
+    found = live.snapshot().devices
     if zone:
         found = [standing for standing in found if is_within(standing.device.zone, zone.rstrip("/"))]
     for word in search.casefold().split():
@@ -105,15 +113,13 @@ def list_devices(
 
 
 @router.get("/devices/detail")
-def get_device(gateway: Live, name: str) -> Described:
-    pipeline = gateway.engine.pipeline
-
-    def attributes() -> tuple[Device, list[tuple[str, int, float | None]]]:
+def get_device(live: Live, name: str) -> Described:
+    def copied(pipeline: Pipeline) -> tuple[Device, list[tuple[str, int, float | None]], Incident | None]:
         device = _known(pipeline, name)
-        return device, [(key, index, ready_at(pipeline, device, key)) for key, index in device.series.items()]
+        series = [(key, index, ready_at(pipeline, device, key)) for key, index in device.series.items()]
+        return device, series, next((i for i in reversed(open_incidents(pipeline)) if name in i.devices), None)
 
-    device, series = gateway.ask(attributes)
-    incident = next((i for i in reversed(open_incidents(pipeline)) if name in i.devices), None)
+    device, series, incident = live.read(copied)
     standing = Standing(device, len(series), sum(at is not None for *_, at in series), incident)
     has_pace = device.messages >= PACE_KNOWN_AFTER
     listed = [
@@ -125,7 +131,7 @@ def get_device(gateway: Live, name: str) -> Described:
 
 @router.get("/devices/history")
 def get_history(
-    gateway: Live,
+    live: Live,
     db: Db,
     name: str,
     attribute: str,
@@ -133,17 +139,15 @@ def get_history(
     until: AwareDatetime | None = None,
 ) -> Chart:
     """A numeric series with its expected band, thinned to about 1,000 points. Default: the last day."""
-    pipeline = gateway.engine.pipeline
-    device = _known(pipeline, name)
+    device = live.read(lambda pipeline: _known(pipeline, name))
     if (index := device.series.get(attribute, -1)) < 0:
         raise HTTPException(404, f"{name} has sent no number as {attribute}")
     end = until.timestamp() if until else max(time.time(), device.last_seen)
     start = since.timestamp() if since else end - DAY
     if not 0 <= end - start <= LONGEST_CHART:
         raise HTTPException(422, f"since must come before until, by at most {duration(LONGEST_CHART)}")
-    first, direction = gateway.ask(lambda: pipeline.bank.series[["first", "direction"]][index].item())
-    is_counter = direction != 0
-    points = charts.readings(gateway.engine, db, index, max(start, first), end)  # earlier ones were another series'
+    first, is_counter = live.read(lambda pipeline: (pipeline.bank.first_time(index), pipeline.bank.is_counter(index)))
+    points = charts.readings(live, db, index, max(start, first), end)  # earlier ones were another series'
     points = charts.thinned(charts.per_hour(points) if is_counter else points)
     values, low, high = ([v if isfinite(v) else None for v in points[key].tolist()] for key in ("value", "low", "high"))
     if is_counter:  # any band was learned before the series was known to count
@@ -160,26 +164,26 @@ def latest_rows(db: Db, name: str) -> list[LatestRow]:
 
 
 @router.post("/devices/retire")
-def retire(gateway: Live, census: Devices, operator: Operator, device: Named) -> Named:
+def retire(control: Commands, live: Live, operator: Operator, device: Named) -> Named:
     """Forget a device that is gone. Its silence is no longer an incident, and if it speaks again it is new."""
-    _known(gateway.engine.pipeline, device.name)
-    gateway.command(FORGET_DEVICE, operator, device=device.name)
-    census.outdate()
+    live.read(lambda pipeline: _known(pipeline, device.name))
+    control.send(ForgetDevice(control.now(), operator, device.name))
+    live.outdate()
     return device
 
 
 @router.post("/devices/relearn")
-def relearn(gateway: Live, census: Devices, operator: Operator, device: Named) -> Named:
+def relearn(control: Commands, live: Live, operator: Operator, device: Named) -> Named:
     """Forget what was learned of a device that was replaced or moved. It starts again with its next message."""
-    _known(gateway.engine.pipeline, device.name)
-    gateway.command(FORGET_DEVICE, operator, device=device.name, relearn=True)
-    census.outdate()
+    live.read(lambda pipeline: _known(pipeline, device.name))
+    control.send(ForgetDevice(control.now(), operator, device.name, relearn=True))
+    live.outdate()
     return device
 
 
 def _known(pipeline: Pipeline, name: str) -> Device:
     if device := pipeline.site.devices.get(name):
-        return device
+        return replace(device, series=dict(device.series))
     raise HTTPException(404, f"the gateway knows no device {name}")
 
 

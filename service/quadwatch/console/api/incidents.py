@@ -4,14 +4,15 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from quadwatch.console.access import Db, Live, Operator
-from quadwatch.console.api.notifications import Silence
+from quadwatch.console.access import Commands, Db, Operator
+from quadwatch.console.api.notifications import ShownSilence
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.rows import Risk, Value
-from quadwatch.domain.silences import covering
 from quadwatch.domain.times import iso
-from quadwatch.runtime.notifier import ACKNOWLEDGE
-from quadwatch.store import acknowledgements, incidents, silences
+from quadwatch.operations.notify import acknowledgements, silences
+from quadwatch.operations.notify.commands import Acknowledge
+from quadwatch.operations.notify.silences import covering
+from quadwatch.store import incidents
 from quadwatch.store.database import Database
 
 router = APIRouter(tags=["incidents"])
@@ -53,7 +54,7 @@ class Shown(BaseModel):
     model: str
     evidence: list[Evidence]
     acknowledged: Acknowledgement | None
-    silence: Silence | None = Field(description="What holds back its notifications now.")
+    silence: ShownSilence | None = Field(description="What holds back its notifications now.")
 
 
 def stored_incident(db: Database, incident_id: str) -> Incident:
@@ -86,9 +87,9 @@ def get_incident(db: Db, incident_id: str) -> Shown:
 
 
 @router.post("/incidents/{incident_id}/acknowledge")
-def acknowledge(gateway: Live, db: Db, operator: Operator, incident_id: str) -> Shown:
+def acknowledge(control: Commands, db: Db, operator: Operator, incident_id: str) -> Shown:
     """Tell other operators that you are on it. It holds until the risk grows, and stops no notification."""
-    gateway.command(ACKNOWLEDGE, operator, incident=incident_id, risk=stored_incident(db, incident_id).risk)
+    control.send(Acknowledge(control.now(), operator, incident_id, stored_incident(db, incident_id).risk))
     return get_incident(db, incident_id)
 
 

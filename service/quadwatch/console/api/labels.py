@@ -1,12 +1,12 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, HTTPException, Query
 from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
-from quadwatch.console.access import Db, Live, Operator
-from quadwatch.runtime import feedback
-from quadwatch.store import held_labels
+from quadwatch.console.access import Commands, Db, Live, Operator
+from quadwatch.domain.commands import RevokeLabels
+from quadwatch.operations.labels import held_labels
 
 router = APIRouter(tags=["labels"])
 
@@ -43,16 +43,21 @@ def list_held_labels(
 
 
 @router.post("/labels/revoke")
-def revoke_labels(gateway: Live, operator: Operator, whose: Principal) -> dict[str, int]:
+def revoke_labels(control: Commands, live: Live, operator: Operator, whose: Principal) -> dict[str, int]:
     """Make every room's virtual sensor forget a principal's labels."""
-    return {"revoked": gateway.ask(lambda: feedback.revoke_labels(gateway, whose.principal, operator))}
+    if not live.read(lambda pipeline: pipeline.detectors.labels.knows(whose.principal)):
+        raise HTTPException(409, f"no label from {whose.principal} is remembered; names are case-sensitive")
+    learned = live.read(lambda pipeline: pipeline.detectors.labels.examples_from(whose.principal))
+    control.send(RevokeLabels(control.now(), operator, whose.principal))
+    return {"revoked": learned}
 
 
 @router.get("/activity")
-def list_activity(gateway: Live) -> list[RoomActivity]:
+def list_activity(live: Live) -> list[RoomActivity]:
     """What each room's virtual sensor says."""
-    rooms = feedback.label_defence(gateway.engine.pipeline).state.rooms.copy()
-    return [
-        RoomActivity(zone=zone, activity=room.activity, occupied=room.occupied, examples=len(room.sensor.examples))
-        for zone, room in sorted(rooms.items())
-    ]
+    return live.read(
+        lambda pipeline: [
+            RoomActivity(zone=zone, activity=room.activity, occupied=room.occupied, examples=len(room.sensor.examples))
+            for zone, room in sorted(pipeline.detectors.labels.state.rooms.items())
+        ]
+    )

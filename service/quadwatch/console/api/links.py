@@ -1,6 +1,6 @@
 from fastapi import APIRouter, Request
 
-from quadwatch.console.access import Live, Operator
+from quadwatch.console.access import Config, Operator
 from quadwatch.console.login import login_link
 from quadwatch.domain.times import MINUTE
 
@@ -9,7 +9,7 @@ LINK_TIME = 10 * MINUTE
 
 
 @router.post("/login-links", status_code=201)
-def make_login_link(request: Request, gateway: Live, operator: Operator) -> dict[str, str]:
+def make_login_link(request: Request, settings: Config, operator: Operator) -> dict[str, str]:
     """A link that logs a browser in as you, for the next ten minutes."""
-    url = gateway.settings.console_url or str(request.base_url).rstrip("/")
-    return {"operator": operator, "url": login_link(gateway, url, operator, LINK_TIME)}
+    url = settings.console_url or str(request.base_url).rstrip("/")
+    return {"operator": operator, "url": login_link(settings, url, operator, LINK_TIME)}

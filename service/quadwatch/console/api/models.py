@@ -1,4 +1,3 @@
-import time
 from itertools import pairwise
 from typing import Any
 
@@ -6,11 +5,11 @@ from fastapi import APIRouter, HTTPException
 from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
-from quadwatch.console.access import Db, Live, Operator
-from quadwatch.domain.events import ModelChange
+from quadwatch.console.access import Commands, Db, Live, Operator
+from quadwatch.domain.commands import Retrain, RollBack
 from quadwatch.domain.models import RISK_JOB
 from quadwatch.domain.times import iso
-from quadwatch.pipeline.model import RiskModel
+from quadwatch.risk.model import RiskModel
 from quadwatch.store import models
 
 router = APIRouter(tags=["models"])
@@ -37,9 +36,9 @@ class Rollback(BaseModel):
 
 
 @router.get("/models")
-def list_models(db: Db, gateway: Live) -> list[Run]:
+def list_models(db: Db, live: Live) -> list[Run]:
     """Every training run, newest first."""
-    in_use = set(gateway.engine.pipeline.state.models.copy().values())
+    in_use = live.read(lambda pipeline: set(pipeline.models.state.models.values()))
     return [
         Run.model_validate(asdict(run) | {"time": iso(run.time), "in_use": run.name in in_use})
         for run in models.runs(db)
@@ -47,17 +46,17 @@ def list_models(db: Db, gateway: Live) -> list[Run]:
 
 
 @router.post("/models/retrain", status_code=202)
-def retrain(gateway: Live, operator: Operator, wish: Retraining | None = None) -> dict[str, str]:
+def retrain(control: Commands, operator: Operator, wish: Retraining | None = None) -> dict[str, str]:
     """Ask for a training run. It appears in the list when it ends."""
-    gateway.command("retrain", operator, reason=(wish or Retraining.model_validate({})).reason)
+    control.send(Retrain(control.now(), operator, (wish or Retraining.model_validate({})).reason))
     return {"status": "requested"}
 
 
 @router.post("/models/rollback")
-def roll_back(db: Db, gateway: Live, operator: Operator, wish: Rollback | None = None) -> Run:
+def roll_back(db: Db, control: Commands, live: Live, operator: Operator, wish: Rollback | None = None) -> Run:
     """Put a model that was once promoted back in use."""
     wish = wish or Rollback.model_validate({})
-    run = _chosen([run for run in list_models(db, gateway) if run.outcome == "promoted"], wish.model)
+    run = _chosen([run for run in list_models(db, live) if run.outcome == "promoted"], wish.model)
     try:
         artifact = models.artifact(db, run.name)
     except LookupError:
@@ -67,8 +66,7 @@ def roll_back(db: Db, gateway: Live, operator: Operator, wish: Rollback | None =
             RiskModel(run.name, artifact)  # the pipeline would drop the model in use before it found out
         except Exception as error:
             raise HTTPException(409, f"this version of Quadwatch cannot use {run.name}: {error}") from None
-    change = ModelChange(time.time(), run.job, run.name, wish.reason, operator)
-    gateway.ask(lambda: gateway.handle([change]))
+    control.send(RollBack(control.now(), operator, run.job, run.name, wish.reason))
     return run.model_copy(update={"in_use": True})
 
 

@@ -5,22 +5,20 @@ from functools import partial
 from typing import Annotated, Self
 
 from fastapi import APIRouter, HTTPException
-from msgspec import to_builtins
 from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
-from quadwatch.console.access import Db, Live, Operator
-from quadwatch.console.census import open_incidents
-from quadwatch.domain import silences as domain
+from quadwatch.console.access import Commands, Config, Db, Live, Notifications, Operator
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.incidents import Incident
+from quadwatch.domain.names import is_within
 from quadwatch.domain.times import DAY
-from quadwatch.mqtt import topics
-from quadwatch.mqtt.probe import Probe
-from quadwatch.notify.receiver import Undelivered
-from quadwatch.runtime.gateway import Gateway
-from quadwatch.runtime.notifier import END_SILENCE, SILENCE, Notifier
-from quadwatch.store import incidents, silences
+from quadwatch.ingest.mqtt.probe import Probe
+from quadwatch.operations.notify import silences, topics
+from quadwatch.operations.notify.commands import BeginSilence, EndSilence
+from quadwatch.operations.notify.receiver import Undelivered
+from quadwatch.runtime.device_snapshot import open_incidents
+from quadwatch.store import incidents
 
 router = APIRouter(tags=["notifications"])
 LONGEST_SILENCE = 90 * DAY
@@ -55,7 +53,7 @@ class Wish(Scope):
         return self
 
 
-class Silence(Scope):
+class ShownSilence(Scope):
     id: str
     author: str
     reason: str
@@ -63,7 +61,7 @@ class Silence(Scope):
     ends_at: str
 
 
-class Begun(Silence):
+class Begun(ShownSilence):
     covers: int = Field(description="How many open incidents it covers now.")
     warning: str | None
 
@@ -74,24 +72,20 @@ class Attempt(BaseModel):
     problem: str | None
 
 
-def notifier(gateway: Gateway) -> Notifier:
-    return next(service for service in gateway.services if isinstance(service, Notifier))
-
-
 @router.get("/silences")
-def list_silences(db: Db) -> list[Silence]:
-    return [Silence(**silence.public()) for silence in silences.active(db, time.time())]
+def list_silences(db: Db) -> list[ShownSilence]:
+    return [ShownSilence(**silence.public()) for silence in silences.active(db, time.time())]
 
 
 @router.post("/silences", status_code=201)
-def begin_silence(gateway: Live, db: Db, operator: Operator, wish: Wish) -> Begun:
+def begin_silence(control: Commands, live: Live, db: Db, operator: Operator, wish: Wish) -> Begun:
     """Hold back the notifications of incidents that fit all that is named."""
     now = time.time()
-    if len(silences.active(db, now)) >= silences.MOST_SILENCES:
-        raise HTTPException(409, f"a gateway keeps {silences.MOST_SILENCES} silences; end one, or silence a whole zone")
+    if len(silences.active(db, now)) >= silences.MAX_SILENCES:
+        raise HTTPException(409, f"a gateway keeps {silences.MAX_SILENCES} silences; end one, or silence a whole zone")
     if wish.incident and not incidents.get(db, wish.incident):
         raise HTTPException(404, f"there is no incident {wish.incident}")
-    silence = domain.Silence(
+    silence = silences.Silence(
         id=secrets.token_hex(4),
         author=operator,
         reason=wish.reason,
@@ -102,32 +96,31 @@ def begin_silence(gateway: Live, db: Db, operator: Operator, wish: Wish) -> Begu
         device=wish.device,
         kind=wish.kind and wish.kind.lower(),
     )
-    arguments = {name: value for name, value in to_builtins(silence).items() if name != "author"}
-    gateway.command(SILENCE, operator, **arguments)
-    covers = sum(map(silence.covers, open_incidents(gateway.engine.pipeline)))
-    return Begun(**silence.public(), covers=covers, warning=None if covers else _doubt(gateway, db, silence))
+    control.send(BeginSilence(control.now(), operator, silence))
+    covers = sum(map(silence.covers, live.read(open_incidents)))
+    return Begun(**silence.public(), covers=covers, warning=None if covers else _doubt(live, db, silence))
 
 
 @router.delete("/silences/{silence_id}", status_code=204)
-def end_silence(gateway: Live, db: Db, operator: Operator, silence_id: str) -> None:
+def end_silence(control: Commands, db: Db, operator: Operator, silence_id: str) -> None:
     """Incidents that it held back, and that are still open, are announced now."""
     if all(silence.id != silence_id for silence in silences.active(db, time.time())):
         raise HTTPException(404, f"no silence {silence_id} is in force")
-    gateway.command(END_SILENCE, operator, id=silence_id)
+    control.send(EndSilence(control.now(), operator, silence_id))
 
 
 @router.post("/test-alert")
-def send_test_alert(gateway: Live, operator: Operator) -> list[Attempt]:
+def send_test_alert(settings: Config, notifier: Notifications, operator: Operator) -> list[Attempt]:
     """Send a high-risk alert of the kind `test` to the broker and every receiver, at once and with no retry."""
     firing, resolved = _test_incident(operator)
 
     def publish() -> None:
-        with Probe(gateway.settings) as probe:
+        with Probe(settings) as probe:
             for publication in (*topics.publications(firing), *topics.publications(resolved)):
                 if not publication.retain:
-                    probe.publish(f"{gateway.settings.prefix}/{publication.topic}", publication.payload)
+                    probe.publish(f"{settings.prefix}/{publication.topic}", publication.payload)
 
-    senders = {each.name: partial(each.send_test, firing, resolved) for each in notifier(gateway).receivers}
+    senders = {each.name: partial(each.send_test, firing, resolved) for each in notifier.receivers}
     with ThreadPoolExecutor(len(senders) + 1) as pool:
         futures = {"mqtt": pool.submit(publish)} | {name: pool.submit(send) for name, send in senders.items()}
     errors = {name: future.exception() for name, future in futures.items()}
@@ -161,12 +154,12 @@ def _test_incident(operator: str) -> tuple[Incident, Incident]:
     return firing, replace(firing, revision=2, status="resolved", ends_at=now)
 
 
-def _doubt(gateway: Gateway, db: Db, silence: domain.Silence) -> str | None:
+def _doubt(live: Live, db: Db, silence: silences.Silence) -> str | None:
     """An unknown name is allowed, since work may be about to add it. More often it is mistyped."""
-    devices = gateway.engine.pipeline.site.devices.copy()
+    devices = live.read(lambda pipeline: {name: device.zone for name, device in pipeline.site.devices.items()})
     if silence.device and silence.device not in devices:
         return f"The gateway knows no device {silence.device}."
-    if silence.zone and not any(domain.is_within(device.zone, silence.zone) for device in devices.values()):
+    if silence.zone and not any(is_within(zone, silence.zone) for zone in devices.values()):
         return f"The gateway knows no device in the zone {silence.zone}. Give the whole name, from its first level."
     if silence.kind and not incidents.find(db, kind=silence.kind, limit=1):
         return f"There has been no incident of the kind {silence.kind}."

@@ -5,14 +5,24 @@ from importlib.metadata import version
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
-from quadwatch.console.access import Db, Devices, Live, Operator
-from quadwatch.console.api.notifications import notifier
-from quadwatch.console.census import Standing, State
-from quadwatch.console.pulse import Pulse, total
+from quadwatch.console.access import (
+    Broker,
+    Config,
+    Counts,
+    Db,
+    Health,
+    Live,
+    Notifications,
+    Operator,
+)
+from quadwatch.console.message_rate import MessageRate, total
 from quadwatch.domain.findings import ONLINE
+from quadwatch.domain.models import RISK_JOB
 from quadwatch.domain.names import parent
 from quadwatch.domain.times import duration, iso
-from quadwatch.store import rejections, silences
+from quadwatch.operations.notify import silences
+from quadwatch.runtime.device_snapshot import Standing, State
+from quadwatch.store import rejections
 
 router = APIRouter(tags=["site"])
 VERSION = version("quadwatch")
@@ -66,18 +76,30 @@ class Rejected(BaseModel):
 
 
 @router.get("/status")
-def get_status(request: Request, gateway: Live, db: Db, census: Devices, operator: Operator) -> Status:
-    settings, pipeline, picture, now = gateway.settings, gateway.engine.pipeline, census.picture(), time.time()
-    pulse: Pulse = request.app.state.pulse
-    risks = Counter(incident.risk for incident in picture.incidents)
-    learning = sum(standing.learning for standing in picture.devices)
-    deliveries, model = notifier(gateway).deliveries, pipeline.model
+def get_status(
+    request: Request,
+    settings: Config,
+    live: Live,
+    gateway: Health,
+    broker: Broker,
+    metrics: Counts,
+    notifier: Notifications,
+    db: Db,
+    operator: Operator,
+) -> Status:
+    snapshot, now = live.snapshot(), time.time()
+    message_rate: MessageRate = request.app.state.message_rate
+    risks = Counter(incident.risk for incident in snapshot.incidents)
+    learning = sum(standing.learning for standing in snapshot.devices)
+    deliveries = notifier.deliveries
     receivers = [
-        Receiver(name=courier.receiver.name, waiting=deliveries.waiting[courier.receiver.name], problem=courier.problem)
-        for courier in deliveries.couriers
+        Receiver(name=sender.receiver.name, waiting=deliveries.waiting[sender.receiver.name], problem=sender.problem)
+        for sender in deliveries.senders
     ]
     problems = [f"{each.name} is not taking alerts: {each.problem}." for each in receivers if each.problem]
-    if problem := _ingest_problem(gateway, pulse.age()):
+    if problem := _ingest_problem(
+        gateway.problem, broker, settings.broker, 0 if total(metrics.received) else message_rate.age()
+    ):
         problems.insert(0, problem)
     return Status(
         version=VERSION,
@@ -86,18 +108,18 @@ def get_status(request: Request, gateway: Live, db: Db, census: Devices, operato
         operator=operator,
         broker=settings.broker,
         topics=list(settings.topic),
-        connected=gateway.connection.connected,
+        connected=broker.connected,
         problems=problems,
-        messages=total(gateway.metrics.received),
-        rejected=total(gateway.metrics.rejected),
-        messages_per_second=pulse.rate(),
-        recent_rates=pulse.rates(),
-        last_message_at=iso(int(pipeline.state.last_entry)) if pipeline.state.last_entry else None,
-        devices=len(picture.devices),
-        series_ready=sum(standing.series for standing in picture.devices) - learning,
+        messages=total(metrics.received),
+        rejected=total(metrics.rejected),
+        messages_per_second=message_rate.rate(),
+        recent_rates=message_rate.rates(),
+        last_message_at=iso(int(snapshot.last_entry)) if snapshot.last_entry else None,
+        devices=len(snapshot.devices),
+        series_ready=sum(standing.series for standing in snapshot.devices) - learning,
         series_learning=learning,
-        half_ready_at=iso(int(max(picture.half_ready_at, now))) if picture.half_ready_at else None,
-        model=model.name if model else ONLINE,
+        half_ready_at=iso(int(max(snapshot.half_ready_at, now))) if snapshot.half_ready_at else None,
+        model=snapshot.models.get(RISK_JOB, ONLINE),
         open_high=risks["high"],
         open_medium=risks["medium"],
         silences=len(silences.active(db, now)),
@@ -107,10 +129,10 @@ def get_status(request: Request, gateway: Live, db: Db, census: Devices, operato
 
 
 @router.get("/rooms")
-def list_rooms(census: Devices) -> list[Zone]:
+def list_rooms(live: Live) -> list[Zone]:
     """Every zone that holds a device, with its state."""
     members: defaultdict[str, list[Standing]] = defaultdict(list)
-    for standing in census.picture().devices:
+    for standing in live.snapshot().devices:
         members[standing.device.zone].append(standing)
     return [
         Zone(name=name, building=parent(name) if "/" in name else "", state=_state(held), devices=len(held))
@@ -135,13 +157,13 @@ def _state(members: list[Standing]) -> State:
     return "learning" if is_learning else "ready"
 
 
-def _ingest_problem(gateway: Live, age: float) -> str | None:
-    if problem := gateway.problem:
+def _ingest_problem(problem: str | None, broker: Broker, url: str, age: float) -> str | None:
+    if problem:
         return f"Nothing is being watched: {problem}."
-    if not gateway.connection.connected:
-        return f"There is no connection to {gateway.settings.broker}. `quadwatch doctor` finds the cause."
-    if not gateway.connection.subscribed:
+    if not broker.connected:
+        return f"There is no connection to {url}. `quadwatch doctor` finds the cause."
+    if not broker.subscribed:
         return "The broker has not granted the subscription. `quadwatch doctor` finds the cause."
-    if age > 60 and not total(gateway.metrics.received):
+    if age > 60:
         return f"No message has come in the {duration(age)} since the start. `quadwatch doctor` finds the cause."
     return None

@@ -3,14 +3,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from quadwatch.console.access import Db, Live, Operator
+from quadwatch.console.access import Commands, Db, Live, Operator
 from quadwatch.console.api.incidents import stored_incident
 from quadwatch.domain.times import iso
 from quadwatch.domain.verdicts import LONGEST_NOTE, Verdict
-from quadwatch.incidents.review import questions
-from quadwatch.runtime import feedback
-from quadwatch.runtime.gateway import Gateway
-from quadwatch.store import incidents, verdicts
+from quadwatch.operations.verdicts import verdicts
+from quadwatch.operations.verdicts.review import questions
+from quadwatch.operations.verdicts.service import revocation, verdict_on
+from quadwatch.store import incidents
 
 router = APIRouter(tags=["verdicts"])
 REVIEWED = 400  # of the latest incidents
@@ -47,48 +47,52 @@ class ToReview(BaseModel):
 
 
 @router.post("/incidents/{incident_id}/verdict")
-def give_verdict(gateway: Live, db: Db, operator: Operator, incident_id: str, judging: Judging) -> Given:
+def give_verdict(
+    control: Commands, live: Live, db: Db, operator: Operator, incident_id: str, judging: Judging
+) -> Given:
     """A false verdict resolves the incident, unless it is a hard limit. Either acts at once on similar cases."""
     stored_incident(db, incident_id)
-    given = gateway.ask(lambda: feedback.give_verdict(gateway, incident_id, judging.verdict, operator, judging.note))
-    return _shown(gateway, given)
+    given = verdict_on(db, incident_id, judging.verdict, operator, judging.note, control.now())
+    control.send(given)
+    return _shown(live.muted(), given.verdict)
 
 
 @router.get("/incidents/{incident_id}/verdict")
-def get_verdict(gateway: Live, db: Db, incident_id: str) -> Given | None:
+def get_verdict(live: Live, db: Db, incident_id: str) -> Given | None:
     """The verdict that stands, if any."""
     verdict = verdicts.on(db, stored_incident(db, incident_id).id)
-    return _shown(gateway, verdict) if verdict else None
+    return _shown(live.muted(), verdict) if verdict else None
 
 
 @router.get("/verdicts")
 def list_verdicts(
-    gateway: Live, db: Db, author: str | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 100
+    live: Live, db: Db, author: str | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 100
 ) -> list[Given]:
     """Newest first."""
-    return [_shown(gateway, verdict, revoked) for verdict, revoked in verdicts.latest(db, author, limit)]
+    muted = live.muted()
+    return [_shown(muted, verdict, revoked) for verdict, revoked in verdicts.latest(db, author, limit)]
 
 
 @router.post("/verdicts/revoke")
-def revoke_verdicts(gateway: Live, operator: Operator, whose: Whose) -> dict[str, int]:
+def revoke_verdicts(control: Commands, db: Db, operator: Operator, whose: Whose) -> dict[str, int]:
     """Take back all of an author's verdicts, and train the risk model again without them."""
-    return {"revoked": gateway.ask(lambda: feedback.revoke_verdicts(gateway, whose.author, operator))}
+    revoking, retraining = revocation(db, whose.author, operator, control.now())
+    control.send(revoking, retraining)
+    return {"revoked": len(revoking.incidents)}
 
 
 @router.get("/review")
-def review(gateway: Live, db: Db, limit: Annotated[int, Query(ge=1, le=100)] = 10) -> list[ToReview]:
+def review(live: Live, db: Db, limit: Annotated[int, Query(ge=1, le=100)] = 10) -> list[ToReview]:
     """The incidents whose verdict would teach most."""
     judged = verdicts.standing(db)
     unjudged = [incident for incident in incidents.find(db, limit=REVIEWED) if incident.id not in judged]
-    lessons = gateway.ask(lambda: feedback.verdict_stage(gateway.engine.pipeline).lessons)
     return [
         ToReview.model_validate(q.incident.alert() | {"why": q.why, "similar": q.similar, "belief": round(q.belief, 3)})
-        for q in questions(unjudged, lessons, limit)
+        for q in questions(unjudged, live.lessons(), limit)
     ]
 
 
-def _shown(gateway: Gateway, verdict: Verdict, revoked: bool = False) -> Given:
-    judged = feedback.verdict_stage(gateway.engine.pipeline).state.judged.get(verdict.incident)
+def _shown(muted: dict[str, int], verdict: Verdict, revoked: bool = False) -> Given:
     return Given(
         incident=verdict.incident,
         verdict=verdict.is_true,
@@ -97,5 +101,5 @@ def _shown(gateway: Gateway, verdict: Verdict, revoked: bool = False) -> Given:
         note=verdict.note,
         kind=verdict.kind,
         revoked=revoked,
-        muted=judged.muted if judged and not revoked else 0,
+        muted=0 if revoked else muted.get(verdict.incident, 0),
     )

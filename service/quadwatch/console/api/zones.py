@@ -1,16 +1,17 @@
 """The live controls of the models that judge readings together."""
 
-from typing import Annotated, cast
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query
 from msgspec import structs
 from pydantic import BaseModel, ConfigDict, Field
 
-from quadwatch.console.access import Live, Operator
-from quadwatch.detectors.joint.controls import CLEAR, EVERYTHING, MOST_TUNINGS, REGROUP, TUNE, scopes
-from quadwatch.detectors.joint.detector import Joint
-from quadwatch.detectors.joint.roster import Panel
-from quadwatch.runtime.gateway import Gateway
+from quadwatch.console.access import Commands, Live, Operator
+from quadwatch.detect.joint.controls import EVERYTHING, MAX_TUNINGS, scopes
+from quadwatch.detect.joint.detector import Joint
+from quadwatch.detect.joint.roster import Panel
+from quadwatch.domain.commands import ClearJoint, JointCommand, RegroupJoint, TuneJoint
+from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.settings.joint import LearningRate, Minutes, Vigilance
 
 router = APIRouter(prefix="/joint", tags=["joint"])
@@ -59,13 +60,13 @@ class Done(BaseModel):
 
 @router.get("")
 def list_zones(
-    gateway: Live,
+    live: Live,
     under: str = EVERYTHING,
     limit: Annotated[int, Query(ge=1, le=1000)] = 200,
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> Zones:
-    def look() -> Zones:
-        joint = _joint(gateway)
+    def look(pipeline: Pipeline) -> Zones:
+        joint = pipeline.detectors.joint
         panels = sorted(
             (p for p in joint.state.roster.panels.values() if under in scopes(p.zone)), key=lambda p: p.zone
         )
@@ -76,38 +77,38 @@ def list_zones(
         zones = [_zone(joint, panel) for panel in panels[offset : offset + limit]]
         return Zones(method=joint.state.method, total=len(panels), zones=zones, tunings=tunings)
 
-    return gateway.ask(look)
+    return live.read(look)
 
 
 @router.post("/tune")
-def tune(gateway: Live, operator: Operator, wish: Tune) -> Done:
+def tune(control: Commands, live: Live, operator: Operator, wish: Tune) -> Done:
     """Set vigilance, learning rate or interval, or pause or resume."""
-    tunings, method = _joint(gateway).state.controls.tunings, gateway.settings.joint_method
+    tunings, method = live.read(lambda pipeline: _tuned(pipeline.detectors.joint))
     changes = dict.fromkeys(("vigilance", "learning_rate", "interval_minutes") if wish.reset else ())
     changes |= wish.model_dump(exclude_none=True, exclude={"target", "reset"})
     if not changes:
         raise HTTPException(400, "there is nothing to set: give a vigilance, a learning rate or an interval")
     if (wish.vigilance or wish.learning_rate) and method != "fuzzy-art":
         raise HTTPException(409, f"vigilance and learning rate belong to fuzzy-art, but joint_method is {method}")
-    if len(tunings) >= MOST_TUNINGS and wish.target not in tunings:
-        raise HTTPException(409, f"{MOST_TUNINGS} targets are tuned already; tune a building, not each device")
-    return _command(gateway, operator, TUNE, wish.target, **changes)
+    if len(tunings) >= MAX_TUNINGS and wish.target not in tunings:
+        raise HTTPException(409, f"{MAX_TUNINGS} targets are tuned already; tune a building, not each device")
+    return _command(control, live, TuneJoint(control.now(), operator, wish.target, changes))
 
 
 @router.post("/regroup")
-def regroup(gateway: Live, operator: Operator, wish: Regroup) -> Done:
+def regroup(control: Commands, live: Live, operator: Operator, wish: Regroup) -> Done:
     """Judge the target's present devices with another zone's, or with their own again. They learn anew."""
-    return _command(gateway, operator, REGROUP, wish.target, zone=wish.zone)
+    return _command(control, live, RegroupJoint(control.now(), operator, wish.target, wish.zone))
 
 
 @router.post("/clear")
-def clear(gateway: Live, operator: Operator, wish: Target) -> Done:
+def clear(control: Commands, live: Live, operator: Operator, wish: Target) -> Done:
     """Forget how the target's readings go together."""
-    return _command(gateway, operator, CLEAR, wish.target)
+    return _command(control, live, ClearJoint(control.now(), operator, wish.target))
 
 
-def _joint(gateway: Gateway) -> Joint:
-    return cast(Joint, gateway.engine.pipeline.parts[Joint.name])
+def _tuned(joint: Joint) -> tuple[set[str], str]:
+    return set(joint.state.controls.tunings), joint.state.method
 
 
 def _zone(joint: Joint, panel: Panel) -> Zone:
@@ -129,12 +130,13 @@ def _zone(joint: Joint, panel: Panel) -> Zone:
     )
 
 
-def _command(gateway: Gateway, operator: str, name: str, target: str, **arguments: object) -> Done:
-    if gateway.settings.joint_method == "off":
+def _command(control: Commands, live: Live, command: JointCommand) -> Done:
+    reach = Joint.regrouped_by if isinstance(command, RegroupJoint) else Joint.reached_by
+    tuned, method = live.read(lambda pipeline: _tuned(pipeline.detectors.joint))
+    if method == "off":
         raise HTTPException(409, "joint_method is off")
-    reach = Joint.regrouped_by if name == REGROUP else Joint.reached_by
-    count = gateway.ask(lambda: len(reach(_joint(gateway), target)))
-    if not count and target not in _joint(gateway).state.controls.tunings:
-        raise HTTPException(404, f"no device or zone is named {target}")
-    gateway.command(name, operator, target=target, **arguments)
+    count = live.read(lambda pipeline: len(reach(pipeline.detectors.joint, command.target)))
+    if not count and command.target not in tuned:
+        raise HTTPException(404, f"no device or zone is named {command.target}")
+    control.send(command)
     return Done(devices=count)

@@ -10,9 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from msgspec import Struct
 
-from quadwatch.methods.contract import Array
-from quadwatch.methods.profile import kernel
-from quadwatch.methods.profile import layout as at
+from quadwatch.domain.arrays import Array
+from quadwatch.methods.profile import kernel, layout
 
 FIRST_SLOTS = 8
 
@@ -50,7 +49,7 @@ class Profile(Struct, array_like=True, gc=False):
     def empty(cls, width: int, most_states: int, slots: int = FIRST_SLOTS) -> Self:
         slots = min(slots, most_states)
         profile = cls(width, slots, most_states, bytearray(kernel.buffer_size(width, slots)))
-        profile.arrays().states[:] = at.ABSENT
+        profile.arrays().states[:] = layout.ABSENT
         return profile
 
     def arrays(self) -> Arrays:
@@ -74,13 +73,13 @@ class Profile(Struct, array_like=True, gc=False):
         return profile
 
     def age(self) -> int:
-        return int(self.arrays().channels[:, at.AGE].max())
+        return int(self.arrays().channels[:, layout.AGE].max())
 
     def spread(self, channel: int) -> float:
         return float(np.sqrt(self.arrays().covariance[channel, channel]))
 
     def visits(self, slot: int) -> int:
-        return int(self.arrays().tallies[slot, at.VISITS])
+        return int(self.arrays().tallies[slot, layout.VISITS])
 
     def clash(self, slot: int) -> list[int]:
         """The channels that make a state new, or none if one of its values is rare by itself.
@@ -89,12 +88,12 @@ class Profile(Struct, array_like=True, gc=False):
         out every known state with that value.
         """
         channels, _, states, tallies, _ = self.arrays()
-        visits = tallies[:, at.VISITS]
-        known = (visits > 0) & (tallies[:, at.OWED] <= 0)
+        visits = tallies[:, layout.VISITS]
+        known = (visits > 0) & (tallies[:, layout.OWED] <= 0)
         state, others, visits = states[slot], states[known], visits[known]
-        differs = (others != state) & (others != at.ABSENT) & (state != at.ABSENT)
-        differs &= channels[:, at.DISTINCT] <= at.MOST_LEVELS
-        if not len(others) or (visits @ differs).max() > (1 - at.COMMON) * visits.sum():
+        differs = (others != state) & (others != layout.ABSENT) & (state != layout.ABSENT)
+        differs &= channels[:, layout.DISTINCT] <= layout.MAX_LEVELS
+        if not len(others) or (visits @ differs).max() > (1 - layout.COMMON) * visits.sum():
             return []
         chosen = [int(differs[differs.sum(axis=1).argmin()].argmax())]
         while (differs := differs[~differs[:, chosen[-1]]]).any():

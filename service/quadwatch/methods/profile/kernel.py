@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from quadwatch.domain.arrays import Array
 from quadwatch.methods.compiled import compiled
-from quadwatch.methods.contract import Array
-from quadwatch.methods.profile import layout as at
+from quadwatch.methods.profile import layout
 from quadwatch.methods.profile.states import judge_state
 
 SMOOTHING = 0.18  # like a mean of ten rows
@@ -61,19 +61,21 @@ def _lacks_partner(covariance: Array, row: Array, target: int) -> bool:
 @compiled
 def _judge(channel: Array, signal: int, value: float, is_young: bool, floor: float) -> tuple[float, float]:
     """Smooth a signal. Gives its size as a multiple of its limits, and the limit of the smoothed signal."""
-    smooth_square = channel[signal + at.SMOOTH_SQUARE]
-    slow_share = min(1.0, channel[signal + at.SLOW_SQUARE] / smooth_square) if smooth_square > 0 else 0.0
-    widening = (1 + WANDER * slow_share**3) * (RELATION_SLACK if signal == at.RELATION else 1.0)
-    limit = max(LIMIT * math.sqrt(channel[signal + at.SQUARE]) * widening, PEAK_MARGIN * channel[signal + at.PEAK])
+    smooth_square = channel[signal + layout.SMOOTH_SQUARE]
+    slow_share = min(1.0, channel[signal + layout.SLOW_SQUARE] / smooth_square) if smooth_square > 0 else 0.0
+    widening = (1 + WANDER * slow_share**3) * (RELATION_SLACK if signal == layout.RELATION else 1.0)
+    limit = max(
+        LIMIT * math.sqrt(channel[signal + layout.SQUARE]) * widening, PEAK_MARGIN * channel[signal + layout.PEAK]
+    )
     smooth_limit = max(
-        SMOOTH_LIMIT * math.sqrt(smooth_square) * widening, PEAK_MARGIN * channel[signal + at.SMOOTH_PEAK]
+        SMOOTH_LIMIT * math.sqrt(smooth_square) * widening, PEAK_MARGIN * channel[signal + layout.SMOOTH_PEAK]
     )
     limit, smooth_limit = max(limit, floor), max(smooth_limit, floor)
     most = math.inf if is_young else max(limit, 2 * smooth_limit)  # so that a spike does not linger
-    channel[signal + at.SMOOTH] += SMOOTHING * (min(max(value, -most), most) - channel[signal + at.SMOOTH])
+    channel[signal + layout.SMOOTH] += SMOOTHING * (min(max(value, -most), most) - channel[signal + layout.SMOOTH])
     if not smooth_limit:
         return 0.0, 0.0
-    return max(abs(value) / limit, abs(channel[signal + at.SMOOTH]) / smooth_limit), smooth_limit
+    return max(abs(value) / limit, abs(channel[signal + layout.SMOOTH]) / smooth_limit), smooth_limit
 
 
 @compiled
@@ -86,13 +88,15 @@ def _peak(peak: float, size: float, rate: float) -> float:
 
 @compiled
 def _learn(channel: Array, signal: int, value: float, rate: float, slow_rate: float) -> None:
-    smooth = channel[signal + at.SMOOTH]
-    channel[signal + at.SLOW] += slow_rate * (value - channel[signal + at.SLOW])
-    channel[signal + at.SLOW_SQUARE] += rate * (channel[signal + at.SLOW] ** 2 - channel[signal + at.SLOW_SQUARE])
-    channel[signal + at.SQUARE] += rate * (value**2 - channel[signal + at.SQUARE])
-    channel[signal + at.SMOOTH_SQUARE] += rate * (smooth**2 - channel[signal + at.SMOOTH_SQUARE])
-    channel[signal + at.PEAK] = _peak(channel[signal + at.PEAK], abs(value), rate)
-    channel[signal + at.SMOOTH_PEAK] = _peak(channel[signal + at.SMOOTH_PEAK], abs(smooth), rate)
+    smooth = channel[signal + layout.SMOOTH]
+    channel[signal + layout.SLOW] += slow_rate * (value - channel[signal + layout.SLOW])
+    channel[signal + layout.SLOW_SQUARE] += rate * (
+        channel[signal + layout.SLOW] ** 2 - channel[signal + layout.SLOW_SQUARE]
+    )
+    channel[signal + layout.SQUARE] += rate * (value**2 - channel[signal + layout.SQUARE])
+    channel[signal + layout.SMOOTH_SQUARE] += rate * (smooth**2 - channel[signal + layout.SMOOTH_SQUARE])
+    channel[signal + layout.PEAK] = _peak(channel[signal + layout.PEAK], abs(value), rate)
+    channel[signal + layout.SMOOTH_PEAK] = _peak(channel[signal + layout.SMOOTH_PEAK], abs(smooth), rate)
 
 
 @compiled
@@ -105,10 +109,10 @@ def _clipped(value: float, square: float) -> float:
 @compiled
 def _ends(width: int, slots: int) -> tuple[int, int, int, int, int]:
     """Of the arrays in a buffer, with the widest numbers first."""
-    totals = 8 * at.TOTAL_FIELDS
-    channels = totals + 8 * width * at.CHANNEL_FIELDS
+    totals = 8 * layout.TOTAL_FIELDS
+    channels = totals + 8 * width * layout.CHANNEL_FIELDS
     covariance = channels + 4 * width * width
-    tallies = covariance + 4 * slots * at.TALLY_FIELDS
+    tallies = covariance + 4 * slots * layout.TALLY_FIELDS
     return totals, channels, covariance, tallies, tallies + slots * width
 
 
@@ -121,10 +125,10 @@ def buffer_size(width: int, slots: int) -> int:
 def split(buffer: Array, width: int, slots: int) -> tuple[Array, Array, Array, Array, Array]:
     totals, channels, covariance, tallies, states = _ends(width, slots)
     return (
-        buffer[totals:channels].view(np.float64).reshape(width, at.CHANNEL_FIELDS),
+        buffer[totals:channels].view(np.float64).reshape(width, layout.CHANNEL_FIELDS),
         buffer[channels:covariance].view(np.float32).reshape(width, width),
         buffer[tallies:states].reshape(slots, width),
-        buffer[covariance:tallies].view(np.float32).reshape(slots, at.TALLY_FIELDS),
+        buffer[covariance:tallies].view(np.float32).reshape(slots, layout.TALLY_FIELDS),
         buffer[:totals].view(np.float64),
     )
 
@@ -140,14 +144,14 @@ def see(
     young, usable = np.empty(width, np.bool_), np.empty(width, np.bool_)
     for index in range(width):
         channel, is_present = channels[index], row[index] == row[index]
-        young[index] = channel[at.AGE] < warm_up or channel[at.COUNT] < warm_up / 4
-        usable[index] = is_present and covariance[index, index] > 0 and channel[at.COUNT] >= min(30, warm_up / 2)
-        channel[at.AGE] += 1
+        young[index] = channel[layout.AGE] < warm_up or channel[layout.COUNT] < warm_up / 4
+        usable[index] = is_present and covariance[index, index] > 0 and channel[layout.COUNT] >= min(30, warm_up / 2)
+        channel[layout.AGE] += 1
         if is_present:
             value = min(max(row[index], -LARGEST), LARGEST)
-            if not channel[at.COUNT]:
-                channel[at.MEAN] = value
-            offsets[index] = value - channel[at.MEAN]
+            if not channel[layout.COUNT]:
+                channel[layout.MEAN] = value
+            offsets[index] = value - channel[layout.MEAN]
     state, slot = judge_state(channels, states, tallies, totals, row, young, memory)
 
     level, relation, culprit, partners, expected, margin = 0.0, 0.0, -1, (-1, -1), 0.0, 0.0
@@ -155,8 +159,8 @@ def see(
         if row[index] != row[index]:
             continue
         channel = channels[index]
-        is_switch = channel[at.DISTINCT] <= 2  # among switches, the state says all that there is to say
-        score = _judge(channel, at.LEVEL, offsets[index], young[index], 0.0)[0]
+        is_switch = channel[layout.DISTINCT] <= 2  # among switches, the state says all that there is to say
+        score = _judge(channel, layout.LEVEL, offsets[index], young[index], 0.0)[0]
         if not (young[index] or is_switch):
             level = max(level, score)
         implied, left, first, second = _predict(covariance, offsets, usable, index)
@@ -164,38 +168,40 @@ def see(
         residuals[index] = offsets[index] - implied
         is_bereft = _lacks_partner(covariance, row, index)
         floor = LIMIT * RELATION_SLACK * math.sqrt(left) if is_bereft else 0.05 * math.sqrt(covariance[index, index])
-        score, limit = _judge(channel, at.RELATION, residuals[index], young[index], floor)
+        score, limit = _judge(channel, layout.RELATION, residuals[index], young[index], floor)
         if is_bereft:
-            residuals[index], channel[at.RELATION + at.SMOOTH] = math.nan, 0.0
+            residuals[index], channel[layout.RELATION + layout.SMOOTH] = math.nan, 0.0
         if first < 0 or young[index] or young[first] or (second >= 0 and young[second]):
             continue
-        if score > relation and not (is_switch and channels[first, at.DISTINCT] <= 2):
+        if score > relation and not (is_switch and channels[first, layout.DISTINCT] <= 2):
             relation, culprit, partners = score, index, (first, second)
-            expected, margin = channel[at.MEAN] + implied, limit
+            expected, margin = channel[layout.MEAN] + implied, limit
 
     is_odd = max(level, relation) > 1
-    totals[at.UNREST] = min(max(totals[at.UNREST] + (1.0 if is_odd else -0.1), 0.0), memory / 3)
-    weight = ODD_WEIGHT if is_odd and totals[at.UNREST] < memory / 4 else 1.0
+    totals[layout.UNREST] = min(max(totals[layout.UNREST] + (1.0 if is_odd else -0.1), 0.0), memory / 3)
+    weight = ODD_WEIGHT if is_odd and totals[layout.UNREST] < memory / 4 else 1.0
     for index in range(width):
         if not young[index]:
             offsets[index] = _clipped(offsets[index], covariance[index, index])
-            residuals[index] = _clipped(residuals[index], channels[index, at.RELATION + at.SQUARE])
+            residuals[index] = _clipped(residuals[index], channels[index, layout.RELATION + layout.SQUARE])
     for index in range(width):
         if row[index] != row[index]:
             continue
         channel = channels[index]
-        channel[at.COUNT] += 1
+        channel[layout.COUNT] += 1
         for other in range(width):
             if row[other] == row[other]:
                 rate = weight / memory
                 if young[index] or young[other]:
-                    rate = 1 / min(channel[at.COUNT], channels[other, at.COUNT] + (other > index))
+                    rate = 1 / min(channel[layout.COUNT], channels[other, layout.COUNT] + (other > index))
                 covariance[index, other] += rate * (offsets[index] * offsets[other] - covariance[index, other])
-        rate, slow_rate = 1 / channel[at.COUNT] if young[index] else weight / memory, weight / max(30, warm_up / 20)
-        channel[at.MEAN] += rate * offsets[index]
-        _learn(channel, at.LEVEL, offsets[index], rate, slow_rate)
+        rate, slow_rate = 1 / channel[layout.COUNT] if young[index] else weight / memory, weight / max(30, warm_up / 20)
+        channel[layout.MEAN] += rate * offsets[index]
+        _learn(channel, layout.LEVEL, offsets[index], rate, slow_rate)
         if residuals[index] == residuals[index]:
             # The first residuals come from a fit to a few rows, so the warm-up leans on its later ones.
-            _learn(channel, at.RELATION, residuals[index], min(1.0, 3 * rate) if young[index] else rate, slow_rate)
+            _learn(channel, layout.RELATION, residuals[index], min(1.0, 3 * rate) if young[index] else rate, slow_rate)
     worst = max(level, relation, state)
-    return (level, relation, state, culprit, partners[0], partners[1], expected, margin, slot, worst), totals[at.STATES]
+    return (level, relation, state, culprit, partners[0], partners[1], expected, margin, slot, worst), totals[
+        layout.STATES
+    ]

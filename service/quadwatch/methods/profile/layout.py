@@ -1,6 +1,6 @@
 """The columns of a profile's arrays."""
 
-MOST_LEVELS = 6  # a channel with more values than this is no part of the state
+MAX_LEVELS = 6  # a channel with more values than this is no part of the state
 COMMON = 0.05  # of the time
 ABSENT = 255
 
@@ -11,7 +11,7 @@ SIGNAL_FIELDS = 7
 AGE, COUNT, MEAN, DISTINCT, LEVEL = range(5)
 RELATION = LEVEL + SIGNAL_FIELDS
 VALUES = RELATION + SIGNAL_FIELDS
-CHANNEL_FIELDS = VALUES + MOST_LEVELS
+CHANNEL_FIELDS = VALUES + MAX_LEVELS
 
 VISITS, OWED = range(2)  # of a state: how often it was seen, and how many more visits would make it normal
 TALLY_FIELDS = 2

@@ -1,0 +1,39 @@
+"""Measures the gateway's speed and memory, and prints a Markdown table. Run it on a quiet Linux machine."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from benchmarks.timing import latency, offline, throughput
+from benchmarks.timing.sites import Sites
+
+PARTS = {
+    "cpu": throughput.against_paho,
+    "scale": throughput.at_scale,
+    "log": throughput.with_a_long_log,
+    "flood": throughput.in_a_flood,
+    "latency": latency.measure,
+    "replay": offline.replay_speed,
+    "year": offline.a_year,
+}
+
+
+@click.command(help=f"{__doc__} PARTS: {', '.join(PARTS)}; all by default.")
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)), metavar="[PARTS]...")
+@click.option("--messages", default=200_000, show_default=True, help="In each load.")
+@click.option("--large", default=100_000, show_default=True, help="Series in the large site.")
+def main(parts: tuple[str, ...], messages: int, large: int) -> None:
+    with TemporaryDirectory(prefix="quadwatch-speed-") as folder:
+        sites = Sites(Path(folder), messages, large)
+        click.echo("| Measure | Result |\n|---|---|")
+        for name in parts or PARTS:
+            start = time.monotonic()
+            for measure, result in PARTS[name](sites):
+                click.echo(f"| {measure} | {result} |")
+            click.echo(f"{name} took {time.monotonic() - start:.0f} s", err=True)
+
+
+if __name__ == "__main__":
+    main()

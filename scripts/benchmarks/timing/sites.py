@@ -1,0 +1,89 @@
+"""Sites of climate sensors, three readings a message, with a learned week behind them and a DART model in use."""
+
+import math
+import random
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from quadwatch.domain.rows import Message
+from quadwatch.domain.times import DAY, HOUR
+from quadwatch.runtime.engine import Engine
+from quadwatch.runtime.replay import replay
+from quadwatch.settings import Settings
+from support.processes import GatewayProcess, Mosquitto
+
+BUILDINGS = 250
+PAST = 7 * DAY
+BROKER = "allow_anonymous true\nmax_queued_messages 1000000\nset_tcp_nodelay true"
+
+Results = Iterator[tuple[str, str]]
+
+
+def topic(device: int) -> str:
+    return f"campus/b{device % BUILDINGS}/r{device // BUILDINGS}/climate"
+
+
+def payload(device: int, when: float, rng: random.Random, co2_added: int = 0) -> str:
+    day = math.sin(2 * math.pi * when / DAY + device % 7 / 10)
+    temperature, humidity = 21 + day + rng.gauss(0, 0.1), 45 - 5 * day + rng.gauss(0, 0.5)
+    co2 = 600 + 150 * day + rng.gauss(0, 10) + co2_added
+    return f'{{"temperature":{temperature:.2f},"humidity":{humidity:.1f},"co2":{co2:.0f}}}'
+
+
+def rounds(devices: int, start: float, end: float, every: float, rng: random.Random) -> Iterator[Message]:
+    topics = [topic(device) for device in range(devices)]
+    for number in range(int((end - start) / every * devices)):
+        device, when = number % devices, start + number * every / devices
+        yield Message(when, topics[device], payload(device, when, rng).encode())
+
+
+def load(devices: int, messages: int) -> list[tuple[str, str]]:
+    rng, now = random.Random(1), time.time()
+    return [(topic(number % devices), payload(number % devices, now, rng)) for number in range(messages)]
+
+
+def settings_for(folder: Path) -> Settings:
+    return Settings(data_dir=folder, timezone="UTC")
+
+
+class Sites:
+    def __init__(self, folder: Path, messages: int, large: int) -> None:
+        self.folder, self.messages, self.large_devices = folder, messages, math.ceil(large / 3)
+
+    @contextmanager
+    def copy(self, devices: int) -> Iterator[Path]:
+        original = self.folder / f"site-{devices}"
+        if not original.exists():
+            self._learn(original, devices)
+        copy = shutil.copytree(original, self.folder / "copy")
+        try:
+            yield copy
+        finally:
+            shutil.rmtree(copy)
+
+    @contextmanager
+    def broker(self) -> Iterator[Mosquitto]:
+        with Mosquitto(self.folder / "broker", BROKER) as broker:
+            yield broker
+
+    @contextmanager
+    def live(self, folder: Path) -> Iterator[tuple[Mosquitto, GatewayProcess]]:
+        with self.broker() as broker, GatewayProcess(broker.url, folder) as gateway:
+            yield broker, gateway
+
+    def _learn(self, folder: Path, devices: int) -> None:
+        rng, now = random.Random(0), time.time()
+        # Each device begins with a burst, so that the benchmark's own pace is no flood to it.
+        burst = max(self.messages // devices // 2, 1)
+        every = HOUR if devices <= 1_000 else 2 * HOUR
+        # Judging a large site's zones every five minutes of its past would take ten minutes.
+        settings = settings_for(folder).model_copy(update={"joint_interval_minutes": 5 if devices <= 1_000 else 60})
+        with closing(Engine(settings)) as engine:
+            for start, end, pace in ((now - PAST - 10, now - PAST, 10 / burst), (now - PAST, now, every)):
+                for _ in replay(engine, rounds(devices, start, end, pace, rng)):
+                    pass
+            if engine.pipeline.models.risk is None:
+                raise SystemExit(f"the site of {devices} devices has no model, so its figures would flatter")

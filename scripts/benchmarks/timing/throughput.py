@@ -1,0 +1,179 @@
+"""CPU, rate and memory at full load. The subscriber is paused while its queue fills, and timed as it drains."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from benchmarks.timing.sites import Results, Sites, load, settings_for, topic
+from quadwatch.runtime.checkpointer import events_between_checkpoints
+from quadwatch.runtime.engine import Engine
+from quadwatch.store import checkpoints, log
+from quadwatch.store.database import open_for_reading, transaction
+from support.blaster import Blaster
+from support.processes import GatewayProcess, wait_for
+
+SMALL, USUAL = 334, 1_000  # devices
+TREE_TOPICS = 100  # each has a model of 1.3 MB; fewer is kinder to the cache
+LONG_LOG_ROWS = 20_000_000
+QUEUED = 50_000
+
+
+@dataclass
+class Cost:
+    cpu: float  # µs a message
+    rate: float
+    memory: int  # resident bytes afterwards
+    incidents: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.cpu:.1f} µs, {self.rate:,.0f} msg/s"
+
+
+def cpu_seconds(process: psutil.Process) -> float:
+    """With its children, which write the checkpoints."""
+    return float(sum(process.cpu_times()[:4]) + sum(sum(child.cpu_times()[:2]) for child in process.children()))
+
+
+def _drain(pid: int, port: int, messages: list[tuple[str, str]], wait: Callable[[int], object]) -> Cost:
+    process, wall = psutil.Process(pid), 0.0
+    before = cpu_seconds(process)
+    with Blaster(port) as blaster:
+        for start in range(0, len(messages), QUEUED):
+            process.suspend()
+            try:
+                blaster.send(messages[start : start + QUEUED])
+            finally:
+                process.resume()
+            began = time.monotonic()
+            wait(min(start + QUEUED, len(messages)))
+            wall += time.monotonic() - began
+    return Cost((cpu_seconds(process) - before) / len(messages) * 1e6, len(messages) / wall, process.memory_info().rss)
+
+
+def _of_paho(sites: Sites, kind: str, devices: int) -> Cost:
+    topics = [topic(device) for device in range(devices)]
+    with sites.broker() as broker:
+        command = [sys.executable, Path(__file__).with_name("subscriber.py"), str(broker.port), kind]
+        with subprocess.Popen([*command, *topics], stdout=subprocess.PIPE) as child:
+            try:
+                child.stdout.readline()
+                messages = load(devices, sites.messages // 1_000 * 1_000)
+                return _drain(child.pid, broker.port, messages, lambda n: any(int(line) >= n for line in child.stdout))
+            finally:
+                child.kill()
+
+
+def _of_gateway(gateway: GatewayProcess, port: int, messages: list[tuple[str, str]]) -> Cost:
+    before = gateway.metric("messages_received_total")
+    with closing(open_for_reading(gateway.data_dir)) as db:  # cheaper for the gateway than being scraped
+        start = log.end(db)
+
+        def wait(count: int) -> None:
+            wait_for(lambda: log.end(db) >= start + count and (count < len(messages) or not checkpoints.leftovers(db)))
+
+        cost = _drain(gateway.process.pid, port, messages, wait)
+    wait_for(lambda: gateway.metric("messages_received_total") == before + len(messages))
+    assert gateway.metric("rows_scored_total") == 3 * (before + len(messages))
+    cost.incidents = int(gateway.metric("incidents_total"))
+    return cost
+
+
+def _of_warm_gateway(gateway: GatewayProcess, port: int, devices: int, messages: int) -> Cost:
+    """Each device has spoken once since the start. Every checkpoint that the load causes is counted whole."""
+    _of_gateway(gateway, port, load(devices, devices))
+    return _of_gateway(gateway, port, load(devices, messages))
+
+
+def _of_folder(sites: Sites, folder: Path, devices: int) -> Cost:
+    with sites.live(folder) as (broker, gateway):
+        return _of_warm_gateway(gateway, broker.port, devices, sites.messages)
+
+
+def _of_site(sites: Sites, devices: int) -> Cost:
+    with sites.copy(devices) as folder:
+        return _of_folder(sites, folder, devices)
+
+
+def against_paho(sites: Sites) -> Results:
+    gateway = _of_site(sites, USUAL)
+    idle, trees = _of_paho(sites, "idle", USUAL), _of_paho(sites, "trees", TREE_TOPICS)
+    yield "Gateway, 3,000 series", str(gateway)
+    yield "paho doing nothing", str(idle)
+    yield "paho with half-space trees", str(trees)
+    yield "CPU per message, against paho doing nothing", f"{gateway.cpu / idle.cpu:.2f} times"
+    yield (
+        "Rate, against paho with half-space trees",
+        (f"{gateway.rate / trees.rate:.1f} times ({trees.cpu / gateway.cpu:.1f} by CPU time)"),
+    )
+    yield "Memory with 3,000 series", f"{gateway.memory / 1e6:.0f} MB"
+
+
+def at_scale(sites: Sites) -> Results:
+    small, devices = _of_site(sites, SMALL), sites.large_devices
+    with sites.copy(devices) as folder, sites.live(folder) as (broker, gateway):
+        interval = events_between_checkpoints(3 * devices)
+        large = _of_warm_gateway(gateway, broker.port, devices, interval)
+        with closing(open_for_reading(folder)) as db:  # the worst moment for a crash: just before a checkpoint
+            short_of_due = interval - 100 - (log.end(db) - checkpoints.position(db))
+            if short_of_due > 0:
+                _of_gateway(gateway, broker.port, load(devices, short_of_due))
+            unsaved = log.end(db) - checkpoints.position(db)
+            state_bytes = checkpoints.path(folder, checkpoints.position(db)).stat().st_size
+        gateway.kill()
+        began = time.monotonic()
+        gateway.start()
+        restart = time.monotonic() - began
+    added = (large.memory - small.memory) / (3 * (devices - SMALL))
+    series = f"{3 * devices:,} series"
+    yield f"Cost per message, {series} against {3 * SMALL:,}", f"{large.cpu / small.cpu:.2f} times ({large}; {small})"
+    yield (
+        f"Memory per series, at {series}",
+        (f"{added:,.0f} bytes added ({large.memory / 1e6:.0f} MB in all)"),
+    )
+    yield f"Checkpoint file, at {series}", f"{state_bytes / 1e6:.0f} MB"
+    yield f"Ready after kill -9, at {series}", f"{restart:.1f} s, with {unsaved:,} events to run again"
+
+
+def with_a_long_log(sites: Sites) -> Results:
+    costs = []
+    for rows in (0, LONG_LOG_ROWS):
+        with sites.copy(SMALL) as folder:
+            _set_log(folder, rows)
+            costs.append(_of_folder(sites, folder, SMALL))
+    empty, long = costs
+    yield (
+        "Cost per message, a log of 20 million rows against none",
+        (f"{long.cpu / empty.cpu:.2f} times ({long}; {empty})"),
+    )
+
+
+def in_a_flood(sites: Sites) -> Results:
+    usual = _of_site(sites, SMALL)
+    with sites.copy(SMALL) as folder:
+        flood = _of_folder(sites, folder, 1)
+    assert flood.incidents, "the flood was not noticed"
+    yield (
+        "Cost per message, one device's flood against usual traffic",
+        (f"{flood.cpu / usual.cpu:.2f} times ({flood}; {usual})"),
+    )
+
+
+def _set_log(folder: Path, rows: int) -> None:
+    with closing(Engine(settings_for(folder))) as engine:
+        db = engine.db
+        events = [event for page in log.pages(db, log.end(db) - log.CHUNK_EVENTS) for event in page]
+        per_chunk = sum(len(getattr(event, "rows", ())) for event in events)
+        with transaction(db):
+            while chunk := log.oldest(db, log.end(db)):
+                log.trim(db, chunk[0])
+        for _ in range(0, rows, 100 * per_chunk):
+            with transaction(db):
+                for _ in range(100):
+                    log.append(db, events)
+        engine.checkpoint()

@@ -1,0 +1,109 @@
+import logging
+import signal
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from quadwatch.cli import options
+from quadwatch.cli.commands.simulate import duration_option, seed_option, stage, stop_after
+from quadwatch.cli.progress import progress
+from quadwatch.demo import story
+from quadwatch.demo.campus import Campus
+from quadwatch.domain.errors import UsageError
+from quadwatch.domain.incidents import Incident
+from quadwatch.domain.names import printable
+from quadwatch.settings import Settings
+from quadwatch.settings.broker import broker_address
+from quadwatch.settings.load import load
+
+if TYPE_CHECKING:
+    from quadwatch.runtime.gateway import Gateway
+
+
+@click.command()
+@duration_option
+@seed_option
+@click.option("--listen", metavar="HOST:PORT", default="127.0.0.1:0", help="The HTTP address. Default: a free port.")
+@click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="An empty folder to keep the data in. Default: a temporary one.",
+)
+@options.config
+@options.timezone
+@options.sensitivity
+def demo(duration: float | None, seed: int, data_dir: Path | None, **flags: Any) -> None:
+    """Watch a simulated campus where things go wrong. Needs no broker."""
+    # Only these carry over: a staged fault must not reach a real broker, data folder or pager.
+    chosen = load(**flags).model_dump(include={"listen", "timezone", "sensitivity"})
+    if data_dir and data_dir.exists() and any(data_dir.iterdir()):
+        raise UsageError(f"{data_dir} is not empty; the demo needs a new or empty folder")
+    logging.getLogger("quadwatch").setLevel(logging.WARNING)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        from quadwatch.demo.broker import embedded_broker
+
+        folder = data_dir or Path(stack.enter_context(TemporaryDirectory(prefix="quadwatch-demo-")))
+        _run(Settings(**chosen, data_dir=folder, broker=stack.enter_context(embedded_broker())), seed, duration)
+
+
+def _run(settings: Settings, seed: int, duration: float | None) -> None:
+    campus = Campus(seed, settings.tzinfo)
+    click.echo(f"Learning a simulated week in {len(campus.rooms)} rooms. The first run also compiles.", err=True)
+    from quadwatch.console.login import login_link
+    from quadwatch.console.server import serving
+    from quadwatch.demo.simulation import learn_past
+    from quadwatch.runtime.engine import Engine
+    from quadwatch.runtime.wiring import wire
+
+    with progress("Learning", story.PAST) as advance:
+        learned_until = learn_past(settings, campus, advance)
+    with closing(Engine(settings)) as engine, serving(assembly := wire(engine, _print_alert)) as url:
+        gateway = assembly.gateway
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: gateway.stopping.set())
+        host, port, _ = broker_address(settings.broker)
+        click.echo(f"Console  {login_link(settings, url, 'demo')}")
+        click.echo(f"Metrics  {url}/metrics")
+        click.echo(f"MQTT     mosquitto_sub -h {host} -p {port} -v -t '{settings.prefix}/alerts/#'")
+        click.echo("The campus is live, and its faults are staged. Ctrl-C ends the demo.", err=True)
+        with _playing(settings, gateway, campus, learned_until, duration):
+            gateway.run()
+
+
+@contextmanager
+def _playing(
+    settings: Settings, gateway: "Gateway", campus: Campus, since: float, duration: float | None
+) -> Iterator[None]:
+    """Plays the campus from a thread, once the gateway listens. When either ends, so does the other."""
+
+    def play() -> None:
+        try:
+            while not gateway.is_ready:
+                if gateway.stopping.wait(0.05):
+                    return
+            stop_after(duration, gateway.stopping)
+            stage(settings, campus, story.live(campus, time.time()), since, gateway.stopping)
+        finally:
+            gateway.stopping.set()
+
+    with ThreadPoolExecutor(1, "simulator") as pool:
+        playing = pool.submit(play)
+        try:
+            yield
+        finally:
+            gateway.stopping.set()
+        playing.result()
+
+
+def _print_alert(incident: Incident) -> None:
+    state = incident.risk if incident.status == "firing" else incident.status
+    colour = {"high": "red", "medium": "yellow"}.get(state, "green")
+    text = printable(f"{incident.kind}: {incident.summary} ({incident.model})")
+    click.echo(f"{click.style(f'ALERT    {state:<6}', fg=colour, bold=True)} {text}")

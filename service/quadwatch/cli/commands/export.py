@@ -1,0 +1,70 @@
+import re
+import sys
+import time
+from contextlib import closing
+from datetime import tzinfo
+from math import inf
+from typing import Any
+
+import click
+
+from quadwatch.cli import options
+from quadwatch.cli.progress import progress
+from quadwatch.domain.errors import UsageError
+from quadwatch.domain.events import Entry
+from quadwatch.domain.names import printable
+from quadwatch.domain.times import DAY, HOUR, MINUTE
+from quadwatch.ingest.decoders.rules import globs
+from quadwatch.ingest.decoders.stamps import NEWEST, OLDEST, epoch
+from quadwatch.ingest.recordings import exports
+from quadwatch.settings.load import load
+from quadwatch.store import log
+from quadwatch.store.database import open_for_reading
+
+_UNITS = {"m": MINUTE, "h": HOUR, "d": DAY}
+
+
+@click.command()
+@click.option("--format", "form", type=click.Choice(["jsonl", "csv"], case_sensitive=False), default="jsonl")
+@click.option("--since", metavar="TIME", help="An ISO date or time, or an age such as 12h or 7d.")
+@click.option("--until", metavar="TIME", help="Rows at this time are left out.")
+@click.option("--device", "devices", metavar="NAME", multiple=True, help="Repeatable. May use * and ?.")
+@options.data_dir
+@options.config
+@options.timezone
+def export(form: str, since: str | None, until: str | None, devices: tuple[str, ...], **flags: Any) -> None:
+    """Print the stored activity log, as JSON Lines or CSV."""
+    settings = load(**flags)
+    first, end = _time("--since", since, settings.tzinfo, -inf), _time("--until", until, settings.tzinfo, inf)
+    if first >= end:
+        raise UsageError("--since must be before --until")
+    is_wanted, encode = globs(devices or "*").match, exports.as_csv if form == "csv" else exports.as_json_lines
+    with (
+        closing(open_for_reading(settings.data_dir)) as db,
+        progress("Exporting", log.end(db), prints_data=True) as advance,
+    ):
+        if form == "csv":
+            _write(exports.CSV_HEADER)
+        # The log is in order of receipt, and a row's own time may differ from that.
+        for events in log.pages(db, since=first - NEWEST, until=end + OLDEST):
+            entries = (event for event in events if isinstance(event, Entry) and is_wanted(event.device))
+            rows = (row.scored(entry.device) for entry in entries for row in entry.rows if first <= row.timestamp < end)
+            _write(encode(rows))
+            advance(len(events))
+
+
+def _time(flag: str, text: str | None, tz: tzinfo, default: float) -> float:
+    if text is None:
+        return default
+    if age := re.fullmatch(r"(\d{1,6}) ?([mhd])", text.strip().lower()):
+        return time.time() - int(age[1]) * _UNITS[age[2]]
+    moment = epoch(text, tz)
+    if moment is None or (text.strip().isdigit() and len(text.strip()) < 9):
+        raise UsageError(f"{flag}: {text!r} is not a time such as 2026-03-02, '2026-03-02 14:00' or 7d")
+    return moment
+
+
+def _write(data: bytes) -> None:
+    if sys.stdout.isatty():
+        data = "\n".join(printable(line.removesuffix("\r")) for line in data.decode().split("\n")).encode()
+    sys.stdout.buffer.write(data)

@@ -1,0 +1,95 @@
+"""What a detector is given, and what it may answer."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from quadwatch.domain.calendar import Calendar
+from quadwatch.domain.devices import Device
+from quadwatch.domain.events import Entry, Event
+from quadwatch.domain.findings import Evidence, Finding, Publication, Sign
+from quadwatch.domain.labels import Label
+from quadwatch.domain.models import TrainingRequest
+from quadwatch.domain.names import short
+from quadwatch.domain.parts import Part, State
+from quadwatch.domain.rows import RANK, Risk, Row
+from quadwatch.settings import Settings
+
+SCORES: dict[Risk, float] = {"low": 0.3, "medium": 0.7, "high": 0.95}  # for findings that are a plain yes or no
+
+
+class Consumed:
+    """Keeps an entry from the detectors further down the list."""
+
+
+CONSUMED = Consumed()
+Result = Sign | Publication | TrainingRequest | Label | Consumed  # ask for training only at ticks on the hour
+Results = Iterable[Result] | None
+
+
+@dataclass(frozen=True)
+class Site:
+    """What detectors may read."""
+
+    settings: Settings
+    calendar: Calendar
+    artifact: Callable[[str], bytes]  # a trained model, by its name
+    devices: Mapping[str, Device]
+
+
+class Detector(Part[State]):
+    """Override what you need. The same events in the same order must give the same answers."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__()
+        self.site = site
+
+    def observe(self, entry: Entry, device: Device) -> Results:
+        """See one message."""
+
+    def tick(self, now: float) -> Results:
+        """Called on whole minutes of receive time; only on whole hours once nothing has come for an hour."""
+
+    def apply(self, event: Event) -> Results:
+        """React to an event that is neither a message nor a tick."""
+
+    def forget(self, device: Device) -> Results:
+        """Drop all that is known of a device that is gone or replaced."""
+
+
+def report(entry: Entry, kind: str, risk: Risk, text: str, evidence: Evidence, row: Row | None = None) -> list[Result]:
+    """A finding about one device, and about one of the entry's rows or all of them."""
+    for marked in [row] if row else entry.rows:
+        mark(marked, SCORES[risk], risk)
+    finding = Finding(
+        cause=f"behaviour {entry.device}",
+        zone_cause=f"{kind} {entry.zone}",
+        kind=kind,
+        risk=risk,
+        score=SCORES[risk],
+        summary=f"{short(entry.device)}: {text}",
+        zone=entry.zone,
+        devices=(entry.device,),
+        evidence=(evidence,),
+        principal=row.principal if row else None,
+        bound=entry.bound,
+    )
+    return [finding]
+
+
+class PerDevice(Detector[dict[int, State]]):
+    """A detector whose state is one record for each device."""
+
+    def load(self, data: bytes) -> None:
+        super().load(data)
+        loaded = self.state  # keyed again, so that all detectors share each id
+        self.state = {device.id: loaded[device.id] for device in self.site.devices.values() if device.id in loaded}
+
+    def forget(self, device: Device) -> None:
+        self.state.pop(device.id, None)
+
+
+def mark(row: Row, score: float, risk: Risk) -> None:
+    """A row keeps the worst that any detector said of it."""
+    row.score = max(score, row.score or 0.0)
+    if RANK[risk] > RANK[row.risk]:
+        row.risk = risk

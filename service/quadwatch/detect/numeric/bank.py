@@ -1,0 +1,150 @@
+"""The state of all numeric series."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+
+from quadwatch.detect.numeric import feature
+from quadwatch.detect.numeric.baseline import MATURE_DAYS
+from quadwatch.detect.numeric.kernel import measure
+from quadwatch.detect.numeric.peers import add_peers
+from quadwatch.detect.numeric.records import LEARNING, MATURE, READING
+from quadwatch.detect.numeric.stages import LEAST_READINGS, READY_READINGS
+from quadwatch.detect.numeric.state import GROUP, NAMES_IN_FORMAT_1, SERIES
+from quadwatch.domain.arrays import Array
+from quadwatch.domain.devices import Device
+from quadwatch.domain.names import parent
+from quadwatch.domain.parts import Part
+from quadwatch.domain.rows import Row
+from quadwatch.domain.times import DAY
+from quadwatch.inventory.roles import MEASURED, role_of
+
+
+class Index(Struct):
+    count: int = 0
+    free: list[int] = []
+    groups: dict[str, int] = {}
+    free_groups: list[int] = []
+
+
+@dataclass(frozen=True)
+class Measured:
+    features: Array
+    outcomes: Array
+    peers: Array
+
+
+class Bank(Part[Index]):
+    name = "numeric"
+    state_type = Index
+
+    def __init__(self) -> None:
+        self.state = Index()
+        self.series = np.zeros(64, SERIES)
+        self.groups = np.zeros(64, GROUP)
+        self._group_names: dict[int, str] = {}
+
+    def add(self, device: Device, row: Row) -> int:
+        state = self.state
+        index = state.free.pop() if state.free else state.count
+        state.count = max(state.count, index + 1)
+        _make_room(self.series, index)
+        series = self.series[index]
+        series["role"] = role_of(row.attribute, row.message)
+        series["zone"] = self._join(device.zone)
+        series["peer_group"] = self._join(f"{parent(device.zone)} {row.attribute}")
+        (device.commanded if row.message == "command" else device.series)[row.attribute] = index
+        return index
+
+    def remove(self, device: Device) -> None:
+        indexes = [index for index in (*device.series.values(), *device.commanded.values()) if index >= 0]
+        left = [int(self.series[index][field]) for index in indexes for field in ("zone", "peer_group")]
+        self.series[indexes] = np.zeros(1, SERIES)
+        self.state.free += indexes
+        for group in left:
+            self.groups[group]["members"] -= 1
+            if not self.groups[group]["members"]:
+                self.groups[group] = np.zeros(1, GROUP)[0]
+                del self.state.groups[self._group_names.pop(group)]
+                self.state.free_groups.append(group)
+
+    def measure(self, readings: Array) -> Measured:
+        features, outcomes = measure(self.series, readings)
+        peers = np.zeros((len(readings), 3), np.float32)
+        add_peers(self.series, self.groups, readings, outcomes, peers)
+        peers[:, 2] = readings["joint"]
+        _set_peers(features, outcomes, peers)
+        return Measured(features, outcomes, peers)
+
+    def learning(self) -> Array:
+        """For each index, whether its series is still learning. So is an index that is not in use."""
+        return np.asarray(self.series["stage"][: self.state.count] == LEARNING)
+
+    def trainable(self, since: float) -> Array:
+        """The indexes of the mature, measured series that have been heard since then."""
+        series = self.series
+        return np.flatnonzero((series["role"] == MEASURED) & (series["stage"] == MATURE) & (series["time"] > since))
+
+    def first_time(self, index: int) -> float:
+        return float(self.series[index]["first"])
+
+    def is_counter(self, index: int) -> bool:
+        return bool(self.series[index]["is_counter"])
+
+    def ready_at(self, index: int) -> float | None:
+        """When a series that is still learning should be ready, at its present pace."""
+        series = self.series[index]
+        if series["stage"] != LEARNING:
+            return None
+        pace, count = float(series["gap"]) or DAY, int(series["count"])
+        by_count, by_age = series["time"] + (READY_READINGS - count) * pace, series["born"] + MATURE_DAYS * DAY
+        return float(min(by_count, max(by_age, series["time"] + (LEAST_READINGS - count) * pace)))
+
+    def _join(self, name: str) -> int:
+        state = self.state
+        if name not in state.groups:
+            group = state.groups[name] = state.free_groups.pop() if state.free_groups else len(state.groups)
+            self._group_names[group] = name
+            _make_room(self.groups, group)
+        self.groups[state.groups[name]]["members"] += 1
+        return state.groups[name]
+
+    def load(self, data: bytes) -> None:
+        super().load(data)
+        self._group_names = {group: name for name, group in self.state.groups.items()}
+
+    def adopt(self, name: str, stored: Array) -> None:
+        """Fill an array from one that had other fields. A new field starts at 0."""
+        target = self.arrays()[name]
+        for field in target.dtype.names or ():
+            for known in {field, NAMES_IN_FORMAT_1.get(field, field)}.intersection(stored.dtype.names or ()):
+                target[field] = stored[known]
+
+    def arrays(self) -> dict[str, Array]:
+        """What a checkpoint holds beside `state`. After `load` they have their stored sizes, ready to be filled."""
+        state = self.state
+        group_count = len(state.groups) + len(state.free_groups)
+        _make_room(self.series, state.count)
+        _make_room(self.groups, group_count)
+        return {"series": self.series[: state.count], "groups": self.groups[:group_count]}
+
+
+def measure_alone(history: Array) -> tuple[Array, Array]:
+    """The features and outcomes of one series' stored readings, learned from the first of them on."""
+    readings = np.zeros(len(history), READING)
+    for name in ("time", "slot", "value"):
+        readings[name] = history[name]
+    features, outcomes = measure(np.zeros(1, SERIES), readings)
+    _set_peers(features, outcomes, np.column_stack([history[name] for name in ("peers", "neighbours", "joint")]))
+    return features, outcomes
+
+
+def _set_peers(features: Array, outcomes: Array, peers: Array) -> None:
+    features[:, feature.PEERS] = peers[:, 0] * np.sign(outcomes["shift"])
+    features[:, feature.NEIGHBOURS : feature.JOINT + 1] = peers[:, 1:]
+
+
+def _make_room(array: Array, index: int) -> None:
+    if index >= len(array):
+        array.resize(index + index // 128 + 64, refcheck=False)  # in place: a copy would double the memory

@@ -1,0 +1,86 @@
+"""Scores each reading of a batch, then decides whether to learn from it.
+
+A reading's features depend only on the readings before it, never on the risk model or on where a batch ends.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from quadwatch.detect.numeric import feature
+from quadwatch.detect.numeric.comparing import measure_rest, measure_views, unit_of
+from quadwatch.detect.numeric.counters import goes_one_way, level_of
+from quadwatch.detect.numeric.learning import learn
+from quadwatch.detect.numeric.profile import band, expected
+from quadwatch.detect.numeric.records import LEARNING, MATURE, OUTCOME, UNJUDGED, YOUNG
+from quadwatch.detect.numeric.stages import advance, begin
+from quadwatch.detect.numeric.state import VALUE_BAND
+from quadwatch.detect.numeric.views import update_views
+from quadwatch.domain.arrays import Array
+from quadwatch.domain.times import MINUTE
+from quadwatch.inventory.roles import HOUSEKEEPING
+from quadwatch.methods.compiled import compiled
+
+LARGEST = 1e18  # leaves room in single precision
+LARGEST_FEATURE = 1e4
+FAR_OUT, MAX_SHIFT = 0.6, 2.0  # ranges
+MAX_HOUR_DAYS = 8
+FIRST_GAPS, LONGEST_GAP, GAP_RATE = 10, 4, 0.05  # after the first few, a gap counts as at most this many usual ones
+KEEP_EVERY = 30.0  # seconds between readings kept for charts and training, unless they are far out
+
+
+def measure(bank: Array, readings: Array) -> tuple[Array, Array]:
+    """Return a row of features and an outcome for each reading."""
+    features = np.zeros((len(readings), feature.COUNT), np.float32)
+    outcomes = np.zeros(len(readings), OUTCOME)
+    _measure(bank, readings, features, outcomes)
+    return features.clip(-LARGEST_FEATURE, LARGEST_FEATURE, out=features), outcomes
+
+
+@compiled
+def _measure(bank: Array, readings: Array, features: Array, outcomes: Array) -> None:
+    views = np.empty(feature.VIEW_COUNT, np.float32)
+    for index in range(len(readings)):
+        reading, outcome = readings[index], outcomes[index]
+        series = bank[int(reading.series)]
+        raw, time = min(max(reading.value, -LARGEST), LARGEST), max(reading.time, series.time)
+        elapsed, was_counter, is_first = time - series.time, series.is_counter, series.count == 0
+        if is_first:
+            series.first, level = time, raw
+        else:
+            believable = elapsed if series.count <= FIRST_GAPS else min(elapsed, LONGEST_GAP * series.gap + MINUTE)
+            series.gap += max(GAP_RATE, 1 / series.count) * (believable - series.gap)
+            level = level_of(series, raw, elapsed)
+        series.time, series.raw = time, raw
+        if is_first or was_counter != series.is_counter:
+            begin(series, level)
+        else:
+            _score_and_learn(series, level - series.origin, elapsed, reading.slot, views, features[index], outcome)
+        outcome.observed, outcome.gap, outcome.role, outcome.is_rate = level, series.gap, series.role, series.is_counter
+        outcome.siblings = reading.siblings
+        outcome.keep = time - series.kept_at >= (1 if outcome.unrest > FAR_OUT else KEEP_EVERY)
+        if outcome.keep:
+            series.kept_at = time
+
+
+@compiled
+def _score_and_learn(
+    series: Any, value: float, elapsed: float, slot: float, views: Array, features: Array, outcome: Any
+) -> None:
+    change = abs(value - series.value)
+    advance(series, slot, change)
+    profile, days = expected(series, slot)
+    update_views(series, value, elapsed, slot, profile, views)
+    if series.stage != LEARNING:
+        unit = unit_of(series)
+        measure_views(series, views, unit, elapsed, features)
+        measure_rest(series, views[feature.STEP], unit, slot, profile, elapsed, features)
+        features[feature.HOUR_DAYS] = min(days, MAX_HOUR_DAYS)
+        low, high = band(series, VALUE_BAND, slot)
+        outcome.low, outcome.high = series.origin + low, series.origin + high
+        outcome.shift = min(max(series.residual / unit, -MAX_SHIFT), MAX_SHIFT)
+        outcome.unrest = min(max(features[feature.HOUR_EXCESS], 0.0), 1.0)
+        outcome.stage = UNJUDGED if series.role == HOUSEKEEPING else series.stage
+        if outcome.stage == MATURE and goes_one_way(series):
+            outcome.stage = YOUNG
+    learn(series, views, features, change, elapsed, slot)

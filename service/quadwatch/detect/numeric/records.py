@@ -1,0 +1,17 @@
+"""What the kernel is given for a reading, and what it answers beside the features."""
+
+import numpy as np
+
+LEARNING, YOUNG, MATURE, UNJUDGED = range(4)  # a series' stage
+
+# `slot` is the calendar's, `joint` the zone's joint score, and `siblings` the number of the device's series.
+READING = np.dtype([(name, "<f8") for name in ("series", "time", "value", "slot", "joint", "siblings")])
+OUTCOME = np.dtype(
+    [
+        *((name, "<f8") for name in ("observed", "low", "high")),  # the value or its rate, and the expected band
+        *((name, "<f4") for name in ("shift", "unrest")),  # ranges from the hour's mean, and outside its band
+        *((name, "<f4") for name in ("gap", "siblings")),  # the usual seconds between readings; as given
+        *((name, "i1") for name in ("stage", "role", "is_rate", "keep")),  # `keep`: it belongs in the history
+    ],
+    align=True,
+)

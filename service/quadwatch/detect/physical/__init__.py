@@ -1,0 +1,1 @@
+"""Detectors of what is wrong in physical terms. They need little or no history."""

@@ -1,0 +1,59 @@
+"""The detectors that see whole messages. An error in one is counted, and the others go on."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from quadwatch.detect.contract import CONSUMED, Detector, Result, Results, Site
+from quadwatch.detect.joint.detector import Joint
+from quadwatch.detect.labels.defence import LabelDefence
+from quadwatch.detect.physical.hard_limits import HardLimits
+from quadwatch.detect.traffic.absence import Absence
+from quadwatch.detect.traffic.cadence import Cadence
+from quadwatch.detect.traffic.flood import Flood
+from quadwatch.detect.traffic.hours import Hours
+from quadwatch.detect.traffic.identity import Identity
+from quadwatch.detect.traffic.newcomers import Newcomers
+from quadwatch.detect.traffic.novelty import Novelty
+from quadwatch.detect.traffic.size import Size
+from quadwatch.domain.devices import Device
+from quadwatch.domain.events import Entry
+
+log = logging.getLogger(__name__)
+
+
+class Suite:
+    def __init__(self, site: Site) -> None:
+        self.identity, self.labels, self.joint = Identity(site), LabelDefence(site), Joint(site)
+        later = (Absence, Newcomers, HardLimits, Cadence, Size, Novelty, Hours)
+        self.all: list[Detector[Any]] = [self.identity, Flood(site), self.labels, *(d(site) for d in later), self.joint]
+        self.failures: Counter[str] = Counter()  # by detector
+        self._observers = [(d, d.observe) for d in self.all if type(d).observe is not Detector.observe]
+
+    def observe(self, entry: Entry, device: Device, found: list[Result]) -> bool:
+        """Add to `found`, and say whether the entry goes on to the numeric detectors."""
+        for detector, observe in self._observers:
+            try:
+                if results := observe(entry, device):
+                    found += results
+                    if found and found[-1] is CONSUMED:
+                        found.pop()
+                        return False
+            except Exception:
+                self.failed(detector.name)
+        return True
+
+    def each(self, call: Callable[[Detector[Any]], Results]) -> list[Result]:
+        found: list[Result] = []
+        for detector in self.all:
+            try:
+                found += call(detector) or ()
+            except Exception:
+                self.failed(detector.name)
+        return found
+
+    def failed(self, name: str) -> None:
+        self.failures[name] += 1
+        if self.failures[name] == 1:
+            log.exception("The %s detector failed. The others go on; further failures are only counted.", name)

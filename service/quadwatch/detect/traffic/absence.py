@@ -1,0 +1,268 @@
+"""Nothing comes: from one device, from a zone, or from the broker.
+
+Devices are timed on a listening clock, which stops while the gateway hears nothing at all. So a broker outage
+or a restart makes no device look silent.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from math import inf
+
+from msgspec import Struct
+
+from quadwatch.detect.contract import SCORES, Detector, Result, Results, Site
+from quadwatch.detect.traffic.rhythm import MISSED_HOURS, Rhythm
+from quadwatch.domain.calendar import HOLIDAY
+from quadwatch.domain.devices import Device
+from quadwatch.domain.events import Entry, Event, Link, Loss
+from quadwatch.domain.findings import Evidence, Finding, Recovery
+from quadwatch.domain.names import parent, short
+from quadwatch.domain.rows import Risk
+from quadwatch.domain.times import DAY, HOUR, MINUTE, duration
+
+CROWD = 3  # the fewest devices that make an outage, or a site whose stillness is not one device's
+RECONNECT_TIME = MINUTE
+PAGE_AFTER = 8 * HOUR  # a steady reporter has lost a working day's data
+FIRST_LOOK = MISSED_HOURS * HOUR
+GAP = "ingest_gap"
+
+
+class Watch(Struct, array_like=True, gc=False):
+    name: str
+    rhythm: Rhythm
+    heard: float  # on the listening clock
+    due: int = 0  # the minute of its next check on that clock, or 0
+    cause: str = ""  # of the incident that it is part of
+
+
+class Listening(Struct):
+    watches: dict[int, Watch] = {}
+    outages: dict[str, tuple[int, set[int]]] = {}  # by zone: the most members it had, and those still silent
+    rhythm: Rhythm | None = None  # of all messages together
+    heard: float = 0.0  # receive time of the last message
+    deaf: float = 0.0  # seconds that the listening clock is behind
+    down_since: float | None = None
+    up_since: float = 0.0
+    gap_is_open: bool = False
+    checked: int = 0
+
+
+class Absence(Detector[Listening]):
+    name = "silence"
+    state_type = Listening
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self._due: defaultdict[int, list[int]] = defaultdict(list)
+
+    def load(self, data: bytes) -> None:
+        super().load(data)
+        for key, watch in self.state.watches.items():
+            watch.name = self.site.devices[watch.name].name  # one string for both
+            if watch.due:
+                self._due[watch.due].append(key)
+
+    def observe(self, entry: Entry, device: Device) -> Results:
+        state = self.state
+        found: list[Result] = []
+        if entry.time - state.heard >= 1 or state.gap_is_open:
+            found += self._hear(entry.time)
+        clock = entry.time - state.deaf
+        watch = state.watches.get(device.id)
+        if watch is None:
+            watch = state.watches[device.id] = Watch(device.name, Rhythm(entry.time), clock)
+        first = entry.rows[0]
+        if first.message == "command" or (first.attribute == "online" and first.value is False):
+            return found  # neither comes from the device itself
+        if watch.cause:
+            found += self._recover(device.id, watch)
+        watch.rhythm.learn(clock - watch.heard, entry.time)
+        watch.heard = clock
+        if (limit := watch.rhythm.limit) < inf:
+            look_at = clock + (limit if limit < FIRST_LOOK else FIRST_LOOK)
+            if not 0 < watch.due * MINUTE <= look_at + MINUTE:
+                self._schedule(device.id, watch, look_at)
+        return found
+
+    def tick(self, now: float) -> Iterator[Result]:
+        state = self.state
+        yield from self._check_gap(now)
+        if state.down_since is not None:
+            return
+        # With a crowd, a device is overdue only if others were heard after its time was up.
+        clock = (state.heard if len(state.watches) >= CROWD else now) - state.deaf
+        minute = int(clock // MINUTE)
+        passed = (
+            range(state.checked + 1, minute + 1)
+            if minute - state.checked < 100
+            else sorted(m for m in self._due if m <= minute)
+        )
+        state.checked = max(state.checked, minute)
+        overdue = {key for m in passed for key in self._due.pop(m, ()) if self._is_overdue(key, m, clock, now)}
+        if overdue:
+            yield from self._report(sorted(overdue), clock, now)
+
+    def apply(self, event: Event) -> Iterator[Result]:
+        state = self.state
+        if isinstance(event, Link):
+            state.down_since = None if event.up else event.time
+            if event.up:
+                state.up_since = event.time
+        elif isinstance(event, Loss):
+            lost = "messages" if event.count is None else f"{event.count} messages"
+            yield from self._report_gap(f"{lost} lost: {event.cause}", "high", event.time, lasting=False)
+
+    def forget(self, device: Device) -> Iterator[Result]:
+        if (watch := self.state.watches.pop(device.id, None)) and watch.cause:
+            yield from self._recover(device.id, watch)
+
+    def _hear(self, now: float) -> Iterator[Result]:
+        state = self.state
+        if state.rhythm is None:
+            state.rhythm, state.heard = Rhythm(now), now
+        gap, was_away = now - state.heard, state.up_since > state.heard
+        if was_away:
+            state.deaf += state.up_since - state.heard
+        elif len(state.watches) >= CROWD and gap > state.rhythm.limit:
+            state.deaf += gap - state.rhythm.typical
+        if not was_away and not state.gap_is_open:
+            state.rhythm.learn(gap, now)
+        if state.gap_is_open:
+            yield (Recovery(GAP))
+        state.heard, state.gap_is_open = now, False
+
+    def _check_gap(self, now: float) -> Iterator[Result]:
+        state = self.state
+        if state.gap_is_open:
+            return
+        if state.down_since is not None and now - state.down_since >= RECONNECT_TIME:
+            yield from self._report_gap(
+                f"no connection to the broker for {duration(now - state.down_since)}", "high", state.down_since
+            )
+        elif (
+            state.rhythm and len(state.watches) >= CROWD and now - max(state.heard, state.up_since) > state.rhythm.limit
+        ):
+            quiet = duration(now - state.heard)
+            text = f"no message at all for {quiet}, expected one within {duration(state.rhythm.usual)}"
+            yield from self._report_gap(text, "high", state.heard)
+
+    def _report_gap(self, text: str, risk: Risk, since: float, lasting: bool = True) -> Iterator[Result]:
+        self.state.gap_is_open |= lasting
+        evidence = (Evidence(self.name, None, None, None, note=text),)
+        yield (
+            Finding(
+                cause=GAP,
+                kind=GAP,
+                risk=risk,
+                score=SCORES[risk],
+                summary=f"Gateway: {text}",
+                zone="",
+                devices=(),
+                evidence=evidence,
+                since=since,
+                lasting=lasting,
+            )
+        )
+
+    def _schedule(self, key: int, watch: Watch, clock: float) -> None:
+        watch.due = max(int(clock // MINUTE), self.state.checked) + 1
+        self._due[watch.due].append(key)
+
+    def _is_overdue(self, key: int, minute: int, clock: float, now: float) -> bool:
+        watch = self.state.watches.get(key)
+        if watch is None or watch.due != minute:
+            return False
+        watch.due = 0
+        quiet, limit = clock - watch.heard, watch.rhythm.limit
+        if quiet > limit and watch.rhythm.sleeps():
+            limit += HOUR * sum(self.site.calendar.slot(now - HOUR * back) >= 24 for back in range(int(quiet // HOUR)))
+        is_holiday = self.site.calendar.slot(now) // 24 == HOLIDAY
+        if quiet > limit or (not is_holiday and watch.rhythm.misses_its_hours(quiet, now)):
+            return True
+        if limit < inf:
+            self._schedule(key, watch, watch.heard + min(limit, max(FIRST_LOOK, quiet + HOUR)))
+        return False
+
+    def _report(self, overdue: list[int], clock: float, now: float) -> Iterator[Result]:
+        members: defaultdict[str, list[Watch]] = defaultdict(list)
+        for watch in self.state.watches.values():
+            zone = self._zone(watch)
+            for scope in {zone, parent(zone)}:
+                members[scope].append(watch)
+        is_out: dict[str, bool] = {}
+        for key in overdue:
+            watch = self.state.watches[key]
+            for scope in (parent(self._zone(watch)), self._zone(watch)):
+                if scope not in is_out:
+                    is_out[scope] = scope in self.state.outages or _stopped_together(members[scope], watch, clock)
+                if is_out[scope] and not watch.cause:
+                    yield from self._join_outage(scope, key, watch, clock, now)
+                    break
+            else:
+                yield from self._report_silent(key, watch, clock, now)
+
+    def _join_outage(self, scope: str, key: int, watch: Watch, clock: float, now: float) -> Iterator[Result]:
+        most, silent = self.state.outages.get(scope, (0, set()))
+        silent.add(key)
+        self.state.outages[scope] = max(most, len(silent)), silent
+        watch.cause = f"outage {scope}"
+        quiet, usual = duration(clock - watch.heard), duration(watch.rhythm.usual)
+        text = f"{scope}: devices stopped together {quiet} ago, expected messages within {usual}"
+        yield from self._find(watch, "outage", "high", text, scope, clock, now)
+
+    def _report_silent(self, key: int, watch: Watch, clock: float, now: float) -> Iterator[Result]:
+        quiet, is_steady = clock - watch.heard, watch.rhythm.limit < DAY
+        expected = f"within {duration(watch.rhythm.usual)}" if quiet > watch.rhythm.limit else "every hour at this time"
+        pages = bool(watch.cause) and is_steady
+        if not watch.cause and is_steady:
+            self._schedule(key, watch, watch.heard + PAGE_AFTER)
+        watch.cause = f"silent {watch.name}"
+        text = f"{short(watch.name)}: no message for {duration(quiet)}, expected one {expected}"
+        yield from self._find(watch, "silent", "high" if pages else "medium", text, self._zone(watch), clock, now)
+
+    def _find(
+        self, watch: Watch, kind: str, risk: Risk, text: str, zone: str, clock: float, now: float
+    ) -> Iterator[Result]:
+        quiet, limit = clock - watch.heard, watch.rhythm.limit
+        most = round(limit if quiet > limit else FIRST_LOOK)
+        evidence = Evidence(self.name, watch.name, None, round(quiet), 0, most, "seconds since its last message")
+        yield (
+            Finding(
+                cause=watch.cause,
+                kind=kind,
+                risk=risk,
+                score=SCORES[risk],
+                summary=text,
+                zone=zone,
+                devices=(watch.name,),
+                evidence=(evidence,),
+                since=now - quiet,
+                lasting=True,
+            )
+        )
+
+    def _recover(self, key: int, watch: Watch) -> Iterator[Result]:
+        cause, watch.cause = watch.cause, ""
+        kind, _, scope = cause.partition(" ")
+        if kind == "outage":
+            most, silent = self.state.outages[scope]
+            silent.discard(key)
+            if len(silent) > most / 5:
+                return
+            del self.state.outages[scope]
+            for straggler in sorted(silent):  # each gets its usual time to come back, then is silent by itself
+                late = self.state.watches[straggler]
+                late.cause = ""
+                self._schedule(straggler, late, self.state.heard - self.state.deaf + late.rhythm.limit)
+        yield (Recovery(cause))
+
+    def _zone(self, watch: Watch) -> str:
+        return self.site.devices[watch.name].zone
+
+
+def _stopped_together(members: list[Watch], first: Watch, clock: float) -> bool:
+    """Most of the members that should have spoken since the first one stopped have not."""
+    quiet = clock - first.heard
+    expected = [watch for watch in members if watch.rhythm.usual <= quiet / 2 and not watch.cause]
+    stopped = sum(clock - watch.heard > max(watch.rhythm.usual, quiet / 2) for watch in expected)
+    return stopped >= CROWD and stopped > 0.6 * len(expected)

@@ -1,0 +1,79 @@
+"""A device sends far more than it ever does.
+
+The level is a count of messages that fades over a minute. It is compared with the highest level of earlier,
+quiet windows, so a flood's own ramp does not raise the bar.
+"""
+
+from math import exp
+
+from msgspec import Struct
+
+from quadwatch.detect.contract import PerDevice, Results, report
+from quadwatch.domain.devices import Device
+from quadwatch.domain.events import Entry, Event, Link
+from quadwatch.domain.findings import Evidence
+from quadwatch.domain.times import DAY, MINUTE
+
+WINDOW = 2 * MINUTE
+TIMES_PEAK, MARGIN = 5.0, 30.0
+PEAK_FADES_OVER = 30 * DAY
+ACCEPT_AFTER = DAY
+BACKLOG_TIME = 5 * MINUTE  # after a reconnect the broker hands over its queue at once
+REPORT_EVERY = 5.0
+
+
+class Rate(Struct, array_like=True, gc=False):
+    window_start: float
+    level: float = 0.0
+    window_peak: float = 0.0
+    peak: float = 0.0
+    flooding_since: float = 0.0
+    reported: float = 0.0
+    backlog_until: float = 0.0
+    backlog: int = 0  # the most messages that can still be waiting from the time away
+
+
+class Flood(PerDevice[Rate]):
+    name = "flood"
+    state_type = dict[int, Rate]
+
+    def observe(self, entry: Entry, device: Device) -> Results:
+        now = entry.time
+        rate = self.state.get(device.id)
+        if rate is None:
+            rate = self.state[device.id] = Rate(now)
+        if rate.backlog and now < rate.backlog_until:
+            rate.backlog -= 1
+            return None
+        level = rate.level = rate.level * exp((device.last_seen - now) / MINUTE) + 1
+        if now - rate.window_start >= WINDOW:
+            self._close_window(rate, now)
+        if level > rate.window_peak:
+            rate.window_peak = level
+        if level > MARGIN and rate.peak and level > max(TIMES_PEAK * rate.peak, rate.peak + MARGIN):
+            return self._flooding(entry, device, rate)
+        return None
+
+    def apply(self, event: Event) -> None:
+        if isinstance(event, Link) and event.up:
+            for device in self.site.devices.values():
+                if rate := self.state.get(device.id):
+                    missed = (event.time - device.last_seen) / MINUTE * rate.peak
+                    if missed > MARGIN / 3:
+                        rate.backlog_until, rate.backlog = event.time + BACKLOG_TIME, round(2 * missed)
+
+    def _close_window(self, rate: Rate, now: float) -> None:
+        if rate.reported < rate.window_start - WINDOW:
+            rate.flooding_since = 0.0
+        if not rate.flooding_since or now - rate.flooding_since > ACCEPT_AFTER:
+            rate.peak = max(rate.window_peak, rate.peak * exp((rate.window_start - now) / PEAK_FADES_OVER))
+        rate.window_start, rate.window_peak = now, 0.0
+
+    def _flooding(self, entry: Entry, device: Device, rate: Rate) -> Results:
+        if entry.time - rate.reported < REPORT_EVERY or not device.is_ready(entry.time):
+            return None
+        rate.flooding_since = rate.flooding_since or entry.time
+        rate.reported = entry.time
+        text = f"{rate.level:.0f} messages a minute, expected at most {rate.peak:.0f}"
+        evidence = Evidence(self.name, device.name, None, round(rate.level), 0, round(rate.peak, 1))
+        return report(entry, "flood", "high" if rate.level > 2 * MARGIN else "medium", text, evidence)

@@ -1,1 +1,0 @@
-"""Scale-free features of numeric series, kept in arrays and updated by a compiled kernel."""

@@ -1,0 +1,49 @@
+"""The commands that the pipeline acts on. One that only changes stored data belongs to its package in `operations`."""
+
+from typing import Any
+
+from quadwatch.domain.events import Command
+
+
+class ForgetDevice(Command, tag="forget_device"):
+    device: str
+    relearn: bool = False  # it is expected back
+
+
+class Retrain(Command, tag="retrain"):
+    reason: str = "an operator asked"
+    force: bool = False
+
+
+class RollBack(Command, tag="model"):
+    job: str
+    model: str
+    reason: str
+
+
+class EndReplay(Command, tag="end_of_replay"):
+    def audited(self) -> None:
+        return None
+
+
+class RevokeLabels(Command, tag="revoke_labels"):
+    principal: str
+
+
+class JointCommand(Command):
+    target: str
+
+
+class TuneJoint(JointCommand, tag="joint_tune"):
+    changes: dict[str, bool | int | float | None]  # to the fields of a Tuning
+
+    def audited(self) -> tuple[str, dict[str, Any]]:
+        return "joint_tune", {"target": self.target, **self.changes}
+
+
+class RegroupJoint(JointCommand, tag="joint_regroup"):
+    zone: str | None
+
+
+class ClearJoint(JointCommand, tag="joint_clear"):
+    pass

@@ -1,0 +1,17 @@
+"""A step between the detectors and the incident book."""
+
+from quadwatch.domain.events import Command
+from quadwatch.domain.findings import Finding
+from quadwatch.domain.incidents import Incident
+from quadwatch.domain.parts import Part, State
+from quadwatch.incidents.book import Book
+
+
+class Reviewer(Part[State]):
+    def review(self, finding: Finding, now: float, book: Book) -> Finding:
+        """Pass a finding on, perhaps with another risk. At `low` it opens nothing."""
+        raise NotImplementedError
+
+    def apply(self, command: Command, book: Book) -> list[Incident]:
+        """Act on an operator's command, and return any revisions that this makes."""
+        raise NotImplementedError

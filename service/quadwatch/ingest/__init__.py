@@ -1,0 +1,1 @@
+"""Bytes to rows: from a broker, or from files."""

@@ -1,0 +1,109 @@
+"""Sparkplug B: `spBv1.0/<group>/<type>/<node>[/<device>]`. A birth names and types the metrics that follow."""
+
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from quadwatch.domain.errors import Refused
+from quadwatch.domain.rows import Row
+from quadwatch.ingest.decoders.families.sparkplug_schema import parse
+from quadwatch.ingest.decoders.limits import LONGEST_NAME
+from quadwatch.ingest.decoders.payload import Family, Payload, Readings, Topic, long_name
+
+BASE = "spBv1.0"
+TYPES = tuple(scope + kind for scope in "ND" for kind in ("BIRTH", "DEATH", "DATA", "CMD"))
+_SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by data type
+_DATE_TIME = 13
+
+
+class Birth(Struct, array_like=True):
+    session: int = 0  # counts the node's births; each makes its devices' earlier births void
+    names: dict[int, str] = {}
+    types: dict[str, int] = {}
+
+
+def claims(topic: Topic) -> bool:
+    return topic.levels[0] == BASE
+
+
+def decode(payload: Payload) -> Readings:
+    if len(payload.levels) not in (4, 5) or payload.levels[2] not in TYPES:
+        return {}  # a host application's STATE
+    _, group, kind, node, *below = payload.levels
+    device, message = "/".join([group, node, *below]), parse(payload.data)
+    if len(device) > LONGEST_NAME:
+        raise long_name()
+    time = payload.clock(message.timestamp)
+    if kind.endswith("DEATH"):
+        return {device: payload.online(False, time)}
+    of_node = payload.memory.get(f"sparkplug {group}/{node}", Birth) or Birth()
+    if kind.endswith("BIRTH"):
+        birth = Birth(of_node.session + (not below))
+        rows = payload.online(True, time) + _rows(payload, message, time, birth, is_birth=True)
+        payload.memory.put(f"sparkplug {device}", birth)
+        return {device: rows}
+    if kind.endswith("CMD"):
+        payload.kind = "command"
+    known = payload.memory.get(f"sparkplug {device}", Birth)
+    return {device: _rows(payload, message, time, known if known and known.session == of_node.session else Birth())}
+
+
+def _rows(payload: Payload, message: Any, time: float, birth: Birth, is_birth: bool = False) -> list[Row]:
+    rows, is_any_named = [], False
+    for name, metric in _named(payload, message, "", birth, is_birth):
+        is_any_named = True
+        is_reading = not metric.is_null and name != "bdSeq" and not name.startswith("Node Control/")
+        value = _value(metric, metric.datatype or birth.types.get(name, 0)) if is_reading else None
+        rows += payload.rows(name, value, payload.clock(metric.timestamp, time))
+    if message.metrics and not is_any_named and not is_birth:
+        raise Refused("unknown_alias", "the metrics have only aliases, and no birth has named them")
+    return rows
+
+
+def _named(payload: Payload, holder: Any, prefix: str, birth: Birth, is_birth: bool) -> Iterator[tuple[str, Any]]:
+    """The members of a template follow it, named below it."""
+    for metric in holder.metrics:
+        has_alias = metric.HasField("alias")
+        name = prefix + metric.name.decode(errors="replace") if metric.name else None
+        if (name := name or (birth.names.get(metric.alias) if has_alias else None)) is None:
+            payload.count(1)
+            continue
+        if len(name) > LONGEST_NAME:
+            raise long_name()
+        if is_birth:
+            birth.types[name] = metric.datatype
+            if has_alias:
+                birth.names[metric.alias] = name
+        yield name, metric
+        if metric.HasField("template_value") and not metric.template_value.is_definition:
+            yield from _named(payload, metric.template_value, f"{name}/", birth, is_birth)
+
+
+def _value(metric: Any, datatype: int) -> object:
+    field = metric.WhichOneof("value")
+    if field in (None, "template_value") or datatype == _DATE_TIME:
+        return None
+    value = getattr(metric, field)
+    if field == "string_value":
+        return value.decode(errors="replace")
+    if field == "float_value":
+        return _shortest(value)
+    if field in ("int_value", "long_value"):
+        width = 32 if field == "int_value" else 64
+        if bits := min(_SIGNED_BITS.get(datatype, 0), width):
+            value &= (1 << bits) - 1
+            return value - (1 << bits) if value >> (bits - 1) else value
+        if not datatype and value >> (width - 1):
+            return None  # huge or negative: only the birth could tell
+    return value
+
+
+def _shortest(value: float) -> float:
+    """21.3 for the 32-bit float 21.299999237060547."""
+    short = float(f"{value:.7g}")
+    return short if abs(short) < 1e38 and struct.pack("f", short) == struct.pack("f", value) else value
+
+
+FAMILY = Family("sparkplug-b", decode, claims, BASE)

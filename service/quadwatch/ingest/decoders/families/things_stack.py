@@ -1,0 +1,22 @@
+"""The Things Stack: `v3/<application>/devices/<id>/up`."""
+
+from quadwatch.ingest.decoders.payload import Family, Payload, Readings, Topic, part
+from quadwatch.ingest.decoders.values import as_name
+
+BASE = "v3"
+
+
+def claims(topic: Topic) -> bool:
+    return len(topic.levels) > 4 and topic.levels[0] == BASE and topic.levels[2] == "devices"
+
+
+def decode(payload: Payload) -> Readings:
+    if payload.levels[4:] != ["up"]:
+        return {}
+    uplink = part(payload.body, "uplink_message")
+    device = as_name(part(payload.body, "end_device_ids").get("device_id")) or payload.levels[3]
+    time = payload.clock(payload.body.get("received_at"), payload.clock(uplink.get("received_at")))
+    return {device: payload.fields(part(uplink, "decoded_payload"), time)}
+
+
+FAMILY = Family("things-stack", decode, claims, BASE)

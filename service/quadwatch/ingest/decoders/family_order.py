@@ -1,0 +1,51 @@
+"""The families, in the order in which they are asked. The first that does not answer None has the message."""
+
+from quadwatch.ingest.decoders.families import (
+    activity_row,
+    axis,
+    chirpstack,
+    esphome,
+    feedback,
+    frigate,
+    home_assistant,
+    homie,
+    influx,
+    owntracks,
+    plain_json,
+    rtl_433,
+    scalar,
+    senml,
+    shelly_gen1,
+    shelly_gen2,
+    sparkplug,
+    tasmota,
+    things_stack,
+    udmi,
+    zigbee2mqtt,
+)
+
+FAMILIES = (
+    sparkplug.FAMILY,
+    activity_row.FAMILY,
+    zigbee2mqtt.FAMILY,
+    home_assistant.FAMILY,
+    homie.FAMILY,
+    things_stack.FAMILY,
+    chirpstack.FAMILY,
+    rtl_433.FAMILY,
+    frigate.FAMILY,
+    axis.FAMILY,
+    shelly_gen2.FAMILY,
+    shelly_gen1.FAMILY,
+    tasmota.FAMILY,
+    esphome.FAMILY,
+    udmi.FAMILY,
+    owntracks.FAMILY,
+    feedback.FAMILY,
+    senml.FAMILY,
+    influx.FAMILY,
+    scalar.FAMILY,
+    plain_json.FAMILY,
+)
+BY_NAME = {family.name: family for family in FAMILIES}
+GENERAL = tuple(family for family in FAMILIES if family.claims is None)  # these know a payload on any topic

@@ -1,0 +1,55 @@
+"""The short way for the commonest payload: one flat JSON object of numbers.
+
+It gives exactly the rows that the `json` family would, or None to leave the message to the families.
+"""
+
+from collections.abc import Callable
+from datetime import tzinfo
+
+import msgspec
+
+from quadwatch.domain.rows import Row
+from quadwatch.ingest.decoders.limits import LARGEST_INT, SMALLEST_INT
+from quadwatch.ingest.decoders.payload import ENVELOPE
+from quadwatch.ingest.decoders.stamps import TIME_KEYS, device_time
+
+LARGEST_PAYLOAD = 8_192  # too small to pass any limit on fields
+MAX_NAMES = 16_384
+_SPECIAL = ENVELOPE | {"value", "principal", "_type"}  # these keys change how the others are read
+_parse = msgspec.json.Decoder(dict[str, bool | int | float | str | None]).decode
+
+
+class FlatJson:
+    def __init__(self, tz: tzinfo, is_ordinary: Callable[[str], bool]) -> None:
+        self._tz, self._is_ordinary = tz, is_ordinary
+        self._ordinary: set[str] = set()
+
+    def rows(self, data: bytes, received: float, kind: str) -> list[Row] | None:
+        if data[:1] != b"{" or len(data) > LARGEST_PAYLOAD:
+            return None
+        try:
+            body = _parse(data)
+        except ValueError:
+            return None
+        time = received
+        if not self._ordinary.issuperset(body):
+            for key in TIME_KEYS:
+                if key in body:
+                    time = device_time(body.pop(key), received, self._tz) or received
+                    break
+            if not self._ordinary.issuperset(body) and not self._learn(list(body)):
+                return None
+        rows = []
+        for name, value in body.items():
+            if value is None or isinstance(value, str) or not SMALLEST_INT <= value <= LARGEST_INT:
+                return None
+            rows.append(Row(time, name, value, kind))
+        return rows
+
+    def _learn(self, names: list[str]) -> bool:
+        if not _SPECIAL.isdisjoint(names) or not all(map(self._is_ordinary, names)):
+            return False
+        if len(self._ordinary) > MAX_NAMES:
+            self._ordinary.clear()
+        self._ordinary.update(names)
+        return True

@@ -1,0 +1,39 @@
+"""What families remember from one message to a later one, across restarts."""
+
+from typing import Any, TypeVar, cast
+
+from msgspec import msgpack
+
+MAX_BYTES = 16 << 20
+Kept = TypeVar("Kept")
+
+
+class Memory:
+    """When it is full, what was used longest ago goes first."""
+
+    def __init__(self, stored: dict[str, bytes]) -> None:
+        self.changes: dict[str, bytes | None] = {}
+        self._stored = dict(stored)
+        self._parsed: dict[str, Any] = {}
+        self._bytes = sum(len(key) + len(data) for key, data in stored.items())
+
+    def get(self, key: str, kind: type[Kept]) -> Kept | None:
+        if key not in self._stored:
+            return None
+        data = self._stored[key] = self._stored.pop(key)
+        if key not in self._parsed:
+            self._parsed[key] = msgpack.decode(data, type=kind)
+        return cast(Kept, self._parsed[key])
+
+    def put(self, key: str, value: object) -> None:
+        self._drop(key)
+        data = self._stored[key] = self.changes[key] = msgpack.encode(value)
+        self._bytes += len(key) + len(data)
+        while self._bytes > MAX_BYTES:
+            self._drop(next(iter(self._stored)))
+
+    def _drop(self, key: str) -> None:
+        if key in self._stored:
+            self._bytes -= len(key) + len(self._stored.pop(key))
+            self._parsed.pop(key, None)
+            self.changes[key] = None

@@ -1,0 +1,246 @@
+"""A message as the families see it, and the conventions that they share."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Any
+
+import msgspec
+
+from quadwatch.domain.errors import Refused
+from quadwatch.domain.rows import Message, Row
+from quadwatch.ingest.decoders.limits import DEEPEST, LARGEST_PAYLOAD, LONGEST_NAME, MAX_FIELDS
+from quadwatch.ingest.decoders.memory import Memory
+from quadwatch.ingest.decoders.secrets import Secrecy, is_secret, secrecy
+from quadwatch.ingest.decoders.stamps import TIME_KEYS, device_time
+from quadwatch.ingest.decoders.values import BLANK, as_name, from_json
+
+Readings = dict[str, list[Row]]  # by device
+Body = dict[str, Any]
+DEVICE_KEYS = ("device", "device_id", "deviceId")
+COMMAND_LEVELS = ("set", "cmd", "command")
+UNIT_KEYS = ("unit", "units", "Unit", "uom", "unit_of_measurement")
+ENVELOPE = frozenset((*TIME_KEYS, *DEVICE_KEYS, *UNIT_KEYS, "msg_id", "msgId", "message_id", "messageId", "seq"))
+UNIT_ENDINGS = ("Unit", "_unit", "_units")
+_NAMING_KEYS = ("name", "key", "id", "param", "parameter", "setting", "field", "property", "attribute", "type")
+_STRING_OR_NAN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|[-+]?\b(?:nan|inf|infinity)\b', re.IGNORECASE | re.DOTALL)
+_parse_json = msgspec.json.Decoder(float_hook=float).decode  # the hook makes 1e999 infinite, not an error
+
+
+@dataclass(frozen=True, slots=True)
+class Topic:
+    """`levels` are without a last level that marks a command."""
+
+    levels: list[str]
+    kind: str = "data"
+    command: str | None = None  # that level
+    is_forced: bool = False  # a rule names the family, so the topic need not prove it
+
+    @classmethod
+    def of(cls, levels: list[str], is_forced: bool = False) -> "Topic":
+        if len(levels) > 1 and levels[-1] in COMMAND_LEVELS:
+            return cls(levels[:-1], "command", levels[-1], is_forced)
+        return cls(levels, "data", None, is_forced)
+
+
+@dataclass(frozen=True, slots=True)
+class Family:
+    """`decode` answers None to pass the message on, and {} for one that it understands and that holds no rows."""
+
+    name: str
+    decode: Callable[["Payload"], Readings | None]
+    claims: Callable[[Topic], bool] | None = None  # asked once for each topic; None for a family of any topic
+    base: str | None = None  # its usual first level, for which a rule can name another
+
+
+class Payload:
+    def __init__(self, message: Message, topic: Topic, tz: tzinfo, memory: Memory) -> None:
+        self.received, self.levels, self.kind = message.received, topic.levels, topic.kind
+        self.is_forced, self.tz, self.memory = topic.is_forced, tz, memory
+        self._data, self._fields = message.payload, 0
+        self._text: str | None = None  # by hand, since cached_property takes a lock
+        self._json: Body | list[Any] | None = None
+
+    @property
+    def topic(self) -> str:
+        return "/".join(self.levels)
+
+    @property
+    def data(self) -> bytes:
+        if len(self._data) > LARGEST_PAYLOAD:
+            raise Refused("too_large", f"{len(self._data)} bytes; a payload may have {LARGEST_PAYLOAD}")
+        return self._data
+
+    @property
+    def text(self) -> str:
+        if self._text is None:
+            self._text = _text(self.data)
+        return self._text
+
+    @property
+    def json(self) -> Body | list[Any] | None:
+        """None for a bare value."""
+        if self._json is None and self.text.startswith(("{", "[")):
+            self._json = _parse(self.text)
+        return self._json
+
+    @property
+    def body(self) -> Body:
+        """The JSON object, or an empty one."""
+        return self.json if isinstance(self.json, dict) else {}
+
+    def mentions(self, word: bytes) -> bool:
+        """A look that cannot refuse the message, for a family that is asked before the topic's own."""
+        return len(self._data) <= LARGEST_PAYLOAD and word in self._data
+
+    def clock(self, stamp: object, default: float | None = None) -> float:
+        return device_time(stamp, self.received, self.tz) or default or self.received
+
+    def time(self, body: Body, default: float | None = None) -> float:
+        for key in TIME_KEYS:
+            if key in body and (time := device_time(body[key], self.received, self.tz)):
+                return time
+        return default or self.received
+
+    def online(self, is_online: bool, time: float | None = None) -> list[Row]:
+        return [Row(time or self.received, "online", is_online, self.kind)]
+
+    def availability(self, word: object) -> list[Row]:
+        word = word.lower() if isinstance(word, str) else None
+        return self.online(word == "online") if word in ("online", "offline") else []
+
+    def whole(self, name: str, under: str | None = None) -> list[Row]:
+        """A bare value as `name`, or JSON by its paths, which begin with `under` if that is given."""
+        body = self.body
+        if self.json is None or is_wrapper(body):
+            value = self.text if self.json is None else body["value"]
+            return self.availability(value) or ([] if name in ENVELOPE else self.rows(name, value, self.time(body)))
+        return self.rows(name if under is None else under, self.json, self.received)
+
+    def rows(self, name: str, node: Any, time: float) -> list[Row]:
+        """A row for each leaf, named by its path."""
+        found: list[Row] = []
+        self._walk(name, node, time, found, 0)
+        return found
+
+    def fields(self, body: Body, time: float) -> list[Row]:
+        """The rows of a reading part whose envelope gives the time."""
+        return self.rows("", without(body, *TIME_KEYS), time)
+
+    def count(self, fields: int) -> None:
+        self._fields += fields
+        if self._fields > MAX_FIELDS:
+            raise Refused("too_many_fields", f"a message may have {MAX_FIELDS} fields")
+
+    def _walk(self, name: str, node: Any, time: float, found: list[Row], depth: int) -> None:
+        if len(name) > LONGEST_NAME:
+            raise long_name()
+        if not isinstance(node, (dict, list)):
+            self.count(not depth)
+            if (value := from_json(node)) is not None:
+                found.append(Row(time, name, value, self.kind))
+            return
+        if depth >= DEEPEST:
+            raise _too_deep()
+        self.count(len(node))
+        prefix = f"{name}." if name else ""
+        if isinstance(node, list):
+            for index, child in enumerate(node):
+                if is_named(child):
+                    own_name = as_name(child.get("name")) or as_name(child.get("id")) or ""
+                    if secrecy(name) is Secrecy.ALWAYS:
+                        own_name = prefix + own_name
+                    own_time = self.clock(child.get("t"), self.time(child, time))
+                    self._walk(own_name, child.get("value", child.get("v")), own_time, found, depth + 1)
+                else:
+                    self._walk(f"{prefix}{index}", child, time, found, depth + 1)
+            return
+        time = self.time(node, time)
+        if "value" in node:
+            if name and is_wrapper(node):
+                self._walk(name, node["value"], time, found, depth + 1)
+                return
+            if _holds_a_secret(node):
+                node = without(node, "value")
+        for key, child in node.items():
+            if key not in ENVELOPE:
+                if not (isinstance(child, str) and key.endswith(UNIT_ENDINGS)):
+                    self._walk(prefix + key, child, time, found, depth + 1)
+            elif (key in UNIT_KEYS and isinstance(child, dict | list)) or (key == "device" and depth):
+                # Here the word may name a machine. Its numbers are readings; its texts are labels.
+                inner: list[Row] = []
+                self._walk(prefix + key, child, time, inner, depth + 1)
+                found += (row for row in inner if not isinstance(row.value, str))
+
+
+def is_wrapper(node: Body) -> bool:
+    return "value" in node and all(key == "value" or key in ENVELOPE for key in node)
+
+
+def is_named(node: Any) -> bool:
+    if not isinstance(node, dict) or not ("value" in node or "v" in node):
+        return False
+    return bool(as_name(node.get("name")) or as_name(node.get("id")))
+
+
+def part(node: Any, *path: str) -> Body:
+    """The object at a path, or an empty one."""
+    for key in path:
+        node = node.get(key) if isinstance(node, dict) else None
+    return node if isinstance(node, dict) else {}
+
+
+def without(body: Body, *keys: str) -> Body:
+    return {key: value for key, value in body.items() if key not in keys}
+
+
+def claimed_device(body: Body) -> str | None:
+    return next((name for key in DEVICE_KEYS if key in body and (name := as_name(body[key]))), None)
+
+
+def signed(rows: list[Row], principal: object) -> list[Row]:
+    if name := as_name(principal):
+        for row in rows:
+            row.principal = name
+    return rows
+
+
+def long_name() -> Refused:
+    return Refused("name_too_long", f"a name may have {LONGEST_NAME} characters")
+
+
+def _too_deep() -> Refused:
+    return Refused("too_deep", f"JSON may nest {DEEPEST} deep")
+
+
+def _holds_a_secret(node: Body) -> bool:
+    """As in {"setting": "password", "value": "..."}."""
+    names = (node.get(key) for key in _NAMING_KEYS)
+    levels = {secrecy(name[:LONGEST_NAME]) for name in names if isinstance(name, str)} - {Secrecy.NONE}
+    value = from_json(node["value"])
+    return any(value is None or is_secret(level, value) for level in levels)
+
+
+def _text(data: bytes) -> str:
+    try:
+        text = data.decode().removeprefix("\ufeff").strip(BLANK)
+    except UnicodeDecodeError:
+        raise Refused("binary", "the payload is not UTF-8 text") from None
+    if text.startswith('"') and not text.startswith('"['):
+        with suppress(msgspec.DecodeError):
+            return str(_parse_json(text)).strip(BLANK)
+    return text
+
+
+def _parse(text: str) -> Any:
+    try:
+        try:
+            return _parse_json(text)
+        except msgspec.DecodeError:
+            return _parse_json(_STRING_OR_NAN.sub(lambda match: match[1] or "null", text))
+    except RecursionError:
+        raise _too_deep() from None
+    except msgspec.DecodeError as error:
+        raise Refused("bad_json", str(error)) from None

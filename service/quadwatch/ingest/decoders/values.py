@@ -1,0 +1,54 @@
+"""What a bare text or a JSON value means."""
+
+import re
+
+from quadwatch.domain.rows import Value
+from quadwatch.ingest.decoders.limits import LARGEST_FLOAT, LARGEST_INT, LONGEST_TEXT, SMALLEST_INT
+
+BLANK = " \t\r\n\0\N{NO-BREAK SPACE}"
+_WORDS: dict[str, bool | None] = {
+    **dict.fromkeys(("on", "true"), True),
+    **dict.fromkeys(("off", "false"), False),
+    **dict.fromkeys(("", "null", "none", "unknown", "unavailable")),
+    **dict.fromkeys(sign + word for sign in ("", "+", "-") for word in ("nan", "inf", "infinity")),
+}
+UNIT = (
+    r"[°º] ?[CF]?|℃|℉|deg ?[CF]?|Cel|% ?(?:RH|rH|rh)?|RH|[mkMG]?W[hp]?|[kK][wW]h?|k?VAh?|k?(?:var|VAr|VAR)h?|[kMG]J"
+    r"|[mk]?V|[mµμu]?Ah?|[kMG]?Hz|ppm|PPM|ppb|lx|[lL]ux|lm|dB(?:m|A|\(A\))?|[hk]?Pa|m?bar|psi|mmHg|inHg|rpm|RPM"
+    r"|[µμum]?g/m[³3]|Bq/m[³3]|W/m[²2]|[µμum]S/cm|m/s[²2]?|km/h|mph|[mck]m|mm/h|m[³3](?:/h)?|m²|[lL]/(?:s|min|h)"
+    r"|m[lL]|kg|ms|min|[kKMG]i?B|k?Ω"
+)
+# Alone after a whole number, these more often end a name, such as room 12C.
+_LETTER_UNIT = "[CFKJLlmshg]"
+_NUMBER = re.compile(
+    r"([-+\u2212]?(?:(?:0|[1-9][0-9]*+)([.,][0-9]++)?|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)"
+    rf"(?:\s*+(?:{UNIT})|(?(2)\s*+|\s++){_LETTER_UNIT})?"
+)
+
+
+def from_text(text: str) -> Value | None:
+    """None is no reading.
+
+    >>> [from_text(text) for text in ("21,5 °C", "ON", "00731", "nan")]
+    [21.5, True, '00731', None]
+    """
+    text = text.strip(BLANK)
+    if len(text) > LONGEST_TEXT:
+        return from_text(text[:LONGEST_TEXT])
+    if match := _NUMBER.fullmatch(text):
+        digits = match[1].replace("\N{MINUS SIGN}", "-")
+        return from_json(int(digits) if digits.lstrip("+-").isdigit() else float(digits.replace(",", ".")))
+    return _WORDS.get(text.lower(), text)
+
+
+def from_json(value: object) -> Value | None:
+    if isinstance(value, float):
+        return value if -LARGEST_FLOAT <= value <= LARGEST_FLOAT else None
+    if isinstance(value, str):
+        return from_text(value)
+    return value if isinstance(value, int) and SMALLEST_INT <= value <= LARGEST_INT else None
+
+
+def as_name(value: object) -> str | None:
+    """A device's or a person's name, which may be a number."""
+    return str(value).strip(BLANK) or None if type(value) in (str, int) else None

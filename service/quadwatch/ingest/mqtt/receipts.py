@@ -1,0 +1,74 @@
+"""Tells a redelivery of a stored message from a new message, and notices the messages that never came.
+
+A receipt is a delivery's packet id and a hash of its content. The broker's DUP flag alone is not enough: after a
+crash it also marks messages that were never stored.
+
+Mosquitto numbers a client's messages before it drops those that overflow the queue, so a loss shows as a jump in
+the ids. The standard promises no order of ids, so jumps count only with a broker that has been seen to count.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from zlib import crc32
+
+from quadwatch.ingest.mqtt.wire import DUP, RETAIN, Packet
+
+PACKET_IDS = 65_535
+REMEMBERED = 32_768  # half the packet ids, so that an id's next use is not taken for this one
+COUNTS_AFTER = 20  # ids in a row
+REUSED_UP_TO = 4_096  # a broker that hands out the lowest free id stays below this
+_RETAINED = 1 << 48
+
+
+@dataclass
+class Sorted:
+    new: list[Packet] = field(default_factory=list)
+    receipts: list[int] = field(default_factory=list)  # of the new ones, to store with them
+    lost: int = 0
+    lost_is_exact: bool = True
+
+
+class Receipts:
+    def __init__(self, stored: Iterable[int] = ()) -> None:
+        self._recent = deque(stored, REMEMBERED)
+        self._last = self._run = 0
+        self._counts: bool | None = None
+        self._follow(list(self._recent), Sorted())
+
+    def sort(self, packets: list[Packet]) -> Sorted:
+        result, known = Sorted(), set[int]()
+        for packet in packets:
+            flags, packet_id, topic, _, payload = packet
+            if packet_id:
+                receipt = (flags & RETAIN) << 48 | packet_id << 32 | crc32(payload, crc32(topic))
+                if flags & DUP:
+                    known = known or set(self._recent)
+                    if receipt in known:
+                        continue
+                result.receipts.append(receipt)
+            result.new.append(packet)
+        self._recent.extend(result.receipts)
+        self._follow(result.receipts, result)
+        return result
+
+    def _follow(self, receipts: list[int], result: Sorted) -> None:
+        last, run = self._last, self._run
+        for receipt in receipts:
+            packet_id, before = receipt >> 32 & 0xFFFF, last >> 32 & 0xFFFF
+            if not last or packet_id == before % PACKET_IDS + 1:
+                run += 1
+            else:
+                if packet_id <= before <= REUSED_UP_TO:
+                    self._counts = False
+                elif run >= (COUNTS_AFTER if self._counts is None else REUSED_UP_TO):
+                    self._counts = True
+                # What is dropped from the end of a burst of retained messages is old state, not traffic.
+                if self._counts and not last & _RETAINED:
+                    missing = (packet_id - before - 1) % PACKET_IDS
+                    # A large step may as well be a step back, by a broker that crashed and lost an unknown number.
+                    result.lost += missing if missing < REMEMBERED else 1
+                    result.lost_is_exact &= missing < REMEMBERED
+                run = 0
+            last = receipt
+        self._last, self._run = last, run

@@ -1,0 +1,1 @@
+"""What each series measures, and where."""

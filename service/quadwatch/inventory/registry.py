@@ -1,0 +1,86 @@
+"""The devices and series that the gateway knows, and the caps on them.
+
+The last part of the table is a reserve. Branches of the topic tree that already hold a large share get none of it,
+so a device that invents fields, topics or names leaves room for the others.
+"""
+
+from msgspec import Struct
+
+from quadwatch.domain.devices import Device
+from quadwatch.domain.errors import Refused
+from quadwatch.domain.events import Entry
+from quadwatch.domain.parts import Part
+from quadwatch.inventory.crowding import crowding, is_crowded
+
+MAX_SERIES = 250_000
+MAX_SERIES_PER_DEVICE = 5_000
+RESERVE_FROM, LARGE_SHARE, RECOUNT_EVERY = 0.7, 0.1, 0.02  # of MAX_SERIES
+MODEST = 100  # a settled device may grow to this many series even in a crowded branch
+
+
+class Known(Struct):
+    devices: dict[str, Device] = {}
+    next_id: int = 0
+    series: int = 0
+    origins: dict[str, str] = {}  # the first topic of each device whose name is not the start of it
+    branches: dict[str, bool] = {}
+    changes: int = 0  # series added or removed since the branches were counted
+
+
+class Registry(Part[Known]):
+    name = "registry"
+    state_type = Known
+
+    def __init__(self) -> None:
+        self.state = Known()
+        self.devices = self.state.devices  # one dictionary for good, since detectors read it
+
+    def load(self, data: bytes) -> None:
+        super().load(data)
+        self.devices.clear()
+        self.devices |= {device.name: device for device in self.state.devices.values()}
+        self.state.devices = self.devices
+
+    def admit(self, entry: Entry) -> Device:
+        """The entry's device. Raises Refused, adding nothing, if the entry would pass a cap."""
+        device = self.state.devices.get(entry.device)
+        if device is not None:
+            for row in entry.rows:
+                if row.attribute not in device.series:
+                    break
+            else:
+                device.zone = entry.zone
+                return device
+        return self._grow(entry, device or Device(self.state.next_id, entry.device, entry.zone, entry.time, entry.time))
+
+    def remove(self, device: Device) -> None:
+        del self.state.devices[device.name]
+        self.state.origins.pop(device.name, None)
+        self.state.series -= len(device.series)
+        self.state.changes += len(device.series)
+
+    def _grow(self, entry: Entry, device: Device) -> Device:
+        new = {row.attribute: -1 for row in entry.rows if row.attribute not in device.series}
+        if len(device.series) + len(new) > MAX_SERIES_PER_DEVICE:
+            raise Refused("device_series_limit", f"a device may have {MAX_SERIES_PER_DEVICE} attributes")
+        if self.state.series + len(new) > MAX_SERIES:
+            raise Refused("series_limit", f"a gateway keeps {MAX_SERIES} series")
+        if self.state.series + len(new) > RESERVE_FROM * MAX_SERIES:
+            is_modest = device.is_ready(entry.time) and len(device.series) + len(new) <= MODEST
+            if not is_modest and is_crowded(entry.topic, self._branches()):
+                raise Refused("branch_series_limit", "the table of series is filling, and this branch has its share")
+        if not device.series and not entry.topic.startswith(device.name):
+            self.state.origins[device.name] = entry.topic
+        device.series |= new
+        self.state.changes += len(new)
+        self.state.series += len(new)
+        self.state.devices[device.name] = device
+        self.state.next_id = max(self.state.next_id, device.id + 1)
+        return device
+
+    def _branches(self) -> dict[str, bool]:
+        state = self.state
+        if state.changes >= RECOUNT_EVERY * MAX_SERIES:
+            devices = ((state.origins.get(name, name), len(device.series)) for name, device in state.devices.items())
+            state.branches, state.changes = crowding(devices, round(LARGE_SHARE * MAX_SERIES)), 0
+        return state.branches

@@ -1,0 +1,1 @@
+"""What operators do. Each package owns its commands, its SQL and its service."""

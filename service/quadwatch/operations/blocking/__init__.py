@@ -1,0 +1,1 @@
+"""Disables logins at the broker."""

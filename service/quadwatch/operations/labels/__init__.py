@@ -1,0 +1,1 @@
+"""Occupants' labels that were held back."""

@@ -1,0 +1,1 @@
+"""Training runs, in a process of their own."""

@@ -1,0 +1,73 @@
+"""Gathers a site's history and verdicts from the store, for the risk model's training."""
+
+from collections import defaultdict
+from functools import partial
+
+import numpy as np
+
+from quadwatch.domain.arrays import Array
+from quadwatch.domain.incidents import Incident
+from quadwatch.domain.models import TrainingRequest, TrainingResult
+from quadwatch.domain.times import DAY, HOUR
+from quadwatch.operations.verdicts import verdicts
+from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.risk.training import risk_job
+from quadwatch.risk.training.examples import History, VerdictExample
+from quadwatch.settings import Settings
+from quadwatch.store import checkpoints, history, incidents, models
+from quadwatch.store.database import Database
+
+LOOK_BACK = 28 * DAY
+MAX_SERIES = 96
+MAX_READINGS = 8_000  # of one series; a faster one is thinned
+LEAST_READINGS = 50
+
+
+def train(db: Database, settings: Settings, request: TrainingRequest) -> TrainingResult:
+    pipeline = Pipeline(settings, partial(models.artifact, db))
+    checkpoints.restore(db, pipeline)
+    standing = verdicts.standing(db)
+    judged = [
+        VerdictExample(incident.features, incident.kind, is_fault)
+        for incident_id, is_fault in sorted(standing.items())
+        if (incident := incidents.get(db, incident_id))
+    ]
+    histories = _histories(db, pipeline, request.time, standing)
+    return risk_job.train(
+        histories, judged, None if request.force else pipeline.models.risk, settings.balance, int(request.time)
+    )
+
+
+def _histories(db: Database, pipeline: Pipeline, until: float, standing: dict[str, bool]) -> list[History]:
+    bank, since = pipeline.bank, until - LOOK_BACK
+    chosen = np.random.default_rng(int(until)).permutation(bank.trainable(since))[:MAX_SERIES].tolist()
+    names = {
+        index: (device.name, attribute)
+        for device in pipeline.site.devices.values()
+        for attribute, index in device.series.items()
+    }
+    by_device: defaultdict[str, list[Incident]] = defaultdict(list)
+    for incident in incidents.since(db, since):
+        for device in incident.devices if standing.get(incident.id, incident.status == "firing") else ():
+            by_device[device].append(incident)
+    histories = []
+    for index in sorted(chosen):  # one at a time, to bound the memory
+        readings = history.read(db, [index], max(since, bank.first_time(index)), until)[index]
+        readings = readings[:: len(readings) // MAX_READINGS + 1]
+        readings["time"] = np.maximum.accumulate(readings["time"])  # as the kernel takes late readings
+        if len(readings) >= LEAST_READINGS:
+            device, attribute = names[index]
+            histories.append(_marked(readings, [i for i in by_device[device] if _involves(i, device, attribute)]))
+    return histories
+
+
+def _involves(incident: Incident, device: str, attribute: str) -> bool:
+    named = {piece.attribute for piece in incident.evidence if piece.device == device}
+    return incident.status == "firing" or not named or attribute in named
+
+
+def _marked(readings: Array, involved: list[Incident]) -> History:
+    times, excluded = readings["time"], np.zeros(len(readings), bool)
+    for incident in involved:
+        excluded |= (times >= incident.starts_at - HOUR) & (times <= (incident.ends_at or np.inf))
+    return History(readings, excluded)

@@ -1,0 +1,85 @@
+"""What every kind of receiver does."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from importlib.metadata import version
+from ipaddress import ip_address
+from typing import Any, ClassVar
+
+import httpx
+from msgspec import json
+
+from quadwatch.domain.incidents import Incident
+from quadwatch.domain.rows import RANK
+from quadwatch.operations.notify.silences import Silence
+from quadwatch.settings import Settings
+
+TIMEOUT = 10.0
+REFUSED_FOR_GOOD = (400, 413, 422)  # the fault is in this payload, so it must not block the next
+
+
+class Undelivered(Exception):
+    """Its text never holds the receiver's URL, which may be a secret."""
+
+    def __init__(self, why: str, is_final: bool = False) -> None:
+        super().__init__(why)
+        self.is_final = is_final
+
+
+class Receiver:
+    kind: ClassVar[str]
+    resend_every: ClassVar[float | None] = None
+
+    def __init__(self, number: int, url: str, settings: Settings) -> None:
+        # Named by position, so that a corrected URL gets what is waiting.
+        self.name, self.url, self.settings = f"{self.kind}-{number}", url, settings
+
+    def wants(self, incident: Incident) -> bool:
+        return RANK[incident.risk] >= RANK[self.settings.notify_risk]
+
+    def link(self, incident: Incident) -> str | None:
+        return self.settings.console_url and f"{self.settings.console_url}/#/incidents/{incident.id}"
+
+    def payload(self, incident: Incident, announced: Incident | None) -> bytes | None:
+        """What to send for a revision, given the last one that went out. After a silence they may be the same."""
+        raise NotImplementedError
+
+    def payload_of_silence(self, announced: Incident, silence: Silence, now: float) -> bytes | None:
+        """What to send when an announced incident is silenced."""
+        return None
+
+    def reminders(self, firing: Iterable[Incident]) -> Iterator[bytes]:
+        """What to send every `resend_every` seconds."""
+        return iter(())
+
+    def send(self, payload: bytes) -> None:
+        """Blocks, and raises Undelivered."""
+        raise NotImplementedError
+
+    def send_test(self, firing: Incident, resolved: Incident) -> None:
+        for incident, announced in ((firing, None), (resolved, firing)):
+            if payload := self.payload(incident, announced):
+                self.send(payload)
+
+    def post(self, url: str, body: Any, headers: dict[str, str] | None = None) -> None:
+        try:
+            with self._client.stream("POST", url, content=json.encode(body), headers=headers) as answer:
+                code = answer.status_code  # the answer's body is not read: it could be endless
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
+            reason = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
+            raise Undelivered(f"no answer ({reason})") from None
+        if not httpx.codes.is_success(code):
+            raise Undelivered(f"answered {code} {httpx.codes.get_reason_phrase(code)}", code in REFUSED_FOR_GOOD)
+
+    @cached_property
+    def _client(self) -> httpx.Client:
+        headers = {"Content-Type": "application/json", "User-Agent": f"quadwatch/{version('quadwatch')}"}
+        return httpx.Client(timeout=TIMEOUT, headers=headers, trust_env=not _is_local(httpx.URL(self.url).host))
+
+
+def _is_local(host: str) -> bool:
+    """A proxy named in the environment cannot reach this machine's loopback."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,1 @@
+"""The DART cascade: scoring, drift and training."""

@@ -1,0 +1,35 @@
+"""Decides when a live gateway makes a checkpoint."""
+
+import time
+
+from quadwatch.runtime.engine import Engine
+
+CHECKPOINT_EVERY, CHECKPOINT_RETRY = 1800.0, 30.0
+# These bound what a restart must run again. A larger state is written more rarely, so a message's share stays small.
+CHECKPOINT_EVENTS, CHECKPOINT_EVENTS_PER_SERIES = 100_000, 2.8
+
+
+class Checkpointer:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._saved, self._may_save, self._is_wanted = engine, time.monotonic(), 0.0, False
+
+    def request(self) -> None:
+        self._is_wanted = not self._engine.is_saving
+
+    def step(self) -> None:
+        engine, now = self._engine, time.monotonic()
+        most = events_between_checkpoints(engine.pipeline.registry.state.series)
+        is_due = engine.unsaved_events >= most or now - self._saved >= CHECKPOINT_EVERY
+        try:
+            if engine.is_saving:
+                engine.continue_checkpoint()
+            elif (is_due or self._is_wanted) and now >= self._may_save:
+                self._saved, self._is_wanted = now, False
+                engine.begin_checkpoint()
+        except Exception:
+            self._may_save = now + CHECKPOINT_RETRY
+            raise
+
+
+def events_between_checkpoints(series: int) -> int:
+    return max(CHECKPOINT_EVENTS, int(CHECKPOINT_EVENTS_PER_SERIES * series))

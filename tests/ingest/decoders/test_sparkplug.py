@@ -1,0 +1,70 @@
+import struct
+
+from quadwatch.domain.rows import Message
+from quadwatch.ingest.decoders import memory
+from support.payloads import RECEIVED, decoder, values
+
+INT16, FLOAT, STRING, TEMPLATE = 2, 9, 12, 19
+
+
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def field(number, value):
+    if isinstance(value, float):
+        return varint(number << 3 | 5) + struct.pack("<f", value)
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    return varint(number << 3 | 2) + varint(len(value)) + value
+
+
+def metric(name=None, alias=None, datatype=None, integer=None, real=None, text=None, members=None):
+    fields = {1: name, 2: alias, 4: datatype, 10: integer, 12: real, 15: text, 18: members}
+    return field(2, b"".join(field(number, value) for number, value in fields.items() if value is not None))
+
+
+def send(to, address, *metrics):
+    return to.decode(Message(RECEIVED, f"spBv1.0/g/{address}", b"".join(metrics)))
+
+
+def test_aliases_and_types_outlast_a_restart():
+    before = decoder()
+    send(before, "NBIRTH/n")
+    send(before, "DBIRTH/n/d", metric(b"T", 0, INT16, 1))
+    assert values(send(decoder(before.changes), "DDATA/n/d", metric(alias=0, integer=65529))) == {"T": -7}
+
+
+def test_a_new_birth_of_the_node_voids_its_devices_aliases():
+    one = decoder()
+    send(one, "NBIRTH/n")
+    send(one, "DBIRTH/n/d", metric(b"T", 1, INT16, 1))
+    send(one, "NBIRTH/n")
+    assert send(one, "DDATA/n/d", metric(alias=1, integer=5)).reason == "unknown_alias"
+
+
+def test_known_metrics_survive_beside_unknown_ones():
+    one = decoder()
+    send(one, "NBIRTH/n", metric(b"T", 1, FLOAT, real=1.0))
+    assert values(send(one, "NDATA/n", metric(alias=1, real=21.3), metric(alias=2, integer=5))) == {"T": 21.3}
+
+
+def test_a_number_whose_sign_is_unknown_gives_no_row():
+    rows = send(decoder(), "NDATA/n", metric(b"T", integer=2**32 - 7), metric(b"N", integer=7))
+    assert values(rows) == {"N": 7}
+
+
+def test_members_of_a_template_are_readings_and_secrets_are_not():
+    members = metric(b"Speed", None, INT16, 9) + metric(b"Password", None, STRING, text=b"hunter2")
+    rows = send(decoder(), "NBIRTH/n", metric(b"Fan", 1, TEMPLATE, members=members))
+    assert values(rows) == {"online": True, "Fan/Speed": 9}
+
+
+def test_invented_nodes_do_not_push_out_one_that_speaks(monkeypatch):
+    monkeypatch.setattr(memory, "MAX_BYTES", 1_000)
+    one = decoder()
+    send(one, "NBIRTH/honest", metric(b"T", 1, INT16, 1))
+    for number in range(200):
+        send(one, f"NBIRTH/{number}", metric(b"X", 1, INT16, 1))
+        assert values(send(one, "NDATA/honest", metric(alias=1, integer=2))) == {"T": 2}
+    assert sum(len(key) + len(data) for key, data in one.changes.items() if data) <= 1_000
