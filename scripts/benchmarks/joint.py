@@ -21,13 +21,14 @@ from quadwatch.detect.contract import Site
 from quadwatch.detect.joint.detector import Joint
 from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.devices import Device
-from quadwatch.domain.events import Entry, TrainingEnded
+from quadwatch.domain.events import Entry
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.models import TrainingRequest
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.incidents.book import Book
+from quadwatch.inventory.inventory import Inventory
 from quadwatch.operations.models.joint_training import fit_all
 from quadwatch.settings import Settings
 
@@ -41,7 +42,7 @@ Series = dict[tuple[str, str], np.ndarray]  # rows of time and value
 class Alone:
     def __init__(self, method: str) -> None:
         settings, self.artifacts = Settings(timezone="UTC", joint_method=method), {}
-        self.site = Site(settings, Calendar(settings.tzinfo), self.artifacts.__getitem__, {})
+        self.site = Site(settings, Calendar(settings.tzinfo), self.artifacts.__getitem__, {}, Inventory(settings, {}))
         self.joint, self.book, self.next_tick = Joint(self.site), Book(), 0.0
         self.incidents: dict[str, Incident] = {}
         self.device = Device(0, "", "", 0.0, 0.0)
@@ -56,8 +57,8 @@ class Alone:
             if requests:
                 job = requests.pop().job
                 if artifact := fit_all(self.joint.judge, list(self.incidents.values()), now).artifact:
-                    self.artifacts[job] = artifact
-                    self.joint.apply(TrainingEnded(now, job, job, ""))
+                    self.artifacts[f"{job} {now}"] = artifact
+                    self.joint.judge.use({job: f"{job} {now}"})
         self.device.name = entry.device
         self.joint.observe(entry, self.device)
 

@@ -1,6 +1,6 @@
 """The virtual sensor's accuracy with clean and with flipped labels, defended and undefended.
 
-    python scripts/benchmark_labels.py ROBOD_FOLDER
+    scripts/benchmark labels ROBOD_FOLDER
 
 The readings and head counts are ROBOD's (Tekler et al., github.com/ideas-lab-nus/robod). The labels are simulated
 from the head count, which the gateway never sees. It exits 1 if, while some users are honest,
@@ -26,6 +26,7 @@ from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
 from quadwatch.domain.findings import Finding
 from quadwatch.domain.rows import Row
+from quadwatch.inventory.inventory import Inventory
 from quadwatch.settings import Settings
 
 COLUMNS = [
@@ -92,7 +93,7 @@ def moments(path: Path) -> Iterator[Moment]:
 
 def run(room: list[Moment], attack: Attack, kind: type[LabelDefence], seed: int, drop_lies: bool = False) -> Outcome:
     settings = Settings(timezone="Asia/Singapore")
-    site = Site(settings, Calendar(settings.tzinfo), {}.__getitem__, {})
+    site = Site(settings, Calendar(settings.tzinfo), {}.__getitem__, {}, Inventory(settings, {}))
     defence, device, rng = kind(site), Device(0, "", ZONE, 0, 0), random.Random(seed)
     outcome, found = Outcome([], [], [], [], [], [], False), []
     for number, (readings, activity, is_working_hour) in enumerate(room):

@@ -1,6 +1,6 @@
 """What 20 scripted verdicts do to repeated false incidents, and to faults caught.
 
-    python scripts/benchmark_verdicts.py
+    scripts/benchmark verdicts
 
 A simulated campus has harmless quirks that come back now and then, such as the cleaners' machine in the evening.
 Real faults are planted on the same sensors and on others. The whole gateway runs over it twice, training included:

@@ -200,7 +200,7 @@ def test_a_hard_limit_alerts_from_the_first_message_until_it_is_kept():
     first, last = run_online([*readings, Tick(MONDAY + 3 * HOUR + 10 * MINUTE)], hard_limits=limits).incidents
     assert (first.kind, first.risk, first.updated_at) == ("limit", "high", MONDAY)
     assert "-9, expected at most -15" in first.summary
-    assert last.status == "resolved" and last.ends_at > MONDAY + 3 * HOUR
+    assert last.status == "resolved" and last.ends_at == MONDAY + 3 * HOUR
 
 
 def test_a_new_device_is_news_only_in_a_settled_building():

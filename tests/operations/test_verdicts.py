@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from msgspec import json
 from msgspec.structs import replace
 
-from quadwatch.domain.findings import Evidence, Finding
+from quadwatch.domain.findings import Cause, Evidence, Finding
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.domain.verdicts import GiveVerdict, RevokeVerdicts, Verdict
 from quadwatch.incidents.book import Book
@@ -18,7 +19,9 @@ from support.traffic import MONDAY
 def finding(observed=30.0, device="a/1/air", attribute="heat", features=None, risk="medium", **changes):
     """Expected: 20 to 22."""
     features = (observed / 2 - 11,) * 8 if features is None else features
-    fixed = {"cause": device, "kind": "offset", "summary": "odd", "zone": "a/1", "devices": (device,)}
+    changes["cause"] = Cause(Kind.UNUSUAL, changes.get("cause", device))
+    changes["kind"] = Kind(changes.get("kind", "offset"))
+    fixed = {"summary": "odd", "zone": "a/1", "devices": (device,)}
     evidence = (Evidence("seasonal", device, attribute, observed, 20.0, 22.0),)
     score = 0.95 if risk == "high" else 0.7
     return Finding(**fixed | changes, risk=risk, score=score, evidence=evidence, features=features)
@@ -30,6 +33,7 @@ class Desk:
         self.stage = verdicts.Spreading()
 
     def open(self, first, *later):
+        self.book.state.grouping.opened.clear()  # these are no storm
         [incident] = self.book.record([self.stage.review(first, self.now, self.book)], self.now)
         for each in later:
             self.book.record([self.stage.review(each, self.now, self.book)], self.now)

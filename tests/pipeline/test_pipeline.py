@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from quadwatch.detect.traffic.flood import Flood
-from quadwatch.domain.commands import Retrain
+from quadwatch.domain.commands import Retrain, RollBack
 from quadwatch.domain.events import TrainingEnded
 from quadwatch.domain.models import RISK_JOB
 from quadwatch.domain.times import DAY, HOUR, MINUTE
@@ -107,3 +107,13 @@ def test_drift_asks_for_a_retrain_but_not_too_often():
         day for day, reason in requests(lambda day: 400 * (day > 40 and int(day) % 2 == 0), 80) if "drift" in reason
     ]
     assert 40 < drifts[0] < 41 and min(np.diff(drifts)) >= 7
+
+
+@pytest.mark.parametrize(("force", "in_use"), [(False, "dart-1"), (True, "dart-3")])
+def test_a_rollback_overrules_a_training_under_way_unless_that_was_forced(force, in_use):
+    pipeline, _ = fed(climate(ROOM, 1))
+    now = pipeline.state.now
+    pipeline.process([Retrain(now, "ada", force=force), RollBack(now, "ada", RISK_JOB, "dart-1", "noisy")])
+    assert pipeline.models.waiting
+    pipeline.process([TrainingEnded(now, RISK_JOB, "dart-3", "better")])
+    assert pipeline.models.risk.name == in_use and not pipeline.models.waiting

@@ -7,6 +7,7 @@ import pytest
 from quadwatch.domain.commands import ForgetDevice, Retrain
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.events import Command, Entry, Event
+from quadwatch.inventory.registry import Registry
 from quadwatch.operations.notify.notifier import Notifier
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.runtime import clock, saving
@@ -85,6 +86,14 @@ def test_a_message_that_breaks_the_gateway_is_rejected_alone(tmp_path, broker, m
         assert live.ask(lambda: list(live.pipeline.site.devices)) == [ROOM]
         samples = live.ask(lambda: rejections.latest(live.db))
         assert [sample.reason for sample in samples] == ["internal_error"] * 5
+
+
+def test_a_message_that_breaks_a_detector_is_still_stored_and_meets_its_limit(tmp_path, broker, peer, monkeypatch):
+    monkeypatch.setattr(Registry, "admit", lambda *_: 1 / 0)
+    with GatewayThread(broker.url, tmp_path / "data", hard_limits=LIMIT) as live:
+        peer.publish(ROOM, {"co2": 9000})
+        assert wait_for(peer.alerts)[0]["kind"] == "limit"
+        assert stored_values(live.data_dir) == [9000] and not live.metric("messages_rejected_total")
 
 
 def test_a_fault_that_no_message_causes_ends_the_gateway_with_the_messages_left_at_the_broker(

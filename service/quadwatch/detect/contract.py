@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event
-from quadwatch.domain.findings import Evidence, Finding, Publication, Sign
+from quadwatch.domain.findings import Cause, Evidence, Finding, Publication, Sign
+from quadwatch.domain.incidents import Condition
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.labels import Label
 from quadwatch.domain.models import TrainingRequest
-from quadwatch.domain.names import short
 from quadwatch.domain.parts import Part, State
 from quadwatch.domain.rows import RANK, Risk, Row
+from quadwatch.inventory.inventory import Inventory
 from quadwatch.settings import Settings
 
 SCORES: dict[Risk, float] = {"low": 0.3, "medium": 0.7, "high": 0.95}  # for findings that are a plain yes or no
@@ -34,6 +36,7 @@ class Site:
     calendar: Calendar
     artifact: Callable[[str], bytes]  # a trained model, by its name
     devices: Mapping[str, Device]
+    inventory: Inventory
 
 
 class Detector(Part[State]):
@@ -55,18 +58,26 @@ class Detector(Part[State]):
     def forget(self, device: Device) -> Results:
         """Drop all that is known of a device that is gone or replaced."""
 
+    def recognise(self, device: Device, attribute: str) -> Results:
+        """The inventory has changed its mind about a series."""
 
-def report(entry: Entry, kind: str, risk: Risk, text: str, evidence: Evidence, row: Row | None = None) -> list[Result]:
+    def resume(self, condition: Condition) -> None:
+        """Be told of a lasting condition that is open. After lost state, this is how its end is still noticed."""
+
+
+def report(
+    site: Site, entry: Entry, kind: Kind, risk: Risk, text: str, evidence: Evidence, row: Row | None = None
+) -> list[Result]:
     """A finding about one device, and about one of the entry's rows or all of them."""
     for marked in [row] if row else entry.rows:
         mark(marked, SCORES[risk], risk)
     finding = Finding(
-        cause=f"behaviour {entry.device}",
-        zone_cause=f"{kind} {entry.zone}",
+        cause=Cause(kind, entry.device, evidence.attribute or ""),
+        groups=(f"behaviour {entry.device}", f"{kind} {entry.zone}"),
         kind=kind,
         risk=risk,
         score=SCORES[risk],
-        summary=f"{short(entry.device)}: {text}",
+        summary=f"{site.inventory.title(entry.device)}: {text}",
         zone=entry.zone,
         devices=(entry.device,),
         evidence=(evidence,),

@@ -26,10 +26,19 @@ log = logging.getLogger(__name__)
 class Suite:
     def __init__(self, site: Site) -> None:
         self.identity, self.labels, self.joint = Identity(site), LabelDefence(site), Joint(site)
-        later = (Absence, Newcomers, HardLimits, Cadence, Size, Novelty, Hours)
+        self.limits = HardLimits(site)
+        later = (Absence, Newcomers, Cadence, Size, Novelty, Hours)
         self.all: list[Detector[Any]] = [self.identity, Flood(site), self.labels, *(d(site) for d in later), self.joint]
+        self.all.append(self.limits)
         self.failures: Counter[str] = Counter()  # by detector
         self._observers = [(d, d.observe) for d in self.all if type(d).observe is not Detector.observe]
+
+    def check_limits(self, entry: Entry) -> Results:
+        try:
+            return self.limits.check(entry)
+        except Exception:
+            self.failed(self.limits.name)
+            return None
 
     def observe(self, entry: Entry, device: Device, found: list[Result]) -> bool:
         """Add to `found`, and say whether the entry goes on to the numeric detectors."""

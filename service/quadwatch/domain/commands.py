@@ -47,3 +47,16 @@ class RegroupJoint(JointCommand, tag="joint_regroup"):
 
 class ClearJoint(JointCommand, tag="joint_clear"):
     pass
+
+
+class Restored(Command, tag="restored"):
+    """The data folder came from a backup."""
+
+
+class Reannounce(Command, tag="reannounce"):
+    """A silence has ended, and what it hid needs a revision that no one has seen."""
+
+    incident: str
+
+    def audited(self) -> None:
+        return None

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from quadwatch.domain.meanings import Claim
 from quadwatch.domain.rows import Row
 
 GATEWAY = "gateway"  # the author of what no operator did
@@ -29,6 +30,14 @@ class Entry(Logged, tag="rows", gc=False):
     retain: bool = False
     bound: bool = False  # the principal comes from a topic level that the broker ties to a login
     record: int = 0
+    sent_as: str | None = None  # the name that the device has without the rule that renamed it
+    limits_only: bool = False  # its like has tripped a bug, so only hard limits judge it
+
+
+class Described(Logged, tag="claims"):
+    """Messages or files have said what devices and series are."""
+
+    claims: list[Claim]
 
 
 class Tick(Logged, tag="tick"):
@@ -71,4 +80,4 @@ class Command(Logged):
         return str(self.__struct_config__.tag), detail
 
 
-Event = Entry | Tick | Start | Link | Loss | TrainingEnded | Command
+Event = Entry | Described | Tick | Start | Link | Loss | TrainingEnded | Command

@@ -2,27 +2,46 @@
 
 from msgspec import Struct
 
+from quadwatch.domain.kinds import Category, Ending, Kind
 from quadwatch.domain.rows import Risk, Value
 from quadwatch.domain.times import HOUR
 
 ONLINE = "online"  # the model's name when the online detectors judged alone
 
 
+class Cause(Struct, frozen=True, array_like=True):
+    """What tells one condition from another: one kind of trouble, on one series or device."""
+
+    trouble: Kind
+    subject: str  # mostly a device
+    detail: str = ""  # mostly an attribute
+
+
 class Evidence(Struct, frozen=True):
     detector: str
     device: str | None
     attribute: str | None
-    observed: Value | None
+    observed: Value | None  # the reading that the summary quotes
     low: float | None = None
     high: float | None = None
     note: str = ""
+    quantity: str | None = None
+    unit: str | None = None
+    first: Value | None = None  # the incident book fills in these three
+    worst: Value | None = None
+    latest: Value | None = None
 
 
-class Finding(Struct, frozen=True, kw_only=True):
-    """One sign that something is wrong. Findings that share a cause become one incident."""
+class Waste(Struct, frozen=True):
+    per_day: float
+    unit: str  # kWh or L
 
-    cause: str  # the finding joins the open incident of this cause, or opens it
-    kind: str
+
+class Description(Struct, frozen=True, kw_only=True):
+    """What is wrong, as it stands now."""
+
+    cause: Cause
+    kind: Kind
     risk: Risk
     score: float
     summary: str  # what was seen and what was expected, in plain words
@@ -30,27 +49,37 @@ class Finding(Struct, frozen=True, kw_only=True):
     devices: tuple[str, ...]
     evidence: tuple[Evidence, ...]
     model: str = ONLINE
-    since: float | None = None  # when it began, if that was before now
-    quiet_time: float = HOUR  # with no further finding for this long, the incident resolves
-    lasting: bool = False  # the incident stays open until a Recovery names the cause
-    zone_cause: str | None = None  # failing that, it joins a recent incident with this cause
-    wider_cause: str | None = None  # a cause that other zones may turn out to share
-    shared: bool = False  # they do: join a recent incident with the same wider cause
+    category: Category | None = None  # where it is not the kind's own
+    severity: float = 0.0  # how bad it is, on a scale where 2 more is clearly worse
+    lasting: bool = False  # it holds until a Recovery names its cause; otherwise it was over at once
+    standing: bool = False  # it stays until someone mends it
+    hold: float = HOUR  # once it has ended, its incident stays open this long in case it comes back
+    waste: Waste | None = None
     principal: str | None = None
     bound: bool = False  # the broker vouches for the principal
     features: tuple[float, ...] = ()  # where the risk model judged it
 
 
+class Finding(Description, frozen=True, kw_only=True):
+    """One sign that something is wrong. It begins the condition of its cause, or brings that up to date."""
+
+    since: float | None = None  # when it began, if that was before now
+    groups: tuple[str, ...] = ()  # a new condition joins an incident in which one of these began lately
+    offers: tuple[str, ...] = ()  # groups that others may join it by, though it joins no one by them
+
+
 class Recovery(Struct, frozen=True):
     """A lasting finding no longer holds."""
 
-    cause: str
+    cause: Cause
+    reading: Value | None = None
+    ending: Ending = Ending.RECOVERED
 
 
 class Persistence(Struct, frozen=True):
-    """Too little to open an incident, but enough to keep an open one from resolving."""
+    """Too little to begin a condition, but enough to keep one from ending."""
 
-    cause: str
+    cause: Cause
 
 
 Sign = Finding | Recovery | Persistence

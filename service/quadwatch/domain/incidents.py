@@ -1,37 +1,123 @@
-"""Incidents, and the alerts that describe them."""
+"""Conditions, the incidents that group them, and the alerts that describe those."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
-from quadwatch.domain.findings import Evidence
-from quadwatch.domain.rows import Risk
+from quadwatch.domain.findings import ONLINE, Description, Evidence
+from quadwatch.domain.kinds import Ending, Kind
+from quadwatch.domain.names import common_zone
+from quadwatch.domain.rows import RANK, Risk
 from quadwatch.domain.times import iso
 
-MAX_DEVICES_NAMED = 500
+MAX_DEVICES_NAMED, MAX_CONDITIONS_SHOWN, MAX_EVIDENCE = 500, 20, 8
+
+
+class Condition(Description, frozen=True, kw_only=True):
+    """One kind of trouble on one series or device, from its own start to its own end."""
+
+    building: str | None = None
+    starts_at: float
+    seen_at: float  # of its latest finding
+    ends_at: float | None = None
+    ending: Ending | None = None
+    is_over: bool = False  # it has ended, and has not come back in the time that it is held for
+    count: int = 1  # how often it has come lately
+    peak: float = 0.0  # its highest severity
+    told: float = 0.0  # its severity when it was last announced
+    revision: int = 0  # of its incident, when it last was news
+
+    @property
+    def is_active(self) -> bool:
+        return self.ends_at is None
+
+    def rank(self) -> tuple[bool, bool, int, float, float]:
+        is_current = self.is_active or not self.lasting
+        return not self.is_over, is_current, RANK[self.risk], self.severity, self.score
+
+    def public(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind.value,
+            "risk": self.risk,
+            "category": (self.category or self.kind.category).value,
+            "summary": self.summary,
+            "devices": list(self.devices[:MAX_CONDITIONS_SHOWN]),
+            "starts_at": iso(self.starts_at),
+            "ends_at": None if self.ends_at is None else iso(self.ends_at),
+            "ending": self.ending and self.ending.value,
+            "standing": self.standing,
+            "count": self.count,
+            "waste": to_builtins(self.waste),
+            "evidence": to_builtins(list(self.evidence)),
+        }
 
 
 class Incident(Struct, frozen=True, kw_only=True):
-    """One revision of an incident."""
+    """One revision of an incident. Most of it follows from its conditions; format 1 stored none."""
 
     id: str
     revision: int
     status: Literal["firing", "resolved"]
     risk: Risk
-    kind: str
-    summary: str
+    kind: Kind
+    summary: str = ""
     starts_at: float
     updated_at: float
     ends_at: float | None = None
-    zone: str
-    devices: tuple[str, ...]
-    score: float
-    model: str
-    evidence: tuple[Evidence, ...]
+    zone: str = ""
+    devices: tuple[str, ...] = ()
+    score: float = 0.0
+    model: str = ONLINE
+    evidence: tuple[Evidence, ...] = ()
     principal: str | None = None
     bound: bool = False
     features: tuple[float, ...] = ()
     fired_on: tuple[str, ...] = ()  # each `<risk>/<kind>` that it has been announced under
+    conditions: tuple[Condition, ...] = ()  # the worst comes first
+    resolution: str | None = None  # why it ended
+
+    @property
+    def category(self) -> str:
+        return ((self.conditions and self.conditions[0].category) or self.kind.category).value
+
+    @property
+    def building(self) -> str | None:
+        buildings = {condition.building for condition in self.conditions}
+        return buildings.pop() if len(buildings) == 1 else None
+
+    @property
+    def standing(self) -> bool:
+        return bool(self.conditions) and self.conditions[0].standing
+
+    @property
+    def route(self) -> str:
+        return f"{self.risk}/{self.kind}"
+
+    def of(self, conditions: Sequence[Condition]) -> "Incident":
+        """The incident as these conditions describe it. The worst heads it, and the latest news follows."""
+        worst, *others = ranked = sorted(conditions, key=Condition.rank, reverse=True)
+        summary = worst.summary + (f" ({worst.count} times lately)" if worst.standing and worst.count > 1 else "")
+        if others := [each for each in others if not each.is_over]:
+            summary += f". Also: {max(others, key=lambda each: each.revision).summary}"
+            summary += f"; and {len(others) - 1} more" if others[1:] else ""
+        return replace(
+            self,
+            conditions=tuple(ranked),
+            risk=max((each.risk for each in ranked), key=RANK.__getitem__),
+            kind=worst.kind,
+            summary=summary,
+            starts_at=min(each.starts_at for each in ranked),
+            zone=common_zone({each.zone for each in ranked}),
+            devices=tuple(dict.fromkeys(device for each in conditions for device in each.devices)),
+            score=max(each.score for each in ranked),
+            model=worst.model,
+            evidence=tuple(piece for each in ranked[:MAX_EVIDENCE] for piece in each.evidence)[:MAX_EVIDENCE],
+            principal=worst.principal,
+            bound=worst.bound,
+            features=worst.features,
+        )
 
     def alert(self) -> dict[str, Any]:
         alert = {
@@ -40,16 +126,21 @@ class Incident(Struct, frozen=True, kw_only=True):
             "revision": self.revision,
             "status": self.status,
             "risk": self.risk,
-            "kind": self.kind,
+            "kind": self.kind.value,
+            "category": self.category,
+            "standing": self.standing,
             "summary": self.summary,
             "starts_at": iso(self.starts_at),
             "updated_at": iso(self.updated_at),
             "ends_at": None if self.ends_at is None else iso(self.ends_at),
+            "resolution": self.resolution,
+            "building": self.building,
             "zone": self.zone,
             "devices": list(self.devices[:MAX_DEVICES_NAMED]),
             "score": round(self.score, 3),
             "model": self.model,
             "evidence": to_builtins(list(self.evidence)),
+            "conditions": [condition.public() for condition in self.conditions[:MAX_CONDITIONS_SHOWN]],
         }
         if self.principal is not None:
             alert |= {"principal": self.principal, "principal_bound": self.bound}

@@ -4,7 +4,6 @@ from msgspec import Struct
 
 from quadwatch.domain.names import topic_safe
 
-POISONING = "poisoning"  # the kind of incident
 ACTIVITY, VETTED, HELD = "activity", "labels", "held"  # a zone's topics
 
 

@@ -17,6 +17,7 @@ class Message(Struct, gc=False):
     payload: bytes
     retain: bool = False
     record: int = 0  # its number in a recording
+    limits_only: bool = False  # its like has tripped a bug
 
 
 class Row(Struct, array_like=True, gc=False):

@@ -1,206 +1,303 @@
-"""Opens, escalates and resolves incidents.
+"""Keeps the open incidents, and decides when there is news of one.
 
-Invariants: a cause has at most one open incident; risk never falls; every change of risk, devices or status is
-one new revision; an id is never used again after it resolved.
+Invariants: a cause has at most one condition among the open incidents. An incident's risk never falls: when only
+lesser conditions are left, it resolves and they go on as a new one. Every piece of news is one new revision. An id
+is never used again after it resolved. A lasting condition ends only by a recovery or by an operator.
 """
 
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
+from math import inf
 
-from msgspec import Struct
+from msgspec import Struct, field, msgpack
 from msgspec.structs import replace
 
-from quadwatch.domain.commands import EndReplay
+from quadwatch.domain.commands import EndReplay, Reannounce, Restored
 from quadwatch.domain.events import Command
-from quadwatch.domain.findings import Evidence, Finding, Persistence, Recovery, Sign
-from quadwatch.domain.incidents import Incident
-from quadwatch.domain.names import common_zone
+from quadwatch.domain.findings import Cause, Finding, Persistence, Recovery, Sign
+from quadwatch.domain.incidents import MAX_CONDITIONS_SHOWN, MAX_DEVICES_NAMED, Condition, Incident
+from quadwatch.domain.kinds import Ending, Kind
+from quadwatch.domain.names import parent
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import DAY, HOUR, MINUTE
+from quadwatch.incidents import conditions
+from quadwatch.incidents.format_1 import OldBook, with_conditions
+from quadwatch.incidents.grouping import Grouping
 
-RELATED_WITHIN = HOUR
-RECOVERY_TIME = 5 * MINUTE
-LONGEST_QUIET_TIME = DAY
-RELAPSE_WITHIN = DAY  # a cause that is back this soon is flapping, and must stay quiet longer to resolve
-PATIENCE_GROWTH, MAX_PATIENCE = 3, 300
-MAX_OPEN = 5_000
-MAX_EVIDENCE = 8
-FEW_DEVICES = 5  # past this, new devices are announced once a tick
+MAX_OPEN = 5_000  # past this, a new condition joins the latest incident that has room
+FEW = 5  # devices or conditions; past this, more of the same kind are announced once a tick
+SAME_EVENT = 5 * MINUTE  # the same trouble on another of a device's series, this soon, is no news
+RESTORED_REVISIONS = 10_000  # skipped after a restore, since the original gateway may have used the next ones
+_TOLD_ONCE = (Kind.SILENT, Kind.OUTAGE)  # their detector does not repeat itself
 
 
 class OpenIncident(Struct):
     incident: Incident
-    last_finding: float
-    patience: float  # a factor on the quiet time
-    causes: list[str] = []
-    lasting: list[str] = []  # causes that have not recovered
-    quiet_time: float = 0.0
-    joining: list[str] = []  # devices not yet announced
-    changed: bool = True
+    conditions: dict[Cause, Condition] = {}
+    news: list[Cause] = []  # not yet announced
+    due: float = inf  # no condition is over before this
+    is_stale: bool = False  # the conditions have changed since `incident` was made of them
+    is_restored: bool = False
 
 
-class Cases(Struct):
+class Ledger(Struct):
     open: dict[str, OpenIncident] = {}
-    by_cause: dict[str, str] = {}
-    recent: dict[str, tuple[str, float]] = {}  # by any kind of cause: the incident, and when it last had one
-    resolved: dict[str, tuple[float, float]] = {}  # by cause: when, and the patience that it had
+    by_cause: dict[Cause, str] = {}
+    comings: dict[Cause, tuple[int, float]] = {}  # of conditions that are over: how many lately, and the last end
+    grouping: Grouping = field(default_factory=Grouping)
+    opened: int = 0
 
 
-class Book(Part[Cases]):
-    name = "incidents"
-    state_type = Cases
+class Book(Part[Ledger]):
+    name, version, state_type = "incidents", 2, Ledger
 
-    def __init__(self) -> None:
-        self.state = Cases()
-        self.overflow = 0
+    def __init__(self, building_of: Callable[[Finding], str | None] = lambda _: None) -> None:
+        super().__init__()
+        self._building_of, self.overflow = building_of, 0
+        self._stale: dict[str, None] = {}
 
-    def record(self, found: list[Sign], now: float) -> list[Incident]:
-        touched: dict[str, OpenIncident] = {}
-        for item in found:
-            if isinstance(item, Recovery):
-                self._recover(item.cause, now)
-            elif isinstance(item, Persistence):
-                self._persist(item.cause, now)
-            elif item.risk != "low":
-                case = self._case_for(item, now)
-                self._add(case, item, now)
-                touched[case.incident.id] = case
-        return [self._announce(case, now) for case in touched.values() if case.changed]
+    def upgraded(self, version: int, data: bytes) -> bytes:
+        for case in msgpack.decode(data, type=OldBook).open.values():
+            self._adopt(with_conditions(case.incident, case.last_finding))
+        return self.dump()
+
+    def conditions(self) -> Iterator[Condition]:
+        return (condition for case in self.state.open.values() for condition in case.conditions.values())
+
+    def record(self, found: Iterable[Sign], now: float) -> list[Incident]:
+        urgent: dict[str, OpenIncident] = {}
+        for sign in found:
+            case = self.state.open.get(self.state.by_cause.get(sign.cause, ""))
+            old = case.conditions[sign.cause] if case else None
+            if isinstance(sign, Finding):
+                if sign.risk != "low":
+                    case, is_urgent = self._update(case, old, sign, now) if case and old else self._begin(sign, now)
+                    urgent |= {case.incident.id: case} if is_urgent else {}
+                    continue
+                sign = Persistence(sign.cause)
+            if case and old and old.lasting and isinstance(sign, Recovery) == old.is_active:
+                if isinstance(sign, Recovery):
+                    self._put(case, conditions.recovered(old, sign, now))
+                elif not old.standing and old.ending is Ending.RECOVERED:
+                    self._put(case, replace(old, ends_at=None, ending=None))
+        return [revision for case in urgent.values() for revision in self._announce(case, now)]
 
     def tick(self, now: float) -> list[Incident]:
-        revisions = []
-        for case in list(self.state.open.values()):
-            if case.joining:
-                revisions.append(self._announce(case, now))
-            if not case.lasting and now - case.last_finding >= min(case.quiet_time * case.patience, LONGEST_QUIET_TIME):
-                revisions.append(self.resolve(case.incident.id, now))
+        state, revisions = self.state, []
+        for case in [case for case in state.open.values() if case.news]:
+            revisions += self._announce(case, now)
+        for case in [case for case in state.open.values() if case.due <= now]:
+            revisions += self._close_what_is_over(case, now)
         if now % HOUR == 0:
-            self.state.recent = {
-                cause: use for cause, use in self.state.recent.items() if now - use[1] <= RELATED_WITHIN
-            }
-            self.state.resolved = {
-                cause: past for cause, past in self.state.resolved.items() if now - past[0] < RELAPSE_WITHIN
-            }
+            state.grouping.forget_old(now)
+            state.comings = {c: past for c, past in state.comings.items() if now - past[1] < conditions.RETURNS_WITHIN}
         return revisions
+
+    def refreshed(self, large_ones_too: bool) -> list[Incident]:
+        """The open incidents whose readings have changed with no news. Each keeps its revision."""
+        found = []
+        for case in filter(None, map(self.state.open.get, list(self._stale))):
+            if not case.news and (large_ones_too or len(case.conditions) <= MAX_CONDITIONS_SHOWN):
+                found += [self._describe(case)] if case.is_stale else []
+        self._stale = {name: None for name in self._stale if name in self.state.open and self.state.open[name].is_stale}
+        return found
 
     def apply(self, command: Command) -> list[Incident]:
-        """The incidents of a replay are closed: no one was told of them, so a live fault must not hide in one."""
+        cases, now = list(self.state.open.values()), command.time
+        if isinstance(command, Reannounce) and (case := self.state.open.get(command.incident)):
+            return self._announce(case, now)
+        if isinstance(command, Restored):
+            for case in cases:
+                case.incident = replace(case.incident, revision=case.incident.revision + RESTORED_REVISIONS)
+                case.is_restored = True
+                self._touch(case)
         if not isinstance(command, EndReplay):
             return []
-        revisions = [self.resolve(incident_id, command.time) for incident_id in list(self.state.open)]
-        self.state.resolved.clear()
+        # No one was told of a replay's incidents, so a live fault must not hide in one.
+        revisions = []
+        for case in cases:
+            kept = [_for_going_live(each, now) for each in case.conditions.values() if _goes_on_unasked(each)]
+            revisions += self._continue(case, kept, Ending.END_OF_REPLAY, now)
+        self.state.comings.clear()
         return revisions
 
-    def resolve(self, incident_id: str, now: float) -> Incident:
-        state = self.state
-        case = state.open.pop(incident_id)
-        for cause in case.causes:
-            del state.by_cause[cause]
-            state.resolved[cause] = now, case.patience
-        return replace(
-            case.incident, revision=case.incident.revision + 1, status="resolved", updated_at=now, ends_at=now
-        )
+    def resolve(self, incident_id: str, ending: Ending, now: float) -> Incident:
+        return self._continue(self.state.open[incident_id], [], ending, now)[0]
 
-    def _recover(self, cause: str, now: float) -> None:
-        case = self.state.open.get(self.state.by_cause.get(cause, ""))
-        if case and cause in case.lasting:
-            case.lasting.remove(cause)
-            case.last_finding = now
+    def end_device(self, device: str, ending: Ending, now: float) -> list[Incident]:
+        revisions = []
+        for case in list(self.state.open.values()):
+            if own := [each for each in case.conditions.values() if each.devices == (device,)]:
+                for condition in own:
+                    self._put(case, conditions.ended(condition, ending, now))
+                revisions += self._close_what_is_over(case, now)
+        return revisions
 
-    def _persist(self, cause: str, now: float) -> None:
-        if cause in self.state.by_cause:
-            self.state.open[self.state.by_cause[cause]].last_finding = now
+    def reconcile(self, stored: list[Incident], now: float) -> list[Incident] | None:
+        """Take the store's word for what is open, and give any revisions that this makes; None if the two agree.
 
-    def _case_for(self, finding: Finding, now: float) -> OpenIncident:
-        state = self.state
-        if finding.cause in state.by_cause:
-            return state.open[state.by_cause[finding.cause]]
-        related = (finding.cause, finding.zone_cause, finding.wider_cause if finding.shared else None)
-        recent = (state.recent[cause] for cause in related if cause in state.recent)
-        case = next(
-            (state.open[owner] for owner, time in recent if owner in state.open and now - time <= RELATED_WITHIN), None
-        )
-        if case is None:
-            if len(state.open) < MAX_OPEN:
-                case = self._open(finding, now)
-            else:
-                case = next(reversed(state.open.values()))
-                self.overflow += 1
-        state.by_cause[finding.cause] = case.incident.id
-        case.causes.append(finding.cause)
-        return case
+        They differ when the log was run again with other settings, another version, or without its start.
+        """
+        told = {incident.id: incident for incident in stored}
+        cases = self.state.open
+        astray = [c for name, c in cases.items() if name not in told or told[name].revision != c.incident.revision]
+        if not astray and len(cases) == len(told):
+            return None
+        for case in astray:
+            self._remove(case)
+        for incident in [incident for incident in stored if incident.id not in cases]:
+            self._adopt(with_conditions(incident, now))
+        untold = (each for case in astray for each in case.conditions.values() if each.cause.trouble in _TOLD_ONCE)
+        missing = [each for each in untold if each.is_active and each.cause not in self.state.by_cause]
+        return [revision for each in missing for revision in self._reopen([replace(each, risk="medium")], now)]
 
-    def _open(self, finding: Finding, now: float) -> OpenIncident:
-        state = self.state
-        resolved_at, patience = state.resolved.get(finding.cause, (0.0, 1.0))
+    def _begin(self, finding: Finding, now: float) -> tuple[OpenIncident, bool]:
+        state, building = self.state, self._building_of(finding)
+        condition = conditions.begun(finding, now, building, state.comings.pop(finding.cause, (0, 0.0))[0])
+        groups = state.grouping.groups(finding, place := building or parent(finding.zone), now)
+        candidates = [] if condition.standing and not finding.standing else state.grouping.candidates(groups, now)
+        if len(state.open) >= MAX_OPEN:
+            candidates.append(next(reversed(state.open)))
+            self.overflow += 1
+        cases = filter(None, map(state.open.get, candidates))
+        if (case := next((case for case in cases if len(case.conditions) < MAX_DEVICES_NAMED), None)) is None:
+            case = self._open(condition, now)
+            state.grouping.note_opening(finding, place, now)
+        state.grouping.note_joining((*groups, *finding.offers), case.incident.id, now)
+        is_worse = not case.conditions or RANK[condition.risk] > RANK[case.incident.risk]
+        alike = [] if is_worse else _alike(case, condition)
+        self._put(case, replace(condition, told=condition.severity))
+        if any(each.cause.subject == finding.cause.subject and now - each.starts_at < SAME_EVENT for each in alike):
+            return case, False
+        case.news.append(finding.cause)
+        return case, not alike or (len(case.conditions) <= FEW and not groups[len(finding.groups) :])
+
+    def _update(self, case: OpenIncident, old: Condition, finding: Finding, now: float) -> tuple[OpenIncident, bool]:
+        new = conditions.updated(old, finding, now)
+        new = replace(new, told=new.severity) if old.told < 0 else new
+        is_riskier, has_spread = new.risk != old.risk, len(new.devices) > len(old.devices)
+        is_back = new.risk == "high" and new.count > old.count
+        is_renamed = old.kind is Kind.SPIKE and new.kind is not old.kind and case.incident.risk != "high"
+        is_renamed &= f"{new.risk}/{new.kind}" not in case.incident.fired_on
+        is_news = is_riskier or has_spread or is_back or is_renamed or case.is_restored
+        self._put(case, new)
+        if not (is_news or conditions.is_clearly_worse(new)):
+            return case, False
+        case.news += [finding.cause] * (finding.cause not in case.news[-FEW:])
+        return case, max(len(case.conditions), len(new.devices)) <= FEW or RANK[new.risk] > RANK[case.incident.risk]
+
+    def _put(self, case: OpenIncident, condition: Condition) -> None:
+        if condition.features and len(case.conditions) > MAX_CONDITIONS_SHOWN:
+            condition = replace(condition, features=())
+        case.conditions[condition.cause] = condition
+        if not condition.is_over:
+            self.state.by_cause[condition.cause] = case.incident.id
+        case.due = min(case.due, _over_at(condition))
+        self._touch(case)
+
+    def _touch(self, case: OpenIncident) -> None:
+        case.is_stale, self._stale[case.incident.id] = True, None
+
+    def _open(self, first: Condition, now: float) -> OpenIncident:
+        self.state.opened += 1
+        name = blake2b(msgpack.encode((first.cause, float(now), self.state.opened)), digest_size=6).hexdigest()
         incident = Incident(
-            id=blake2b(f"{finding.cause} {now!r} {resolved_at!r}".encode(), digest_size=6).hexdigest(),
-            revision=0,
-            status="firing",
-            risk="low",
-            kind=finding.kind,
-            summary=finding.summary,
-            starts_at=now if finding.since is None else finding.since,
-            updated_at=now,
-            zone=finding.zone,
-            devices=(),
-            score=0.0,
-            model=finding.model,
-            evidence=(),
+            id=name, revision=0, status="firing", risk=first.risk, kind=first.kind, starts_at=now, updated_at=now
         )
-        relapsed = now - resolved_at < RELAPSE_WITHIN
-        case = state.open[incident.id] = OpenIncident(
-            incident, now, min(PATIENCE_GROWTH * patience, MAX_PATIENCE) if relapsed else 1.0
-        )
+        case = self.state.open[name] = OpenIncident(incident)
         return case
 
-    def _add(self, case: OpenIncident, finding: Finding, now: float) -> None:
-        incident = case.incident
-        case.last_finding = now
-        case.quiet_time = max(case.quiet_time, RECOVERY_TIME if finding.lasting else finding.quiet_time)
-        if finding.lasting and finding.cause not in case.lasting:
-            case.lasting.append(finding.cause)
-        for cause in filter(None, (finding.cause, finding.zone_cause, finding.wider_cause)):
-            self.state.recent[cause] = incident.id, now
-        new = [name for name in finding.devices if name not in incident.devices and name not in case.joining]
-        case.joining += new
-        case.changed |= bool(new) and len(incident.devices) < FEW_DEVICES
-        if RANK[finding.risk] > RANK[incident.risk]:
-            case.changed = True
-            incident = replace(
-                incident,
-                risk=finding.risk,
-                kind=finding.kind,
-                summary=finding.summary,
-                model=finding.model,
-                principal=finding.principal,
-                bound=finding.bound,
-                features=finding.features,
-                evidence=_merged(finding.evidence, incident.evidence),
-            )
-        case.incident = replace(
-            incident,
-            score=max(incident.score, finding.score),
-            zone=incident.zone if incident.zone == finding.zone else common_zone([incident.zone, finding.zone]),
-            evidence=_merged(incident.evidence, finding.evidence),
-        )
+    def _adopt(self, incident: Incident) -> None:
+        case = self.state.open[incident.id] = OpenIncident(incident)
+        for condition in incident.conditions:
+            is_taken = condition.cause in self.state.by_cause
+            self._put(case, conditions.ended(condition, Ending.CONTINUED, condition.seen_at) if is_taken else condition)
+        case.is_stale, case.due = False, 0.0
 
-    def _announce(self, case: OpenIncident, now: float) -> Incident:
-        incident = case.incident
-        case.incident = replace(
+    def _describe(self, case: OpenIncident) -> Incident:
+        incident = case.incident.of(list(case.conditions.values()))
+        case.incident, case.is_stale = incident, False
+        return incident
+
+    def _announce(self, case: OpenIncident, now: float) -> list[Incident]:
+        if case.is_restored:  # its id may have been resolved since the backup was made
+            return self._continue(case, [c for c in case.conditions.values() if not c.is_over], Ending.CONTINUED, now)
+        revision = case.incident.revision + 1
+        for condition in filter(None, map(case.conditions.get, case.news)):
+            case.conditions[condition.cause] = replace(condition, revision=revision, told=condition.peak)
+        incident, case.news = self._describe(case), []
+        routes = tuple(dict.fromkeys([*incident.fired_on, incident.route]))
+        case.incident = replace(incident, revision=revision, updated_at=now, fired_on=routes)
+        return [case.incident]
+
+    def _close_what_is_over(self, case: OpenIncident, now: float) -> list[Incident]:
+        for condition in list(case.conditions.values()):
+            if condition.is_over or _over_at(condition) <= now:
+                self._put(case, replace(condition, is_over=True))
+                if self.state.by_cause.get(condition.cause) == case.incident.id:
+                    del self.state.by_cause[condition.cause]
+                    self.state.comings[condition.cause] = condition.count, condition.ends_at or now
+        left = [each for each in case.conditions.values() if not each.is_over]
+        if not any(RANK[each.risk] >= RANK[case.incident.risk] for each in left):
+            return self._continue(case, left, Ending.CONTINUED, now)
+        for old in [each for each in case.conditions.values() if each.is_over][:-MAX_CONDITIONS_SHOWN]:
+            del case.conditions[old.cause]
+        case.due = min(map(_over_at, left))
+        return []
+
+    def _continue(self, case: OpenIncident, kept: list[Condition], ending: Ending, now: float) -> list[Incident]:
+        """Resolve an incident. Those of the kept conditions that still hold go on as a new one."""
+        self._remove(case)
+        reopened = self._reopen([each for each in kept if each.is_active or ending is Ending.CONTINUED], now)
+        incident = case.incident.of([conditions.ended(each, ending, now) for each in case.conditions.values()])
+        why = incident.conditions[0].ending or ending
+        resolved = replace(
             incident,
             revision=incident.revision + 1,
+            status="resolved",
             updated_at=now,
-            devices=(*incident.devices, *case.joining),
-            fired_on=tuple(dict.fromkeys([*incident.fired_on, f"{incident.risk}/{incident.kind}"])),
+            ends_at=max(each.ends_at or now for each in incident.conditions),
+            resolution=f"what is left goes on as incident {reopened[0].id}" if reopened else why.value,
         )
-        case.joining, case.changed = [], False
-        return case.incident
+        return [resolved, *reopened]
+
+    def _reopen(self, kept: list[Condition], now: float) -> list[Incident]:
+        if not any(each.is_active or not each.lasting for each in kept):
+            return []
+        case = self._open(kept[0], now)
+        for condition in kept:
+            self._put(case, condition)
+        case.news = list(case.conditions)
+        return self._announce(case, now)
+
+    def _remove(self, case: OpenIncident) -> None:
+        del self.state.open[case.incident.id]
+        for cause in case.conditions:
+            if self.state.by_cause.get(cause) == case.incident.id:
+                del self.state.by_cause[cause]
 
 
-def _merged(first: tuple[Evidence, ...], second: tuple[Evidence, ...]) -> tuple[Evidence, ...]:
-    """One piece for each series and detector."""
-    pieces: dict[object, Evidence] = {}
-    for piece in (*first, *second):
-        pieces.setdefault((piece.detector, piece.device, piece.attribute), piece)
-    return tuple(pieces.values())[:MAX_EVIDENCE]
+def _alike(case: OpenIncident, new: Condition) -> list[Condition]:
+    """A few of the incident's latest conditions that have the same trouble and at least the same risk."""
+    found = []
+    for each in reversed(case.conditions.values()):
+        if each.cause.trouble is new.cause.trouble and RANK[each.risk] >= RANK[new.risk] and not each.is_over:
+            found.append(each)
+            if len(found) == FEW:
+                break
+    return found
+
+
+def _over_at(condition: Condition) -> float:
+    return inf if condition.ends_at is None or condition.is_over else condition.ends_at + condition.hold
+
+
+def _goes_on_unasked(condition: Condition) -> bool:
+    """Any other is found again at its next reading."""
+    return condition.is_active and (condition.standing or condition.cause.trouble in _TOLD_ONCE)
+
+
+def _for_going_live(condition: Condition, now: float) -> Condition:
+    """What an old recording saw last is a task, not a page."""
+    return replace(condition, risk="medium") if now - condition.seen_at > DAY else condition

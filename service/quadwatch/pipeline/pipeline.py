@@ -7,8 +7,10 @@ the book in their first order.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import methodcaller
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
 from quadwatch.detect.contract import Result, Site
@@ -22,6 +24,7 @@ from quadwatch.domain.errors import Refused
 from quadwatch.domain.events import Command, Entry, Event, Link, Start, Tick
 from quadwatch.domain.findings import Finding, Publication, Sign
 from quadwatch.domain.incidents import Incident
+from quadwatch.domain.kinds import Ending
 from quadwatch.domain.labels import Label
 from quadwatch.domain.models import TrainingRequest
 from quadwatch.domain.parts import Part
@@ -30,10 +33,11 @@ from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.incidents.book import Book
 from quadwatch.incidents.reviewer import Reviewer
 from quadwatch.inventory.expiry import Expiry
+from quadwatch.inventory.inventory import Inventory, Series
 from quadwatch.inventory.registry import Registry
 from quadwatch.risk.drift import DriftWatch
 from quadwatch.risk.models import Models
-from quadwatch.risk.readings import Readings
+from quadwatch.risk.readings import Readings, ScoredBatch
 from quadwatch.settings import Settings
 
 
@@ -48,6 +52,7 @@ class Output:
     events: list[Event] = field(default_factory=list)  # to log, with their rows scored
     commands: list[Command] = field(default_factory=list)  # of those
     incidents: list[Incident] = field(default_factory=list)
+    refreshed: list[Incident] = field(default_factory=list)  # open ones with newer readings, and no news
     publications: list[Publication] = field(default_factory=list)
     held_labels: list[Label] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
@@ -62,20 +67,24 @@ class Pipeline(Part[Timeline]):
         self, settings: Settings, artifact: Callable[[str], bytes], reviewers: Sequence[Reviewer[Any]] = ()
     ) -> None:
         self.state, self.registry, self.expiry, self.bank = Timeline(), Registry(), Expiry(), Bank()
-        self.site = Site(settings, Calendar(settings.tzinfo, settings.holidays), artifact, self.registry.devices)
+        self.inventory, calendar = (
+            Inventory(settings, self.registry.devices),
+            Calendar(settings.tzinfo, settings.holidays),
+        )
+        self.site = Site(settings, calendar, artifact, self.registry.devices, self.inventory)
         self.detectors, self.models, self.drift = Suite(self.site), Models(artifact), DriftWatch()
-        self.book, self._reviewers = Book(), reviewers
+        self.book, self._reviewers = Book(self._building_of), reviewers
         self._readings = Readings(self.site, self.bank, self.detectors.joint.zone_scores)
         self._steps: list[tuple[int, bool, float, Sequence[Result]]] = []  # readings so far, is a tick, time
         self._output = Output()
 
     @property
     def parts(self) -> dict[str, Part[Any]]:
-        own: list[Part[Any]] = [self, self.registry, self.expiry, self.bank, self.book, self.models, self.drift]
-        return {part.name: part for part in (*own, *self.detectors.all, *self._reviewers)}
+        own: list[Part[Any]] = [self, self.registry, self.inventory, self.expiry, self.bank, self.book, self.models]
+        return {part.name: part for part in (*own, self.drift, self._readings, *self.detectors.all, *self._reviewers)}
 
     def process(self, events: Iterable[Event]) -> Output:
-        state, output = self.state, self._output
+        state, output, first_tick = self.state, self._output, self.state.next_tick
         for event in events:
             if event.time < state.now:
                 event.time = state.now
@@ -96,11 +105,20 @@ class Pipeline(Part[Timeline]):
                 self._apply(Link(event.time, up=False) if type(event) is Start else event)
             output.events.append(event)
         self._settle()
+        output.refreshed = self.book.refreshed(large_ones_too=state.next_tick != first_tick)
         self._output = Output()
         return output
 
+    def resume(self) -> None:
+        """Tell the detectors what is open, in case their own state was lost."""
+        for condition in [each for each in self.book.conditions() if each.is_active]:
+            self._readings.resume(condition)
+            self.detectors.each(methodcaller("resume", condition))
+
     def _enter(self, entry: Entry) -> None:
-        if not entry.retain:  # that is old state, sent again at every subscribe
+        if not entry.retain and (breaches := self.detectors.check_limits(entry)):
+            self._step(entry.time, list(breaches))
+        if not (entry.retain or entry.limits_only):  # a retained message is old state, sent again at every subscribe
             known = self.registry.devices.get(entry.device) or self.registry.admit(entry)
             forgery = self.detectors.identity.forgery(entry, known)
             if found := self._observe(entry, self.registry.admit(entry)) if forgery is None else list(forgery):
@@ -110,6 +128,7 @@ class Pipeline(Part[Timeline]):
 
     def _observe(self, entry: Entry, device: Device) -> list[Result]:
         found: list[Result] = []
+        self.inventory.observe(entry, device)
         if self.detectors.observe(entry, device, found):
             self._readings.add(entry, device)
         device.last_seen = entry.time
@@ -121,9 +140,12 @@ class Pipeline(Part[Timeline]):
         state.next_tick = state.next_tick or (time // MINUTE + 1) * MINUTE
         while (now := state.next_tick) <= time:
             self._step(now, self.detectors.each(lambda detector: detector.tick(state.next_tick)), is_tick=True)
+            if self.inventory.is_due(now):
+                self._settle()
+                self._recognise(self.inventory.review(now), now)
             if now % DAY == 0:
                 for device in self.expiry.end_day(now, state.last_entry, self.registry.devices.values()):
-                    self._forget(device, now)
+                    self._forget(device, Ending.GONE, now)
             state.next_tick = now + MINUTE
             if now - state.last_entry >= HOUR and state.next_tick <= time // HOUR * HOUR:
                 state.next_tick = (now // HOUR + 1) * HOUR
@@ -131,20 +153,32 @@ class Pipeline(Part[Timeline]):
     def _apply(self, event: Event) -> None:
         self._settle()
         self.models.apply(event)
+        self.detectors.joint.judge.use(self.models.state.models)
+        self._recognise(self.inventory.apply(event), event.time)
         self._step(event.time, self.detectors.each(lambda detector: detector.apply(event)))
         if isinstance(event, ForgetDevice) and (device := self.registry.devices.get(event.device)):
-            self._forget(device, event.time)
+            self._forget(device, Ending.RELEARNED if event.relearn else Ending.RETIRED, event.time)
         if isinstance(event, Command):
             self._output.commands.append(event)
             self._output.incidents += self.book.apply(event)
             for reviewer in self._reviewers:
                 self._output.incidents += reviewer.apply(event, self.book)
 
-    def _forget(self, device: Device, now: float) -> None:
+    def _forget(self, device: Device, ending: Ending, now: float) -> None:
         self._settle()
+        self._output.incidents += self.book.end_device(device.name, ending, now)
         self._step(now, self.detectors.each(lambda detector: detector.forget(device)))
         self.bank.remove(device)
+        self.inventory.forget(device)
         self.registry.remove(device)
+
+    def _recognise(self, changed: list[Series], now: float) -> None:
+        for name, attribute in changed:
+            if device := self.registry.devices.get(name):
+                self._step(now, self.detectors.each(methodcaller("recognise", device, attribute)))
+
+    def _building_of(self, finding: Finding) -> str | None:
+        return self.inventory.place(finding.devices[0], finding.zone).building if finding.devices else None
 
     def _step(self, now: float, found: Sequence[Result], is_tick: bool = False) -> None:
         self._steps.append((len(self._readings), is_tick, now, found))
@@ -152,10 +186,15 @@ class Pipeline(Part[Timeline]):
     def _settle(self) -> None:
         """Judge the collected readings, and take everything found to the book in order."""
         count = len(self._readings)
-        scored, steps, self._steps = self._readings.judge(self.models.risk), self._steps, []
+        steps, self._steps = self._steps, []
+        try:
+            scored = self._readings.judge(self.models.risk)
+        except Exception:  # the rows are stored unscored
+            self.detectors.failed(self.bank.name)
+            scored = ScoredBatch(unrest=np.zeros((count + 1, 2), np.int64))
         self._output.history.append(scored.history)
         if scored.signs:
-            numeric = [(end, False, time, [sign]) for end, time, sign in scored.signs]
+            numeric = [(end, False, time, signs) for (end, time), signs in scored.signs.items()]
             steps = sorted([*numeric, *steps], key=lambda step: step[0])
         counted = 0
         for position, is_tick, now, found in steps:

@@ -19,6 +19,7 @@ class Queue(Struct):
     models: dict[str, str] = {}  # in use, by job
     requests: dict[str, TrainingRequest] = {}  # waiting for the trainer, by job
     next_request: TrainingRequest | None = None
+    overruled: set[str] = set()  # jobs whose training began before a rollback
 
 
 class Models(Part[Queue]):
@@ -42,12 +43,18 @@ class Models(Part[Queue]):
 
     def apply(self, event: Event) -> None:
         state = self.state
-        if isinstance(event, TrainingEnded | RollBack):
-            state.now = event.time
+        if isinstance(event, RollBack):
+            state.now, waiting = event.time, state.requests.get(event.job)
+            if waiting and not waiting.force:  # the operator's choice is the later word
+                state.overruled.add(event.job)
+            self._use(event.job, event.model)
+        elif isinstance(event, TrainingEnded):
+            state.now, is_overruled = event.time, event.job in state.overruled
+            state.overruled.discard(event.job)
             state.requests.pop(event.job, None)
             if event.job == RISK_JOB and state.next_request:
                 state.requests[RISK_JOB], state.next_request = state.next_request, None
-            if event.model is not None:
+            if event.model is not None and not is_overruled:
                 self._use(event.job, event.model)
         elif isinstance(event, Retrain):
             request = TrainingRequest(RISK_JOB, event.time, event.reason, event.force)

@@ -16,8 +16,11 @@ from quadwatch.detect.numeric.wording import explain
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
-from quadwatch.domain.findings import ONLINE, Finding, Persistence, Sign
-from quadwatch.domain.names import parent, short
+from quadwatch.domain.findings import ONLINE, Cause, Finding, Persistence, Recovery, Sign
+from quadwatch.domain.incidents import Condition
+from quadwatch.domain.kinds import Kind
+from quadwatch.domain.names import parent
+from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import Risk, Row
 from quadwatch.domain.times import MINUTE
 from quadwatch.risk.model import RiskModel
@@ -30,13 +33,16 @@ SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this
 
 @dataclass
 class ScoredBatch:
-    signs: list[tuple[int, float, Sign]] = field(default_factory=list)  # with the entry's last reading and time
+    signs: dict[tuple[int, float], list[Sign]] = field(default_factory=dict)  # by the entry's last reading and time
     unrest: Array = field(default_factory=lambda: np.zeros((1, 2), np.int64))  # running total and count
     history: Array = field(default_factory=lambda: np.zeros(0, HISTORY))
 
 
-class Readings:
+class Readings(Part[set[int]]):
+    name, state_type = "readings", set[int]  # the series whose last reading was not seen to be well
+
     def __init__(self, site: Site, bank: Bank, joint_scores: Mapping[str, float]) -> None:
+        super().__init__()
         self._site, self._bank, self._joint_scores = site, bank, joint_scores
         self._numbers = bytearray()
         self._rows: list[Row] = []
@@ -68,9 +74,15 @@ class Readings:
 
     def judge(self, model: RiskModel | None) -> ScoredBatch:
         """Score the collected rows and start again."""
-        judged = self._judge(model) if self._rows else ScoredBatch()
-        self._numbers, self._rows, self._entries, self._ends = bytearray(), [], [], []
-        return judged
+        try:
+            return self._judge(model) if self._rows else ScoredBatch()
+        finally:
+            self._numbers, self._rows, self._entries, self._ends = bytearray(), [], [], []
+
+    def resume(self, condition: Condition) -> None:
+        cause, device = condition.cause, self._site.devices.get(condition.cause.subject)
+        if cause.trouble is Kind.UNUSUAL and device:
+            self.state.add(max(device.series.get(cause.detail, -1), device.commanded.get(cause.detail, -1)))
 
     def _judge(self, model: RiskModel | None) -> ScoredBatch:
         readings = np.frombuffer(self._numbers, READING)
@@ -86,11 +98,20 @@ class Readings:
         unrest[1:, 0], unrest[1:, 1] = 1000 * np.minimum(5 * measured.outcomes["unrest"], 1) * is_mature, is_mature
         flagged = np.flatnonzero(scores.score >= LEVELS[sensitivity].medium)
         findings = self._findings(flagged, measured, scores, model) if len(flagged) else []
-        for index in np.flatnonzero(measured.outcomes["unrest"] > LEVELS[sensitivity].still_out).tolist():
-            owner = bisect_right(self._ends, index)
-            entry = self._entries[owner]
-            findings.append((self._ends[owner], entry.time, Persistence(_cause(entry, self._rows[index]))))
-        return ScoredBatch(findings, unrest.cumsum(axis=0), _history(readings, measured))
+        is_out = measured.outcomes["unrest"] > LEVELS[sensitivity].still_out
+        is_out[flagged] = True
+        series = readings["series"].astype(np.int64)
+        for index in np.flatnonzero(np.isin(series, [*self.state, *series[is_out].tolist()])).tolist():
+            if is_out[index] != (series[index] in self.state):
+                self.state ^= {int(series[index])}
+                owner, row = bisect_right(self._ends, index), self._rows[index]
+                cause = _cause(self._entries[owner], row)
+                sign = Persistence(cause) if is_out[index] else Recovery(cause, row.value)
+                findings.append((self._ends[owner], self._entries[owner].time, sign))
+        signs: dict[tuple[int, float], list[Sign]] = {}
+        for end, time, found in findings:
+            signs.setdefault((end, time), []).append(found)
+        return ScoredBatch(signs, unrest.cumsum(axis=0), _history(readings, measured))
 
     def _findings(
         self, flagged: Array, measured: Measured, scores: Scores, model: RiskModel | None
@@ -110,16 +131,18 @@ class Readings:
             mark(row, round(value, 3), risk)
             when = self._site.calendar.describe(min(row.timestamp, entry.time))
             text, evidence = explain(KINDS[kind], entry.device, row.attribute, measured.outcomes[index], features, when)
+            wider = f"value {parent(entry.zone)} {row.attribute}"
             finding = Finding(
                 cause=_cause(entry, row),
-                zone_cause=f"value {entry.zone}",
-                wider_cause=f"value {parent(entry.zone)} {row.attribute}",
-                shared=bool(features[feature.PEERS] > SHARED_FROM),
-                quiet_time=max(QUIET_TIME, 2 * float(measured.outcomes[index]["gap"])),
-                kind=KINDS[kind],
+                groups=(f"value {entry.zone}", *[wider] * bool(features[feature.PEERS] > SHARED_FROM)),
+                offers=(wider,),
+                lasting=True,
+                severity=max(float(features[feature.HOUR_EXCESS]), 0.0),
+                hold=max(QUIET_TIME, 2 * float(measured.outcomes[index]["gap"])),
+                kind=Kind(KINDS[kind]),
                 risk=risk,
                 score=value,
-                summary=f"{short(entry.device)}: {text}",
+                summary=f"{self._site.inventory.title(entry.device)}: {text}",
                 zone=entry.zone,
                 devices=(entry.device,),
                 evidence=(evidence,),
@@ -130,8 +153,8 @@ class Readings:
         return findings
 
 
-def _cause(entry: Entry, row: Row) -> str:
-    return f"value {entry.device} {row.attribute}"
+def _cause(entry: Entry, row: Row) -> Cause:
+    return Cause(Kind.UNUSUAL, entry.device, row.attribute)
 
 
 def _history(readings: Array, measured: Measured) -> Array:

@@ -11,8 +11,7 @@ from math import inf
 from msgspec.structs import replace
 
 from quadwatch.domain.arrays import Array
-from quadwatch.domain.events import Event
-from quadwatch.domain.incidents import Incident
+from quadwatch.domain.events import Described, Event, Tick
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.operations.action import record_actions
@@ -80,12 +79,18 @@ class Engine:
         events: list[Event] = []
         rejected: list[Rejection] = []
         messages, decode, is_traffic = 0, self.decoder.decode, self.decoder.is_traffic
+        claims = self.decoder.claims
         for item in items:
             if isinstance(item, Message):
                 if is_traffic(item.topic):
                     messages += 1
                     decoded = decode(item)
+                    if claims:
+                        events.append(Described(item.received, claims.copy()))
+                        claims.clear()
                     if isinstance(decoded, list):
+                        if item.limits_only:
+                            decoded = [replace(entry, limits_only=True) for entry in decoded]
                         events += decoded
                     else:
                         rejected.append(decoded)
@@ -144,23 +149,15 @@ class Engine:
     def is_saving(self) -> bool:
         return self._saving is not None
 
-    def reconcile(self) -> Step:
-        """Revisions that make the stored incidents agree with the pipeline's. Commit them, then make a checkpoint.
-
-        They differ when the log was run again with other settings, another version, or without its start.
-        """
-        cases, now = self.pipeline.book.state.open, self.pipeline.state.now
-        revisions: list[Incident] = [
-            replace(stored, revision=stored.revision + 1, status="resolved", updated_at=now, ends_at=now)
-            for stored in incidents.since(self.db, inf)
-            if stored.id not in cases
-        ]
-        for case in cases.values():
-            stored, known = incidents.get(self.db, case.incident.id), case.incident.revision
-            if known and (stored is None or (stored.revision, stored.status) != (known, "firing")):
-                case.incident = replace(case.incident, revision=stored.revision + 1 if stored else 1, updated_at=now)
-                revisions.append(case.incident)
-        return Step(Output(incidents=revisions))
+    def reconcile(self) -> Step | None:
+        """Make the pipeline agree with the stored incidents. If that gives a step, commit it and make a checkpoint."""
+        revisions = self.pipeline.book.reconcile(incidents.since(self.db, inf), self.pipeline.state.now)
+        self.pipeline.resume()
+        if revisions is None:
+            return None
+        step = self.process([Tick(self.pipeline.state.now)])  # a checkpoint needs a position of its own
+        step.output.incidents[:0] = revisions
+        return step
 
     def close(self) -> None:
         self._cancel_checkpoint()
@@ -170,7 +167,7 @@ class Engine:
         log.append(self.db, step.output.events)
         decoder_memory.update(self.db, self.decoder.changes)
         rejections.add(self.db, step.rejections)
-        for incident in step.output.incidents:
+        for incident in (*step.output.incidents, *step.output.refreshed):
             incidents.save(self.db, incident)
         for hook in self.hooks:
             hook(self.db, step.output)
@@ -214,6 +211,7 @@ class Engine:
             self.pipeline = Pipeline(self.settings, partial(models.artifact, self.db), [self.spreading])
             try:
                 checkpoints.restore(self.db, self.pipeline)
+                self.pipeline.resume()
                 return
             except checkpoints.Unusable as error:
                 logger.warning("The saved state cannot be used: %s. Rebuilding it from the activity log.", error)

@@ -17,6 +17,7 @@ from quadwatch.runtime.committer import Committer, Item
 from quadwatch.runtime.control import Control
 from quadwatch.runtime.engine import Engine
 from quadwatch.runtime.error_boundary import ErrorBoundary
+from quadwatch.runtime.handover import take_over
 from quadwatch.runtime.outbox_publisher import OutboxPublisher
 from quadwatch.runtime.quarantine import Quarantine
 from quadwatch.runtime.session import Intake, Session
@@ -91,10 +92,10 @@ class Gateway:
                 self._checkpointer.step()
 
     def _reconcile(self) -> None:
-        if (step := self._engine.reconcile()).output.incidents:
-            step.output.events = self._engine.process([Tick(self._engine.pipeline.state.now)]).output.events
+        if step := self._engine.reconcile():
             self._committer.commit(step)
             self._engine.checkpoint()
+        take_over(self._engine.db, self._committer, self._clock.now())
 
     def _ingest(self) -> None:
         batch = self._connection.receive(SAVING_WAIT if self._engine.is_saving else IDLE_WAIT)
@@ -132,6 +133,6 @@ class Gateway:
                 if not all(isinstance(item, Message) for item in blamed) or (failed_alike and not blamed):
                     raise
                 failed_alike = not blamed
-                self._quarantine.add([item.topic for item in blamed if isinstance(item, Message)], now)
+                self._quarantine.add([item for item in blamed if isinstance(item, Message)], now)
                 items = self._quarantine.screen(items, now)
                 self._beat = time.monotonic()

@@ -1,10 +1,15 @@
-"""Topics whose messages broke the pipeline. Finding one costs seconds, so its like is refused for a while."""
+"""Topics whose messages have tripped a bug. Finding one costs seconds, so its like is set apart for a while.
+
+At first they are still stored, and judged by hard limits alone. Only if that fails too are they rejected.
+"""
 
 from collections.abc import Iterable, Sequence
 
-from quadwatch.domain.events import Event
+from msgspec.structs import replace
+
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.domain.times import MINUTE
+from quadwatch.runtime.committer import Item
 
 LASTS = 10 * MINUTE
 DETAIL = "a message on this topic caused an error in the gateway; its log has the details"
@@ -12,18 +17,18 @@ DETAIL = "a message on this topic caused an error in the gateway; its log has th
 
 class Quarantine:
     def __init__(self) -> None:
-        self._until: dict[str, float] = {}
+        self._topics: dict[str, tuple[float, bool]] = {}  # until when, and whether they are rejected
 
-    def add(self, topics: Iterable[str], now: float) -> None:
-        self._until |= dict.fromkeys(topics, now + LASTS)
+    def add(self, culprits: Iterable[Message], now: float) -> None:
+        self._topics |= {message.topic: (now + LASTS, message.limits_only) for message in culprits}
 
-    def screen(self, items: Sequence[Message | Rejection | Event], now: float) -> list[Message | Rejection | Event]:
-        self._until = {topic: until for topic, until in self._until.items() if until > now}
-        if not self._until:
-            return list(items)
-        return [
-            Rejection(item.received, item.topic, "internal_error", DETAIL, "")
-            if isinstance(item, Message) and item.topic in self._until
-            else item
-            for item in items
-        ]
+    def screen(self, items: Sequence[Item], now: float) -> list[Item]:
+        self._topics = {topic: term for topic, term in self._topics.items() if term[0] > now}
+        return list(map(self._screened, items) if self._topics else items)
+
+    def _screened(self, item: Item) -> Item:
+        if not isinstance(item, Message) or item.topic not in self._topics:
+            return item
+        if self._topics[item.topic][1]:
+            return Rejection(item.received, item.topic, "internal_error", DETAIL, "")
+        return replace(item, limits_only=True)

@@ -4,25 +4,25 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 
-from quadwatch.domain.commands import EndReplay
 from quadwatch.domain.errors import QuadwatchError
-from quadwatch.domain.events import GATEWAY, Event, Tick
+from quadwatch.domain.events import Event, Tick
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.domain.times import HOUR, iso
 from quadwatch.operations.models.jobs import JOBS, finish
 from quadwatch.runtime.engine import Engine, Step
-from quadwatch.store.database import fact, set_fact
+from quadwatch.store.database import REPLAYED, set_fact
 
 log = logging.getLogger(__name__)
 
 BATCH = 2_000
 CHECKPOINT_EVENTS = 500_000
-REPLAYED = "replayed"  # a fact: the last events came from a recording
 
 
 def replay(engine: Engine, items: Iterable[Message | Rejection], batch_size: int = BATCH) -> Iterator[Step]:
     """Training is asked for on the hour, and done before that hour's first message, whatever the batch size."""
     engine.db.execute("PRAGMA synchronous = NORMAL")  # the recording can be replayed after a power cut
+    if step := engine.reconcile():
+        engine.commit(step)
     batch: list[Message | Rejection | Event] = []
     stored_until, next_hour = engine.pipeline.state.now, 0.0
     for item in items:
@@ -66,10 +66,3 @@ def _train(engine: Engine) -> Iterator[Step]:
         result = JOBS[request.job].run(engine.db, engine.settings, request)
         log.info("Training took %.1f s", time.monotonic() - began)
         yield _commit(engine, [finish(engine.db, request, result, engine.pipeline.state.now)])
-
-
-def end_replay(engine: Engine) -> None:
-    """Before a gateway goes live on what a replay left."""
-    if fact(engine.db, REPLAYED) == "yes":
-        step = engine.process([EndReplay(engine.pipeline.state.now, GATEWAY)])
-        engine.commit(step, lambda db: set_fact(db, REPLAYED, "no"))

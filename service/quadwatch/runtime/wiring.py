@@ -24,7 +24,6 @@ from quadwatch.runtime.gateway import Gateway
 from quadwatch.runtime.gauges import Gauges
 from quadwatch.runtime.outbox_publisher import OutboxPublisher
 from quadwatch.runtime.queries import Queries
-from quadwatch.runtime.replay import end_replay
 from quadwatch.runtime.session import Session
 from quadwatch.runtime.warm_up import warm_up
 from quadwatch.settings import Settings
@@ -49,7 +48,6 @@ def wire(engine: Engine, on_alert: Callable[[Incident], None] = lambda _: None, 
     settings, db, metrics = engine.settings, engine.db, Metrics()
     boundary, checkpointer = ErrorBoundary(metrics.service_failures), Checkpointer(engine)
     with explained(settings.data_dir):
-        end_replay(engine)
         warm_up(engine.pipeline)
         clock = clock or Clock(engine.pipeline.state.now)
         session = Session(settings, db, clock.now)
@@ -63,7 +61,7 @@ def wire(engine: Engine, on_alert: Callable[[Incident], None] = lambda _: None, 
 
     committer = Committer(engine, clock, metrics, session.hang_up, committed)
     control, submit = Control(db, committer, clock.now), committer.handle
-    notifier, blocker = Notifier(db, settings, metrics), Blocker(db, settings, metrics)
+    notifier, blocker = Notifier(db, settings, metrics, submit), Blocker(db, settings, metrics)
     housekeeping = Housekeeping(db, settings, metrics, lambda: engine.pipeline.models.state.models.values())
     engine.hooks += [
         boundary.hook("notifier", notifier.record, instead=announce_regardless),

@@ -10,12 +10,14 @@ from tzlocal import get_localzone_name
 
 from quadwatch.settings.broker import Address, BrokerSettings, split_list
 from quadwatch.settings.decoding import DecodingSettings
-from quadwatch.settings.detection import Balance, HardLimit, Sensitivity
+from quadwatch.settings.detection import Balance, Sensitivity
 from quadwatch.settings.holidays import Holidays
+from quadwatch.settings.inventory import InventorySettings
 from quadwatch.settings.joint import JointSettings
 from quadwatch.settings.notify import NotifySettings
 from quadwatch.settings.response import ResponseSettings
 from quadwatch.settings.storage import StorageSettings
+from quadwatch.settings.tuning import TuningSettings
 
 
 def listen_address(text: str) -> Address:
@@ -40,12 +42,20 @@ def _zone_name(name: str) -> str:
     raise ValueError(f"{name!r} is not an IANA time zone, such as Europe/Stockholm")
 
 
-class Settings(BrokerSettings, StorageSettings, DecodingSettings, ResponseSettings, JointSettings, NotifySettings):
+class Settings(
+    BrokerSettings,
+    StorageSettings,
+    DecodingSettings,
+    ResponseSettings,
+    JointSettings,
+    NotifySettings,
+    TuningSettings,
+    InventorySettings,
+):
     listen: Annotated[str, AfterValidator(_check_listen)] = "127.0.0.1:9883"
     timezone: Annotated[str, AfterValidator(_zone_name)] = Field(default_factory=lambda: get_localzone_name() or "UTC")
     sensitivity: Annotated[Sensitivity, BeforeValidator(lambda text: str(text).strip().lower())] = "normal"
     holidays: Annotated[Holidays, NoDecode, BeforeValidator(split_list)] = frozenset()
-    hard_limits: tuple[HardLimit, ...] = ()
     balance: Balance = "weights"
 
     @property

@@ -9,7 +9,15 @@ from pathlib import Path
 
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.store import checkpoints
-from quadwatch.store.database import FILE_NAME, connect_read_only, format_of, open_as_it_is, transaction
+from quadwatch.store.database import (
+    FILE_NAME,
+    RESTORED,
+    connect_read_only,
+    format_of,
+    open_as_it_is,
+    set_fact,
+    transaction,
+)
 from quadwatch.store.failures import explained
 from quadwatch.store.folder import Lock, create_private, sync
 
@@ -55,6 +63,7 @@ def restore(backup: Path, folder: Path) -> None:
                     with create_private(checkpoints.path(folder, at)) as file:
                         file.writelines(piece for (piece,) in db.execute(query, (at,)))
                     sync(checkpoints.path(folder, at))
+                set_fact(db, RESTORED, "yes")
                 db.executescript("DROP TABLE backup_states; PRAGMA incremental_vacuum")
 
 

@@ -13,6 +13,7 @@ from quadwatch.store.folder import Lock, make_private
 
 Database = sqlite3.Connection
 FILE_NAME = "quadwatch.db"
+REPLAYED, RESTORED = "replayed", "restored"  # facts: "yes" until a live gateway has taken the folder over
 JOURNAL_BYTES = 1 << 24
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from msgspec import MsgspecError, json
 
-from quadwatch.domain.events import Entry, Event, Link, Logged, Loss, Start, Tick
+from quadwatch.domain.events import Described, Entry, Event, Link, Logged, Loss, Start, Tick
 from quadwatch.store.database import Database, fact, set_fact
 from quadwatch.store.packing import Damaged, pack, unpack
 
@@ -24,7 +24,14 @@ logger = logging.getLogger(__name__)
 CHUNK_EVENTS = 1_000
 PACKED, TRIMMED = "packed", "trimmed"
 _PLAIN = b"["
-_TRAFFIC = (Entry, Tick, Start, Link, Loss)  # the rest is kept for ever: what operators decided cannot be learned again
+_TRAFFIC = (
+    Described,
+    Entry,
+    Tick,
+    Start,
+    Link,
+    Loss,
+)  # the rest is kept for ever: what operators decided cannot be learned again
 _TRIMMED = tuple(f'["{kind.__struct_config__.tag}",'.encode() for kind in _TRAFFIC)
 _encode = json.Encoder().encode_lines
 

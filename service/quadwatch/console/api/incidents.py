@@ -11,7 +11,6 @@ from quadwatch.domain.rows import Risk, Value
 from quadwatch.domain.times import iso
 from quadwatch.operations.notify import acknowledgements, silences
 from quadwatch.operations.notify.commands import Acknowledge
-from quadwatch.operations.notify.silences import covering
 from quadwatch.store import incidents
 from quadwatch.store.database import Database
 
@@ -97,10 +96,11 @@ def _shown(db: Database, found: list[Incident]) -> list[Shown]:
     in_force, shown = silences.active(db, time.time()), []
     for incident in found:
         taken = acknowledgements.of(db, incident)
-        silence = covering(in_force, incident) if incident.status == "firing" else None
+        heard, silence = silences.as_heard(in_force if incident.status == "firing" else [], incident)
+        headline = {"summary": heard.summary, "kind": heard.kind}
         extra = {
             "acknowledged": taken and {"author": taken[0], "time": iso(int(taken[1]))},
             "silence": silence and silence.public(),
         }
-        shown.append(Shown.model_validate(incident.alert() | extra))
+        shown.append(Shown.model_validate(incident.alert() | headline | extra))
     return shown

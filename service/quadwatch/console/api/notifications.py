@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_vali
 from quadwatch.console.access import Commands, Config, Db, Live, Notifications, Operator
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.incidents import Incident
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.names import is_within
 from quadwatch.domain.times import DAY
 from quadwatch.ingest.mqtt.probe import Probe
@@ -97,7 +98,7 @@ def begin_silence(control: Commands, live: Live, db: Db, operator: Operator, wis
         kind=wish.kind and wish.kind.lower(),
     )
     control.send(BeginSilence(control.now(), operator, silence))
-    covers = sum(map(silence.covers, live.read(open_incidents)))
+    covers = sum(any(silence.covers(i, each) for each in i.conditions) for i in live.read(open_incidents))
     return Begun(**silence.public(), covers=covers, warning=None if covers else _doubt(live, db, silence))
 
 
@@ -140,7 +141,7 @@ def _test_incident(operator: str) -> tuple[Incident, Incident]:
         revision=1,
         status="firing",
         risk="high",
-        kind="test",
+        kind=Kind.TEST,
         summary=f"A test alert from {operator}. Nothing is wrong.",
         starts_at=now,
         updated_at=now,

@@ -18,9 +18,9 @@ from quadwatch.detect.joint.hierarchy import Hierarchy
 from quadwatch.detect.joint.judge import Judge
 from quadwatch.detect.joint.profiles import Profiles
 from quadwatch.detect.joint.roster import MAX_CHANNELS, Feed, Panel, Roster
-from quadwatch.domain.commands import ClearJoint, RegroupJoint, RollBack, TuneJoint
+from quadwatch.domain.commands import ClearJoint, RegroupJoint, TuneJoint
 from quadwatch.domain.devices import Device
-from quadwatch.domain.events import Entry, Event, TrainingEnded
+from quadwatch.domain.events import Entry, Event
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import MINUTE
 from quadwatch.methods.packing import pack, unpack
@@ -98,9 +98,7 @@ class Joint(Detector[Together]):
         return found
 
     def apply(self, event: Event) -> None:
-        if isinstance(event, TrainingEnded | RollBack):
-            self.judge.use(event.job, event.model)
-        elif isinstance(event, TuneJoint):
+        if isinstance(event, TuneJoint):
             self._tune(event.target, event.changes, event.time)
         elif isinstance(event, RegroupJoint):
             self._regroup(event.target, event.zone)

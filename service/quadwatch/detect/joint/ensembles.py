@@ -5,6 +5,7 @@ than any in those rows.
 """
 
 import logging
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -104,8 +105,8 @@ class Ensembles(Judge[Gathered]):
             learned.asked_at = now
             self.found.append(TrainingRequest(JOINT_JOB, now, "a zone has no ensemble" if is_lacking else "weekly"))
 
-    def use(self, job: str, model: str | None) -> None:
-        if job == JOINT_JOB and model is not None:
+    def use(self, models: Mapping[str, str]) -> None:
+        if (model := models.get(JOINT_JOB)) != self.learned.model:
             self.learned.model = model
             self.__dict__.pop("_fitted", None)
 

@@ -1,6 +1,6 @@
 """What the joint detector asks of a method, and how a method reports."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -10,11 +10,11 @@ from quadwatch.detect.joint import latest
 from quadwatch.detect.joint.controls import Controls
 from quadwatch.detect.joint.roster import Panel, Roster
 from quadwatch.domain.arrays import Array
-from quadwatch.domain.findings import Evidence, Finding
-from quadwatch.domain.names import parent, short
+from quadwatch.domain.findings import Cause, Evidence, Finding
+from quadwatch.domain.kinds import Kind
+from quadwatch.domain.names import parent
 from quadwatch.domain.times import DAY, MINUTE
 
-KIND = "combination"
 WARM_UP = 7 * DAY  # a building's cycle
 LASTING = 30 * MINUTE  # readings come at different times, so shorter disagreements are usual
 
@@ -53,8 +53,8 @@ class Judge(Generic[Learned]):
     def clear(self, target: str) -> None:
         """Forget what is kept above the panels."""
 
-    def use(self, job: str, model: str | None) -> None:
-        """A training job ended, or an operator rolled back."""
+    def use(self, models: Mapping[str, str]) -> None:
+        """Be told the models in use, by job."""
 
     def is_vouched_for(self, panel: Panel, channels: Sequence[int], since: float) -> bool:
         """A sensor that has just died holds its value for a few beats. That must not make a finding."""
@@ -75,7 +75,9 @@ class Judge(Generic[Learned]):
                 else str(value).lower()
             )
             parts.append(f"{name}{panel.attributes[channel]} {text}")
-        return f"{short(owner)}: {parts[0]}" + (f" while {' and '.join(parts[1:])}" if parts[1:] else "")
+        return f"{self.site.inventory.title(owner)}: {parts[0]}" + (
+            f" while {' and '.join(parts[1:])}" if parts[1:] else ""
+        )
 
     def report(
         self,
@@ -101,10 +103,9 @@ class Judge(Generic[Learned]):
         zone = self.roster.feeds[panel.devices[channels[0]]].zone
         self.found.append(
             Finding(
-                cause=f"value {zone}",
-                wider_cause=f"{KIND} {parent(zone)}",
-                shared=True,
-                kind=KIND,
+                cause=Cause(Kind.COMBINATION, zone),
+                groups=(f"value {zone}", f"combination {parent(zone)}"),
+                kind=Kind.COMBINATION,
                 risk="medium",
                 score=SCORES["medium"],
                 summary=f"{self.phrase(panel, channels)}; {why}",

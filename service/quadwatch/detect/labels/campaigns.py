@@ -6,8 +6,9 @@ from quadwatch.detect.contract import SCORES
 from quadwatch.detect.labels.authors import STRIKES_FADE_OVER, Reputation
 from quadwatch.detect.labels.judge import Judgement
 from quadwatch.detect.labels.room import Room
-from quadwatch.domain.findings import Evidence, Finding, Recovery
-from quadwatch.domain.labels import POISONING, Label
+from quadwatch.domain.findings import Cause, Evidence, Finding, Recovery
+from quadwatch.domain.kinds import Ending, Kind
+from quadwatch.domain.labels import Label
 from quadwatch.domain.names import parent, short
 from quadwatch.domain.rows import Risk
 from quadwatch.domain.times import DAY, HOUR
@@ -36,16 +37,16 @@ class Campaigns(Struct):
         if not judgement.is_held:
             return []
         is_proven = label.principal_bound and strikes >= MEDIUM_FROM
-        crowd = f"{POISONING} newcomers {parent(label.zone)}"
+        crowd = f"newcomers {parent(label.zone)}"
         if new_to and not is_proven and len(new_to.suspects) >= CROWD and crowd_strikes >= MEDIUM_FROM:
             who = f"new names ({', '.join(new_to.suspects)}), only claimed,"
             return self._report(label, crowd, crowd, crowd_strikes, who, False, now)
         if strikes < MEDIUM_FROM:
             return []
         if is_proven:  # an incident of its own, since it may lead to a block
-            cause, who = f"{POISONING} login {label.principal}", f"{label.principal}, a name bound to a login,"
+            cause, who = f"login {label.principal}", f"{label.principal}, a name bound to a login,"
             return self._report(label, cause, None, strikes, who, True, now)
-        cause, who = f"{POISONING} claim {label.principal}", f"{label.principal}, a name only claimed,"
+        cause, who = f"claim {label.principal}", f"{label.principal}, a name only claimed,"
         return self._report(label, cause, crowd if new_to else None, strikes, who, False, now)
 
     def ended(self, now: float) -> list[Recovery]:
@@ -54,20 +55,19 @@ class Campaigns(Struct):
         over = [cause for cause, time in self.last_strike.items() if now - time >= OVER_AFTER]
         for cause in over:
             del self.last_strike[cause]
-        return [Recovery(cause) for cause in over]
+        return [Recovery(Cause(Kind.POISONING, cause), ending=Ending.NOT_AGAIN) for cause in over]
 
     def _report(
-        self, label: Label, cause: str, wider_cause: str | None, strikes: float, who: str, bound: bool, now: float
+        self, label: Label, cause: str, crowd: str | None, strikes: float, who: str, bound: bool, now: float
     ) -> list[Finding]:
         if lasting := cause in self.last_strike or len(self.last_strike) < MAX_OPEN:
             self.last_strike[cause] = now
         risk: Risk = "high" if strikes >= HIGH_FROM else "medium"
         note = f"{label.principal} said {label.reason}"
         finding = Finding(
-            cause=cause,
-            wider_cause=wider_cause,
-            shared=wider_cause is not None,
-            kind=POISONING,
+            cause=Cause(Kind.POISONING, cause),
+            groups=(crowd,) if crowd else (),
+            kind=Kind.POISONING,
             risk=risk,
             score=SCORES[risk],
             summary=f"{short(label.device)}: labels from {who} keep being held back; the last was {label.reason}",

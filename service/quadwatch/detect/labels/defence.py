@@ -15,7 +15,9 @@ from quadwatch.domain.commands import RevokeLabels
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event
 from quadwatch.domain.findings import Finding, Publication
-from quadwatch.domain.labels import HELD, POISONING, VETTED, Label, zone_topic
+from quadwatch.domain.incidents import Condition
+from quadwatch.domain.kinds import Kind
+from quadwatch.domain.labels import HELD, VETTED, Label, zone_topic
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import HOUR, MINUTE, iso
 from quadwatch.domain.verdicts import GiveVerdict, RevokeVerdicts, Verdict
@@ -67,7 +69,7 @@ class LabelDefence(Detector[Labels]):
             yield self._revoke(event.principal[:LONGEST_NAME], event.time)
         elif isinstance(event, RevokeVerdicts):
             self._take_back(event.incidents)
-        elif isinstance(event, GiveVerdict) and (verdict := event.verdict).kind == POISONING:
+        elif isinstance(event, GiveVerdict) and (verdict := event.verdict).kind == Kind.POISONING:
             if verdict.is_true:
                 self._take_back([verdict.incident])
             elif verdict.principal is not None:
@@ -80,6 +82,10 @@ class LabelDefence(Detector[Labels]):
             room.held = []  # their columns may go to other channels
             if had_channels and not room.sensor.channels:
                 yield self.state.rooms.pop(device.zone).retraction()
+
+    def resume(self, condition: Condition) -> None:
+        if condition.kind is Kind.POISONING:
+            self.state.campaigns.last_strike.setdefault(condition.cause.subject, condition.seen_at)
 
     def knows(self, principal: str) -> bool:
         name = principal[:LONGEST_NAME]

@@ -53,7 +53,8 @@ def band(series: Any, which: int, slot: float) -> tuple[float, float]:
     (high, below), (near_high, near_below) = _edges(series, which, hour), _edges(series, which, near)
     if near == series.last_hour:  # as it was before it ended, or a lasting fault would excuse itself
         near_high, near_below = series.last_band[which, 0], series.last_band[which, 1]
-    return -max(below, near_below), max(high, near_high)
+    low, high = -max(below, near_below), max(high, near_high)
+    return min(low, high), max(low, high)
 
 
 @compiled
@@ -62,6 +63,14 @@ def _edges(series: Any, which: int, hour: int) -> tuple[float, float]:
     if which == VALUE_BAND:
         return series.value_bands[hour, 0], series.value_bands[hour, 1]
     return from_half(series.move_bands[hour, 0]), from_half(series.move_bands[hour, 1])
+
+
+@compiled
+def _set_edge(series: Any, which: int, hour: int, side: int, edge: float) -> None:
+    if which == VALUE_BAND:
+        series.value_bands[hour, side] = edge
+    else:
+        series.move_bands[hour, side] = to_half(edge)
 
 
 @compiled
@@ -93,10 +102,10 @@ def _close_hour(series: Any, unit: float) -> None:
             excess = series.slot_band[which, side] - edges[side]
             series.last_band[which, side] = edges[side] if all_days else series.slot_band[which, side]
             edge = edges[side] + (excess if not all_days else min(excess, step) if excess > 0 else BAND_FADE * excess)
-            if which == VALUE_BAND:
-                series.value_bands[hour, side] = edge
-            else:
-                series.move_bands[hour, side] = to_half(edge)
+            _set_edge(series, which, hour, side, edge)
+        high, below = _edges(series, which, hour)
+        if high < -below:  # an edge that fades must not pass one that widens by a step
+            _set_edge(series, which, hour, 0, -below)
     low, high = -series.value_bands[hour, 1], series.value_bands[hour, 0]
     mean = min(max(series.slot_sum / series.slot_count, low), high)
     if days:

@@ -40,6 +40,6 @@ def explain(kind: str, device: str, attribute: str, outcome: Any, features: Arra
 
 def _rounded(observed: float, low: float, high: float) -> tuple[float, float, float]:
     """Enough digits to tell the band's ends apart."""
-    spread = high - low or abs(observed - high) or abs(observed) or 1.0
+    spread = abs(high - low) or abs(observed - high) or abs(observed) or 1.0
     digits = max(0, 1 - floor(log10(spread)))
     return round(observed, digits + 2) + 0.0, round(low, digits) + 0.0, round(high, digits) + 0.0  # never -0

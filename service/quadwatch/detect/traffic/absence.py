@@ -8,15 +8,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import inf
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from quadwatch.detect.contract import SCORES, Detector, Result, Results, Site
 from quadwatch.detect.traffic.rhythm import MISSED_HOURS, Rhythm
 from quadwatch.domain.calendar import HOLIDAY
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event, Link, Loss
-from quadwatch.domain.findings import Evidence, Finding, Recovery
-from quadwatch.domain.names import parent, short
+from quadwatch.domain.findings import Cause, Evidence, Finding, Recovery
+from quadwatch.domain.incidents import Condition
+from quadwatch.domain.kinds import Kind
+from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Risk
 from quadwatch.domain.times import DAY, HOUR, MINUTE, duration
 
@@ -24,7 +26,8 @@ CROWD = 3  # the fewest devices that make an outage, or a site whose stillness i
 RECONNECT_TIME = MINUTE
 PAGE_AFTER = 8 * HOUR  # a steady reporter has lost a working day's data
 FIRST_LOOK = MISSED_HOURS * HOUR
-GAP = "ingest_gap"
+GAP = Cause(Kind.INGEST_GAP, "")
+HOLD = 5 * MINUTE
 
 
 class Watch(Struct, array_like=True, gc=False):
@@ -32,7 +35,7 @@ class Watch(Struct, array_like=True, gc=False):
     rhythm: Rhythm
     heard: float  # on the listening clock
     due: int = 0  # the minute of its next check on that clock, or 0
-    cause: str = ""  # of the incident that it is part of
+    cause: Cause | None = None  # of the condition that it is part of
 
 
 class Listening(Struct):
@@ -49,11 +52,29 @@ class Listening(Struct):
 
 class Absence(Detector[Listening]):
     name = "silence"
-    state_type = Listening
+    version, state_type = 2, Listening
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self._due: defaultdict[int, list[int]] = defaultdict(list)
+
+    def upgraded(self, version: int, data: bytes) -> bytes:
+        """Format 1 kept a watch's cause as text. `resume` sets it again."""
+        state = msgpack.decode(data)
+        state["watches"] = {key: watch[:4] for key, watch in state["watches"].items()}
+        return msgpack.encode(state | {"outages": {}})
+
+    def resume(self, condition: Condition) -> None:
+        cause, state = condition.cause, self.state
+        state.gap_is_open |= cause == GAP
+        if cause.trouble not in (Kind.SILENT, Kind.OUTAGE) or cause.subject in state.outages:
+            return
+        for device in filter(None, map(self.site.devices.get, condition.devices)):
+            if cause.trouble is Kind.SILENT or device.last_seen < condition.seen_at:
+                watch = Watch(device.name, Rhythm(device.first_seen), device.last_seen - state.deaf)
+                state.watches.setdefault(device.id, watch).cause = cause
+                if cause.trouble is Kind.OUTAGE:
+                    state.outages.setdefault(cause.subject, (len(condition.devices), set()))[1].add(device.id)
 
     def load(self, data: bytes) -> None:
         super().load(data)
@@ -110,7 +131,8 @@ class Absence(Detector[Listening]):
                 state.up_since = event.time
         elif isinstance(event, Loss):
             lost = "messages" if event.count is None else f"{event.count} messages"
-            yield from self._report_gap(f"{lost} lost: {event.cause}", "high", event.time, lasting=False)
+            loss = Cause(Kind.INGEST_GAP, f"loss at {event.time}")  # each is news of its own
+            yield from self._report_gap(f"{lost} lost: {event.cause}", "high", event.time, loss)
 
     def forget(self, device: Device) -> Iterator[Result]:
         if (watch := self.state.watches.pop(device.id, None)) and watch.cause:
@@ -146,13 +168,14 @@ class Absence(Detector[Listening]):
             text = f"no message at all for {quiet}, expected one within {duration(state.rhythm.usual)}"
             yield from self._report_gap(text, "high", state.heard)
 
-    def _report_gap(self, text: str, risk: Risk, since: float, lasting: bool = True) -> Iterator[Result]:
-        self.state.gap_is_open |= lasting
+    def _report_gap(self, text: str, risk: Risk, since: float, cause: Cause = GAP) -> Iterator[Result]:
+        self.state.gap_is_open |= cause == GAP
         evidence = (Evidence(self.name, None, None, None, note=text),)
         yield (
             Finding(
-                cause=GAP,
-                kind=GAP,
+                cause=cause,
+                groups=("gateway",),
+                kind=Kind.INGEST_GAP,
                 risk=risk,
                 score=SCORES[risk],
                 summary=f"Gateway: {text}",
@@ -160,7 +183,9 @@ class Absence(Detector[Listening]):
                 devices=(),
                 evidence=evidence,
                 since=since,
-                lasting=lasting,
+                lasting=cause == GAP,
+                severity=float(cause != GAP),
+                hold=HOLD if cause == GAP else HOUR,
             )
         )
 
@@ -205,10 +230,10 @@ class Absence(Detector[Listening]):
         most, silent = self.state.outages.get(scope, (0, set()))
         silent.add(key)
         self.state.outages[scope] = max(most, len(silent)), silent
-        watch.cause = f"outage {scope}"
+        watch.cause = Cause(Kind.OUTAGE, scope)
         quiet, usual = duration(clock - watch.heard), duration(watch.rhythm.usual)
         text = f"{scope}: devices stopped together {quiet} ago, expected messages within {usual}"
-        yield from self._find(watch, "outage", "high", text, scope, clock, now)
+        yield from self._find(watch, Kind.OUTAGE, "high", text, scope, clock, now)
 
     def _report_silent(self, key: int, watch: Watch, clock: float, now: float) -> Iterator[Result]:
         quiet, is_steady = clock - watch.heard, watch.rhythm.limit < DAY
@@ -216,19 +241,19 @@ class Absence(Detector[Listening]):
         pages = bool(watch.cause) and is_steady
         if not watch.cause and is_steady:
             self._schedule(key, watch, watch.heard + PAGE_AFTER)
-        watch.cause = f"silent {watch.name}"
-        text = f"{short(watch.name)}: no message for {duration(quiet)}, expected one {expected}"
-        yield from self._find(watch, "silent", "high" if pages else "medium", text, self._zone(watch), clock, now)
+        watch.cause = Cause(Kind.SILENT, watch.name)
+        text = f"{self.site.inventory.title(watch.name)}: no message for {duration(quiet)}, expected one {expected}"
+        yield from self._find(watch, Kind.SILENT, "high" if pages else "medium", text, self._zone(watch), clock, now)
 
     def _find(
-        self, watch: Watch, kind: str, risk: Risk, text: str, zone: str, clock: float, now: float
+        self, watch: Watch, kind: Kind, risk: Risk, text: str, zone: str, clock: float, now: float
     ) -> Iterator[Result]:
         quiet, limit = clock - watch.heard, watch.rhythm.limit
         most = round(limit if quiet > limit else FIRST_LOOK)
         evidence = Evidence(self.name, watch.name, None, round(quiet), 0, most, "seconds since its last message")
         yield (
             Finding(
-                cause=watch.cause,
+                cause=Cause(kind, zone if kind is Kind.OUTAGE else watch.name),
                 kind=kind,
                 risk=risk,
                 score=SCORES[risk],
@@ -238,13 +263,16 @@ class Absence(Detector[Listening]):
                 evidence=(evidence,),
                 since=now - quiet,
                 lasting=True,
+                hold=HOLD,
             )
         )
 
     def _recover(self, key: int, watch: Watch) -> Iterator[Result]:
-        cause, watch.cause = watch.cause, ""
-        kind, _, scope = cause.partition(" ")
-        if kind == "outage":
+        cause, watch.cause = watch.cause, None
+        if cause is None:
+            return
+        if cause.trouble is Kind.OUTAGE:
+            scope = cause.subject
             most, silent = self.state.outages[scope]
             silent.discard(key)
             if len(silent) > most / 5:
@@ -252,7 +280,7 @@ class Absence(Detector[Listening]):
             del self.state.outages[scope]
             for straggler in sorted(silent):  # each gets its usual time to come back, then is silent by itself
                 late = self.state.watches[straggler]
-                late.cause = ""
+                late.cause = None
                 self._schedule(straggler, late, self.state.heard - self.state.deaf + late.rhythm.limit)
         yield (Recovery(cause))
 

@@ -6,6 +6,7 @@ from quadwatch.detect.contract import PerDevice, Results, report
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
 from quadwatch.domain.findings import Evidence
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY, duration
 
 BURST = 2.0  # messages closer than this are one report
@@ -56,7 +57,7 @@ class Cadence(PerDevice[Beat]):
             beat.off_since = beat.off_since or entry.time
             text = f"a message after {duration(gap)}, expected one every {duration(beat.period)}"
             evidence = Evidence(self.name, entry.device, None, round(gap, 1), round(0.6 * beat.period, 1))
-            return report(entry, "off_schedule", "medium", text, evidence)
+            return report(self.site, entry, Kind.OFF_SCHEDULE, "medium", text, evidence)
         else:
             beat.trust = max(TRUSTED_AFTER if beat.early > 1.5 else 0.0, beat.trust - COST_OF_EARLY)
         return None

@@ -12,6 +12,7 @@ from quadwatch.detect.contract import PerDevice, Results, report
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event, Link
 from quadwatch.domain.findings import Evidence
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY, MINUTE
 
 WINDOW = 2 * MINUTE
@@ -76,4 +77,4 @@ class Flood(PerDevice[Rate]):
         rate.reported = entry.time
         text = f"{rate.level:.0f} messages a minute, expected at most {rate.peak:.0f}"
         evidence = Evidence(self.name, device.name, None, round(rate.level), 0, round(rate.peak, 1))
-        return report(entry, "flood", "high" if rate.level > 2 * MARGIN else "medium", text, evidence)
+        return report(self.site, entry, Kind.FLOOD, "high" if rate.level > 2 * MARGIN else "medium", text, evidence)

@@ -8,6 +8,7 @@ from quadwatch.detect.contract import PerDevice, Result, Results, report
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
 from quadwatch.domain.findings import Evidence
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import DAY, HOUR
 
@@ -75,7 +76,7 @@ class Hours(PerDevice[Habits]):
             )
             evidence = Evidence(self.name, device.name, row.attribute, row.value, note=f"usual: {expected}")
             text = f"{what} at {self.site.calendar.clock(time)}, expected {expected}"
-            yield from report(entry, "odd_hour", "medium", text, evidence, row)
+            yield from report(self.site, entry, Kind.ODD_HOUR, "medium", text, evidence, row)
         days[local] += 1
         if days[local] > 100:
             habit.days = bytearray(count // 2 for count in days)

@@ -12,6 +12,7 @@ from quadwatch.detect.contract import SCORES, PerDevice, Results, mark, report
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
 from quadwatch.domain.findings import Evidence
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY
 
 FIRST_MESSAGES = 20
@@ -99,7 +100,7 @@ class Identity(PerDevice[Voice]):
             voice.reported = entry.time
             evidence = Evidence(self.name, entry.device, None, entry.topic, note=f"usual: {voice.topic}")
             text = f"its name is used on {entry.topic}, expected on {voice.topic}"
-            return report(entry, "foreign_topic", "medium", text, evidence, entry.rows[0])
+            return report(self.site, entry, Kind.FOREIGN_TOPIC, "medium", text, evidence, entry.rows[0])
         return None
 
 

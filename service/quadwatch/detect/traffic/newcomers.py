@@ -6,8 +6,9 @@ from quadwatch.detect.contract import SCORES, Detector, Results
 from quadwatch.domain.commands import ForgetDevice
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event
-from quadwatch.domain.findings import Evidence, Finding
-from quadwatch.domain.names import parent, short
+from quadwatch.domain.findings import Cause, Evidence, Finding
+from quadwatch.domain.kinds import Kind
+from quadwatch.domain.names import parent
 from quadwatch.domain.times import DAY, HOUR, duration
 
 SETTLED_AFTER = 7 * DAY  # with no new device
@@ -45,13 +46,14 @@ class Newcomers(Detector[Known]):
             arrivals.wave_start, arrivals.quiet_before = entry.time, entry.time - arrivals.last
         arrivals.last = entry.time
         if entry.time - arrivals.wave_start < WAVE:
+            title = self.site.inventory.title(device.name)
             return [
                 Finding(
-                    cause=f"new_device {building}",
-                    kind="new_device",
+                    cause=Cause(Kind.NEW_DEVICE, building),
+                    kind=Kind.NEW_DEVICE,
                     risk="medium",
                     score=SCORES["medium"],
-                    summary=f"{short(device.name)}: a new device, the first in {duration(arrivals.quiet_before)}",
+                    summary=f"{title}: a new device, the first in {duration(arrivals.quiet_before)}",
                     zone=entry.zone,
                     devices=(device.name,),
                     evidence=(Evidence(self.name, device.name, None, entry.topic),),

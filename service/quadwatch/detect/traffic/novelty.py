@@ -12,6 +12,7 @@ from quadwatch.detect.contract import Detector, Result, Results, report
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
 from quadwatch.domain.findings import Evidence
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import DAY, HOUR
 
@@ -70,11 +71,11 @@ class Novelty(Detector[Vocabularies]):
             elif type(row.value) is str:
                 word = row.value[:LONGEST_WORD]
                 found += self._judge(
-                    entry, row, self._of(device, row.attribute, entry.time), word, "new_value", f"{row.attribute} is"
+                    entry, row, self._of(device, row.attribute, entry.time), word, Kind.NEW_VALUE, f"{row.attribute} is"
                 )
             if row.principal is not None and row is entry.rows[0]:
                 users = self._of(device, _PRINCIPALS, entry.time)
-                found += self._judge(entry, row, users, row.principal[:LONGEST_WORD], "new_principal", "used by")
+                found += self._judge(entry, row, users, row.principal[:LONGEST_WORD], Kind.NEW_PRINCIPAL, "used by")
         return found
 
     def forget(self, device: Device) -> None:
@@ -91,21 +92,21 @@ class Novelty(Detector[Vocabularies]):
     def _command(self, entry: Entry, device: Device, row: Row) -> Iterator[Result]:
         word = (f"{row.attribute}={row.value}" if isinstance(row.value, str) else row.attribute)[:LONGEST_WORD]
         yield from self._judge(
-            entry, row, self._of(device, _COMMANDS, entry.time), word, "new_command", "got the command"
+            entry, row, self._of(device, _COMMANDS, entry.time), word, Kind.NEW_COMMAND, "got the command"
         )
         if row.principal is not None:
             principals = self.state.principals
             own = principals[row.principal] = principals.pop(row.principal, Vocabulary(entry.time))
             if len(principals) > MAX_PRINCIPALS:
                 del principals[next(iter(principals))]
-            yield from self._judge(entry, row, own, word, "new_command", f"{row.principal} sent the command")
+            yield from self._judge(entry, row, own, word, Kind.NEW_COMMAND, f"{row.principal} sent the command")
 
     def _judge(
-        self, entry: Entry, row: Row, vocabulary: Vocabulary, word: str, kind: str, lead: str
+        self, entry: Entry, row: Row, vocabulary: Vocabulary, word: str, kind: Kind, lead: str
     ) -> Iterator[Result]:
         if vocabulary.is_news(word, entry.time):
             usual = vocabulary.listing(without=word)
             evidence = Evidence(self.name, entry.device, row.attribute, word, note=f"usual: {usual}")
             yield from report(
-                entry, kind, "medium", f'{lead} "{word}" for the first time, expected {usual}', evidence, row
+                self.site, entry, kind, "medium", f'{lead} "{word}" for the first time, expected {usual}', evidence, row
             )

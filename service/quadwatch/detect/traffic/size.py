@@ -6,6 +6,7 @@ from quadwatch.detect.contract import PerDevice, Results, report
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
 from quadwatch.domain.findings import Evidence
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY
 
 TIMES_LARGEST, MARGIN = 4, 200
@@ -42,5 +43,10 @@ class Size(PerDevice[Sizes]):
             sizes.odd_since = entry.time
         text = f"a payload of {entry.size} bytes, expected at most {sizes.largest}"
         return report(
-            entry, "payload_size", "medium", text, Evidence(self.name, device.name, None, entry.size, 0, sizes.largest)
+            self.site,
+            entry,
+            Kind.PAYLOAD_SIZE,
+            "medium",
+            text,
+            Evidence(self.name, device.name, None, entry.size, 0, sizes.largest),
         )

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from quadwatch.domain.errors import Refused
 from quadwatch.domain.events import Entry
+from quadwatch.domain.meanings import Claim
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Message, Rejection, Row
 from quadwatch.ingest.decoders import secrets
@@ -48,6 +49,7 @@ class Decoder:
         self._rules, self._ignored = Rules(settings), globs(settings.ignore_attributes)
         self._memory = Memory(memory or {})
         self.changes = self._memory.changes  # to the memory, for the caller to store and clear
+        self.claims: list[Claim] = []  # what the messages have newly said of their devices, for the caller to take
         self._route = lru_cache(CACHED_TOPICS)(self._find_route)
         self._place = lru_cache(CACHED_TOPICS)(self._find_place)
         self._secrecy = lru_cache(CACHED_NAMES)(self._find_secrecy)
@@ -114,6 +116,7 @@ class Decoder:
         family, readings = self._read(message, topic, route.families)
         if family == owntracks.FAMILY.name and not self._keeps_positions:
             readings = owntracks.without_positions(readings)
+        sent_as = next(iter(readings), None) if ruling and ruling.device else None
         if ruling:
             readings = ruling.applied(readings, family, topic)
         entries = []
@@ -123,6 +126,7 @@ class Decoder:
                 name = device or message.topic[:LONGEST_NAME]
                 zone = zone or (ruling and ruling.zone) or parent(name)
                 entries.append(_entry(message, name, zone, family, kept, bool(ruling and ruling.is_bound)))
+                entries[-1].sent_as = None if sent_as == name else sent_as
         return entries
 
     def _read(self, message: Message, topic: Topic, families: tuple[Family, ...]) -> tuple[str, Readings]:

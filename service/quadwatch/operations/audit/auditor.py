@@ -36,7 +36,9 @@ def record_audit(db: Database, output: Output) -> None:
 
 def _detail(incident: Incident) -> dict[str, Any]:
     alert = incident.alert() | {"devices": incident.devices[:MAX_DEVICES], "device_count": len(incident.devices)}
-    return {name: value for name, value in alert.items() if name not in ("schema", "evidence", "updated_at")}
+    return {
+        name: value for name, value in alert.items() if name not in ("schema", "evidence", "conditions", "updated_at")
+    }
 
 
 class HeadPublisher(Service):

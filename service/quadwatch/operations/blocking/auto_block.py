@@ -12,7 +12,7 @@ from msgspec import json
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.events import GATEWAY
 from quadwatch.domain.incidents import Incident
-from quadwatch.domain.labels import POISONING
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.domain.verdicts import OVER_MQTT, GiveVerdict
 from quadwatch.operations.audit import audit
@@ -26,7 +26,7 @@ from quadwatch.store.database import Database, fact, set_fact
 
 log = logging.getLogger(__name__)
 
-ATTACKS = (POISONING, "new_command", "new_principal")  # kinds; a faulty sensor is no reason to cut it off
+ATTACKS = (Kind.POISONING, Kind.NEW_COMMAND, Kind.NEW_PRINCIPAL)  # a faulty sensor is no reason to cut it off
 DURATION = HOUR
 RECENT = "auto_blocks"  # a fact: when each of the latest incidents led to a block
 MAX_REMEMBERED = 1_000
@@ -51,7 +51,7 @@ class AutoBlock:
                     yield incident, f"{event.author} confirmed incident {incident.id}"
         if self._settings.auto_block == "high":
             for incident in output.incidents:
-                if (incident.kind, incident.risk, incident.status) == (POISONING, "high", "firing"):
+                if (incident.kind, incident.risk, incident.status) == (Kind.POISONING, "high", "firing"):
                     yield incident, f"incident {incident.id} is a poisoning campaign of high risk"
 
     def _block(self, db: Database, login: str, incident: str, reason: str) -> None:

@@ -1,12 +1,12 @@
 """A silence holds back an incident's notifications. The incident is still found, stored and shown."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct, json
 from msgspec.structs import asdict
 
-from quadwatch.domain.incidents import Incident
+from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.names import is_within
 from quadwatch.domain.times import iso
 from quadwatch.store.database import Database
@@ -25,22 +25,31 @@ class Silence(Struct, frozen=True, kw_only=True):
     device: str | None = None
     kind: str | None = None
 
-    def covers(self, incident: Incident) -> bool:
-        """All that is named must fit the whole incident: one that spreads beyond the device or zone is announced."""
+    def covers(self, incident: Incident, condition: Condition | None = None) -> bool:
+        """All that is named must fit the condition, or the whole incident."""
+        trouble = condition or incident
         return (
             self.incident in (None, incident.id)
-            and self.kind in (None, incident.kind)
-            and (self.zone is None or is_within(incident.zone, self.zone))
-            and (self.device is None or incident.devices == (self.device,))
+            and self.kind in (None, trouble.kind)
+            and (self.zone is None or is_within(trouble.zone, self.zone))
+            and (self.device is None or trouble.devices == (self.device,))
         )
 
     def public(self) -> dict[str, Any]:
         return asdict(self) | {"starts_at": iso(int(self.starts_at)), "ends_at": iso(int(self.ends_at))}
 
 
-def covering(silences: Iterable[Silence], incident: Incident) -> Silence | None:
-    """The one that lasts longest."""
-    return max((silence for silence in silences if silence.covers(incident)), key=lambda s: s.ends_at, default=None)
+def as_heard(silences: Sequence[Silence], incident: Incident) -> tuple[Incident, Silence | None]:
+    """The incident without its silenced conditions. If nothing is left: all of it, and the longest of its silences."""
+    conditions = [each for each in incident.conditions if not each.is_over] or list(incident.conditions)
+    covering: list[Silence | None] = [
+        next((s for s in reversed(silences) if s.covers(incident, each)), None) for each in (*conditions,) or (None,)
+    ]
+    if all(covering):
+        return incident, max(filter(None, covering), key=lambda silence: silence.ends_at)
+    if not any(covering):
+        return incident, None
+    return incident.of([each for each, silence in zip(conditions, covering, strict=True) if not silence]), None
 
 
 _decode = json.Decoder(Silence).decode

@@ -8,6 +8,6 @@ from quadwatch.domain.incidents import Incident
 
 def publications(incident: Incident) -> list[Publication]:
     alert, is_open = json.encode(incident.alert()), incident.status == "firing"
-    routes = [f"{incident.risk}/{incident.kind}"] if is_open else incident.fired_on
+    routes = [incident.route] if is_open else incident.fired_on
     active = Publication(f"active/{incident.id}", alert if is_open else b"", retain=True)
     return [*(Publication(f"alerts/{route}", alert) for route in routes), active]

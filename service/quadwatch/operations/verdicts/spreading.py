@@ -14,7 +14,7 @@ from quadwatch.domain.arrays import Array
 from quadwatch.domain.events import Command
 from quadwatch.domain.findings import Finding
 from quadwatch.domain.incidents import Incident
-from quadwatch.domain.labels import POISONING
+from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.rows import Risk
 from quadwatch.domain.times import MINUTE
 from quadwatch.domain.verdicts import GiveVerdict, RevokeVerdicts, Verdict
@@ -23,8 +23,7 @@ from quadwatch.incidents.reviewer import Reviewer
 from quadwatch.methods.ssdo import propagate
 from quadwatch.operations.verdicts.similarity import Case, Gallery
 
-HARD_LIMIT = "limit"
-NOT_SPREAD = (HARD_LIMIT, POISONING, "ingest_gap")  # kinds
+NOT_SPREAD = (Kind.LIMIT, Kind.POISONING, Kind.INGEST_GAP)
 MUTE_BELOW = 0.5  # of the finding's own score
 PAGE_FROM = 0.85
 MAX_VERDICTS = 1_000
@@ -94,7 +93,10 @@ class Spreading(Reviewer[Memory]):
         if not self.lessons.gallery.has_family(case):
             return finding
         score, risk, lowered_by = self.lessons.weigh(case, finding.score)
-        if risk == "low" and finding.lasting:  # nothing would report it again, however long it went on
+        if risk == "low" and finding.kind in (
+            Kind.SILENT,
+            Kind.OUTAGE,
+        ):  # nothing would report it again, however long it went on
             risk = "medium"
         if risk == finding.risk:
             return finding
@@ -113,8 +115,8 @@ class Spreading(Reviewer[Memory]):
             verdict = command.verdict
             self._learn(verdict, self.state.judged.pop(verdict.incident, None))
             vars(self).pop("lessons", None)
-            if not verdict.is_true and verdict.kind != HARD_LIMIT and verdict.incident in book.state.open:
-                return [book.resolve(verdict.incident, command.time)]
+            if not verdict.is_true and verdict.kind != Kind.LIMIT and verdict.incident in book.state.open:
+                return [book.resolve(verdict.incident, Ending.FALSE_ALARM, command.time)]
         return []
 
     def _learn(self, verdict: Verdict, earlier: Lesson | None) -> None:

@@ -1,0 +1,41 @@
+"""What a series measures, and where its device is."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Context = Literal["room", "outdoor", "plant", "cold_storage", "device"]
+Role = Literal["measured", "set_point", "command", "status", "alarm", "housekeeping"]
+Source = Literal["values", "name", "message", "discovery", "spreadsheet", "operator"]  # in rising order of authority
+Relation = Literal["set_point", "command", "occupancy", "outdoor_temperature", "power", "valve"]
+
+
+class Meaning(Struct, frozen=True, gc=False):
+    quantity: str | None = None  # Home Assistant's device class, where it has one
+    unit: str | None = None  # as Home Assistant spells it
+    context: Context | None = None
+    role: Role = "measured"
+    part: str | None = None  # what it belongs to, such as supply_air, hot_water, lighting, fan or solar
+
+
+class Place(Struct, frozen=True, gc=False):
+    name: str | None = None
+    building: str | None = None
+    room: str | None = None
+
+
+class Claim(Struct, frozen=True, omit_defaults=True):
+    """What a message or a file says of a device, or of one of its series. Anyone may publish one."""
+
+    source: Source
+    device: str
+    attribute: str | None = None
+    quantity: str | None = None
+    unit: str | None = None
+    context: Context | None = None
+    role: Role | None = None
+    label: str | None = None  # a name for the series, which is read for its words
+    name: str | None = None  # of the device, as are the next three
+    building: str | None = None
+    room: str | None = None
+    renamed_from: str | None = None

@@ -1,0 +1,94 @@
+"""How findings and recoveries change one condition."""
+
+from msgspec.structs import asdict, replace
+
+from quadwatch.domain.findings import Evidence, Finding, Recovery
+from quadwatch.domain.incidents import MAX_EVIDENCE, Condition
+from quadwatch.domain.kinds import Ending
+from quadwatch.domain.rows import RANK
+from quadwatch.domain.times import DAY, HOUR
+
+WORSE_BY_FACTOR, WORSE_BY = 1.75, 2.0  # a severity must pass the one last told by both
+STANDING_FROM = 3  # comings of a task's trouble, each within RETURNS_WITHIN of the last
+RETURNS_WITHIN = 3 * DAY
+SECOND_HOLD = 3  # times the first: a condition that has come back may be flapping
+LONGEST_PAGE_HOLD = HOUR  # a page must end soon after its trouble, so that the next trouble pages again
+
+
+def begun(finding: Finding, now: float, building: str | None, earlier: int) -> Condition:
+    """`earlier` counts its recent comings."""
+    described = {name: value for name, value in asdict(finding).items() if name not in ("since", "groups", "offers")}
+    described |= {"evidence": _merged((), finding.evidence, is_worst=True)}
+    starts_at = now if finding.since is None else finding.since
+    condition = Condition(**described, building=building, starts_at=starts_at, seen_at=now, peak=finding.severity)
+    return _timed(replace(condition, count=earlier + 1), finding, now)
+
+
+def updated(old: Condition, finding: Finding, now: float) -> Condition:
+    is_return = old.ends_at is not None and now - old.ends_at >= finding.hold
+    is_lesser = RANK[finding.risk] < RANK[old.risk]
+    condition = replace(
+        old,
+        kind=finding.kind,
+        risk=old.risk if is_lesser else finding.risk,
+        score=max(old.score, finding.score),
+        summary=finding.summary,
+        zone=finding.zone,
+        devices=old.devices if old.devices == finding.devices else (*dict.fromkeys(old.devices + finding.devices),),
+        evidence=_merged(old.evidence, finding.evidence, is_worst=finding.severity >= old.peak),
+        model=finding.model,
+        category=finding.category,
+        waste=finding.waste,
+        severity=finding.severity,
+        peak=max(old.peak, finding.severity),
+        principal=finding.principal,
+        bound=finding.bound,
+        features=finding.features,
+        seen_at=now,
+        count=old.count + is_return,
+    )
+    return _timed(condition, finding, now)
+
+
+def recovered(old: Condition, recovery: Recovery, now: float) -> Condition:
+    evidence = old.evidence
+    if recovery.reading is not None and evidence:
+        evidence = (replace(evidence[0], latest=recovery.reading), *evidence[1:])
+    hold = old.hold if recovery.ending is Ending.RECOVERED else 0.0
+    return replace(old, evidence=evidence, ends_at=now, ending=recovery.ending, hold=hold)
+
+
+def ended(old: Condition, ending: Ending, now: float) -> Condition:
+    """For good. One that had ended by itself keeps its own time."""
+    return old if old.is_over else replace(old, ends_at=old.ends_at or now, ending=ending, is_over=True)
+
+
+def is_clearly_worse(condition: Condition) -> bool:
+    return condition.severity >= max(WORSE_BY_FACTOR * condition.told, condition.told + WORSE_BY)
+
+
+def _timed(condition: Condition, finding: Finding, now: float) -> Condition:
+    hold, keeps_returning = finding.hold, condition.count >= STANDING_FROM and condition.risk != "high"
+    if keeps_returning:
+        hold = max(hold, RETURNS_WITHIN)
+    elif condition.count > 1:
+        hold = max(hold, min(SECOND_HOLD * hold, LONGEST_PAGE_HOLD if condition.risk == "high" else DAY))
+    return replace(
+        condition,
+        lasting=finding.lasting,
+        standing=finding.standing or keeps_returning,
+        hold=hold,
+        ends_at=None if finding.lasting else now,
+        ending=None if finding.lasting else Ending.NOT_AGAIN,
+        is_over=False,
+    )
+
+
+def _merged(old: tuple[Evidence, ...], new: tuple[Evidence, ...], is_worst: bool) -> tuple[Evidence, ...]:
+    """One piece for each series, with its first, worst and latest reading. The latest finding's come first."""
+    earlier, pieces = {(piece.device, piece.attribute): piece for piece in old}, []
+    for piece in new:
+        before, seen = earlier.pop((piece.device, piece.attribute), None), piece.observed
+        first, worst = (before.first, seen if is_worst else before.worst) if before else (seen, seen)
+        pieces.append(replace(piece, first=first, worst=worst, latest=seen))
+    return (*pieces, *earlier.values())[:MAX_EVIDENCE]
