@@ -30,6 +30,7 @@ class Tabled(Message, kw_only=True):
     """Rows from a table or an export. Its topic is the device's name, and it had no payload."""
 
     rows: list[Row]
+    claims: list[Claim] = []  # what the file says of the device and its columns
 
 
 @dataclass(slots=True)
@@ -131,6 +132,7 @@ class Decoder:
 
     def _read(self, message: Message, topic: Topic, families: tuple[Family, ...]) -> tuple[str, Readings]:
         if isinstance(message, Tabled):
+            self.claims += message.claims
             return "table", {message.topic: message.rows}
         payload = Payload(message, topic, self._tz, self._memory)
         for family in families:
