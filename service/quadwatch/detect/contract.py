@@ -24,7 +24,7 @@ class Consumed:
 
 
 CONSUMED = Consumed()
-Result = Sign | Publication | TrainingRequest | Label | Consumed  # ask for training only at ticks on the hour
+Result = Sign | Publication | TrainingRequest | Label | Consumed  # ask for training only at ticks on ASK_EVERY
 Results = Iterable[Result] | None
 
 

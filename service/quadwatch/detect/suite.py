@@ -2,7 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from operator import methodcaller
 from typing import Any
 
 from quadwatch.detect.contract import CONSUMED, Detector, Result, Results, Site
@@ -31,6 +32,7 @@ class Suite:
         self.all: list[Detector[Any]] = [self.identity, Flood(site), self.labels, *(d(site) for d in later), self.joint]
         self.all.append(self.limits)
         self.failures: Counter[str] = Counter()  # by detector
+        self._tickers = [d for d in self.all if type(d).tick is not Detector.tick]
         self._observers = [(d, d.observe) for d in self.all if type(d).observe is not Detector.observe]
 
     def check_limits(self, entry: Entry) -> Results:
@@ -53,9 +55,12 @@ class Suite:
                 self.failed(detector.name)
         return True
 
-    def each(self, call: Callable[[Detector[Any]], Results]) -> list[Result]:
+    def tick(self, now: float) -> list[Result]:
+        return self.each(methodcaller("tick", now), self._tickers)
+
+    def each(self, call: Callable[[Detector[Any]], Results], chosen: Sequence[Detector[Any]] = ()) -> list[Result]:
         found: list[Result] = []
-        for detector in self.all:
+        for detector in chosen or self.all:
             try:
                 found += call(detector) or ()
             except Exception:

@@ -1,6 +1,6 @@
 """The site's local time and kinds of day."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date, datetime, tzinfo
 
 from quadwatch.domain.times import HOUR
@@ -11,9 +11,10 @@ _PARTS_OF_DAY = ("night", "morning", "afternoon", "evening")
 
 
 class Calendar:
-    def __init__(self, tz: tzinfo, holidays: Iterable[date] = ()) -> None:
+    def __init__(self, tz: tzinfo, holidays: Iterable[date] = (), weekend: Collection[int] = (5, 6)) -> None:
         self.tz = tz
         self._holidays = frozenset(holidays)
+        self._weekend = weekend
         self._quarter_start = -_QUARTER
         self._quarter_slot = 0.0
 
@@ -39,4 +40,4 @@ class Calendar:
     def _kind(self, day: date) -> int:
         if day in self._holidays:
             return HOLIDAY
-        return WEEKEND if day.weekday() >= 5 else WORKDAY
+        return WEEKEND if day.weekday() in self._weekend else WORKDAY

@@ -4,7 +4,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from quadwatch.domain.times import HOUR
+
 RISK_JOB = "risk"
+ASK_EVERY = 6 * HOUR  # training is asked for only at ticks on these, so a replay may batch all between two
 
 
 class TrainingRequest(Struct, frozen=True):

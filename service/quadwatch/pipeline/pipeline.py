@@ -69,7 +69,7 @@ class Pipeline(Part[Timeline]):
         self.state, self.registry, self.expiry, self.bank = Timeline(), Registry(), Expiry(), Bank()
         self.inventory, calendar = (
             Inventory(settings, self.registry.devices),
-            Calendar(settings.tzinfo, settings.holidays),
+            Calendar(settings.tzinfo, settings.holidays, settings.weekend),
         )
         self.site = Site(settings, calendar, artifact, self.registry.devices, self.inventory)
         self.detectors, self.models, self.drift = Suite(self.site), Models(artifact), DriftWatch()
@@ -139,7 +139,7 @@ class Pipeline(Part[Timeline]):
         state = self.state
         state.next_tick = state.next_tick or (time // MINUTE + 1) * MINUTE
         while (now := state.next_tick) <= time:
-            self._step(now, self.detectors.each(lambda detector: detector.tick(state.next_tick)), is_tick=True)
+            self._step(now, self.detectors.tick(now), is_tick=True)
             if self.inventory.is_due(now):
                 self._settle()
                 self._recognise(self.inventory.review(now), now)

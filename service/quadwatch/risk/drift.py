@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from quadwatch.domain.models import RISK_JOB, TrainingRequest
+from quadwatch.domain.models import ASK_EVERY, RISK_JOB, TrainingRequest
 from quadwatch.domain.parts import Part
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 
@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 
 WINDOW = 10 * MINUTE
 FIRST_MODEL_AFTER = 1.5 * DAY  # of readings from mature series
-LAST_DOUBLING = 28 * DAY  # the trainer reads no further back
-SHORTEST_PAUSE, LONGEST_PAUSE = DAY, 7 * DAY
+GROWTH = 3  # times the history of the last training
+LOOK_BACK = 28 * DAY  # the trainer reads no further back
+SHORTEST_PAUSE, LONGEST_PAUSE = DAY, 56 * DAY
 MEMORY = 2000  # windows
 
 
@@ -48,18 +49,20 @@ class DriftWatch(Part[Progress]):
         state = self.state
         if now % WINDOW == 0 and state.count:
             self._close_window()
-        if now % HOUR or not state.hour_is_heard:
+        if now % HOUR == 0 and state.hour_is_heard:
+            state.history, state.hour_is_heard = state.history + HOUR, False
+        if now % ASK_EVERY or state.history == state.history_then:
             return None
-        state.history, state.hour_is_heard = state.history + HOUR, False
-        pause = min(max(SHORTEST_PAUSE, state.history / 4), LONGEST_PAUSE)
+        # A model that has seen much of a site is seldom bettered.
+        pause = min(max(SHORTEST_PAUSE, state.history / 2), LONGEST_PAUSE)
         if state.history < FIRST_MODEL_AFTER or now - state.asked_at < pause:
             return None
         if not has_model:
             reason = "there is enough history for a first model"
         elif state.has_drifted:
             reason = "readings have drifted"
-        elif state.history >= 2 * state.history_then and state.history_then < LAST_DOUBLING / 2:
-            reason = "the history has doubled"
+        elif state.history >= GROWTH * state.history_then and state.history_then < LOOK_BACK / GROWTH:
+            reason = "the history has tripled"
         else:
             return None
         state.asked_at, state.history_then, state.has_drifted = now, state.history, False

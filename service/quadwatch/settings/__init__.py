@@ -18,6 +18,7 @@ from quadwatch.settings.notify import NotifySettings
 from quadwatch.settings.response import ResponseSettings
 from quadwatch.settings.storage import StorageSettings
 from quadwatch.settings.tuning import TuningSettings
+from quadwatch.settings.week import Weekdays
 
 
 def listen_address(text: str) -> Address:
@@ -56,6 +57,7 @@ class Settings(
     timezone: Annotated[str, AfterValidator(_zone_name)] = Field(default_factory=lambda: get_localzone_name() or "UTC")
     sensitivity: Annotated[Sensitivity, BeforeValidator(lambda text: str(text).strip().lower())] = "normal"
     holidays: Annotated[Holidays, NoDecode, BeforeValidator(split_list)] = frozenset()
+    weekend: Weekdays = (5, 6)
     balance: Balance = "weights"
 
     @property

@@ -15,8 +15,8 @@ from quadwatch.detect.joint.judge import LASTING, WARM_UP, Judge, sources
 from quadwatch.detect.joint.profiles import Profiles, Watches
 from quadwatch.detect.joint.roster import Panel
 from quadwatch.domain.arrays import Array
-from quadwatch.domain.models import TrainingRequest
-from quadwatch.domain.times import DAY, HOUR, MINUTE, duration
+from quadwatch.domain.models import ASK_EVERY, TrainingRequest
+from quadwatch.domain.times import DAY, MINUTE, duration
 from quadwatch.methods.ensemble import Ensemble
 from quadwatch.methods.packing import unpack
 
@@ -97,7 +97,7 @@ class Ensembles(Judge[Gathered]):
 
     def tick(self, now: float) -> None:
         learned = self.learned
-        if now % HOUR or now - learned.asked_at < DAY:
+        if now % ASK_EVERY or now - learned.asked_at < DAY:
             return
         ready = [number for number, samples in learned.samples.items() if samples.count * SAMPLE_EVERY >= WARM_UP]
         is_lacking = any(self._usable(self.roster.panels[number]) is None for number in ready)
