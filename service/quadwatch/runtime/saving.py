@@ -12,12 +12,12 @@ import time
 import warnings
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from functools import partial
 from typing import BinaryIO
 
 from quadwatch.domain.arrays import Array
 from quadwatch.pipeline.pipeline import Pipeline
-from quadwatch.store import checkpoints, history, log
+from quadwatch.store import checkpoints, history, log, series
 from quadwatch.store.database import Database, folder_of, transaction
 from quadwatch.store.folder import create_private, sync
 
@@ -39,11 +39,11 @@ def save(db: Database, pipeline: Pipeline, readings: Sequence[Array], in_child: 
             if in_child:
                 with _child(file, pipeline) as writing:
                     yield
-                    yield from write_history(db, readings)
+                    yield from _write_tables(db, pipeline, readings)
                     yield from writing
             else:
                 checkpoints.write(file, pipeline)
-                yield from write_history(db, readings)
+                yield from _write_tables(db, pipeline, readings)
         sync(folder)
         with transaction(db):
             checkpoints.register(db, at)
@@ -59,14 +59,21 @@ def save(db: Database, pipeline: Pipeline, readings: Sequence[Array], in_child: 
 
 def write_history(db: Database, readings: Sequence[Array]) -> Steps:
     """It counts from the next checkpoint on."""
-    chunks = history.chunks(readings)
-    for first in chunks:
+    return _in_transactions(db, map(partial(history.add, db), history.chunks(readings)))
+
+
+def _write_tables(db: Database, pipeline: Pipeline, readings: Sequence[Array]) -> Steps:
+    yield from write_history(db, readings)
+    yield from _in_transactions(db, series.update(db, pipeline))
+
+
+def _in_transactions(db: Database, work: Iterator[None]) -> Steps:
+    """Each step commits as many pieces of the work as fit into STEP_TIME."""
+    while True:
         deadline = time.monotonic() + STEP_TIME
         with transaction(db):
-            for chunk in chain([first], chunks):
-                history.add(db, chunk)
-                if time.monotonic() > deadline:
-                    break
+            if not any(time.monotonic() > deadline for _ in work):
+                return
         yield
 
 

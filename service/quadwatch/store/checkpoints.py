@@ -6,6 +6,8 @@ The file is one zstd frame with a checksum. For each part it holds a line of JSO
 import io
 import os
 from ast import literal_eval
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,6 +23,7 @@ from quadwatch.store.database import Database, folder_of
 KEPT = 2  # the older one stands in if the newer is damaged
 _LEVEL = -50  # little more than the removal of zeros: a large site pays for each checkpoint in CPU
 _PIECE = 1 << 16
+_RECORDS_AT_ONCE = 4_096
 _END = b"end\n"
 
 
@@ -78,20 +81,52 @@ def leftovers(db: Database) -> list[Path]:
     return sorted(set(files(folder)) - {path(folder, at) for at in positions(db)})
 
 
+@dataclass(frozen=True)
+class Section:
+    """One part or array of a file that is being read. It can be read once, and only until the next is taken."""
+
+    name: str
+    stamp: str  # a part's version, or an array's fields
+    size: int
+    stream: io.BufferedReader
+
+    def read(self) -> bytes:
+        return self.stream.read(self.size)
+
+    def records(self) -> Iterator[tuple[int, Array]]:
+        """An array in pieces, each with its first index. All at once would double the memory."""
+        fields = descr_to_dtype(literal_eval(self.stamp))
+        count = self.size // fields.itemsize
+        for start in range(0, count, _RECORDS_AT_ONCE):
+            yield start, np.frombuffer(self.stream.read(min(_RECORDS_AT_ONCE, count - start) * fields.itemsize), fields)
+
+
+def sections(source: Path) -> Iterator[Section]:
+    try:
+        with source.open("rb") as file:
+            _verify(file)
+            file.seek(0)
+            stream = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file))
+            while (line := stream.readline(_PIECE)) != _END:
+                section = Section(*json.decode(line, type=tuple[str, str, int]), stream)
+                end = stream.tell() + section.size
+                yield section
+                while stream.read(min(end - stream.tell(), _PIECE)):
+                    pass
+    except FileNotFoundError:
+        raise Unusable(f"{source.name} is missing") from None
+    except (zstandard.ZstdError, MsgspecError) as error:
+        raise Unusable(f"{source.name} is damaged") from error
+
+
 def restore(db: Database, pipeline: Pipeline) -> None:
     """Load the newest. A part that it lacks is new, and starts empty."""
     if not positions(db):
         return
     source = path(folder_of(db), position(db))
     try:
-        with source.open("rb") as file:
-            _verify(file)
-            file.seek(0)
-            _read(io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file)), pipeline)
-    except FileNotFoundError:
-        raise Unusable(f"{source.name} is missing") from None
-    except zstandard.ZstdError as error:
-        raise Unusable(f"{source.name} is damaged") from error
+        for section in sections(source):
+            _load(section, pipeline)
     except (ValueError, MsgspecError) as error:
         raise Unusable(f"{source.name} does not fit this version ({error})") from error
 
@@ -105,18 +140,16 @@ def _verify(file: BinaryIO) -> None:
         stream.decompress(piece)
 
 
-def _read(stream: io.BufferedReader, pipeline: Pipeline) -> None:
-    parts = pipeline.parts.values()
-    while (line := stream.readline(_PIECE)) != _END:
-        name, stamp, size = json.decode(line, type=tuple[str, str, int])
-        if (array := pipeline.bank.arrays().get(name)) is None:
-            data = stream.read(size)
-            for part in [part for part in parts if name in (part.name, part.split_from)]:
-                part.load(data if stamp == str(part.version) else part.upgraded(int(stamp), data))
-        elif stamp != _stamp(array):
-            pipeline.bank.adopt(name, np.frombuffer(stream.read(size), descr_to_dtype(literal_eval(stamp))))
-        elif size != array.nbytes or stream.readinto(array.view(np.uint8).data) != size:
-            raise ValueError(f"{name} is incomplete")
+def _load(section: Section, pipeline: Pipeline) -> None:
+    name, stamp = section.name, section.stamp
+    if (array := pipeline.bank.arrays().get(name)) is None:
+        data = section.read()
+        for part in [part for part in pipeline.parts.values() if name in (part.name, part.split_from)]:
+            part.load(data if stamp == str(part.version) else part.upgraded(int(stamp), data))
+    elif stamp != _stamp(array):
+        pipeline.bank.adopt(name, np.frombuffer(section.read(), descr_to_dtype(literal_eval(stamp))))
+    elif section.size != array.nbytes or section.stream.readinto(array.view(np.uint8).data) != section.size:
+        raise ValueError(f"{name} is incomplete")
 
 
 def _stamp(array: Array) -> str:

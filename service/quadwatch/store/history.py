@@ -23,7 +23,7 @@ Chunk = tuple[int, float, float, bytes]
 def chunks(batches: Sequence[Array]) -> Iterator[Chunk]:
     readings = np.frombuffer(b"".join([batch.view(np.uint8).data for batch in batches]), HISTORY)
     records, times = readings.view(np.uint8).reshape(-1, HISTORY.itemsize), readings["time"]
-    shards = (readings["series"] // SERIES_PER_SHARD).astype(np.uint16)
+    shards = (readings["series"] // SERIES_PER_SHARD).astype(np.uint32)
     order, counts = np.argsort(shards, kind="stable"), np.bincount(shards)
     start = 0
     for shard, end in enumerate(counts.cumsum().tolist()):
