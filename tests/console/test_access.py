@@ -71,6 +71,16 @@ def test_a_link_logs_in_and_logging_out_ends_the_session(site, stranger):
     assert stranger.get("/api/v1/status").status_code == 401
 
 
+def test_a_link_works_once_and_an_unused_one_dies_with_the_session(site, stranger):
+    used, spare = (login_link(site.settings, site.url, "ada") for _ in range(2))
+    assert stranger.get(used).headers["Location"] == "./"
+    with http_client(site.url) as other:
+        assert other.get(used).headers["Location"] == "./?expired"
+        assert not other.cookies
+    stranger.post("/logout", headers=OWN_PAGE).raise_for_status()
+    assert [stranger.get(link).headers["Location"] for link in (used, spare)] == ["./?expired"] * 2
+
+
 def test_an_expired_link_does_not_log_in(site, stranger):
     answer = stranger.get(login_link(site.settings, site.url, "ada", lifetime=-1))
     assert answer.headers["Location"] == "./?expired"

@@ -12,6 +12,7 @@ from quadwatch.console.access import (
     Db,
     cookie_name,
     require_own_page,
+    session_holder,
 )
 from quadwatch.domain.times import DAY
 from quadwatch.settings import Settings
@@ -22,15 +23,18 @@ router = APIRouter(include_in_schema=False)
 
 
 def login_link(settings: Settings, url: str, operator: str, lifetime: float = DAY) -> str:
-    """A link that logs a browser in. `url` is what `serving` yields. Any thread may call it."""
+    """A link that logs one browser in, once. `url` is what `serving` yields. Any thread may call it."""
     return f"{url}/login?key={_issue(settings, 'link', operator, lifetime)}"
 
 
 @router.get("/login")
 def follow_link(request: Request, settings: Config, db: Db, key: str = "") -> Response:
     if name := credentials.holder(db, "link", key, time.time()):
-        return _begin(request, RedirectResponse("./", 303), settings, name)
-    return RedirectResponse("./?expired" if key else "./", 303)
+        with closing(credentials.open_beside_gateway(settings.data_dir)) as writer:
+            is_first = credentials.discard(writer, key)  # of two that came at once
+        if is_first:
+            return _begin(request, RedirectResponse("./", 303), settings, name)
+    return RedirectResponse("./?expired" if key and not session_holder(request, db) else "./", 303)
 
 
 @router.post("/login", dependencies=[Depends(require_own_page)])
@@ -45,9 +49,10 @@ def log_in(
 @router.post("/logout", dependencies=[Depends(require_own_page)])
 def log_out(request: Request, settings: Config, db: Db) -> Response:
     secret = request.cookies.get(cookie_name(request), "")
-    if credentials.holder(db, "session", secret, time.time()):
+    if name := credentials.holder(db, "session", secret, time.time()):
         with closing(credentials.open_beside_gateway(settings.data_dir)) as writer:
             credentials.discard(writer, secret)
+            credentials.discard_links(writer, name)
     response = Response(status_code=204)
     response.delete_cookie(cookie_name(request))
     return response

@@ -10,6 +10,7 @@ import uvicorn
 
 from quadwatch.console import local
 from quadwatch.console.app import create_app
+from quadwatch.console.connections import BoundedProtocol, BoundedServer
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.runtime.wiring import Assembly
 from quadwatch.settings import listen_address
@@ -28,8 +29,9 @@ def serving(assembly: Assembly) -> Iterator[str]:
     reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://{f'[{reachable}]' if ':' in host else reachable}:{listener.getsockname()[1]}"
     key = secrets.token_urlsafe(32)
-    server = uvicorn.Server(
-        uvicorn.Config(create_app(assembly, key), log_config=None, log_level="warning", access_log=False, ws="none")
+    app = create_app(assembly, key)
+    server = BoundedServer(
+        uvicorn.Config(app, http=BoundedProtocol, ws="none", log_config=None, log_level="warning", access_log=False)
     )
     thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
     thread.start()

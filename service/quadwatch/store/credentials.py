@@ -56,8 +56,12 @@ def revoke(db: Database, operator: str) -> bool:
     return db.execute("DELETE FROM credentials WHERE operator = ?", (operator,)).rowcount > 0
 
 
-def discard(db: Database, secret: str) -> None:
-    db.execute("DELETE FROM credentials WHERE digest = ?", (_digest(secret),))
+def discard(db: Database, secret: str) -> bool:
+    return db.execute("DELETE FROM credentials WHERE digest = ?", (_digest(secret),)).rowcount > 0
+
+
+def discard_links(db: Database, operator: str) -> None:
+    db.execute("DELETE FROM credentials WHERE kind = 'link' AND operator = ?", (operator,))
 
 
 def _digest(secret: str) -> bytes:

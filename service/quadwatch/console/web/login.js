@@ -2,7 +2,7 @@ const form = document.querySelector("form");
 const error = form.querySelector(".error");
 
 if (location.search === "?expired") {
-  error.textContent = "That link has expired.";
+  error.textContent = "That link has been used, or has expired.";
   history.replaceState(null, "", location.pathname + location.hash);
 }
 
