@@ -47,6 +47,7 @@ def values(entries):
 
 
 def check(expect, result):
+    assert not any(secret in repr(result) for secret in expect.get("hidden", [])), result
     assert isinstance(result, Rejection) == expect.get("rejected", False), result
     if isinstance(result, Rejection):
         assert result.reason != "decoder_error"

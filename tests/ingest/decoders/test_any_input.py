@@ -28,12 +28,13 @@ odd_values = leaves | st.sampled_from([[], {}, [[]], [None], {"value": {}}, [{"i
 def assert_sound(message):
     for one in DECODERS:
         result = one.decode(message)
-        msgpack.encode(result)
+        msgpack.encode((result, one.claims))
+        one.claims.clear()
         if isinstance(result, Rejection):
             assert result.reason != "decoder_error", (message, result)
             continue
         for entry in result:
-            assert entry.rows and 0 < len(entry.device) <= limits.LONGEST_NAME
+            assert 0 < len(entry.device) <= limits.LONGEST_NAME
             for row in entry.rows:
                 assert 0 < len(row.attribute) <= limits.LONGEST_NAME
                 assert abs(row.timestamp - RECEIVED) <= 90 * DAY
@@ -132,7 +133,7 @@ def test_past_a_limit_the_message_is_refused(reason, topic, payload):
 def test_at_the_limits_it_is_read():
     assert len(values(decoded("a/b", {str(n): 1 for n in range(limits.MAX_FIELDS)}))) == limits.MAX_FIELDS
     assert list(values(decoded("a/b", '{"a":' * 16 + "1" + "}" * 16)).values()) == [1]
-    assert values(decoded("a/b", {"note": "x" * 5_000, "t": 1})) == {"note": "x" * limits.LONGEST_TEXT, "t": 1}
+    assert values(decoded("a/b", {"note": "x" * 5_000, "t": 1})) == {"t": 1}
 
 
 @pytest.mark.timeout(120)

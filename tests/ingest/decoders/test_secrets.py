@@ -56,7 +56,7 @@ def test_no_shape_keeps_a_secret(name):
         f"rtsp://admin:{SECRET}@camera/stream",
         f"Bearer {SECRET}",
         f"eyJhbGciOiJIUzI1NiJ9.{SECRET}",
-        f"-----BEGIN PRIVATE KEY-----\n{SECRET}",
+        f"-----BEGIN PRIVATE KEY----- {SECRET}",
     ],
 )
 def test_a_secret_inside_text_is_cut_off(payload):
@@ -88,8 +88,8 @@ def test_honest_readings_stay():
     }
 
 
-def test_a_harmless_broken_payload_keeps_its_sample():
-    assert decoded("a/b", '{"temperature":21.9,"humid').sample == '{"temperature":21.9,"humid'
+def test_a_broken_payload_keeps_only_its_shape():
+    assert decoded("a/b", '{"temperature":21.9,"humid').sample == '{"temperature":*,"*'
 
 
 @pytest.mark.parametrize("topic", ["owntracks/u/phone", "owntracks/u/phone/event", "tracks/u"])

@@ -1,15 +1,20 @@
 """Chooses the family for each message, then applies the rules, the limits and the guard on secrets."""
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from quadwatch.domain.errors import Refused
 from quadwatch.domain.events import Entry
-from quadwatch.domain.meanings import Claim
+from quadwatch.domain.meanings import Claim, Meaning
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Message, Rejection, Row
 from quadwatch.ingest.decoders import secrets
+from quadwatch.ingest.decoders.descriptions import of_series
+from quadwatch.ingest.decoders.discovery import Discovery
 from quadwatch.ingest.decoders.families import owntracks
 from quadwatch.ingest.decoders.family_order import BY_NAME, FAMILIES, GENERAL
 from quadwatch.ingest.decoders.flat import FlatJson
@@ -18,10 +23,13 @@ from quadwatch.ingest.decoders.memory import Memory
 from quadwatch.ingest.decoders.payload import Family, Payload, Readings, Topic, long_name
 from quadwatch.ingest.decoders.rules import Rules, Ruling, globs
 from quadwatch.ingest.decoders.secrets import Secrecy
+from quadwatch.ingest.decoders.told import Told
 from quadwatch.settings import Settings
 
 CACHED_TOPICS, CACHED_NAMES = 65_536, 16_384
 _NOT_TEXT = re.compile(r"[\0\ufffd\ud800-\udfff]")
+_PLAIN = BY_NAME["scalar"], BY_NAME["json"]
+_TABLE, _NO_MEANING = Family("table", lambda _: None), Meaning()
 _JPEG = b"\xff\xd8\xff"
 _shared = lru_cache(CACHED_NAMES)(str)  # not sys.intern: Python 3.12 never frees those, and anyone can invent levels
 
@@ -30,17 +38,19 @@ class Tabled(Message, kw_only=True):
     """Rows from a table or an export. Its topic is the device's name, and it had no payload."""
 
     rows: list[Row]
-    claims: list[Claim] = []  # what the file says of the device and its columns
+    claims: Sequence[Claim] = ()  # what the file says of the device and its columns
 
 
 @dataclass(slots=True)
 class _Route:
     """All that follows from a topic alone."""
 
+    name: str  # the topic without any secret in it
     topic: Topic | None  # None until needed, where flat JSON takes the short way
     families: tuple[Family, ...]
     ruling: Ruling | None
     flat: tuple[str, str, str] | None = None  # for that way: the device, its zone and the kind of message
+    shape: int = 0  # a hash of the last message's names and units: while it holds, there is nothing new to claim
 
 
 class Decoder:
@@ -48,9 +58,11 @@ class Decoder:
         self._tz, self._keeps_positions = settings.tzinfo, settings.keep_positions
         self._not_traffic = ("$", f"{settings.prefix}/")
         self._rules, self._ignored = Rules(settings), globs(settings.ignore_attributes)
+        self.used_rules = self._rules.used
         self._memory = Memory(memory or {})
         self.changes = self._memory.changes  # to the memory, for the caller to store and clear
         self.claims: list[Claim] = []  # what the messages have newly said of their devices, for the caller to take
+        self._told, self._discovery = Told(), Discovery(self._try_out, self._memory)
         self._route = lru_cache(CACHED_TOPICS)(self._find_route)
         self._place = lru_cache(CACHED_TOPICS)(self._find_place)
         self._secrecy = lru_cache(CACHED_NAMES)(self._find_secrecy)
@@ -64,22 +76,21 @@ class Decoder:
             route = self._route(message.topic)
             if route.flat and (rows := self._flat_rows(message.payload, message.received, route.flat[2])):
                 device, zone, _ = route.flat
-                return [_entry(message, device, zone, "json", rows, False)]
-            return self._entries(message, route)
+                return [_entry(message, route, device, zone, "json", rows)]
+            return self._decode(message, route)
         except Refused as refusal:
             reason, detail = refusal.reason, str(refusal)
         except Exception as error:  # one family's bug must not stop the rest
             reason, detail = "decoder_error", type(error).__name__
-        topic = message.topic[:LONGEST_TOPIC].encode(errors="replace").decode()
-        return Rejection(
-            message.received, topic, reason, detail, secrets.sample(topic, message.payload), message.record
-        )
+        topic = secrets.masked_topic(message.topic[:LONGEST_TOPIC].encode(errors="replace").decode())
+        return Rejection(message.received, topic, reason, detail, secrets.shape(message.payload), message.record)
 
     def _find_route(self, name: str) -> _Route:
         if len(name) > LONGEST_TOPIC:
             raise Refused("name_too_long", f"a topic may have {LONGEST_TOPIC} characters")
         if not name or _NOT_TEXT.search(name):
             raise Refused("bad_topic", "the topic is empty, or not UTF-8 text")
+        name = secrets.masked_topic(name)
         levels = _levels(name)
         if len(levels) > MAX_LEVELS:
             raise Refused("too_deep", f"a topic may have {MAX_LEVELS} levels")
@@ -87,21 +98,22 @@ class Decoder:
         if ruling and ruling.family:
             family = BY_NAME[ruling.family]
             renamed = [family.base, *levels[ruling.base_levels :]] if family.base else levels
-            if family.claims is None or family.claims(Topic.of(renamed, is_forced=True)):
-                return _Route(Topic.of(renamed, is_forced=True), (family, BY_NAME["scalar"], BY_NAME["json"]), ruling)
+            if family.owns is None or family.owns(Topic.of(renamed, is_forced=True)):
+                return _Route(name, Topic.of(renamed, is_forced=True), (family, *_PLAIN), ruling)
         topic = Topic.of(levels)
-        families = tuple(family for family in FAMILIES if family.claims is None or family.claims(topic))
+        families = tuple(family for family in FAMILIES if family.owns is None or family.owns(topic))
         device = "/".join(topic.levels) if topic.command else name
         is_plain = families == GENERAL and not ruling and 0 < len(device) <= LONGEST_NAME
         if is_plain and not secrets.is_named_as_secret(device):
-            return _Route(None, GENERAL, None, (device, self._rules.zone_of(device) or parent(device), topic.kind))
-        return _Route(topic, families, ruling)
+            zone = self._rules.zone_of(device) or parent(device)
+            return _Route(name, None, GENERAL, None, (device, zone, topic.kind))
+        return _Route(name, topic, families, ruling)
 
-    def _find_place(self, device: str) -> tuple[str | None, bool]:
-        """The zone that the settings give, and whether the name is that of a secret."""
+    def _find_place(self, device: str) -> tuple[str, str | None, bool]:
+        """The name to store, the zone that the settings give, and whether the name is that of a secret."""
         if len(device) > LONGEST_NAME:
             raise long_name()
-        return self._rules.zone_of(device), secrets.is_named_as_secret(device)
+        return secrets.masked_topic(device), self._rules.zone_of(device), secrets.is_named_as_secret(device)
 
     def _find_secrecy(self, attribute: str) -> Secrecy | None:
         """None for an attribute to ignore."""
@@ -109,53 +121,135 @@ class Decoder:
             raise long_name()
         return None if not attribute or self._ignored.match(attribute) else secrets.secrecy(attribute)
 
-    def _entries(self, message: Message, route: _Route) -> list[Entry]:
-        ruling = route.ruling
-        if (ruling and ruling.is_ignored) or message.payload.startswith(_JPEG):
+    def _decode(self, message: Message, route: _Route) -> list[Entry]:
+        if not (payload := self._payload(message, route)):
             return []
-        topic = route.topic = route.topic or Topic.of(_levels(message.topic))
-        family, readings = self._read(message, topic, route.families)
-        if family == owntracks.FAMILY.name and not self._keeps_positions:
-            readings = owntracks.without_positions(readings)
-        sent_as = next(iter(readings), None) if ruling and ruling.device else None
-        if ruling:
-            readings = ruling.applied(readings, family, topic)
-        entries = []
-        for device, rows in readings.items():
-            zone, has_secret_name = self._place(device)
-            if kept := self._kept(rows, has_secret_name):
-                name = device or message.topic[:LONGEST_NAME]
-                zone = zone or (ruling and ruling.zone) or parent(name)
-                entries.append(_entry(message, name, zone, family, kept, bool(ruling and ruling.is_bound)))
-                entries[-1].sent_as = None if sent_as == name else sent_as
+        if isinstance(message, Tabled):
+            entries = self._entries(message, route, _TABLE, {route.name: message.rows}, False)
+            self._claim_from_table(message, route)
+            return entries
+        family, readings = self._read(payload, route)
+        entries = self._entries(message, route, family, readings, payload.shows_life)
+        if family.meanings or payload.units or payload.about or payload.unsent_units:
+            self._claim_from_message(payload, route, family, entries)
+        if payload.descriptions:
+            self._claim(self._discovery.claims(payload.descriptions))
+            for announced in payload.availabilities:
+                self._discovery.remember(announced)
+        if family.owns is None and (will := self._discovery.availability(route.name, payload)):
+            self._add_availability(message, route, entries, *will)
         return entries
 
-    def _read(self, message: Message, topic: Topic, families: tuple[Family, ...]) -> tuple[str, Readings]:
-        if isinstance(message, Tabled):
-            self.claims += message.claims
-            return "table", {message.topic: message.rows}
-        payload = Payload(message, topic, self._tz, self._memory)
-        for family in families:
-            if (readings := family.decode(payload)) is not None:
-                return family.name, readings
-        return "", {}
+    def _try_out(self, topic: str, data: bytes) -> list[Entry]:
+        """What a message would give. It leaves no trace."""
+        message = Message(0.0, topic, data)
+        self._memory.is_frozen = True
+        try:
+            route = self._route(topic)
+            payload = self._payload(message, route)
+            return self._entries(message, route, *self._read(payload, route), False) if payload else []
+        except Refused:
+            return []
+        finally:
+            self._memory.is_frozen = False
 
-    def _kept(self, rows: list[Row], has_secret_name: bool) -> list[Row]:
-        kept = []
+    def _payload(self, message: Message, route: _Route) -> Payload | None:
+        if (route.ruling and route.ruling.is_ignored) or message.payload.startswith(_JPEG):
+            return None
+        route.topic = route.topic or Topic.of(_levels(route.name))
+        return Payload(message, route.topic, self._tz, self._memory)
+
+    def _read(self, payload: Payload, route: _Route) -> tuple[Family, Readings]:
+        for family in route.families:
+            if (readings := family.decode(payload)) is not None:
+                if family is owntracks.FAMILY and not self._keeps_positions:
+                    readings = owntracks.without_positions(readings)
+                return family, readings
+        return family, {}
+
+    def _entries(
+        self, message: Message, route: _Route, family: Family, readings: Readings, shows_life: bool
+    ) -> list[Entry]:
+        ruling = route.ruling
+        sent_as = next(iter(readings), None) if ruling and ruling.device else None
+        if ruling and route.topic:
+            readings = ruling.applied(readings, family.name, route.topic)
+        entries = []
+        for device, rows in readings.items():
+            name, zone, has_secret_name = self._place(device)
+            kept, had_document = self._kept(rows, has_secret_name)
+            if kept or shows_life or had_document:
+                name = name or route.name[:LONGEST_NAME]
+                zone = zone or (ruling and ruling.zone) or parent(name)
+                entries.append(_entry(message, route, name, zone, family.name, kept))
+                if sent_as and sent_as != name:
+                    entries[-1].sent_as = secrets.masked_topic(sent_as[:LONGEST_TOPIC])
+        return entries
+
+    def _kept(self, rows: list[Row], has_secret_name: bool) -> tuple[list[Row], bool]:
+        """The rows that may be stored, and whether a document was left out: its sender and its size still count."""
+        kept, had_document, secrecy_of, ordinary = [], False, self._secrecy, Secrecy.NONE
         for row in rows:
-            level = self._secrecy(row.attribute)
+            level = secrecy_of(row.attribute)
             if has_secret_name and secrets.fits_a_secret_name(row.attribute, row.value):
                 continue
-            if level is not Secrecy.NONE and (level is None or secrets.is_secret(level, row.value)):
+            if level is not ordinary and (level is None or secrets.is_secret(level, row.value)):
                 continue
+            if row.principal or row.activity:
+                if len(row.principal or "") > LONGEST_NAME or len(row.activity or "") > LONGEST_NAME:
+                    raise long_name()
+                row.activity = row.activity and secrets.storable(row.activity)
             if type(row.value) is str:
-                row.value = secrets.scrubbed(row.value)
-            if row.activity:
-                row.activity = secrets.scrubbed(row.activity)
-            if len(row.principal or "") > LONGEST_NAME or len(row.activity or "") > LONGEST_NAME:
-                raise long_name()
+                if (text := secrets.storable(row.value)) is None:
+                    had_document = True
+                    continue
+                row.value = text
             kept.append(row)
-        return kept
+        return kept, had_document
+
+    def _add_availability(
+        self, message: Message, route: _Route, entries: list[Entry], device: str, is_online: bool
+    ) -> None:
+        """It only adds a row, so that no announcement can take a reading away."""
+        entry = next((entry for entry in entries if entry.device == device), None)
+        if entry is None:
+            entry = _entry(message, route, device, self._place(device)[1] or parent(device), "home-assistant", [])
+            entries.append(entry)
+        if all(row.attribute != "online" for row in entry.rows):
+            entry.rows.append(Row(message.received, "online", is_online))
+
+    def _claim_from_message(self, payload: Payload, route: _Route, family: Family, entries: list[Entry]) -> None:
+        parts: list[object] = [unit for _, unit in payload.units if type(unit) is str]
+        for entry in entries:
+            parts.append(entry.device)
+            parts += [row.attribute for row in entry.rows if type(row.value) is not str]
+        if (shape := hash((payload.about, *payload.unsent_units.items(), *parts))) != route.shape:
+            route.shape = shape
+            self._claim(_said(payload, family, entries))
+
+    def _claim_from_table(self, table: Tabled, route: _Route) -> None:
+        for claim in table.claims:
+            device = (route.ruling and route.ruling.device) or claim.device
+            if claim.attribute is None or self._secrecy(claim.attribute) is not None:
+                self._claim([replace(claim, device=self._place(device)[0])])
+
+    def _claim(self, claims: Iterable[Claim]) -> None:
+        self.claims += filter(self._told.is_news, claims)
+
+
+def _said(payload: Payload, family: Family, entries: list[Entry]) -> Iterator[Claim]:
+    """What a message says of its own rows. A unit in it stands above its family's usual one."""
+    units = {id(row): unit for row, unit in payload.units}
+    for entry in entries:
+        if payload.about:
+            yield replace(payload.about, device=entry.device)
+        for attribute, unit in payload.unsent_units.items():
+            yield replace(of_series("message", unit=unit), device=entry.device, attribute=attribute)
+        for row in {row.attribute: row for row in entry.rows if type(row.value) in (int, float)}.values():
+            fixed = (family.meanings and family.meanings.of(row.attribute)) or _NO_MEANING
+            role = None if fixed.role == "measured" else fixed.role
+            claim = of_series("message", fixed.quantity, units.get(id(row), fixed.unit), None, role, fixed.context)
+            yield replace(claim, device=entry.device, attribute=row.attribute)
 
 
 def _levels(topic: str) -> list[str]:
@@ -163,16 +257,9 @@ def _levels(topic: str) -> list[str]:
     return list(map(_shared, topic.split("/")))
 
 
-def _entry(message: Message, device: str, zone: str, family: str, rows: list[Row], is_bound: bool) -> Entry:
+def _entry(message: Message, route: _Route, device: str, zone: str, family: str, rows: list[Row]) -> Entry:
+    is_bound = route.ruling is not None and route.ruling.is_bound
+    size = len(message.payload)
     return Entry(
-        message.received,
-        message.topic,
-        device,
-        zone,
-        family,
-        len(message.payload),
-        rows,
-        message.retain,
-        is_bound,
-        message.record,
+        message.received, route.name, device, zone, family, size, rows, message.retain, is_bound, message.record
     )

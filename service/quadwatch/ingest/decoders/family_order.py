@@ -48,4 +48,4 @@ FAMILIES = (
     plain_json.FAMILY,
 )
 BY_NAME = {family.name: family for family in FAMILIES}
-GENERAL = tuple(family for family in FAMILIES if family.claims is None)  # these know a payload on any topic
+GENERAL = tuple(family for family in FAMILIES if family.owns is None)  # these know a payload on any topic

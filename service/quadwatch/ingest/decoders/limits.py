@@ -1,6 +1,9 @@
 """How much one message may hold. docs/reference/payloads.md lists these; detectors/registry.py caps the series."""
 
 LARGEST_PAYLOAD = 1 << 20
+LARGEST_DOCUMENT = 8 << 20  # of discovery: Zigbee2MQTT describes its whole network in one message
+MAX_DESCRIPTIONS = 20_000
+LONGEST_LABEL = 100  # a longer name in a claim is cut
 DEEPEST = 16
 MAX_FIELDS = 10_000
 LONGEST_TOPIC = 1_024

@@ -13,6 +13,7 @@ class Memory:
 
     def __init__(self, stored: dict[str, bytes]) -> None:
         self.changes: dict[str, bytes | None] = {}
+        self.is_frozen = False  # while it is, nothing is put
         self._stored = dict(stored)
         self._parsed: dict[str, Any] = {}
         self._bytes = sum(len(key) + len(data) for key, data in stored.items())
@@ -26,6 +27,8 @@ class Memory:
         return cast(Kept, self._parsed[key])
 
     def put(self, key: str, value: object) -> None:
+        if self.is_frozen:
+            return
         self._drop(key)
         data = self._stored[key] = self.changes[key] = msgpack.encode(value)
         self._bytes += len(key) + len(data)

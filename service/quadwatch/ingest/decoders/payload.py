@@ -10,23 +10,35 @@ from typing import Any
 import msgspec
 
 from quadwatch.domain.errors import Refused
+from quadwatch.domain.meanings import Claim
 from quadwatch.domain.rows import Message, Row
-from quadwatch.ingest.decoders.limits import DEEPEST, LARGEST_PAYLOAD, LONGEST_NAME, MAX_FIELDS
+from quadwatch.ingest.decoders.descriptions import Availability, Description, FixedMeanings, Path
+from quadwatch.ingest.decoders.limits import (
+    DEEPEST,
+    LARGEST_DOCUMENT,
+    LARGEST_FLOAT,
+    LARGEST_INT,
+    LARGEST_PAYLOAD,
+    LONGEST_NAME,
+    MAX_DESCRIPTIONS,
+    MAX_FIELDS,
+    SMALLEST_INT,
+)
 from quadwatch.ingest.decoders.memory import Memory
 from quadwatch.ingest.decoders.secrets import Secrecy, is_secret, secrecy
 from quadwatch.ingest.decoders.stamps import TIME_KEYS, device_time
-from quadwatch.ingest.decoders.values import BLANK, as_name, from_json
+from quadwatch.ingest.decoders.units import UNIT_ENDINGS, UNIT_KEYS, labelled
+from quadwatch.ingest.decoders.values import BLANK, as_name, from_json, unit_in
 
 Readings = dict[str, list[Row]]  # by device
 Body = dict[str, Any]
 DEVICE_KEYS = ("device", "device_id", "deviceId")
 COMMAND_LEVELS = ("set", "cmd", "command")
-UNIT_KEYS = ("unit", "units", "Unit", "uom", "unit_of_measurement")
 ENVELOPE = frozenset((*TIME_KEYS, *DEVICE_KEYS, *UNIT_KEYS, "msg_id", "msgId", "message_id", "messageId", "seq"))
-UNIT_ENDINGS = ("Unit", "_unit", "_units")
+MAX_UNIT_KEYS = 32  # of one object; each costs a look at all its rows
 _NAMING_KEYS = ("name", "key", "id", "param", "parameter", "setting", "field", "property", "attribute", "type")
 _STRING_OR_NAN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|[-+]?\b(?:nan|inf|infinity)\b', re.IGNORECASE | re.DOTALL)
-_parse_json = msgspec.json.Decoder(float_hook=float).decode  # the hook makes 1e999 infinite, not an error
+_decode_json = msgspec.json.Decoder(float_hook=float).decode  # the hook makes 1e999 infinite, not an error
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +63,9 @@ class Family:
 
     name: str
     decode: Callable[["Payload"], Readings | None]
-    claims: Callable[[Topic], bool] | None = None  # asked once for each topic; None for a family of any topic
+    owns: Callable[[Topic], bool] | None = None  # asked once for each topic; None for a family of any topic
     base: str | None = None  # its usual first level, for which a rule can name another
+    meanings: FixedMeanings | None = None
 
 
 class Payload:
@@ -62,6 +75,14 @@ class Payload:
         self._data, self._fields = message.payload, 0
         self._text: str | None = None  # by hand, since cached_property takes a lock
         self._json: Body | list[Any] | None = None
+        self.sent_topic = message.topic  # with the site's own base, and any command level
+        # What the family finds besides rows:
+        self.units: list[tuple[Row, object]] = []
+        self.unsent_units: dict[str, str] = {}  # by the name of an attribute that has no row
+        self.about: Claim | None = None  # the device that sent it
+        self.descriptions: list[Description] = []  # of what is sent on other topics
+        self.availabilities: list[Availability] = []
+        self.shows_life = False  # even with no rows
 
     @property
     def topic(self) -> str:
@@ -83,13 +104,32 @@ class Payload:
     def json(self) -> Body | list[Any] | None:
         """None for a bare value."""
         if self._json is None and self.text.startswith(("{", "[")):
-            self._json = _parse(self.text)
+            self._json = parse_json(self.text)
         return self._json
 
     @property
     def body(self) -> Body:
         """The JSON object, or an empty one."""
         return self.json if isinstance(self.json, dict) else {}
+
+    def document(self) -> Any:
+        """The JSON of a discovery message, or None. An empty one only withdraws an earlier one, so none is an error."""
+        if len(self._data) > LARGEST_DOCUMENT:
+            raise Refused("too_large", f"{len(self._data)} bytes; a discovery message may have {LARGEST_DOCUMENT}")
+        try:
+            return parse_json(_text(self._data))
+        except Refused:
+            return None
+
+    def describe(self, topic: str, path: Path, claim: Claim, old_topic: str | None = None) -> None:
+        if len(self.descriptions) >= MAX_DESCRIPTIONS:
+            raise Refused("too_many_fields", f"a message may describe {MAX_DESCRIPTIONS} series")
+        self.descriptions.append(Description(topic, path, claim, old_topic))
+
+    def measured_in(self, rows: list[Row], unit: object) -> list[Row]:
+        if unit:
+            self.units += [(row, unit) for row in rows]
+        return rows
 
     def mentions(self, word: bytes) -> bool:
         """A look that cannot refuse the message, for a family that is asked before the topic's own."""
@@ -116,7 +156,9 @@ class Payload:
         body = self.body
         if self.json is None or is_wrapper(body):
             value = self.text if self.json is None else body["value"]
-            return self.availability(value) or ([] if name in ENVELOPE else self.rows(name, value, self.time(body)))
+            if name in ENVELOPE:
+                return self.availability(value)
+            return self.availability(value) or self.rows(name, body or value, self.received)
         return self.rows(name if under is None else under, self.json, self.received)
 
     def rows(self, name: str, node: Any, time: float) -> list[Row]:
@@ -141,11 +183,13 @@ class Payload:
             self.count(not depth)
             if (value := from_json(node)) is not None:
                 found.append(Row(time, name, value, self.kind))
+                if type(node) is str and type(value) in (int, float) and not node[-1].isdigit():
+                    self.measured_in(found[-1:], unit_in(node))
             return
         if depth >= DEEPEST:
             raise _too_deep()
         self.count(len(node))
-        prefix = f"{name}." if name else ""
+        prefix, first = f"{name}." if name else "", len(found)
         if isinstance(node, list):
             for index, child in enumerate(node):
                 if is_named(child):
@@ -153,26 +197,44 @@ class Payload:
                     if secrecy(name) is Secrecy.ALWAYS:
                         own_name = prefix + own_name
                     own_time = self.clock(child.get("t"), self.time(child, time))
-                    self._walk(own_name, child.get("value", child.get("v")), own_time, found, depth + 1)
+                    self._walk_value(own_name, child, own_time, found, depth + 1)
                 else:
                     self._walk(f"{prefix}{index}", child, time, found, depth + 1)
             return
         time = self.time(node, time)
         if "value" in node:
             if name and is_wrapper(node):
-                self._walk(name, node["value"], time, found, depth + 1)
+                self._walk_value(name, node, time, found, depth + 1)
                 return
             if _holds_a_secret(node):
                 node = without(node, "value")
+        unit_keys = []
         for key, child in node.items():
             if key not in ENVELOPE:
-                if not (isinstance(child, str) and key.endswith(UNIT_ENDINGS)):
+                kind = type(child)
+                if (kind is float and -LARGEST_FLOAT <= child <= LARGEST_FLOAT) or (
+                    kind is int and SMALLEST_INT <= child <= LARGEST_INT
+                ):  # the commonest leaf, without a call
+                    found.append(Row(time, prefix + key, child, self.kind))
+                elif kind is str and key.endswith(UNIT_ENDINGS):
+                    unit_keys.append(key)
+                else:
                     self._walk(prefix + key, child, time, found, depth + 1)
-            elif (key in UNIT_KEYS and isinstance(child, dict | list)) or (key == "device" and depth):
+                continue
+            if key in UNIT_KEYS:
+                unit_keys.append(key)
+            if (key in UNIT_KEYS and isinstance(child, dict | list)) or (key == "device" and depth):
                 # Here the word may name a machine. Its numbers are readings; its texts are labels.
                 inner: list[Row] = []
                 self._walk(prefix + key, child, time, inner, depth + 1)
                 found += (row for row in inner if not isinstance(row.value, str))
+        for key in unit_keys[:MAX_UNIT_KEYS]:
+            self.units += labelled(node, key, prefix, found[first:])
+
+    def _walk_value(self, name: str, holder: Body, time: float, found: list[Row], depth: int) -> None:
+        first = len(found)
+        self._walk(name, holder.get("value", holder.get("v")), time, found, depth)
+        self.measured_in(found[first:], next((holder[key] for key in UNIT_KEYS if key in holder), None))
 
 
 def is_wrapper(node: Body) -> bool:
@@ -190,6 +252,11 @@ def part(node: Any, *path: str) -> Body:
     for key in path:
         node = node.get(key) if isinstance(node, dict) else None
     return node if isinstance(node, dict) else {}
+
+
+def objects(node: Any) -> list[Body]:
+    """The objects in a list, or none."""
+    return [item for item in node if isinstance(item, dict)] if isinstance(node, list) else []
 
 
 def without(body: Body, *keys: str) -> Body:
@@ -230,16 +297,16 @@ def _text(data: bytes) -> str:
         raise Refused("binary", "the payload is not UTF-8 text") from None
     if text.startswith('"') and not text.startswith('"['):
         with suppress(msgspec.DecodeError):
-            return str(_parse_json(text)).strip(BLANK)
+            return str(_decode_json(text)).strip(BLANK)
     return text
 
 
-def _parse(text: str) -> Any:
+def parse_json(text: str) -> Any:
     try:
         try:
-            return _parse_json(text)
+            return _decode_json(text)
         except msgspec.DecodeError:
-            return _parse_json(_STRING_OR_NAN.sub(lambda match: match[1] or "null", text))
+            return _decode_json(_STRING_OR_NAN.sub(lambda match: match[1] or "null", text))
     except RecursionError:
         raise _too_deep() from None
     except msgspec.DecodeError as error:

@@ -31,12 +31,13 @@ class Ruling:
         """What a rule says stands above what the payload claims."""
         ruled: Readings = {}
         for device, rows in readings.items():
+            ruled.setdefault(self.device or device, [])
             for row in rows:
                 if self.device and family in ("scalar", "json"):
                     row.attribute = self._attribute(row.attribute, device, topic.levels)
                 row.principal = self.principal or row.principal
                 if not any(ignored.match(row.attribute) for ignored in self.ignored_attributes):
-                    ruled.setdefault(self.device or device, []).append(row)
+                    ruled[self.device or device].append(row)
         return ruled
 
     def _attribute(self, name: str, device: str, levels: list[str]) -> str:
@@ -58,14 +59,16 @@ class Rules:
     def __init__(self, settings: DecodingSettings) -> None:
         self._ignored = [pattern.split("/") for pattern in settings.ignore_topics]
         self._rules = [(rule, _levels(rule.topic), globs(rule.ignore_attributes)) for rule in settings.rules]
+        self.used: set[int] = set()  # the places in the settings of the rules that have matched a topic
         self._zones = [(zone, globs(devices)) for zone, devices in settings.zones.items()]
 
     def about(self, levels: list[str]) -> Ruling | None:
         if any(_matches(pattern, levels) for pattern in self._ignored):
             return Ruling(is_ignored=True)
         ruling = None
-        for rule, pattern, ignored in self._rules:
+        for place, (rule, pattern, ignored) in enumerate(self._rules):
             if _matches(pattern, levels):
+                self.used.add(place)
                 ruling = ruling or Ruling()
                 _apply(rule, pattern, levels, ruling)
                 if rule.ignore_attributes:

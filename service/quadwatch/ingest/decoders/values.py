@@ -41,6 +41,13 @@ def from_text(text: str) -> Value | None:
     return _WORDS.get(text.lower(), text)
 
 
+def unit_in(text: str) -> str:
+    """What follows the number in a text that `from_text` reads as one."""
+    text = text.strip(BLANK)
+    match = _NUMBER.fullmatch(text)
+    return text[match.end(1) :].strip(BLANK) if match else ""
+
+
 def from_json(value: object) -> Value | None:
     if isinstance(value, float):
         return value if -LARGEST_FLOAT <= value <= LARGEST_FLOAT else None

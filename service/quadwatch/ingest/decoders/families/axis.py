@@ -6,7 +6,7 @@ from quadwatch.ingest.decoders.values import as_name
 BASE = "axis"
 
 
-def claims(topic: Topic) -> bool:
+def owns(topic: Topic) -> bool:
     return len(topic.levels) > 2 and topic.levels[0] == BASE and topic.levels[2] == "event"
 
 
@@ -22,4 +22,4 @@ def decode(payload: Payload) -> Readings | None:
     return {serial: [row for key, value in data.items() for row in payload.rows(f"{event}.{key}", value, time)]}
 
 
-FAMILY = Family("axis", decode, claims, BASE)
+FAMILY = Family("axis", decode, owns, BASE)

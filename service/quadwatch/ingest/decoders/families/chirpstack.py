@@ -1,12 +1,14 @@
 """ChirpStack: `application/<application>/device/<eui>/event/<type>`."""
 
-from quadwatch.ingest.decoders.payload import Family, Payload, Readings, Topic, part
+from quadwatch.ingest.decoders.descriptions import of_device
+from quadwatch.ingest.decoders.families.lorawan import device_name
+from quadwatch.ingest.decoders.payload import Body, Family, Payload, Readings, Topic, parse_json, part
 from quadwatch.ingest.decoders.values import as_name
 
 BASE = "application"
 
 
-def claims(topic: Topic) -> bool:
+def owns(topic: Topic) -> bool:
     levels = topic.levels
     return len(levels) == 6 and levels[0] == BASE and levels[2] == "device" and levels[4] in ("event", "command")
 
@@ -14,10 +16,21 @@ def claims(topic: Topic) -> bool:
 def decode(payload: Payload) -> Readings:
     if payload.levels[4:] != ["event", "up"]:
         return {}
-    body = payload.body
-    # Version 3 has the name at the top.
-    name = as_name(part(body, "deviceInfo").get("deviceName")) or as_name(body.get("deviceName"))
-    return {name or payload.levels[3]: payload.fields(part(body, "object"), payload.time(body))}
+    body, (_, application, _, eui, *_) = payload.body, payload.levels
+    info = part(body, "deviceInfo") or body  # version 3 has it all at the top
+    name, title = as_name(info.get("deviceName")) or eui, as_name(info.get("applicationName")) or application
+    if tags := {key.lower(): value for key, value in part(info, "tags").items()}:
+        building, room = tags.get("building"), tags.get("room", tags.get("area", tags.get("location")))
+        payload.about = of_device("discovery", tags.get("name"), building, room)
+    payload.shows_life = bool(body)
+    rows = payload.fields(part(body, "object") or _object_in_text(body), payload.time(body))
+    return {device_name(payload, name, application, title, eui): rows}
 
 
-FAMILY = Family("chirpstack", decode, claims, BASE)
+def _object_in_text(body: Body) -> Body:
+    """Version 3 sends it so, unless it is set to its older format."""
+    text = body.get("objectJSON")
+    return part(parse_json(text)) if isinstance(text, str) and text.strip() else {}
+
+
+FAMILY = Family("chirpstack", decode, owns, BASE)

@@ -25,7 +25,7 @@ def _is_chatter(levels: list[str]) -> bool:
     return (len(levels) > 1 and levels[-1] == "debug") or levels[:2] in (["esphome", "discover"], ["esphome", "ping"])
 
 
-def claims(topic: Topic) -> bool:
+def owns(topic: Topic) -> bool:
     return _is_chatter(topic.levels) or (topic.command in (None, "command") and bool(_entity(topic.levels, topic.kind)))
 
 
@@ -36,4 +36,4 @@ def decode(payload: Payload) -> Readings:
     return {device: payload.whole(name)}
 
 
-FAMILY = Family("esphome", decode, claims)
+FAMILY = Family("esphome", decode, owns)

@@ -5,7 +5,7 @@ from quadwatch.ingest.decoders.payload import Family, Payload, Readings, Topic, 
 from quadwatch.ingest.decoders.values import as_name, from_text
 
 
-def claims(topic: Topic) -> bool:
+def owns(topic: Topic) -> bool:
     return topic.is_forced or (len(topic.levels) > 1 and topic.levels[-1] == "feedback")
 
 
@@ -31,4 +31,4 @@ def decode(payload: Payload) -> Readings | None:
     return {payload.topic.removesuffix("/feedback"): rows}
 
 
-FAMILY = Family("feedback", decode, claims)
+FAMILY = Family("feedback", decode, owns)

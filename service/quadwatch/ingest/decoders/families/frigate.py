@@ -7,7 +7,7 @@ BASE = "frigate"
 _NOT_READINGS = ("id", "camera", "path_data", "thumbnail")
 
 
-def claims(topic: Topic) -> bool:
+def owns(topic: Topic) -> bool:
     return len(topic.levels) > 1 and topic.levels[0] == BASE and topic.levels[1:] != ["available"]
 
 
@@ -23,4 +23,4 @@ def decode(payload: Payload) -> Readings:
     return {camera: payload.whole(".".join(path).removesuffix(".state"))}
 
 
-FAMILY = Family("frigate", decode, claims, BASE)
+FAMILY = Family("frigate", decode, owns, BASE)

@@ -7,7 +7,7 @@ BASE = "rtl_433"
 _NAME = ("model", "channel", "id")
 
 
-def claims(topic: Topic) -> bool:
+def owns(topic: Topic) -> bool:
     return len(topic.levels) > 1 and topic.levels[0] == BASE
 
 
@@ -21,4 +21,4 @@ def decode(payload: Payload) -> Readings | None:
     return {device: payload.rows("", without(payload.body, *_NAME, "mic"), payload.received)}
 
 
-FAMILY = Family("rtl_433", decode, claims, BASE)
+FAMILY = Family("rtl_433", decode, owns, BASE)

@@ -7,7 +7,7 @@ from quadwatch.ingest.decoders.payload import Body, Family, Payload, Readings
 from quadwatch.ingest.decoders.values import as_name, from_json
 
 RELATIVE_BELOW = 2**28
-_BASES = ("bn", "bt", "bv", "bs")
+_BASES = ("bn", "bt", "bv", "bs", "bu")
 _VALUES = ("v", "vb", "vs", "s", "vd")
 
 
@@ -29,7 +29,9 @@ def decode(payload: Payload) -> Readings | None:
         name = as_name(record.get("n")) or "value"
         value = _value(record, base)
         total = None if from_json(record.get("s")) is None else _sum(base.get("bs"), record["s"])
-        rows = payload.rows(name, value, time) + payload.rows(name if value is None else f"{name}.sum", total, time)
+        rows = payload.measured_in(payload.rows(name, value, time), record.get("u", base.get("bu")))
+        # A sum is in the unit times seconds, so it gets none.
+        rows += payload.rows(name if value is None else f"{name}.sum", total, time)
         readings.setdefault(device, []).extend(rows)
     return readings
 

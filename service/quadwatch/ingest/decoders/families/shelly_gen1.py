@@ -1,11 +1,12 @@
 """First-generation Shelly: `shellies/<id>/<path>`."""
 
+from quadwatch.ingest.decoders.families.shelly_meanings import GEN1
 from quadwatch.ingest.decoders.payload import Family, Payload, Readings, Topic
 
 BASE = "shellies"
 
 
-def claims(topic: Topic) -> bool:
+def owns(topic: Topic) -> bool:
     return topic.levels[0] == BASE
 
 
@@ -18,4 +19,4 @@ def decode(payload: Payload) -> Readings:
     return {device: payload.whole(".".join(path))}
 
 
-FAMILY = Family("shelly-gen1", decode, claims, BASE)
+FAMILY = Family("shelly-gen1", decode, owns, BASE, GEN1)

@@ -3,6 +3,7 @@
 import re
 
 from quadwatch.domain.rows import Row
+from quadwatch.ingest.decoders.families.shelly_meanings import GEN2
 from quadwatch.ingest.decoders.payload import Body, Family, Payload, Readings, Topic, part, signed, without
 from quadwatch.ingest.decoders.values import as_name
 
@@ -11,7 +12,7 @@ _NOT_READINGS = (".id", ".minute_ts", ".unixtime", ".last_sync_ts", ".timer_star
 _QUESTIONS = ("get", "list", "check")
 
 
-def claims(topic: Topic) -> bool:
+def owns(topic: Topic) -> bool:
     levels = topic.levels
     is_component = len(levels) > 2 and levels[-2] in ("status", "command") and _COMPONENT.fullmatch(levels[-1])
     return bool(is_component) or (len(levels) > 1 and levels[-1] == "rpc")
@@ -58,4 +59,4 @@ def _request(payload: Payload, method: str, params: Body) -> list[Row]:
     return payload.rows(f"{name}.method", action, payload.received)
 
 
-FAMILY = Family("shelly-gen2", decode, claims)
+FAMILY = Family("shelly-gen2", decode, owns, meanings=GEN2)

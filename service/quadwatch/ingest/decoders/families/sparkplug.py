@@ -16,15 +16,18 @@ BASE = "spBv1.0"
 TYPES = tuple(scope + kind for scope in "ND" for kind in ("BIRTH", "DEATH", "DATA", "CMD"))
 _SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by data type
 _DATE_TIME = 13
+_UNIT_PROPERTIES = (b"engunit", b"engunits", b"unit", b"units")
+MAX_DEVICES = 2_000  # of one node, that its death takes offline
 
 
 class Birth(Struct, array_like=True):
     session: int = 0  # counts the node's births; each makes its devices' earlier births void
     names: dict[int, str] = {}
     types: dict[str, int] = {}
+    bd_seq: int | None = None  # a node's death names the birth that it ends by this number
 
 
-def claims(topic: Topic) -> bool:
+def owns(topic: Topic) -> bool:
     return topic.levels[0] == BASE
 
 
@@ -36,18 +39,47 @@ def decode(payload: Payload) -> Readings:
     if len(device) > LONGEST_NAME:
         raise long_name()
     time = payload.clock(message.timestamp)
-    if kind.endswith("DEATH"):
+    if kind == "DDEATH":
         return {device: payload.online(False, time)}
     of_node = payload.memory.get(f"sparkplug {group}/{node}", Birth) or Birth()
+    if kind == "NDEATH":
+        return _death(payload, device, of_node.bd_seq, _bd_seq(message))
     if kind.endswith("BIRTH"):
-        birth = Birth(of_node.session + (not below))
+        birth = Birth(of_node.session + (not below), bd_seq=_bd_seq(message))
         rows = payload.online(True, time) + _rows(payload, message, time, birth, is_birth=True)
         payload.memory.put(f"sparkplug {device}", birth)
+        _note_birth(payload, f"{group}/{node}", device)
         return {device: rows}
     if kind.endswith("CMD"):
         payload.kind = "command"
     known = payload.memory.get(f"sparkplug {device}", Birth)
     return {device: _rows(payload, message, time, known if known and known.session == of_node.session else Birth())}
+
+
+def _bd_seq(message: Any) -> int | None:
+    return next((metric.long_value or metric.int_value for metric in message.metrics if metric.name == b"bdSeq"), None)
+
+
+def _note_birth(payload: Payload, node: str, device: str) -> None:
+    key = f"sparkplug-devices {node}"
+    born = payload.memory.get(key, list[str]) or []
+    if device == node and born:
+        payload.memory.put(key, [])
+    elif device != node and device not in born and len(born) < MAX_DEVICES:
+        payload.memory.put(key, [*born, device])
+
+
+def _death(payload: Payload, node: str, born_as: int | None, dies_as: int | None) -> Readings:
+    """It is a last will: written at connect time, and sent late if the node has connected again meanwhile."""
+    if born_as is not None and dies_as is not None and born_as != dies_as:
+        return {}
+    devices = payload.memory.get(f"sparkplug-devices {node}", list[str]) or []
+    return {name: payload.online(False) for name in (node, *devices)}
+
+
+def _unit(properties: Any) -> str | None:
+    pairs = zip(properties.keys, properties.values, strict=False)
+    return next((value.text.decode(errors="replace") for key, value in pairs if key.lower() in _UNIT_PROPERTIES), None)
 
 
 def _rows(payload: Payload, message: Any, time: float, birth: Birth, is_birth: bool = False) -> list[Row]:
@@ -56,7 +88,14 @@ def _rows(payload: Payload, message: Any, time: float, birth: Birth, is_birth: b
         is_any_named = True
         is_reading = not metric.is_null and name != "bdSeq" and not name.startswith("Node Control/")
         value = _value(metric, metric.datatype or birth.types.get(name, 0)) if is_reading else None
-        rows += payload.rows(name, value, payload.clock(metric.timestamp, time))
+        stamp = metric.timestamp
+        own = payload.rows(name, value, payload.clock(stamp, time) if stamp and stamp != message.timestamp else time)
+        if metric.HasField("properties") and (unit := _unit(metric.properties)):
+            if own:
+                payload.measured_in(own, unit)
+            else:  # a birth may have no value for it yet
+                payload.unsent_units[name] = unit
+        rows += own
     if message.metrics and not is_any_named and not is_birth:
         raise Refused("unknown_alias", "the metrics have only aliases, and no birth has named them")
     return rows
@@ -106,4 +145,4 @@ def _shortest(value: float) -> float:
     return short if abs(short) < 1e38 and struct.pack("f", short) == struct.pack("f", value) else value
 
 
-FAMILY = Family("sparkplug-b", decode, claims, BASE)
+FAMILY = Family("sparkplug-b", decode, owns, BASE)

@@ -1,4 +1,4 @@
-"""The fields of Sparkplug B's protobuf schema that hold readings. The runtime skips the others."""
+"""The fields of Sparkplug B's protobuf schema that hold readings and their units. The runtime skips the others."""
 
 from functools import cache
 from typing import Any
@@ -9,12 +9,15 @@ from quadwatch.domain.errors import Refused
 _SCHEMA = {
     "Payload": ((1, "timestamp", "uint64"), (2, "metrics", "Metric")),
     "Template": ((2, "metrics", "Metric"), (5, "is_definition", "bool")),
+    "Properties": ((1, "keys", "bytes"), (2, "values", "Property")),
+    "Property": ((8, "text", "bytes"),),
     "Metric": (
         (1, "name", "bytes"),
         (2, "alias", "uint64"),
         (3, "timestamp", "uint64"),
         (4, "datatype", "uint32"),
         (7, "is_null", "bool"),
+        (9, "properties", "Properties"),
         (10, "int_value", "uint32"),
         (11, "long_value", "uint64"),
         (12, "float_value", "float"),
@@ -44,7 +47,7 @@ def _payload_class() -> Any:
     for message_name, fields in _SCHEMA.items():
         message = file.message_type.add(name=message_name)
         for number, name, kind in fields:
-            label = kinds.LABEL_REPEATED if name == "metrics" else kinds.LABEL_OPTIONAL
+            label = kinds.LABEL_REPEATED if name in ("metrics", "keys", "values") else kinds.LABEL_OPTIONAL
             field = message.field.add(name=name, number=number, label=label)
             if kind in _SCHEMA:
                 field.type, field.type_name = kinds.TYPE_MESSAGE, f".{kind}"

@@ -1,12 +1,13 @@
 """The Things Stack: `v3/<application>/devices/<id>/up`."""
 
+from quadwatch.ingest.decoders.families.lorawan import device_name
 from quadwatch.ingest.decoders.payload import Family, Payload, Readings, Topic, part
 from quadwatch.ingest.decoders.values import as_name
 
 BASE = "v3"
 
 
-def claims(topic: Topic) -> bool:
+def owns(topic: Topic) -> bool:
     return len(topic.levels) > 4 and topic.levels[0] == BASE and topic.levels[2] == "devices"
 
 
@@ -14,9 +15,12 @@ def decode(payload: Payload) -> Readings:
     if payload.levels[4:] != ["up"]:
         return {}
     uplink = part(payload.body, "uplink_message")
-    device = as_name(part(payload.body, "end_device_ids").get("device_id")) or payload.levels[3]
-    time = payload.clock(payload.body.get("received_at"), payload.clock(uplink.get("received_at")))
+    ids, application = part(payload.body, "end_device_ids"), payload.levels[1]
+    name = as_name(ids.get("device_id")) or payload.levels[3]
+    device = device_name(payload, name, application, application.partition("@")[0], as_name(ids.get("dev_eui")))
+    payload.shows_life = bool(uplink)
+    time = payload.clock(payload.body.get("received_at") or uplink.get("received_at"))
     return {device: payload.fields(part(uplink, "decoded_payload"), time)}
 
 
-FAMILY = Family("things-stack", decode, claims, BASE)
+FAMILY = Family("things-stack", decode, owns, BASE)

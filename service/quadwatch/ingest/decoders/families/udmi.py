@@ -1,4 +1,7 @@
-"""UDMI: `.../devices/<id>/events/pointset`, and set points in `.../devices/<id>/config`."""
+"""UDMI: `.../devices/<id>/events/pointset`, and set points in `.../devices/<id>/config`.
+
+On a site's own broker, the topics begin with `/r/<registry>/d/<id>`.
+"""
 
 from quadwatch.domain.rows import Row
 from quadwatch.ingest.decoders.payload import Body, Family, Payload, Readings, Topic, part
@@ -8,12 +11,14 @@ _CHANNELS = ("events", "config", "state")
 
 def _address(levels: list[str]) -> tuple[str, list[str]] | None:
     for at in (len(levels) - 3, len(levels) - 4):
-        if at >= 0 and levels[at] == "devices" and levels[at + 2] in _CHANNELS:
+        if at < 0 or levels[at + 2] not in _CHANNELS:
+            continue
+        if levels[at] == "devices" or (at >= 2 and (levels[at - 2], levels[at]) == ("r", "d")):
             return levels[at + 1], levels[at + 2 :]
     return None
 
 
-def claims(topic: Topic) -> bool:
+def owns(topic: Topic) -> bool:
     return _address(topic.levels) is not None
 
 
@@ -33,4 +38,4 @@ def _points(payload: Payload, points: Body, key: str) -> list[Row]:
     return [row for name, point in points.items() for row in payload.rows(name, part(point).get(key), time)]
 
 
-FAMILY = Family("udmi", decode, claims)
+FAMILY = Family("udmi", decode, owns)

@@ -1,18 +1,39 @@
 """Zigbee2MQTT: `zigbee2mqtt/<name>`, where the name may have several levels."""
 
+from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.rows import Row
+from quadwatch.ingest.decoders.descriptions import FixedMeanings
+from quadwatch.ingest.decoders.families import zigbee2mqtt_bridge
 from quadwatch.ingest.decoders.payload import Family, Payload, Readings, Topic, without
 
 BASE = "zigbee2mqtt"
+# Not `voltage`, which is a battery's in mV or the mains' in V: only the bridge's list of devices tells.
+_MEANINGS = FixedMeanings(
+    {
+        "^(?:local_)?temperature": Meaning("temperature", "°C"),
+        "^device_temperature": Meaning("temperature", "°C", "device"),
+        "^(?:current|occupied|unoccupied)_(?:heating|cooling)_setpoint": Meaning("temperature", "°C", role="set_point"),
+        "^humidity": Meaning("humidity", "%"),
+        "^pressure": Meaning("atmospheric_pressure", "hPa"),
+        "^co2": Meaning("carbon_dioxide", "ppm"),
+        "^pm25": Meaning("pm25", "µg/m³"),
+        "^illuminance_lux": Meaning("illuminance", "lx"),
+        "^battery": Meaning("battery", "%"),
+        "^power": Meaning("power", "W"),
+        "^current": Meaning("current", "A"),
+        "^energy": Meaning("energy", "kWh"),
+    }
+)
 
 
-def claims(topic: Topic) -> bool:
+def owns(topic: Topic) -> bool:
     return len(topic.levels) > 1 and topic.levels[0] == BASE
 
 
 def decode(payload: Payload) -> Readings:
     levels = payload.levels[1:]
     if levels[0] == "bridge":
+        zigbee2mqtt_bridge.read(payload, levels[1:])
         return {f"{BASE}/bridge": _availability(payload)} if levels == ["bridge", "state"] else {}
     if len(levels) > 1 and "get" in levels[1:][-2:]:
         return {}
@@ -33,4 +54,4 @@ def _availability(payload: Payload) -> list[Row]:
     return payload.availability(payload.body.get("state", payload.text))
 
 
-FAMILY = Family("zigbee2mqtt", decode, claims, BASE)
+FAMILY = Family("zigbee2mqtt", decode, owns, BASE, _MEANINGS)
