@@ -1,7 +1,8 @@
 """What a table's cell holds, and how text is kept from turning into something else in a spreadsheet."""
 
 import re
-from functools import cached_property
+import unicodedata
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from quadwatch.domain.errors import QuadwatchError
@@ -15,11 +16,20 @@ _MISSING |= {"-", "--", "?", "\N{EN DASH}", "\N{EM DASH}"}
 _FULL_WIDTH = {code + 0xFEE0: code for code in b"0123456789+-.,"}
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.(?:[0-9]{1,2}|[0-9]{4,}))?")
+_THREE_DECIMALS = re.compile(r"-?(?:0|[1-9][0-9]{0,14})\.[0-9]{3}")
 _EITHER = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([.,'\u2019\s])(?:[0-9]{2,3}\1)*[0-9]{3}(?:(?!\1)([.,])[0-9]+)?")
 _ADDRESS = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|1?\d?\d)")
 _DECIMAL = re.compile(r"[0-9]*([.,])[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+")
-_SIGNED = re.compile(rf"([-+\u2212\u2013(]?)([0-9.,][0-9.,'\u2019\s]*?(?:[eE][-+]?[0-9]+)?)([-)]?)\s*(?:{UNIT})?")
+_SIGNED = re.compile(rf"([-+\u2212\u2013(]?)([0-9.,][0-9.,'\u2019\s]*?(?:[eE][-+]?[0-9]+)?)([-)]?)\s*({UNIT})?")
+_AFTER_NUMBER = re.compile(r"[0-9][)\-]?\s*([^-+0-9.,'\u2019\s)][^{]*?)\s*(?:\{.*)?$")
+# Niagara writes a point's status in braces, in a column of its own or after the value.
+FLAGS = re.compile(
+    r"\{ ?((?:ok|null|fault|down|stale|disabled|alarm|unackedAlarm|overridden|start|hidden|modified"
+    r"|interpolated|outOfOrder|[, ])*)\}(?: @ \w+)?$"
+)
+_INVALID = re.compile(r"null|fault|down|stale|disabled|hidden|^bad|^invalid", re.IGNORECASE)
+_ODD_SPACES = dict.fromkeys(map(ord, "\xa0\u2007\u2009\u202f"), " ") | dict.fromkeys(map(ord, "\u200b\u200e\ufeff"), "")
 
 
 class Cells:
@@ -27,10 +37,17 @@ class Cells:
 
     def __init__(self, sheet: Sheet, decimal: str | None = None) -> None:
         self._sheet, self._given = sheet, decimal
+        self._has_points = False  # once known, it spares such numbers the long way
 
     def value(self, text: str, line: int) -> Value | None:
         if match := _PLAIN.fullmatch(text):
             return float(text) if match[1] else int(text)
+        if self._has_points and _THREE_DECIMALS.fullmatch(text):
+            return float(text)
+        if "{" in text and (flags := FLAGS.search(text[-80:])):
+            if is_invalid(flags[0]):
+                return None
+            text = text.removesuffix(flags[0]).rstrip() or text
         if parts := _number_parts(text):
             sign, digits = parts
             if _EITHER.fullmatch(digits):
@@ -40,6 +57,7 @@ class Cells:
                         f"{self._sheet.source.name}, line {line}: {text} may have a decimal mark or a thousands "
                         "separator; give --decimal point or --decimal comma"
                     )
+                self._has_points = mark != ","
                 return _number(sign, digits, mark or ".")
             if _GROUPED.fullmatch(digits) or _mark_of(digits):
                 return _number(sign, digits, _mark_of(digits))
@@ -56,6 +74,26 @@ class Cells:
         numbers = (_number_parts(cell) for _, cells in self._sheet.rows() for cell in cells)
         marks = list(islice(filter(None, (_mark_of(parts[1]) for parts in numbers if parts)), VOTES))
         return max(".,", key=marks.count) if marks else None
+
+
+def unit_of(text: str) -> str:
+    """Of a cell that holds a number."""
+    if match := _SIGNED.fullmatch(text) if len(text) < 60 else None:
+        return match[4] or ""
+    return match[1] if (match := _AFTER_NUMBER.search(text[:80])) and text.isprintable() else ""
+
+
+@lru_cache(256)
+def is_invalid(quality: str) -> bool:
+    """Whether a status, as Niagara or OPC gives it, says that its value is no reading."""
+    return _INVALID.search(quality) is not None
+
+
+def as_name(text: str) -> str:
+    """Names that look the same are the same."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_ODD_SPACES)).strip()
+    return unguard(text)
 
 
 def _number_parts(text: str) -> tuple[str, str] | None:

@@ -3,19 +3,34 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from quadwatch.domain.errors import QuadwatchError, UsageError
-from quadwatch.ingest.recordings.sheet import TIME_NAMES, Sheet, plain
+from quadwatch.ingest.decoders.values import from_text
+from quadwatch.ingest.recordings.cells import FLAGS
+from quadwatch.ingest.recordings.scales import is_unit
+from quadwatch.ingest.recordings.sheet import TIME_NAMES, NoTable, Sheet, plain
+from quadwatch.ingest.recordings.tags import telling_columns
 
 _DEVICE = ("device", "deviceid", "devicename", "entityid")
 MANY_ROWS = 20
 _PLACE = ("site", "building", "floor", "zone", "room", "location")
-_SOURCE = ("id", "source", "host", "node", "station", "meter")
+_SOURCE = ("id", "source", "host", "node", "station", "meter", "tags")
 _NUMBERED = ("site", "building", "room", "node", "station", "sensorid")  # never the heading of a reading
 _SENSOR = ("sensor", "sensorid", "sensorname", "name", "tag", "point", "series")
 _ATTRIBUTE = ("attribute", "property", "field", "metric", "measurement", "variable", "parameter", "quantity", "key")
 _VALUE = ("value", "reading", "val", "state")
-_NOT_READINGS = ("id", "index", "unnamed0", "unit", "units", "seq", "msgid")
+_NOT_READINGS = ("id", "index", "unnamed0", "indexlevel0", "seq", "msgid", "accountnumber", "accountno", "account")
+_UNIT = ("unit", "units", "uom", "unitofmeasure", "unitofmeasurement", "einheit", "eenheid", "enhet", "unité", "unidad")
+_SERIAL = re.compile(
+    r"(?:meter|logger|sensor|station|device|node|zähler)(?:serial)?(?:number|nummer|num|no|nr|id|serial)"
+    r"|serial(?:number|no)?|seriennummer|mpan|mprn|nmi|ean|deveui"
+)
+_COUNTER = re.compile(
+    r"(?:entry|row|record|rec|sample|line|scan|sequence|seq|s|lfd)?(?:id|number|num|no|nr|index|idx)?"
+)
+_OTHER_TIME = re.compile(r"(?:interval|period)?(?:end|stop)(?:time|date)?|to")
+_OPC_QUALITY = re.compile(r"^(?:good|bad|uncertain|valid|invalid)", re.IGNORECASE)
 _DATE = re.compile(
     r"\d{1,4}([-/.])\d\d?\1\d{2,4}(?!\d)|[A-Za-z]{3,9}\.?[- ]\d.*\d\d|\d[- .]+[A-Za-z]{3,9}\.?[- ,]+\d\d"
 )
@@ -84,6 +99,10 @@ class Columns:
             self.device += self._take_names(*_SENSOR)
         self.principal = self._take("principal")
         self.activity, self.message = (self._take(name) if is_long else None for name in ("activity", "message"))
+        self.quality = self._quality(values)
+        self._drop_counters()
+        self._take_tags(is_named=bool(device or hints.device))
+        self.unit = self._take(*_UNIT)
         self.values = values or (self._wide() if self.attribute is None else self._list(self._take(*_VALUE)))
         if self.payload is None and not self.values:
             raise self._unclear("no column of values", "--value-column")
@@ -106,8 +125,7 @@ class Columns:
     def _take_names(self, *names: str) -> list[int]:
         """The columns with these headings that hold names, and not readings or row numbers."""
         columns = [at for name in names for at, free in self._free.items() if free == name and self._holds_names(at)]
-        for column in columns:
-            del self._free[column]
+        self._drop(columns)
         return columns
 
     def _holds_names(self, column: int) -> bool:
@@ -122,11 +140,66 @@ class Columns:
     def _device(self) -> list[int]:
         """A device column alone, unless its names come back in other places."""
         named = self._take(*_DEVICE, "topic")
+        serials = [at for at, name in self._free.items() if _SERIAL.fullmatch(name) and name not in _SENSOR]
+        self._drop(serials)
         if named is None:
-            return self._take_names(*_PLACE, *_SOURCE)
+            return self._take_names(*_PLACE, *_SOURCE) + serials[:1]
         places = self._take_names(*_PLACE)
         pairs = {tuple(row[at] for at in (named, *places)) for row in self._sheet.sample}
         return [*places, named] if len(pairs) > len({pair[0] for pair in pairs}) else [named]
+
+    def _take_tags(self, is_named: bool) -> None:
+        """Columns of the site's own that name the device. `is_named`: the user has said what does."""
+        sheet, known = self._sheet, self._sheet.source.tags
+        tags = [at for at in self._free if sheet.header[at] in known]
+        if is_named:
+            telling = []
+        elif known:
+            telling = [at for at in tags if known[sheet.header[at]] or not self.device]
+        else:
+            key = [*self.time, *self.device, *self._list(self.attribute)]
+            words = [at for at, name in self._free.items() if name not in (*_VALUE, "risk") and self._holds_words(at)]
+            telling = telling_columns(sheet, key, words if len(words) < len(self._free) else [])
+        self.device += telling
+        self._drop(tags or telling)
+
+    def _holds_words(self, column: int) -> bool:
+        cells = {row[column] for row in self._sheet.sample} - {""}
+        is_figure = column in self._sheet.figures
+        return bool(cells) and not is_figure and all(type(from_text(c)) is str and not is_unit(c) for c in cells)
+
+    def _quality(self, given: list[int]) -> list[int]:
+        """The columns that say whether a row's one value can be trusted."""
+        found = [
+            at
+            for at, name in self._free.items()
+            if _mostly(self._sheet, at, FLAGS, whole=True)
+            or (name in ("quality", "statuscode") and _mostly(self._sheet, at, _OPC_QUALITY))
+        ]
+        if not self._is_long and len([at for at in (*self._free, *given) if at in self._sheet.figures]) > 1:
+            return []
+        self._drop(found)
+        return found
+
+    def _drop_counters(self) -> None:
+        """A column that numbers the rows is no sensor. Its name or its place before the time must say so too."""
+
+        def counts_rows(column: int) -> bool:
+            cells = [row[column] for row in self._sheet.sample]
+            if not all(cell.isdecimal() and len(cell) < 20 for cell in cells):
+                return False
+            steps = {int(later) - int(earlier) for earlier, later in pairwise(cells)}
+            if self._sheet.header[column] and _COUNTER.fullmatch(
+                re.sub(r"[\W_]", "", self._sheet.header[column].lower())
+            ):
+                return all(0 < step <= MANY_ROWS for step in steps) or steps == {-1}
+            return column < min(self.time) and steps == {1}
+
+        self._drop([at for at, name in self._free.items() if name not in _VALUE and counts_rows(at)])
+
+    def _drop(self, columns: list[int]) -> None:
+        for column in columns:
+            del self._free[column]
 
     @staticmethod
     def _list(column: int | None) -> list[int]:
@@ -150,15 +223,15 @@ class Columns:
         found = whole[:1] or (days[:1] + clocks[:1] if days else epochs[:1] or named[:1])
         if not found:
             raise self._unclear("no column of times", "--time-column")
-        for column in {*found, *named, *whole}:
-            del self._free[column]
+        ends = [at for at in (*dates, *clocks) if _OTHER_TIME.fullmatch(self._free[at])]
+        self._drop([*{*found, *named, *whole, *ends}])
         return found
 
     def _wide(self) -> list[int]:
         header = self._sheet.header
         if not self._sheet.has_header:
             return list(self._free)
-        columns = [at for at, name in self._free.items() if header[at] and name not in _NOT_READINGS]
+        columns = [at for at, name in self._free.items() if header[at] and name not in (*_NOT_READINGS, *_UNIT)]
         names = [header[at] for at in columns]
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
@@ -170,4 +243,4 @@ class Columns:
 
     def _unclear(self, what: str, flag: str) -> QuadwatchError:
         sheet = self._sheet
-        return QuadwatchError(f"{sheet.source.name}: found {what} among {_listing(sheet.header)}; name it with {flag}")
+        return NoTable(f"{sheet.source.name}: found {what} among {_listing(sheet.header)}; name it with {flag}")

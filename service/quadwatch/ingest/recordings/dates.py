@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.times import DAY
 from quadwatch.ingest.decoders.stamps import epoch
+from quadwatch.ingest.recordings.headings import date_order_in, named_zone, zone_in
 from quadwatch.ingest.recordings.sheet import Sheet
 
 _DAY_AND_MONTH = re.compile(r"(?:[A-Za-z]+,? )?(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)\.?")
@@ -21,7 +22,10 @@ class Dates:
     """Reads one file's times, in the order of its rows. `order` is dmy, mdy or ymd, if the user gave it."""
 
     def __init__(self, sheet: Sheet, columns: list[int], tz: tzinfo, order: str | None) -> None:
-        self._sheet, self._columns, self._tz, self._given = sheet, columns, tz, order
+        self._sheet, self._columns, self._given = sheet, columns, order
+        headings = " ".join(row[at] for row in (sheet.header, *sheet.notes) for at in columns)
+        self._tz = zone_in(f"{headings} {sheet.remark('time ?zone|tz')}", tz, sheet.source.name) or tz
+        self._stated_order = date_order_in(f"{headings} {sheet.remark('date format')}")
         self._readings = lru_cache(64)(self._find_readings)
         self._last, self._is_descending = 0.0, False
         self._repeated: dict[Hashable, tuple[float, bool]] = {}
@@ -86,19 +90,13 @@ class Dates:
     def _named_zone(self, name: str | None, offset: int | None) -> tzinfo | None:
         if offset is not None:
             return timezone(timedelta(seconds=offset))
-        if name is None:
-            return None
-        for month in (1, 7):
-            local = datetime(2025, month, 1, tzinfo=self._tz)
-            if local.tzname() == name:
-                return timezone(local.utcoffset() or timedelta())
-        raise QuadwatchError(f"{self._sheet.source.name} has times in {name}; give a --timezone that uses that name")
+        return None if name is None else named_zone(name, self._tz, self._sheet.source.name)[1]
 
     @cached_property
     def _order(self) -> str:
-        """Any day past the 12th settles it for the file. Dates with dots have the day first everywhere."""
-        if self._given:
-            return self._given
+        """Any day past the 12th settles it, and otherwise the heading. Dates with dots have the day first."""
+        if self._given or self._stated_order == "ymd":
+            return self._given or "ymd"
         example, votes = None, {"dmy": 0, "mdy": 0}
         for line, cells in self._sheet.rows():
             if match := _DAY_AND_MONTH.match(self.text(cells).removeprefix("'")):
@@ -108,6 +106,8 @@ class Dates:
                 example = example or ((line, match[0]) if first != second and match[2] != "." else None)
                 if max(votes.values()) >= 100:
                     break
+        if self._stated_order and votes["dmy"] == votes["mdy"]:
+            return self._stated_order
         if example and votes["dmy"] == votes["mdy"]:
             raise QuadwatchError(
                 f"{self._sheet.source.name}, line {example[0]}: {example[1]} may have the day or the month first; "

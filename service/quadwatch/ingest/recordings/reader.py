@@ -11,16 +11,22 @@ from datetime import tzinfo
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryFile
 
-from quadwatch.domain.errors import QuadwatchError
+from quadwatch.domain.errors import QuadwatchError, UsageError
+from quadwatch.domain.meanings import Claim
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.domain.times import DAY, iso
 from quadwatch.ingest.decoders.decoder import Tabled
 from quadwatch.ingest.decoders.limits import LONGEST_TOPIC
-from quadwatch.ingest.recordings import csv_rows, json_lines, mosquitto_text
+from quadwatch.ingest.decoders.secrets import masked_topic
+from quadwatch.ingest.recordings import json_lines, mosquitto_text
 from quadwatch.ingest.recordings.columns import Hints
+from quadwatch.ingest.recordings.converted import Converter, converter
+from quadwatch.ingest.recordings.csv_rows import TableReader
 from quadwatch.ingest.recordings.ordering import Sorter
 from quadwatch.ingest.recordings.outlying_days import outlying_days
 from quadwatch.ingest.recordings.record import BAD_RECORD, LATEST, Record, utf8
+from quadwatch.ingest.recordings.scales import Units
+from quadwatch.ingest.recordings.sheet import NoTable
 from quadwatch.ingest.recordings.source import HEAD, Source
 
 log = logging.getLogger(__name__)
@@ -28,7 +34,6 @@ log = logging.getLogger(__name__)
 SORTING_SHARE = 0.2  # of the progress bar
 PROGRESS_EVERY = 1_000
 _TABLE_SUFFIXES = (".csv", ".tsv")
-_ARCHIVES = {"PK\x03\x04": "a workbook or a zip archive", "PAR1": "a Parquet file", "SQLite format": "a database"}
 
 
 def read(
@@ -38,12 +43,12 @@ def read(
     hints = hints or Hints()
     try:
         with TemporaryFile() as spool:
-            intake = _Intake(Sorter(spool), advance)
+            intake, units = _Intake(Sorter(spool), advance), Units()
             for path, device in zip(paths, _device_names(paths), strict=True):
                 with ExitStack() as stack:
                     source = Source(path if path.is_file() else _copy(path, stack), str(path), hints.encoding)
-                    intake.take(source, _batches(source, tz, hints, device))
-            yield from intake.messages()
+                    intake.take(source, _batches(source, tz, hints, device, units))
+            yield from intake.messages(units.claims)
     except OSError as error:
         raise QuadwatchError(f"cannot read and sort {error.filename or 'the files'}: {error.strerror}") from None
 
@@ -51,6 +56,7 @@ def read(
 class _Intake:
     def __init__(self, sorter: Sorter, advance: Callable[[float], None]) -> None:
         self._sorter, self._advance = sorter, advance
+        self._claims: dict[str, list[Claim]] = {}  # by device; they go with its earliest row
         self._count = self._bytes = 0
         self._timeless: Counter[int] = Counter()  # broken records, by the day that they are sorted into
 
@@ -79,7 +85,9 @@ class _Intake:
             raise QuadwatchError(f"nothing in {source.name} can be read: {first_problem}")
         self._count, self._bytes = number, self._bytes + source.path.stat().st_size
 
-    def messages(self) -> Iterator[Message | Rejection]:
+    def messages(self, claims: list[Claim]) -> Iterator[Message | Rejection]:
+        for claim in claims:
+            self._claims.setdefault(claim.device, []).append(claim)
         records = self._sorter.sorted()
         outlying = outlying_days(self._sorter.days - self._timeless, time.time())
         step = (1 - SORTING_SHARE) * self._bytes * PROGRESS_EVERY / max(self._count, 1)
@@ -87,22 +95,29 @@ class _Intake:
             if not record.number % PROGRESS_EVERY:
                 self._advance(step)
             if record.problem:
-                yield Rejection(record.time, record.topic[:LONGEST_TOPIC], *record.problem, "", record.number)
+                yield Rejection(record.time, _shown(record), *record.problem, "", record.number)
             elif outlying and record.time // DAY in outlying:
                 detail = f"{iso(record.time)} is far from the rest of the recording"
-                yield Rejection(record.time, record.topic[:LONGEST_TOPIC], "bad_time", detail, "", record.number)
+                yield Rejection(record.time, _shown(record), "bad_time", detail, "", record.number)
             elif record.rows is None:
                 yield Message(record.time, record.topic, record.payload, record.retain, record.number)
             else:
-                yield Tabled(record.time, record.topic, b"", record=record.number, rows=record.rows)
+                claims = self._claims.pop(record.topic, []) if self._claims else []
+                yield Tabled(record.time, record.topic, b"", record=record.number, rows=record.rows, claims=claims)
 
 
-def _batches(source: Source, tz: tzinfo, hints: Hints, device: str) -> Iterator[list[Record]]:
+def _shown(record: Record) -> str:
+    return masked_topic(record.topic[:LONGEST_TOPIC])
+
+
+def _batches(source: Source, tz: tzinfo, hints: Hints, device: str, units: Units) -> Iterator[list[Record]]:
     """The form is told by the contents, since names such as capture.log say nothing."""
+    if convert := converter(source):
+        return _tables(convert, source, tz, hints, device, units)
     with source.text(errors="replace", newline=None) as file:
         head = file.read(HEAD)
-    if kind := next((kind for start, kind in _ARCHIVES.items() if head.startswith(start)), None):
-        raise QuadwatchError(f"{source.name} is {kind}; save the table as CSV")
+    if head.startswith("SQLite format"):
+        raise QuadwatchError(f"{source.name} is a database; save the table as CSV")
     lines = [line for line in head.split("\n") if line.strip()][:50]
     if not lines or lines[0].lstrip().startswith("{") or _most(lines, lambda line: line.startswith('{"')):
         return json_lines.records(source, tz)
@@ -114,7 +129,26 @@ def _batches(source: Source, tz: tzinfo, hints: Hints, device: str) -> Iterator[
         starts = [line[:2_000] for line in lines if not line.startswith((" ", "\t", '"', "}", "]"))]
         if mosquitto_text.begins_message(lines[0]) or _most(starts, mosquitto_text.TOPIC_LINE.match):
             return mosquitto_text.verbose_records(source, tz)
-    return csv_rows.records(source, tz, hints, device)
+    return TableReader(source, tz, hints, units).records(hints.device or device)
+
+
+def _tables(
+    convert: Converter, source: Source, tz: tzinfo, hints: Hints, device: str, units: Units
+) -> Iterator[list[Record]]:
+    """Of a workbook, every sheet that holds readings. If there are several, each is a device below the file's name."""
+    with ExitStack() as stack:
+        readers, skipped = [], []
+        for table in convert(source, stack):
+            try:
+                readers.append((table.sheet, TableReader(table, tz, hints, units)))
+            except (NoTable, UsageError) as error:
+                skipped.append(error)
+        if skipped and not readers:
+            raise skipped[0]
+        for why in skipped:
+            log.warning("Left out: %s", why)
+        for sheet, reader in readers:
+            yield from reader.records(hints.device or (f"{device}/{sheet}" if readers[1:] else device))
 
 
 def _most(lines: list[str], fits: Callable[[str], object]) -> bool:

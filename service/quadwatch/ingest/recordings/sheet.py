@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile, zip_longest
 
 from quadwatch.domain.errors import QuadwatchError
+from quadwatch.ingest.recordings.lines import table_lines
 from quadwatch.ingest.recordings.source import HEAD, Source
 
-SAMPLE_ROWS = 200
+SAMPLE_ROWS, FEWEST_LINES = 200, 10
 TIME_NAMES = (
     *("timestamp", "datetime", "time", "ts", "tst", "lastchanged", "lastupdated", "epoch", "unixtime", "date"),
     *("createdat", "recordedat", "measuredat", "receivedat", "zeitstempel", "zeit", "uhrzeit", "datum", "tijd", "tid"),
@@ -17,7 +18,12 @@ _SEPARATORS = ("\t", ";", "|", ",")
 _FIGURE = re.compile(
     r"[-+\u2212(]?\.?\d[-+\d.,:/'\u2019 \xa0\u202fTZeE]*\)?(?: ?(?:%|[AaPp][Mm]|UTC))?|[^;|\t]*\d:\d\d[^,;|\t]*"
 )
+_ZONED_HEADING = re.compile(r"\D*(?:GMT|UTC) ?[-+]")
 _COMMENT_MARK = re.compile(r"^#\s*(?:(?:columns|fields)\s*:\s*)?(?=.)", re.IGNORECASE)
+
+
+class NoTable(QuadwatchError):
+    """It holds no readings, as a workbook's sheet of notes does not."""
 
 
 def plain(name: str) -> str:
@@ -30,14 +36,17 @@ class Sheet:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        with source.text() as file:
-            lines = file.readlines(HEAD)[: 5 * SAMPLE_ROWS]
-        self.separator = _separator(lines)
-        sample = list(islice(self._parse(lines), SAMPLE_ROWS))
+        lines, size = [], 0
+        for line in islice(table_lines(source), 5 * SAMPLE_ROWS):
+            lines.append(line)
+            if (size := size + len(line)) > HEAD and len(lines) > FEWEST_LINES:
+                break
+        self.separator = source.separator or _separator(lines)
+        sample = list(islice(parse(lines, self.separator, source.name), SAMPLE_ROWS))
         if not sample:
-            raise QuadwatchError(f"{source.name} is empty")
+            raise NoTable(f"{source.name} is empty")
         rows = [cells for _, cells in sample]
-        figures = _figure_columns(rows)
+        self.figures = figures = _figure_columns(rows)
         at = _header_row(rows, figures)
         self.has_header = at is not None
         self._header_cells = [] if at is None else rows[at]
@@ -54,26 +63,34 @@ class Sheet:
         self.header[0] = _COMMENT_MARK.sub("", self.header[0])
         self.header = [" ".join(name.split()) for name in self.header]
         self.sample = [cells + [""] * (len(self.header) - len(cells)) for cells in data]
+        self.notes = [cells + [""] * (len(self.header) - len(cells)) for _, cells in notes]
+        self._titles = [":".join(filter(None, cells)) for cells in (rows[:at] if self.has_header else self.notes)]
+
+    def remark(self, label: str) -> str:
+        """What a title line such as `Time zone: UTC` gives for a label, which is a pattern."""
+        found = (re.fullmatch(rf"[#\s]*(?:{label})\s*[:=]+\s*(.+)", title, re.IGNORECASE) for title in self._titles)
+        return next((match[1] for match in found if match), "")
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line number. One with more cells than the header is broken."""
         width = len(self.header)
-        with self.source.text() as file:
-            for line, cells in self._parse(file):
-                if line > self._after_line and cells != self._header_cells and not _is_comment(cells):
-                    yield line, cells if len(cells) >= width else cells + [""] * (width - len(cells))
+        for line, cells in parse(table_lines(self.source), self.separator, self.source.name):
+            if line > self._after_line and cells != self._header_cells and not _is_comment(cells):
+                yield line, cells if len(cells) >= width else cells + [""] * (width - len(cells))
 
-    def _parse(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
-        try:
-            for row in reader:
-                cells = [cell.strip() for cell in row]
-                while cells and not cells[-1]:
-                    cells.pop()
-                if cells:
-                    yield reader.line_num, cells
-        except csv.Error as error:
-            raise QuadwatchError(f"{self.source.name}, line {reader.line_num}: {error}; is a quote open?") from None
+
+def parse(lines: Iterable[str], separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold something, trimmed, each with its line number."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise QuadwatchError(f"{name}, line {reader.line_num}: {error}; is a quote open?") from None
 
 
 def _separator(lines: list[str]) -> str:
@@ -95,7 +112,7 @@ def _separator(lines: list[str]) -> str:
 
 
 def _is_figure(cell: str) -> bool:
-    return len(cell) < 60 and _FIGURE.fullmatch(cell) is not None
+    return len(cell) < 60 and _FIGURE.fullmatch(cell) is not None and not _ZONED_HEADING.match(cell)
 
 
 def _is_comment(cells: list[str]) -> bool:

@@ -6,7 +6,7 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -38,6 +38,11 @@ class Source:
     path: Path
     name: str  # for messages
     encoding: str | None = None  # None: Unicode, of the kind that its first bytes show
+    # What is known of a table that was converted from another form:
+    separator: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    tags: dict[str, bool] = field(default_factory=dict)  # columns that name series, and whether each has several values
     is_cut: bool = False
     _raw: IO[bytes] | None = None
 

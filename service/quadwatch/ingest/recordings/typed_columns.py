@@ -1,5 +1,6 @@
 """A whole CSV file as typed columns."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.rows import Value
 from quadwatch.ingest.recordings.cells import Cells
 from quadwatch.ingest.recordings.columns import find_column, is_time_column
+from quadwatch.ingest.recordings.converted import converter
 from quadwatch.ingest.recordings.sheet import Sheet
 from quadwatch.ingest.recordings.source import Source
 
@@ -25,7 +27,14 @@ class Table:
 
 def read_table(path: Path, decimal: str | None = None, encoding: str | None = None) -> Table:
     """`decimal` is "." or ",", and is needed only where the file does not tell."""
-    sheet = Sheet(Source(path, str(path), encoding))
+    source = Source(path, str(path), encoding)
+    with ExitStack() as stack:
+        if convert := converter(source):
+            source = next(convert(source, stack), source)  # a workbook's first sheet
+        return _typed(Sheet(source), str(path), decimal or source.decimal)
+
+
+def _typed(sheet: Sheet, path: str, decimal: str | None) -> Table:
     value, width = Cells(sheet, decimal).value, len(sheet.header)
     columns: list[list[Value | None]] = [[] for _ in sheet.header]
     for line, cells in sheet.rows():
@@ -35,4 +44,4 @@ def read_table(path: Path, decimal: str | None = None, encoding: str | None = No
             column.append(value(cell, line))
     if not columns[0]:
         raise QuadwatchError(f"{path} has no rows below its header")
-    return Table(str(path), sheet.header, columns, [at for at in range(width) if is_time_column(sheet, at)])
+    return Table(path, sheet.header, columns, [at for at in range(width) if is_time_column(sheet, at)])
