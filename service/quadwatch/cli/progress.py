@@ -1,8 +1,11 @@
-"""A progress bar, on a terminal only."""
+"""For commands that take long: a progress bar, on a terminal only, and a clean end when they are stopped."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+from quadwatch.domain.errors import QuadwatchError
 
 
 @contextmanager
@@ -17,3 +20,15 @@ def progress(text: str, total: float, prints_data: bool = False) -> Iterator[Cal
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(text, total=total)
         yield lambda amount: bar.advance(task, amount)
+
+
+@contextmanager
+def interruptible(advice: str) -> Iterator[None]:
+    """SIGTERM acts as Ctrl-C does, so that temporary files are removed."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise QuadwatchError(f"interrupted; {advice}") from None
+    finally:
+        signal.signal(signal.SIGTERM, before)

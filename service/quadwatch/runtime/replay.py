@@ -2,15 +2,20 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from quadwatch.domain.errors import QuadwatchError
-from quadwatch.domain.events import Event, Tick
+from quadwatch.domain.events import Entry, Event, Tick
+from quadwatch.domain.models import ASK_EVERY
 from quadwatch.domain.rows import Message, Rejection
-from quadwatch.domain.times import HOUR, iso
+from quadwatch.domain.times import iso
 from quadwatch.operations.models.jobs import JOBS, finish
+from quadwatch.pipeline.pipeline import Output
+from quadwatch.runtime.bookmark import Bookmark
 from quadwatch.runtime.engine import Engine, Step
-from quadwatch.store.database import REPLAYED, set_fact
+from quadwatch.store import incidents
+from quadwatch.store import log as activity_log
 
 log = logging.getLogger(__name__)
 
@@ -19,50 +24,88 @@ CHECKPOINT_EVENTS = 500_000
 
 
 def replay(engine: Engine, items: Iterable[Message | Rejection], batch_size: int = BATCH) -> Iterator[Step]:
-    """Training is asked for on the hour, and done before that hour's first message, whatever the batch size."""
-    engine.db.execute("PRAGMA synchronous = NORMAL")  # the recording can be replayed after a power cut
-    if step := engine.reconcile():
-        engine.commit(step)
-    batch: list[Message | Rejection | Event] = []
-    stored_until, next_hour = engine.pipeline.state.now, 0.0
-    for item in items:
-        if isinstance(item, Message) and item.received >= next_hour:
-            if not next_hour:
-                _begin(engine, item.received, stored_until)
-            next_hour = (item.received // HOUR + 1) * HOUR
-            yield _commit(engine, [*batch, Tick(item.received)])
-            yield from _train(engine)
-            batch = []
-        batch.append(item)
-        if len(batch) >= batch_size:
-            yield _commit(engine, batch)
-            batch = []
-    yield _commit(engine, batch)
-    yield from _train(engine)
-    engine.checkpoint()
+    """If the same items were being replayed into this folder before, it goes on where that stopped."""
+    left = Bookmark.left_in(engine.db)
+    player, rest = Player(engine, left, batch_size), iter(items)
+    if left:
+        _skip(rest, left)
+        log.info("Going on with an interrupted replay, after its first %d messages", left.items)
+        yield from _stored_steps(engine, left)
+    yield from player.play(rest)
+    yield from player.finish()
 
 
-def _begin(engine: Engine, first: float, stored_until: float) -> None:
-    if first < stored_until:
+class Player:
+    """A training is done before the first message after it was asked for, whatever the batch size."""
+
+    def __init__(self, engine: Engine, bookmark: Bookmark | None = None, batch_size: int = BATCH) -> None:
+        engine.db.execute("PRAGMA synchronous = NORMAL")  # the recording can be replayed after a power cut
+        if step := engine.reconcile():
+            engine.commit(step)
+        self._engine, self._batch_size, self._next_pause = engine, batch_size, 0.0
+        self._bookmark = bookmark or Bookmark(activity_log.end(engine.db), engine.pipeline.state.now)
+
+    def play(self, items: Iterable[Message | Rejection]) -> Iterator[Step]:
+        batch: list[Message | Rejection] = []
+        next_pause, batch_size = self._next_pause, self._batch_size
+        for item in items:
+            if item.received >= next_pause and isinstance(item, Message):
+                self._check_start(item.received)
+                self._next_pause = next_pause = (item.received // ASK_EVERY + 1) * ASK_EVERY
+                yield self._commit(batch, [Tick(item.received)])
+                yield from self._train()
+                batch = []
+            batch.append(item)
+            if len(batch) >= batch_size and next_pause:
+                yield self._commit(batch)
+                batch = []
+        yield self._commit(batch)
+
+    def finish(self) -> Iterator[Step]:
+        yield from self._train()
+        self._engine.checkpoint()
+        Bookmark.remove(self._engine.db)
+
+    def _check_start(self, first: float) -> None:
+        if not self._next_pause and first < (stored_until := self._bookmark.since):
+            raise QuadwatchError(
+                f"the recording starts at {iso(first)}, but the data folder already reaches {iso(stored_until)}; "
+                "replay into an empty folder, with all the files at once"
+            )
+
+    def _commit(self, items: Sequence[Message | Rejection], events: Sequence[Event] = ()) -> Step:
+        engine = self._engine
+        self._bookmark.advance(items)
+        step = engine.process([*items, *events])
+        engine.commit(step, self._bookmark.save if self._next_pause else None)
+        if engine.unsaved_events >= CHECKPOINT_EVENTS:
+            engine.checkpoint()
+        return step
+
+    def _train(self) -> Iterator[Step]:
+        engine = self._engine
+        for request in engine.pipeline.models.waiting:
+            engine.checkpoint()
+            began = time.monotonic()
+            result = JOBS[request.job].run(engine.db, engine.settings, request)
+            log.info("Training took %.1f s", time.monotonic() - began)
+            yield self._commit([], [finish(engine.db, request, result, engine.pipeline.state.now)])
+
+
+def _skip(items: Iterator[Message | Rejection], left: Bookmark) -> None:
+    seen, done = Bookmark(left.log_start, left.since), islice(items, left.items)
+    while batch := list(islice(done, BATCH)):
+        seen.advance(batch)
+    if seen != left:
         raise QuadwatchError(
-            f"the recording starts at {iso(first)}, but the data folder already reaches {iso(stored_until)}; "
-            "replay into an empty folder, with all the files at once"
+            "the data folder holds an interrupted replay of other files, or with other options; "
+            "run that one again, or replay into an empty folder"
         )
-    set_fact(engine.db, REPLAYED, "yes")
 
 
-def _commit(engine: Engine, items: list[Message | Rejection | Event]) -> Step:
-    step = engine.process(items)
-    engine.commit(step)
-    if engine.unsaved_events >= CHECKPOINT_EVENTS:
-        engine.checkpoint()
-    return step
-
-
-def _train(engine: Engine) -> Iterator[Step]:
-    for request in engine.pipeline.models.waiting:
-        engine.checkpoint()
-        began = time.monotonic()
-        result = JOBS[request.job].run(engine.db, engine.settings, request)
-        log.info("Training took %.1f s", time.monotonic() - began)
-        yield _commit(engine, [finish(engine.db, request, result, engine.pipeline.state.now)])
+def _stored_steps(engine: Engine, left: Bookmark) -> Iterator[Step]:
+    """What the interrupted replay gave: its rows, and the latest revision of each incident."""
+    for events in activity_log.pages(engine.db, left.log_start):
+        yield Step(Output(events, rows=sum(len(event.rows) for event in events if isinstance(event, Entry))))
+    told = [incident for incident in incidents.since(engine.db, left.since) if incident.updated_at > left.since]
+    yield Step(Output(incidents=sorted(told, key=lambda incident: incident.updated_at)), left.items)

@@ -1,6 +1,5 @@
 import gc
 import logging
-from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,11 +9,10 @@ import click
 from msgspec import json
 
 from quadwatch.cli import options
-from quadwatch.cli.progress import progress
+from quadwatch.cli.progress import interruptible, progress
 from quadwatch.cli.table_options import table_options, take_hints
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.events import Entry
-from quadwatch.domain.rows import Rejection
 from quadwatch.ingest.recordings.reader import read
 from quadwatch.settings.load import load
 
@@ -37,47 +35,46 @@ _OUTPUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 def replay(
     files: tuple[Path, ...], alerts_file: Path, rows_file: Path | None, data_dir: Path | None, **flags: Any
 ) -> None:
-    """Score recordings or CSV tables. With --data-dir, keep what is learned for `run`."""
+    """Score recordings or tables. With --data-dir, keep what is learned for `run`."""
     hints = take_hints(flags)
     with ExitStack() as stack:
         # Only the flag counts: a trial replay must not end up in the live gateway's folder.
         settings = load(
             **flags, data_dir=data_dir or Path(stack.enter_context(TemporaryDirectory(prefix="quadwatch-")))
         )
-        _check_outputs(files, [path for path in (alerts_file, rows_file) if path and str(path) != "-"])
-        alerts, rows = _open(alerts_file, stack), rows_file and _open(rows_file, stack)
+        outputs = [path for path in (alerts_file, rows_file) if path and str(path) != "-"]
+        _check_outputs(files, outputs)
         from quadwatch.runtime import replay as runtime
         from quadwatch.runtime.engine import Engine
         from quadwatch.runtime.readiness import learning_summary
+        from quadwatch.runtime.tally import Tally
 
+        alerts, rows = _open(alerts_file, stack), rows_file and _open(rows_file, stack)
         gc.set_threshold(50_000)  # a batch is many short-lived objects, with no cycles among them
+        stack.enter_context(interruptible("run the same command again to go on" if data_dir else "nothing was kept"))
         engine = stack.enter_context(closing(Engine(settings)))
         advance = stack.enter_context(
             progress("Replaying", sum(path.stat().st_size for path in files), alerts.isatty())
         )
-        counts, encode = Counter[str](), json.Encoder().encode_lines
-        rejected, examples = Counter[str](), dict[str, Rejection]()
-        for step in runtime.replay(engine, read(files, settings.tzinfo, advance, hints)):
-            output = step.output
-            alerts.write(encode(incident.alert() for incident in output.incidents))
+        tally, encode = Tally(), json.Encoder().encode_lines
+        for number, step in enumerate(runtime.replay(engine, read(files, settings.tzinfo, advance, hints))):
+            if not number:  # only now is it certain that the replay is not refused
+                for path in filter(Path.is_file, outputs):
+                    path.write_bytes(b"")
+            alerts.write(encode(incident.alert() for incident in step.output.incidents))
             if rows:
-                entries = (event for event in output.events if isinstance(event, Entry))
+                entries = (event for event in step.output.events if isinstance(event, Entry))
                 rows.write(
                     encode(
                         row.scored(entry.device) | {"record": entry.record} for entry in entries for row in entry.rows
                     )
                 )
-            for rejection in step.rejections:
-                rejected[rejection.reason] += 1
-                examples.setdefault(rejection.reason, rejection)
-            opened = sum(incident.revision == 1 for incident in output.incidents)
-            counts.update(messages=step.messages, rejected=len(step.rejections), rows=output.rows, incidents=opened)
-        log.info("%(messages)d messages (%(rejected)d rejected), %(rows)d rows, %(incidents)d incidents", counts)
-        for reason, first in examples.items():
-            log.warning(
-                "%d rejected as %s, such as record %d: %s", rejected[reason], reason, first.record, first.detail
-            )
-        log.info("%s", learning_summary(engine.pipeline))
+            tally.add(step)
+        log.info("%s", tally.totals())
+        for line in tally.rejections():
+            log.warning("%s", line)
+        for line in (learning_summary(engine.pipeline), *tally.by_risk()):
+            log.info("%s", line)
 
 
 def _check_outputs(files: tuple[Path, ...], outputs: list[Path]) -> None:
@@ -90,6 +87,6 @@ def _check_outputs(files: tuple[Path, ...], outputs: list[Path]) -> None:
 
 def _open(path: Path, stack: ExitStack) -> IO[bytes]:
     try:
-        return stack.enter_context(click.open_file(path, "wb"))
+        return stack.enter_context(click.open_file(path, "ab"))
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
