@@ -7,15 +7,26 @@ from msgspec import Struct
 Context = Literal["room", "outdoor", "plant", "cold_storage", "device"]
 Role = Literal["measured", "set_point", "command", "status", "alarm", "housekeeping"]
 Source = Literal["values", "name", "message", "discovery", "spreadsheet", "operator"]  # in rising order of authority
-Relation = Literal["set_point", "command", "occupancy", "outdoor_temperature", "power", "valve"]
+Relation = Literal[
+    "set_point",
+    "heating_set_point",
+    "cooling_set_point",
+    "command",
+    "occupancy",
+    "outdoor_temperature",
+    "power",
+    "valve",
+]
+Series = tuple[str, str]  # a device's name and an attribute
 
 
-class Meaning(Struct, frozen=True, gc=False):
+class Meaning(Struct, frozen=True, array_like=True, gc=False):
     quantity: str | None = None  # Home Assistant's device class, where it has one
     unit: str | None = None  # as Home Assistant spells it
     context: Context | None = None
     role: Role = "measured"
     part: str | None = None  # what it belongs to, such as supply_air, hot_water, lighting, fan or solar
+    is_counter: bool = False  # a meter's running total, as opposed to the amount of each interval
 
 
 class Place(Struct, frozen=True, gc=False):

@@ -1,0 +1,276 @@
+"""What a series' name says that it measures. Unknown is better than wrong.
+
+The attribute's own words come first. The names of its device and room fill in what they leave open: the
+`temperature` of a freezer is cold storage, and the `power` of an inverter is solar.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple, cast
+
+from quadwatch.domain.meanings import Context, Meaning, Role
+from quadwatch.inventory import units
+from quadwatch.inventory.words import CACHED_NAMES, Word, sections, words_of
+
+Words = Sequence[Word]
+
+AIR_QUALITY = ("carbon_dioxide", "volatile_organic_compounds", "pm1", "pm25", "pm10", "aqi")
+WEATHER = ("precipitation", "precipitation_intensity", "wind_speed", "wind_direction", "irradiance", "uv_index")
+CLIMATE = ("temperature", "humidity", "dew_point", "absolute_humidity")
+LOADS = ("lighting", "fan", "pump", "generator", "plug")  # parts that are switched on and off
+_EQUIPMENT = (*LOADS, "solar")
+_PLACES = ("sauna", "freezer", "fridge")
+_OF_A_ROOM_TOO = ("heating", "cooling", "lighting", "plug", "solar", "freezer", "fridge")  # parts that are not plant
+_USUAL_UNITS = {"carbon_dioxide": "ppm", "pm1": "µg/m³", "pm25": "µg/m³", "pm10": "µg/m³", "wind_direction": "°"}
+_CONTEXTS: tuple[Context, ...] = ("cold_storage", "outdoor", "room", "plant", "device")  # of several, the first counts
+_ROLES: tuple[Role, ...] = ("set_point", "command", "status")
+_BRACKETS = re.compile(r"[(\[]([^()\[\]]{1,16})[)\]]\s*$")
+
+
+class Hints(NamedTuple):
+    """What the names of a device and its room say. Many devices share one, so meanings are cached by it."""
+
+    context: Context | None = None
+    part: str | None = None
+    medium: str | None = None
+    subject: str = ""  # the words that stand in for an attribute such as `state` or `value`
+
+
+def hints_of(names: Sequence[str]) -> Hints:
+    """`names` are those of the device, the most telling first, and lastly that of its room."""
+    each_name = [_hints_of(name) for name in names]
+    subject = next((each.subject for each in each_name[:-1] if each.subject), "")
+    context, part, medium = (next((each[n] for each in each_name if each[n]), None) for n in range(3))
+    return Hints(cast(Context | None, context), part, medium, subject)
+
+
+@lru_cache(CACHED_NAMES)
+def _hints_of(name: str) -> Hints:
+    words = words_of(name)
+    # That a device stands in a room does not make its temperature the air's.
+    context = _first(_CONTEXTS, [each for each in _said(words, "context") if each != "room"])
+    is_telling = _read(words, Hints()).quantity or _first(LOADS, _said(words, "part"))
+    subject = " ".join(word.text for word in words if word.says) if is_telling else ""
+    return Hints(cast(Context | None, context), _ranked(words, "part"), _ranked(words, "medium"), subject)
+
+
+@lru_cache(CACHED_NAMES)
+def meaning_of(attribute: str, hints: Hints, quantity: str | None = None, unit: str | None = None) -> Meaning:
+    """`quantity` and `unit` are what is known from elsewhere. The name is then read in their light."""
+    if (bracket := _BRACKETS.search(attribute)) and units.quantity_of(written := units.spelled(bracket[1].strip())):
+        attribute, unit = attribute[: bracket.start()], unit or written
+    words = words_of(attribute)
+    if hints.subject and all(_is_plain(word) for word in words):
+        words = (*words_of(hints.subject), *words)
+    return _read(words, hints, quantity, unit)
+
+
+def stem(attribute: str) -> frozenset[str]:
+    """The words that tell a series from others of its kind: `supply_fan_cmd` and `SupplyFanStatus` share theirs."""
+    kind = {"role", "quantity", "letter", "unit", "doubtful_unit", "is"}
+    return frozenset(
+        word.says.get("part") or word.says.get("side") or word.text
+        for word in words_of(attribute)
+        if word.says.get("implied") not in ("running", "current")
+        and ("part" in word.says or not kind & word.says.keys())
+    )
+
+
+def _read(words: Words, hints: Hints, given: str | None = None, unit: str | None = None) -> Meaning:
+    kinds, roles = _said(words, "is"), _said(words, "role")
+    named = _named_quantity(words)
+    if (given or named) == "battery" or "battery" in _said(words, "quantity"):
+        return _battery(words, given or named, unit or _unit(words, named))
+    if "housekeeping" in roles and (given or named) not in ("temperature", "power", "current"):
+        is_signal = named == "signal_strength"
+        return Meaning(given or (named if is_signal else None), unit, "device", "housekeeping")
+    if not unit and (hazard := _hazard(words)) and given in (None, hazard):
+        return Meaning(hazard, role="alarm")
+    role = cast(Role, _first(_ROLES, roles) or "measured")
+    if "setting" in kinds:  # whatever it measures, the limits of a room or a cold store are not for it
+        return Meaning(given, unit, role="set_point" if role == "set_point" else "measured")
+    unit = unit or _unit(words, given or named)
+    quantity = given or (named if named and units.fits(unit, named) else units.quantity_of(unit))
+    if quantity in (None, "volume") and ("total" in kinds or quantity):
+        quantity = _metered(words, hints) or quantity
+    part = _part(words, hints, quantity)
+    if not quantity and not unit and part in LOADS and _is_switch(words):
+        quantity = "running"
+    if quantity == "position" and part in ("fan", "pump") and not given:
+        quantity = "speed"
+    if role == "status" and quantity not in ("running", "position", "speed", None):
+        role = "measured"
+    elif role == "measured" and quantity == "running":
+        role = "status"
+    if not unit and "fraction" in kinds and quantity in ("position", "humidity"):
+        unit = units.FRACTION
+    context = _context(words, hints, quantity, part)
+    return Meaning(quantity, unit or _USUAL_UNITS.get(quantity or ""), context, role, part)
+
+
+def _named_quantity(words: Words) -> str | None:
+    if named := _said(words, "quantity"):
+        # In `occupied_heating_setpoint` and `occ_cmd`, occupancy is when the value holds.
+        if named[-1] != "occupancy" or "set_point" not in _said(words, "role"):
+            return named[-1]
+        return named[-2] if len(named) > 1 else "temperature"
+    is_placed = any(word.says.keys() & {"context", "part", "side", "medium"} for word in words)
+    # A letter before a number is a tag, such as the pump `p1`, unless it is a probe's: `t1`.
+    lone = [word for word, after in pairwise([*words, Word("", {})]) if word.text == "t" or not after.text.isdigit()]
+    if is_placed and (letters := _said(lone, "letter")):
+        is_driven = _first(("heating", "cooling", "damper", "fan", "pump"), _said(words, "part"))
+        if letters[-1] != "position" or is_driven:
+            return letters[-1]
+    implied = _said(words, "implied")
+    if "current" in implied:  # more often than not, it means "present"
+        after = words[[word.text for word in words].index("current") + 1 :]
+        if any(len(word.text) > 2 and not word.text.isdigit() for word in after):
+            implied = [each for each in implied if each != "current"]
+    if implied and not (implied[-1] == "temperature" and _first(LOADS, _said(words, "part"))):
+        return "position" if "position" in implied else implied[-1]
+    return None
+
+
+def _hazard(words: Words) -> str | None:
+    """What a flag warns of. `smoke_density` and `fire_damper` go on to name something else, and so do not."""
+    kinds = _said(words, "is")
+    if "setting" in kinds or "total" in kinds or _first(("set_point", "command"), _said(words, "role")):
+        return None
+    marks = [n for n, word in enumerate(words) if "hazard" in word.says or word.says.get("is") == "alarm"]
+    if not marks or not all(_may_follow_hazard(word) for word in words[marks[-1] + 1 :]):
+        return None
+    hazards = _said(words, "hazard")
+    is_fault = any(word.text in ("fault", "failure", "fail", "problem") for word in words)
+    if hazards and not is_fault:
+        named = [n for n, word in enumerate(words) if "hazard" in word.says]
+        if any(word.says.keys() & {"part", "quantity"} for word in words[named[-1] + 1 :]):
+            return "problem"  # such as `fire_pump_alarm`
+        return "gas" if "gas" in hazards else hazards[-1]
+    if not is_fault and _said(words, "quantity") in (["carbon_monoxide"], ["moisture"]):
+        return _said(words, "quantity")[0]
+    if not is_fault and _said(words, "medium") == ["water"] and not _said(words, "quantity"):
+        return "moisture" if len([word for word in words if word.says]) == 2 else "problem"
+    return "problem"
+
+
+def _may_follow_hazard(word: Word) -> bool:
+    is_harmless = word.text in ("sensor", "active", "value", "flag", "bool") or word.text.isdigit()
+    return is_harmless or word.says.get("role") == "status" or word.says.get("medium") == "water"
+
+
+def _battery(words: Words, quantity: str | None, unit: str | None) -> Meaning:
+    kinds = _said(words, "is")
+    if not units.fits(unit, quantity):
+        quantity = units.quantity_of(unit)
+    if quantity != "battery":
+        is_housekeeping = quantity not in ("temperature", "power", "current", "energy")
+        return Meaning(quantity, unit, "device", "housekeeping" if is_housekeeping else "measured", "battery")
+    if any(word.text == "ok" for word in words):
+        return Meaning("battery", None, "device", "housekeeping", "ok_flag")
+    if "setting" in kinds:
+        return Meaning(context="device", role="housekeeping", part="battery")
+    is_flag = not unit and ("low" in kinds or "alarm" in kinds)
+    return Meaning("battery", unit, "device", "housekeeping", "low_flag" if is_flag else None)
+
+
+def _unit(words: Words, quantity: str | None) -> str | None:
+    last = _last(words)
+    if last and (unit := last.says.get("unit")):
+        return unit
+    doubtful = last.says.get("doubtful_unit") if last else None
+    if quantity and units.quantity_of(doubtful) and units.is_measured_in(quantity, doubtful):
+        return doubtful
+    # A unit may also lead, as in `kwh_total`.
+    return next((unit for unit in _said(words, "unit") if unit in ("kWh", "Wh", "kW", "°C", "°F", "lx", "ppm")), None)
+
+
+def _metered(words: Words, hints: Hints) -> str | None:
+    if "gas" in _said(words, "hazard") or "gas" in hints.subject.split():
+        return "gas"
+    return "water" if (_ranked(words, "medium") or hints.medium) == "water" else None
+
+
+def _part(words: Words, hints: Hints, quantity: str | None) -> str | None:
+    part, side, medium = _ranked(words, "part"), _ranked(words, "side"), _ranked(words, "medium")
+    if side and part in (None, "heating", "cooling") and quantity not in ("voltage", "current", "power", "frequency"):
+        if medium in (None, "water"):
+            hinted = {"heating": "hot_water", "cooling": "chilled_water"}.get(part or "", hints.medium)
+            medium = (
+                "air" if quantity in ("humidity", *AIR_QUALITY) else hinted if hinted != "air" or not medium else None
+            )
+        return {"air": f"{side}_air", "water": side, None: side}.get(medium, f"{medium}_{side}")
+    if part == "hot_water_supply" and (medium or hints.medium) == "chilled_water":
+        return "chilled_water_supply"
+    if part or medium in ("hot_water", "chilled_water"):
+        return part or medium
+    if quantity in CLIMATE:
+        return hints.part if hints.part in (*_PLACES, "domestic_hot_water") and not _is_elsewhere(words) else None
+    is_of_equipment = quantity in (None, "power", "energy", "current", "voltage", "frequency", "speed", "running")
+    if quantity == "position":
+        return hints.part if hints.part in ("heating", "cooling", "damper") else None
+    return hints.part if is_of_equipment and hints.part in (*_EQUIPMENT, *_PLACES) else None
+
+
+def _context(words: Words, hints: Hints, quantity: str | None, part: str | None) -> Context | None:
+    named = cast(Context | None, _first(_CONTEXTS, _said(words, "context")))
+    if quantity in WEATHER:
+        return "outdoor"
+    if part == "sauna":
+        return "plant"
+    if quantity not in (*CLIMATE, *AIR_QUALITY):
+        is_plant = (part and part not in _OF_A_ROOM_TOO) or "plant" in (named, hints.context)
+        return named if named in ("room", "outdoor") else "plant" if is_plant else None
+    is_plant = bool(part and part not in _OF_A_ROOM_TOO) or _ranked(words, "medium") == "water"
+    if "cold_storage" in (named, hints.context) and not _is_elsewhere(words):
+        return "plant" if is_plant or "plant" in _said(words, "context") else "cold_storage"
+    if named == "room" and (is_plant or "plant" in _said(words, "context")):  # such as `zone_supply_temp`
+        return "room" if not part and _said(words, "context")[-1] == "room" else "plant"
+    if named or is_plant:
+        return named if named == "outdoor" or not is_plant else "plant"
+    if any(word.text in ("dry_bulb", "drybulb") for word in words):
+        return hints.context or "outdoor"
+    if quantity in AIR_QUALITY:
+        return hints.context if hints.context in ("outdoor", "plant") else "room"
+    return None if hints.context == "cold_storage" else hints.context
+
+
+def _is_elsewhere(words: Words) -> bool:
+    """Whether a cold store's or a sauna's reading is of its surroundings or its electronics."""
+    if "cold_storage" in _said(words, "context"):
+        return False
+    around = ("room", "ambient", "ambiente", "raum", "cpu", "chip", "board", "pcb", "device_temperature", "esp_32")
+    return any(word.text in around or word.says.get("context") == "outdoor" for word in words)
+
+
+def _is_switch(words: Words) -> bool:
+    """`fan`, `pump_2_cmd` and `light_state` are on or off."""
+    last = _last(words)
+    if last is None:
+        return False
+    return last.says.get("role") in ("command", "status") or last.says.get("part") in LOADS or last.text == "on"
+
+
+def _last(words: Words) -> Word | None:
+    return next((word for word in reversed(words) if not word.text.isdigit() and not _is_filler(word)), None)
+
+
+def _is_plain(word: Word) -> bool:
+    return _is_filler(word) or word.says.get("role") == "status" or word.text in ("alarm", "detected", "triggered")
+
+
+def _is_filler(word: Word) -> bool:
+    return word.says.get("is") == "filler"
+
+
+def _said(words: Words, section: str) -> list[str]:
+    return [word.says[section] for word in words if section in word.says]
+
+
+def _ranked(words: Words, section: str) -> str | None:
+    return _first(tuple(sections()[section]), _said(words, section))
+
+
+def _first(ranking: Sequence[str], found: Sequence[str]) -> str | None:
+    return next((each for each in ranking if each in found), None)

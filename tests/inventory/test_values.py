@@ -1,0 +1,70 @@
+import math
+import random
+
+import pytest
+
+from quadwatch.domain.times import DAY, HOUR
+from support.inventory import Bench
+
+
+def studied(attribute, value_at, days=3, device="campus/alder/101/probe"):
+    bench, rng = Bench(), random.Random(1)
+    bench.run(days, lambda t: [(device, {attribute: value_at(t, rng)})])
+    return bench.inventory.meaning(device, attribute)
+
+
+def daily(t):
+    return math.sin(2 * math.pi * t / DAY)
+
+
+@pytest.mark.parametrize(
+    ("value_at", "unit", "context"),
+    [
+        (lambda t, rng: 21 + daily(t), "°C", "room"),
+        (lambda t, rng: 70 + 2 * daily(t), "°F", "room"),
+        (lambda t, rng: 85 if t < HOUR else -127 if t < 3 * HOUR else 21 + daily(t), "°C", "room"),
+        (lambda t, rng: 21 + daily(t) if t < 1.5 * DAY else 45.0, "°C", "room"),
+        (lambda t, rng: rng.gauss(4, 0.3), "°C", "cold_storage"),
+        (lambda t, rng: rng.gauss(-20, 0.7) if t < 1.5 * DAY else 18.0, "°C", "cold_storage"),
+        (lambda t, rng: 2 + 3 * daily(t), "°C", None),
+        (lambda t, rng: 2 + 0.4 * daily(t), "°C", None),
+        (lambda t, rng: 20 + 60 * max(0, daily(t) - 0.5), "°C", None),
+        (lambda t, rng: 55 + daily(t), None, None),
+        (lambda t, rng: -127, None, None),
+    ],
+    ids=["office", "fahrenheit", "glitches", "overheats", "store", "thaws", "winter", "fog", "sauna", "chip", "dead"],
+)
+def test_a_bare_temperature_is_known_by_its_behaviour(value_at, unit, context):
+    found = studied("temperature", value_at)
+    assert (found.unit, found.context) == (unit, context)
+
+
+def test_values_alone_give_no_quantity():
+    assert studied("x3", lambda t, rng: 21 + daily(t)).quantity is None
+
+
+def test_fractions_percentages_and_volts_are_told_apart():
+    assert studied("humidity", lambda t, rng: 0.4).unit == "fraction"
+    assert studied("humidity", lambda t, rng: 40).unit == "%"
+    assert studied("valve", lambda t, rng: 0.5 if t < 2 * DAY else 60).unit == "%"
+    assert studied("battery", lambda t, rng: 3.01).quantity == "voltage"
+
+
+def test_a_meter_total_is_a_counter_and_a_warming_room_is_not():
+    assert studied("energy", lambda t, rng: t / 100).is_counter
+    assert not studied("energy", lambda t, rng: 5 + daily(t)).is_counter
+    assert not studied("temperature", lambda t, rng: 18 + t / DAY).is_counter
+
+
+def test_values_tell_a_flag_from_a_level():
+    assert studied("gas", lambda t, rng: rng.uniform(1e4, 2e4), 0.1).role == "measured"
+    assert studied("smoke", lambda t, rng: 255 if t == 0 else 0, 0.1).role == "alarm"
+    assert studied("moisture", lambda t, rng: False, 0.1).role == "alarm"
+    assert studied("moisture", lambda t, rng: 31, 0.1).role == "measured"
+    assert studied("POWER", lambda t, rng: "ON", 0.1).quantity == "running"
+
+
+def test_a_dead_probe_takes_the_scale_of_its_device():
+    bench = Bench()
+    bench.run(0.1, lambda t: [("vav", {"da_t": -250, "zn_t": 72.5})])
+    assert bench.inventory.meaning("vav", "da_t").unit == "°F"
