@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from quadwatch.detect.contract import Result, Site
 from quadwatch.detect.numeric.bank import Bank
@@ -28,7 +29,7 @@ from quadwatch.domain.kinds import Ending
 from quadwatch.domain.labels import Label
 from quadwatch.domain.models import TrainingRequest
 from quadwatch.domain.parts import Part
-from quadwatch.domain.rows import Rejection
+from quadwatch.domain.rows import Rejection, Row
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.incidents.book import Book
 from quadwatch.incidents.reviewer import Reviewer
@@ -116,6 +117,9 @@ class Pipeline(Part[Timeline]):
             self.detectors.each(methodcaller("resume", condition))
 
     def _enter(self, entry: Entry) -> None:
+        self._output.rows += len(entry.rows)
+        if not entry.rows:  # only a sign of life: the detectors see it as one, and the log keeps no row
+            entry = replace(entry, rows=[Row(entry.time, "online", True)])
         if not entry.retain and (breaches := self.detectors.check_limits(entry)):
             self._step(entry.time, list(breaches))
         if not (entry.retain or entry.limits_only):  # a retained message is old state, sent again at every subscribe
@@ -124,7 +128,6 @@ class Pipeline(Part[Timeline]):
             if found := self._observe(entry, self.registry.admit(entry)) if forgery is None else list(forgery):
                 self._step(entry.time, found)
             self.state.last_entry = entry.time
-        self._output.rows += len(entry.rows)
 
     def _observe(self, entry: Entry, device: Device) -> list[Result]:
         found: list[Result] = []

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.domain.times import MINUTE
+from quadwatch.ingest.decoders.secrets import masked_topic
 from quadwatch.runtime.committer import Item
 
 LASTS = 10 * MINUTE
@@ -30,5 +31,5 @@ class Quarantine:
         if not isinstance(item, Message) or item.topic not in self._topics:
             return item
         if self._topics[item.topic][1]:
-            return Rejection(item.received, item.topic, "internal_error", DETAIL, "")
+            return Rejection(item.received, masked_topic(item.topic), "internal_error", DETAIL, "")
         return replace(item, limits_only=True)

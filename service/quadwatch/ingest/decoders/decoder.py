@@ -200,10 +200,11 @@ class Decoder:
                     raise long_name()
                 row.activity = row.activity and secrets.storable(row.activity)
             if type(row.value) is str:
-                if (text := secrets.storable(row.value)) is None:
+                text = secrets.storable(row.value)
+                if text is None and row.message != "command":  # that a command was given still matters
                     had_document = True
                     continue
-                row.value = text
+                row.value = secrets.REDACTED if text is None else text
             kept.append(row)
         return kept, had_document
 

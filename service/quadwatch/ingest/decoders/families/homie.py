@@ -16,6 +16,9 @@ def decode(payload: Payload) -> Readings:
     device, *path = payload.levels[2 if payload.levels[1] == "5" and len(payload.levels) > 3 else 1 :]
     if path == ["$state"] and (is_online := _IS_ONLINE.get(payload.text.lower())) is not None:
         return {device: payload.online(is_online)}
+    if path[:1] == ["$stats"] or (path == ["$state"] and payload.text == "alert"):
+        payload.shows_life = True
+        return {device: []}
     if any(level.startswith("$") for level in payload.levels):
         _describe(payload, path)
         return {}

@@ -26,7 +26,7 @@ def decode(payload: Payload) -> Readings | None:
         device = (as_name(base.get("bn")) or "").rstrip(":/") or payload.topic
         time = _sum(base.get("bt"), record.get("t"))
         time = payload.clock(time if time >= RELATIVE_BELOW else payload.received + time)
-        name = as_name(record.get("n")) or "value"
+        name = as_name(record.get("n")) or _name_by_unit(record, base)
         value = _value(record, base)
         total = None if from_json(record.get("s")) is None else _sum(base.get("bs"), record["s"])
         rows = payload.measured_in(payload.rows(name, value, time), record.get("u", base.get("bu")))
@@ -34,6 +34,12 @@ def decode(payload: Payload) -> Readings | None:
         rows += payload.rows(name if value is None else f"{name}.sum", total, time)
         readings.setdefault(device, []).extend(rows)
     return readings
+
+
+def _name_by_unit(record: Body, base: Body) -> str:
+    """Records with no name are told apart by a unit other than the base unit."""
+    unit = as_name(record.get("u"))
+    return f"value.{unit}" if unit and unit != base.get("bu", unit) else "value"
 
 
 def _value(record: Body, base: Body) -> Any:

@@ -55,6 +55,8 @@ def decode(payload: Payload) -> Readings:
     prefix = next(level for level in name if level in _PREFIXES)
     name.remove(prefix)
     if prefix == "cmnd":
+        if payload.text == "?":
+            return {}  # it only asks, as an empty one does
         payload.kind = "command"
     rows = payload.whole(leaf, under="")
     sensors = part(payload.body, "StatusSNS") or payload.body
