@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
+from quadwatch.detect.tuning import Tuning
 from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event
@@ -37,6 +39,10 @@ class Site:
     artifact: Callable[[str], bytes]  # a trained model, by its name
     devices: Mapping[str, Device]
     inventory: Inventory
+
+    @cached_property
+    def tuning(self) -> Tuning:
+        return Tuning(self.settings)
 
 
 class Detector(Part[State]):

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from msgspec import to_builtins
+
+from quadwatch.domain.adjustments import Adjustment
 from quadwatch.domain.events import Command
 
 
@@ -60,3 +63,20 @@ class Reannounce(Command, tag="reannounce"):
 
     def audited(self) -> None:
         return None
+
+
+class Adjust(Command, tag="tune"):
+    adjustment: Adjustment
+
+    def audited(self) -> tuple[str, dict[str, Any]]:
+        return "tune", to_builtins(self.adjustment)
+
+
+class UndoAdjustment(Command, tag="undo_tuning"):
+    id: str
+
+
+class ApplySettings(Command, tag="reload"):
+    """The settings were read again."""
+
+    changed: tuple[str, ...] = ()  # names alone, since a value may be a secret

@@ -33,6 +33,7 @@ from quadwatch.domain.rows import Rejection, Row
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.incidents.book import Book
 from quadwatch.incidents.reviewer import Reviewer
+from quadwatch.incidents.tuner import Tuner
 from quadwatch.inventory.expiry import Expiry
 from quadwatch.inventory.inventory import Inventory, Series
 from quadwatch.inventory.registry import Registry
@@ -74,7 +75,8 @@ class Pipeline(Part[Timeline]):
         )
         self.site = Site(settings, calendar, artifact, self.registry.devices, self.inventory)
         self.detectors, self.models, self.drift = Suite(self.site), Models(artifact), DriftWatch()
-        self.book, self._reviewers = Book(self._building_of), reviewers
+        self.tuner = Tuner(self.site.tuning, self.registry.devices)
+        self.book, self._reviewers = Book(self._building_of), (self.tuner, *reviewers)
         self._readings = Readings(self.site, self.bank, self.detectors.joint.zone_scores)
         self._steps: list[tuple[int, bool, float, Sequence[Result]]] = []  # readings so far, is a tick, time
         self._output = Output()

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-Sensitivity = Literal["low", "normal", "high"]
+from quadwatch.domain.adjustments import Sensitivity as Sensitivity
+
 Balance = Literal[
     "weights",
     "random-over",

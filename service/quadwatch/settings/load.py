@@ -127,7 +127,7 @@ def _advice(path: Sequence[str | int], value: Any) -> str:
                 kind for kind in _types(field.annotation) if isinstance(kind, type) and issubclass(kind, BaseModel)
             ]
             model = inner[0] if inner else model
-    return f"the nearest is {_nearest(str(name).lower(), model.model_fields)}"
+    return f"the nearest is {_nearest(str(name).lower(), (f.alias or key for key, f in model.model_fields.items()))}"
 
 
 def _nearest(name: str, known: Iterable[str]) -> str:

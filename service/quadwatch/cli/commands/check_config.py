@@ -20,7 +20,7 @@ def check_config(as_json: bool, **flags: Any) -> None:
         if as_json:
             print_json({"valid": False, "problems": str(error).split("\n")})
         raise
-    values = settings.model_dump(mode="json") | {"holidays": sorted(map(str, settings.holidays))}
+    values = settings.model_dump(mode="json", by_alias=True) | {"holidays": sorted(map(str, settings.holidays))}
     if as_json:
         print_json({"valid": True, "settings": values, "sources": sources})
     else:

@@ -1,0 +1,60 @@
+"""Answers how each series is tuned. An operator's adjustments stand above the settings, and the newest comes first."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from quadwatch.domain.adjustments import Adjustment, Alerts, Limit, Sensitivity
+from quadwatch.settings import Settings
+from quadwatch.settings.tuning import HardLimit, TuningRule
+
+CACHED_SERIES = 262_144
+
+
+class Tuning:
+    """The pipeline judges all waiting readings before an answer changes."""
+
+    has_sensitivities: bool  # False while every series has the site's own sensitivity
+    has_alerts: bool
+    has_limits: bool
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.used_limits: set[HardLimit] = set()  # those that a reading has met, perhaps under its name before a rule
+        self.adjust(())
+
+    def adjust(self, adjustments: Iterable[Adjustment]) -> None:
+        """Replace the operators' adjustments. They are given oldest first."""
+        newest_first = list(adjustments)[::-1]
+        self._adjusted: dict[str, list[Adjustment]] = {}
+        for adjustment in newest_first:
+            self._adjusted.setdefault(adjustment.device, []).append(adjustment)
+        tuned: list[Adjustment | TuningRule] = [*newest_first, *self._settings.tuning]
+        self.has_sensitivities = any(each.sensitivity for each in tuned)
+        self.has_alerts = any(each.alerts for each in tuned)
+        self.has_limits = bool(self._settings.hard_limits) or any(each.limit for each in newest_first)
+        self.sensitivity_of = lru_cache(CACHED_SERIES)(self._sensitivity_of)
+        self.alerts_of = lru_cache(CACHED_SERIES)(self._alerts_of)
+        self.limits_of = lru_cache(CACHED_SERIES)(self._limits_of)
+
+    def _sensitivity_of(self, device: str, attribute: str) -> Sensitivity:
+        chosen = (each.sensitivity for each in self._covering(device, attribute) if each.sensitivity)
+        return next(chosen, self._settings.sensitivity)
+
+    def _alerts_of(self, device: str, attribute: str | None) -> Alerts:
+        """With no attribute, it answers for the device as a whole."""
+        return next((each.alerts for each in self._covering(device, attribute) if each.alerts), "normal")
+
+    def _limits_of(self, device: str, sent_as: str | None, attribute: str) -> tuple[Limit, ...]:
+        """Those that page come first. An operator's limit takes the place of the settings' limits."""
+        names = [name for name in (device, sent_as) if name]
+        written = [each for each in self._settings.hard_limits if any(each.covers(name, attribute) for name in names)]
+        self.used_limits.update(written)
+        for adjustment in self._adjusted.get(device, ()):
+            if adjustment.limit and adjustment.attribute == attribute:
+                return (adjustment.limit,)
+        return tuple(sorted((each.limit() for each in written), key=lambda limit: limit.risk != "high"))
+
+    def _covering(self, device: str, attribute: str | None) -> Iterator[Adjustment | TuningRule]:
+        yield from (each for each in self._adjusted.get(device, ()) if each.attribute in (None, attribute))
+        # Only a pattern of nothing but stars matches the empty name.
+        yield from (rule for rule in self._settings.tuning if rule.covers(device, attribute or ""))

@@ -1,0 +1,98 @@
+import random
+
+import pytest
+
+from quadwatch.detect.physical import hard_limits
+from quadwatch.domain.commands import EndReplay
+from quadwatch.domain.events import Link, Start, Tick
+from quadwatch.domain.times import DAY, HOUR, MINUTE
+from support.engines import feed, opened_engine
+from support.traffic import MONDAY, message, opened, run_online
+
+DEVICE = "campus/alder/101/box"
+DELAYED = {"attribute": "level", "max": -15, "for": "15m"}
+
+
+def readings(values, every=MINUTE, start=MONDAY):
+    return [message(start + n * every, DEVICE, {"level": value}) for n, value in enumerate(values)]
+
+
+def breaches(items, *limits):
+    return [each for each in run_online(items, hard_limits=limits).incidents if each.kind == "limit"]
+
+
+def test_a_door_opening_pages_no_one_and_a_failure_does():
+    door, failure = [-10] * 10 + [-20] * 110, [-10] * 30
+    first, *_ = alerts = breaches(readings(door * 5 + failure), DELAYED)
+    assert len(opened(alerts)) == 1
+    assert (first.starts_at, first.updated_at) == (MONDAY + 10 * HOUR, MONDAY + 10 * HOUR + 15 * MINUTE)
+    assert first.summary.endswith("level -10, expected at most -15; outside for 15 min")
+    assert len(opened(breaches(readings(door * 5 + failure), {"attribute": "level", "max": -15}))) == 6
+
+
+def test_the_clock_completes_a_breach_when_no_reading_follows():
+    (alert,) = breaches([*readings([-20, -10]), Tick(MONDAY + DAY)], DELAYED)
+    assert (alert.risk, alert.updated_at) == ("high", MONDAY + 16 * MINUTE)
+
+
+def test_a_breach_lasts_until_the_series_is_inside_by_the_margin():
+    limit, values = {"attribute": "level", "max": 50, "margin": 2}, [51] + [49] * 200 + [48] * 20
+    _, resolved = breaches(readings(values), limit)
+    assert (resolved.status, resolved.ends_at) == ("resolved", MONDAY + 201 * MINUTE)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_series_that_hovers_at_its_limit_pages_once(seed):
+    rng = random.Random(seed)
+    values = [-14.9] * 20 + [rng.gauss(-15, 0.2) for _ in range(600)] + [-20] * 90
+    assert [alert.status for alert in breaches(readings(values), DELAYED)] == ["firing", "resolved"]
+
+
+def test_a_slow_series_that_flaps_is_held_open_from_its_second_breach():
+    alerts = breaches(readings([51, 49] * 40, every=20 * MINUTE), {"attribute": "level", "max": 50})
+    assert [alert.status for alert in alerts] == ["firing", "resolved", "firing"]
+
+
+def test_each_limit_of_a_series_has_its_own_delay():
+    alerts = breaches(readings([-10] * 70), DELAYED | {"risk": "medium"}, DELAYED | {"for": "1h"})
+    assert [(alert.risk, alert.updated_at - MONDAY) for alert in alerts] == [("medium", 15 * MINUTE), ("high", HOUR)]
+
+
+def test_a_restart_leaves_time_for_the_queued_readings():
+    back = MONDAY + HOUR
+    before = [*readings([-10]), Start(back), Link(back + 1, up=True)]
+    assert not breaches([*before, *readings([-10, -20], 1, back + 2), Tick(back + HOUR)], DELAYED)
+    drops = [Link(back + n * 10, up=bool(n % 2)) for n in range(1, 60)]
+    assert breaches([*before, *drops], DELAYED)[0].updated_at == back + MINUTE
+
+
+def test_the_last_reading_of_a_replay_pages_no_one_once_live():
+    live = MONDAY + DAY
+    assert not breaches([*readings([-10]), Start(live), EndReplay(live, "gateway"), Tick(live + HOUR)], DELAYED)
+
+
+def test_a_delay_goes_on_across_a_checkpoint(tmp_path):
+    with opened_engine(tmp_path, hard_limits=[DELAYED]) as engine:
+        assert not feed(engine, readings([-10] * 10))
+        engine.checkpoint()
+    with opened_engine(tmp_path, hard_limits=[DELAYED]) as engine:
+        assert feed(engine, [Tick(MONDAY + HOUR)])[0].updated_at == MONDAY + 15 * MINUTE
+
+
+@pytest.mark.parametrize("later", [[], [{"attribute": "level", "max": 100}]])
+def test_a_removed_or_widened_limit_ends_its_breach_without_a_reading(tmp_path, later):
+    with opened_engine(tmp_path, hard_limits=[{"attribute": "level", "max": 50}]) as engine:
+        feed(engine, readings([60]))
+        engine.checkpoint()
+    with opened_engine(tmp_path, hard_limits=later) as engine:
+        (alert,) = feed(engine, [Tick(MONDAY + 2 * MINUTE)])
+    assert (alert.status, alert.resolution) == ("resolved", "the settings no longer watch for it")
+
+
+def test_a_full_table_delays_nothing(monkeypatch):
+    monkeypatch.setattr(hard_limits, "MAX_WATCHES", 0)
+    assert breaches(readings([-10]), DELAYED)[0].updated_at == MONDAY
+
+
+def test_brackets_in_a_name_are_plain_text():
+    assert breaches([message(MONDAY, DEVICE, {"Level[1]": 9})], {"attribute": "level[1]", "max": 5})
