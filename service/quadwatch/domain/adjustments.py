@@ -44,3 +44,9 @@ class Adjustment(Struct, frozen=True, kw_only=True):
     sensitivity: Sensitivity | None = None
     alerts: Alerts | None = None
     reason: str = ""
+
+    def described(self) -> str:
+        alerts = {"never": "charted, but never alerts", "normal": "alerts as usual", "critical": "critical", None: None}
+        limit = self.limit and f"limit: {self.limit.described()}"
+        sensitivity = self.sensitivity and f"{self.sensitivity} sensitivity"
+        return "; ".join(filter(None, (limit, sensitivity, alerts[self.alerts])))
