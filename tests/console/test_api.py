@@ -89,7 +89,7 @@ def test_devices_are_searched_retired_and_relearned(site):
     assert listed("--zone", "campus/birch/") == [OVEN]
     site.run("devices", "--retire", OVEN)
     site.run("devices", "--relearn", ROOM)
-    assert listed() == [METER]
+    assert listed() == [ROOM, METER]
     site.hear(ROOM, {"level": 2})
     assert site.get("/devices/history", name=ROOM, attribute="level")["values"] == [2]
     assert "knows no device" in site.run("devices", "--retire", OVEN, expect=1).stderr

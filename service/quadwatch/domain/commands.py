@@ -6,6 +6,7 @@ from msgspec import to_builtins
 
 from quadwatch.domain.adjustments import Adjustment
 from quadwatch.domain.events import Command
+from quadwatch.domain.incidents import Condition
 
 
 class ForgetDevice(Command, tag="forget_device"):
@@ -54,6 +55,16 @@ class ClearJoint(JointCommand, tag="joint_clear"):
 
 class Restored(Command, tag="restored"):
     """The data folder came from a backup."""
+
+
+class Reopen(Command, tag="reopen"):
+    """An incident was ended as a false alarm, and it was none. Its conditions go on as a new one."""
+
+    incident: str
+    conditions: tuple[Condition, ...]
+
+    def audited(self) -> tuple[str, dict[str, Any]]:
+        return "reopen", {"incident": self.incident}
 
 
 class Reannounce(Command, tag="reannounce"):

@@ -12,7 +12,7 @@ from math import inf
 from msgspec import Struct, field, msgpack
 from msgspec.structs import replace
 
-from quadwatch.domain.commands import EndReplay, Reannounce, Restored
+from quadwatch.domain.commands import EndReplay, Reannounce, Reopen, Restored
 from quadwatch.domain.events import Command
 from quadwatch.domain.findings import Cause, Finding, Persistence, Recovery, Sign
 from quadwatch.domain.incidents import MAX_CONDITIONS_SHOWN, MAX_DEVICES_NAMED, Condition, Incident
@@ -107,6 +107,8 @@ class Book(Part[Ledger]):
         cases, now = list(self.state.open.values()), command.time
         if isinstance(command, Reannounce) and (case := self.state.open.get(command.incident)):
             return self._announce(case, now)
+        if isinstance(command, Reopen):
+            return self._reopen([each for each in command.conditions if each.cause not in self.state.by_cause], now)
         if isinstance(command, Restored):
             for case in cases:
                 case.incident = replace(case.incident, revision=case.incident.revision + RESTORED_REVISIONS)

@@ -15,6 +15,7 @@ from quadwatch.inventory.crowding import crowding, is_crowded
 MAX_SERIES = 250_000
 MAX_SERIES_PER_DEVICE = 5_000
 RESERVE_FROM, LARGE_SHARE, RECOUNT_EVERY = 0.7, 0.1, 0.02  # of MAX_SERIES
+MAX_RETIRED = 10_000
 MODEST = 100  # a settled device may grow to this many series even in a crowded branch
 
 
@@ -25,6 +26,7 @@ class Known(Struct):
     origins: dict[str, str] = {}  # the first topic of each device whose name is not the start of it
     branches: dict[str, bool] = {}
     changes: int = 0  # series added or removed since the branches were counted
+    retired: dict[str, None] = {}  # oldest first
 
 
 class Registry(Part[Known]):
@@ -58,6 +60,22 @@ class Registry(Part[Known]):
         self.state.origins.pop(device.name, None)
         self.state.series -= len(device.series)
         self.state.changes += len(device.series)
+
+    def expect(self, removed: Device, now: float) -> None:
+        """List a relearned device again, with nothing learned."""
+        self.devices[removed.name] = Device(removed.id, removed.name, removed.zone, now, removed.last_seen)
+
+    def retire(self, removed: Device) -> None:
+        retired = self.state.retired
+        retired[removed.name] = None
+        if len(retired) > MAX_RETIRED:
+            del retired[next(iter(retired))]
+
+    def stays_retired(self, entry: Entry) -> bool:
+        """Only its own word brings a device back: not a command to it, nor a bridge's note that it is offline."""
+        if any(row.message != "command" and (row.attribute, row.value) != ("online", False) for row in entry.rows):
+            self.state.retired.pop(entry.device, None)
+        return entry.device in self.state.retired
 
     def _grow(self, entry: Entry, device: Device) -> Device:
         new = {row.attribute: -1 for row in entry.rows if row.attribute not in device.series}

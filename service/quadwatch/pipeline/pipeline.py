@@ -19,7 +19,7 @@ from quadwatch.detect.numeric.bank import Bank
 from quadwatch.detect.suite import Suite
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.calendar import Calendar
-from quadwatch.domain.commands import ForgetDevice
+from quadwatch.domain.commands import ForgetDevice, Reopen
 from quadwatch.domain.devices import Device
 from quadwatch.domain.errors import Refused
 from quadwatch.domain.events import Command, Entry, Event, Link, Start, Tick
@@ -125,7 +125,10 @@ class Pipeline(Part[Timeline]):
         if not entry.retain and (breaches := self.detectors.check_limits(entry)):
             self._step(entry.time, list(breaches))
         if not (entry.retain or entry.limits_only):  # a retained message is old state, sent again at every subscribe
-            known = self.registry.devices.get(entry.device) or self.registry.admit(entry)
+            if (known := self.registry.devices.get(entry.device)) is None and self.registry.stays_retired(entry):
+                self._output.rows += len(entry.rows)
+                return
+            known = known or self.registry.admit(entry)
             forgery = self.detectors.identity.forgery(entry, known)
             if found := self._observe(entry, self.registry.admit(entry)) if forgery is None else list(forgery):
                 self._step(entry.time, found)
@@ -163,11 +166,14 @@ class Pipeline(Part[Timeline]):
         self._step(event.time, self.detectors.each(lambda detector: detector.apply(event)))
         if isinstance(event, ForgetDevice) and (device := self.registry.devices.get(event.device)):
             self._forget(device, Ending.RELEARNED if event.relearn else Ending.RETIRED, event.time)
+            self.registry.expect(device, event.time) if event.relearn else self.registry.retire(device)
         if isinstance(event, Command):
             self._output.commands.append(event)
             self._output.incidents += self.book.apply(event)
             for reviewer in self._reviewers:
                 self._output.incidents += reviewer.apply(event, self.book)
+        if isinstance(event, Reopen):
+            self.resume()
 
     def _forget(self, device: Device, ending: Ending, now: float) -> None:
         self._settle()

@@ -13,6 +13,7 @@ from msgspec import Struct, msgpack
 from quadwatch.detect.contract import SCORES, Detector, Result, Results, Site
 from quadwatch.detect.traffic.rhythm import MISSED_HOURS, Rhythm
 from quadwatch.domain.calendar import HOLIDAY
+from quadwatch.domain.commands import ForgetDevice
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event, Link, Loss
 from quadwatch.domain.findings import Cause, Evidence, Finding, Recovery
@@ -36,6 +37,7 @@ class Watch(Struct, array_like=True, gc=False):
     heard: float  # on the listening clock
     due: int = 0  # the minute of its next check on that clock, or 0
     cause: Cause | None = None  # of the condition that it is part of
+    is_inherited: bool = False  # the rhythm is from before a relearn, and serves until the first message
 
 
 class Listening(Struct):
@@ -57,6 +59,7 @@ class Absence(Detector[Listening]):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self._due: defaultdict[int, list[int]] = defaultdict(list)
+        self._relearned_at: float | None = None  # from the command to the `forget` that it causes
 
     def upgraded(self, version: int, data: bytes) -> bytes:
         """Format 1 kept a watch's cause as text. `resume` sets it again."""
@@ -97,6 +100,8 @@ class Absence(Detector[Listening]):
             return found  # neither comes from the device itself
         if watch.cause:
             found += self._recover(device.id, watch)
+        if watch.is_inherited:
+            watch.rhythm, watch.heard, watch.is_inherited = Rhythm(entry.time), clock, False
         watch.rhythm.learn(clock - watch.heard, entry.time)
         watch.heard = clock
         if (limit := watch.rhythm.limit) < inf:
@@ -129,6 +134,8 @@ class Absence(Detector[Listening]):
             state.down_since = None if event.up else event.time
             if event.up:
                 state.up_since = event.time
+        elif isinstance(event, ForgetDevice) and event.relearn and event.device in self.site.devices:
+            self._relearned_at = event.time
         elif isinstance(event, Loss):
             lost = "messages" if event.count is None else f"{event.count} messages"
             loss = Cause(Kind.INGEST_GAP, f"loss at {event.time}")  # each is news of its own
@@ -137,6 +144,11 @@ class Absence(Detector[Listening]):
     def forget(self, device: Device) -> Iterator[Result]:
         if (watch := self.state.watches.pop(device.id, None)) and watch.cause:
             yield from self._recover(device.id, watch)
+        relearned_at, self._relearned_at = self._relearned_at, None
+        if watch and relearned_at is not None:  # a replacement that never speaks must be missed
+            heard = relearned_at - self.state.deaf
+            watch = self.state.watches[device.id] = Watch(device.name, watch.rhythm, heard, is_inherited=True)
+            self._schedule(device.id, watch, heard)
 
     def _hear(self, now: float) -> Iterator[Result]:
         state = self.state
@@ -231,8 +243,8 @@ class Absence(Detector[Listening]):
         silent.add(key)
         self.state.outages[scope] = max(most, len(silent)), silent
         watch.cause = Cause(Kind.OUTAGE, scope)
-        quiet, usual = duration(clock - watch.heard), duration(watch.rhythm.usual)
-        text = f"{scope}: devices stopped together {quiet} ago, expected messages within {usual}"
+        stopped, usual = self.site.calendar.clock(now - clock + watch.heard), duration(watch.rhythm.usual)
+        text = f"{scope}: devices stopped together at {stopped}, expected messages within {usual}"
         yield from self._find(watch, Kind.OUTAGE, "high", text, scope, clock, now)
 
     def _report_silent(self, key: int, watch: Watch, clock: float, now: float) -> Iterator[Result]:
