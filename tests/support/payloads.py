@@ -68,3 +68,12 @@ def _matches(partial, row):
         else row[field] == value and isinstance(row[field], bool) == isinstance(value, bool)
         for field, value in partial.items()
     )
+
+
+def replacements(node, other):
+    yield other
+    for key in node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
+        for replaced in replacements(node[key], other):
+            copy = node.copy()
+            copy[key] = replaced
+            yield copy

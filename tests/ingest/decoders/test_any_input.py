@@ -9,7 +9,7 @@ from msgspec import msgpack
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.domain.times import DAY
 from quadwatch.ingest.decoders import limits
-from support.payloads import CASES, RECEIVED, decoded, decoder, messages_of, values
+from support.payloads import CASES, RECEIVED, decoded, decoder, messages_of, replacements, values
 
 KNOWN = [message for case in CASES for message in messages_of(case)]
 DECODERS = (
@@ -55,15 +55,6 @@ def test_any_topic_and_bytes_give_rows_or_a_rejection(topic, payload):
 def test_damaged_payloads(message, at, cut, patch):
     at %= len(message.payload) + 1
     assert_sound(Message(RECEIVED, message.topic, message.payload[:at] + patch + message.payload[at + cut :]))
-
-
-def replacements(node, other):
-    yield other
-    for key in node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
-        for replaced in replacements(node[key], other):
-            copy = node.copy()
-            copy[key] = replaced
-            yield copy
 
 
 @settings(max_examples=40)
@@ -142,3 +133,19 @@ def test_at_the_limits_it_is_read():
 def test_no_payload_takes_quadratic_time(start, filler):
     """At this size, a pattern that backtracks would run for hours."""
     assert_sound(Message(RECEIVED, "a/b", (start + filler * SIZE)[: SIZE - 1].encode() + b"="))
+
+
+TEXT_TOPICS = sorted({m.topic for m in KNOWN if not m.topic.startswith("spBv1.0")} | {"a/pin", "a/code/state"})
+BARE = st.sampled_from(["0", "7", "-0", "21.5", "4711", "1e3", "1e99", "007", " 5\n", "5 W", "ON", "off", "online", ""])
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(TEXT_TOPICS), st.lists(BARE, min_size=2))
+def test_the_short_way_for_bare_values_gives_the_same_rows(topic, payloads):
+    """A tab does not change the value, and twenty of them are too many for the short way."""
+    results = []
+    for padding in ("", "\t" * 20):
+        one = decoder()
+        found = [one.decode(Message(RECEIVED, topic, (text + padding).encode())) for text in payloads]
+        results.append([[(e.device, e.zone, e.family, e.rows) for e in each] for each in found if type(each) is list])
+    assert repr(results[0]) == repr(results[1])

@@ -1,6 +1,6 @@
 import struct
 
-from quadwatch.domain.rows import Message
+from quadwatch.domain.rows import Message, Row
 from quadwatch.ingest.decoders import memory
 from support.payloads import RECEIVED, decoder, values
 
@@ -19,8 +19,9 @@ def field(number, value):
     return varint(number << 3 | 2) + varint(len(value)) + value
 
 
-def metric(name=None, alias=None, datatype=None, integer=None, real=None, text=None, members=None):
-    fields = {1: name, 2: alias, 4: datatype, 10: integer, 12: real, 15: text, 18: members}
+def metric(name=None, alias=None, datatype=None, integer=None, real=None, text=None, members=None, unit=None):
+    properties = unit and field(1, b"engUnit") + field(2, field(8, unit))
+    fields = {1: name, 2: alias, 4: datatype, 9: properties, 10: integer, 12: real, 15: text, 18: members}
     return field(2, b"".join(field(number, value) for number, value in fields.items() if value is not None))
 
 
@@ -68,3 +69,22 @@ def test_invented_nodes_do_not_push_out_one_that_speaks(monkeypatch):
         send(one, f"NBIRTH/{number}", metric(b"X", 1, INT16, 1))
         assert values(send(one, "NDATA/honest", metric(alias=1, integer=2))) == {"T": 2}
     assert sum(len(key) + len(data) for key, data in one.changes.items() if data) <= 1_000
+
+
+def test_a_birth_gives_units_even_without_values():
+    one = decoder()
+    send(one, "NBIRTH/n", metric(b"T", 1, FLOAT, real=1.0, unit=b"degC"), metric(b"P", 2, FLOAT, unit=b"kPa"))
+    assert {claim.attribute: claim.unit for claim in one.claims} == {"T": "°C", "P": "kPa"}
+
+
+def test_only_the_death_that_matches_the_birth_takes_the_node_and_its_devices_offline():
+    before = decoder()
+    send(before, "DBIRTH/n/gone")
+    send(before, "NBIRTH/n", metric(b"bdSeq", integer=4))
+    send(before, "DBIRTH/n/d")
+    after = decoder(before.changes)
+    assert send(after, "NDEATH/n", metric(b"bdSeq", integer=3)) == []
+    connected_at = field(1, int(RECEIVED - 3_600) * 1_000)
+    entries = send(after, "NDEATH/n", connected_at, metric(b"bdSeq", integer=4))
+    offline = [Row(RECEIVED, "online", False)]
+    assert {entry.device: entry.rows for entry in entries} == {"g/n": offline, "g/n/d": offline}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,6 +14,7 @@ from quadwatch.domain.meanings import Claim, Meaning
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Message, Rejection, Row
 from quadwatch.ingest.decoders import secrets
+from quadwatch.ingest.decoders.bare import LONGEST, Bare
 from quadwatch.ingest.decoders.descriptions import of_series
 from quadwatch.ingest.decoders.discovery import Discovery
 from quadwatch.ingest.decoders.families import owntracks
@@ -50,6 +52,7 @@ class _Route:
     families: tuple[Family, ...]
     ruling: Ruling | None
     flat: tuple[str, str, str] | None = None  # for that way: the device, its zone and the kind of message
+    bare: Bare | None = None
     shape: int = 0  # a hash of the last message's names and units: while it holds, there is nothing new to claim
 
 
@@ -77,6 +80,9 @@ class Decoder:
             if route.flat and (rows := self._flat_rows(message.payload, message.received, route.flat[2])):
                 device, zone, _ = route.flat
                 return [_entry(message, route, device, zone, "json", rows)]
+            if (bare := route.bare) and (value := bare.value(message.payload)) is not None:
+                rows = [Row(message.received, bare.attribute, value, bare.kind)]
+                return [_entry(message, route, bare.device, bare.zone, bare.family, rows)]
             return self._decode(message, route)
         except Refused as refusal:
             reason, detail = refusal.reason, str(refusal)
@@ -104,16 +110,16 @@ class Decoder:
         families = tuple(family for family in FAMILIES if family.owns is None or family.owns(topic))
         device = "/".join(topic.levels) if topic.command else name
         is_plain = families == GENERAL and not ruling and 0 < len(device) <= LONGEST_NAME
-        if is_plain and not secrets.is_named_as_secret(device):
+        if is_plain and secrets.device_secrecy(device) is Secrecy.NONE:
             zone = self._rules.zone_of(device) or parent(device)
             return _Route(name, None, GENERAL, None, (device, zone, topic.kind))
         return _Route(name, topic, families, ruling)
 
-    def _find_place(self, device: str) -> tuple[str, str | None, bool]:
-        """The name to store, the zone that the settings give, and whether the name is that of a secret."""
+    def _find_place(self, device: str) -> tuple[str, str | None, Secrecy]:
+        """The name to store, the zone that the settings give, and how far the name is that of a secret."""
         if len(device) > LONGEST_NAME:
             raise long_name()
-        return secrets.masked_topic(device), self._rules.zone_of(device), secrets.is_named_as_secret(device)
+        return secrets.masked_topic(device), self._rules.zone_of(device), secrets.device_secrecy(device)
 
     def _find_secrecy(self, attribute: str) -> Secrecy | None:
         """None for an attribute to ignore."""
@@ -136,8 +142,14 @@ class Decoder:
             self._claim(self._discovery.claims(payload.descriptions))
             for announced in payload.availabilities:
                 self._discovery.remember(announced)
-        if family.owns is None and (will := self._discovery.availability(route.name, payload)):
-            self._add_availability(message, route, entries, *will)
+                with suppress(Refused):
+                    self._route(announced.topic).bare = None
+        if family.owns is None and (will := self._discovery.will(route.name)):
+            if will.device and (is_online := will.says_online(payload)) is not None:
+                self._add_availability(message, route, entries, will.device, is_online)
+        elif len(message.payload) <= LONGEST and (bare := Bare.learned(message.payload, entries)):
+            secrecies = self._secrecy(bare.attribute), self._place(bare.device)[2]  # with these, the value matters
+            route.bare = bare if secrecies == (Secrecy.NONE, Secrecy.NONE) else None
         return entries
 
     def _try_out(self, topic: str, data: bytes) -> list[Entry]:
@@ -176,8 +188,8 @@ class Decoder:
             readings = ruling.applied(readings, family.name, route.topic)
         entries = []
         for device, rows in readings.items():
-            name, zone, has_secret_name = self._place(device)
-            kept, had_document = self._kept(rows, has_secret_name)
+            name, zone, secrecy = self._place(device)
+            kept, had_document = self._kept(rows, secrecy)
             if kept or shows_life or had_document:
                 name = name or route.name[:LONGEST_NAME]
                 zone = zone or (ruling and ruling.zone) or parent(name)
@@ -186,12 +198,12 @@ class Decoder:
                     entries[-1].sent_as = secrets.masked_topic(sent_as[:LONGEST_TOPIC])
         return entries
 
-    def _kept(self, rows: list[Row], has_secret_name: bool) -> tuple[list[Row], bool]:
+    def _kept(self, rows: list[Row], of_device: Secrecy) -> tuple[list[Row], bool]:
         """The rows that may be stored, and whether a document was left out: its sender and its size still count."""
         kept, had_document, secrecy_of, ordinary = [], False, self._secrecy, Secrecy.NONE
         for row in rows:
             level = secrecy_of(row.attribute)
-            if has_secret_name and secrets.fits_a_secret_name(row.attribute, row.value):
+            if of_device is not ordinary and secrets.fits_a_secret_name(of_device, row.attribute, row.value):
                 continue
             if level is not ordinary and (level is None or secrets.is_secret(level, row.value)):
                 continue

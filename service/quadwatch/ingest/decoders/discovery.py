@@ -24,6 +24,13 @@ class Will(Struct, array_like=True):
     online: str
     offline: str
 
+    def says_online(self, payload: Payload) -> bool | None:
+        node: object = payload.json if self.path else payload.text
+        for step in self.path:
+            node = node.get(step) if isinstance(node, dict) else None
+        value, online = from_json(node), from_text(self.online)
+        return value == online if value is not None and value in (online, from_text(self.offline)) else None
+
 
 class Discovery:
     def __init__(self, try_out: Callable[[str, bytes], list[Entry]], memory: Memory) -> None:
@@ -48,18 +55,8 @@ class Discovery:
         if (will := Will(device, list(announced.path), announced.online, announced.offline)) != known:
             self._memory.put(key, will)
 
-    def availability(self, topic: str, payload: Payload) -> tuple[str, bool] | None:
-        """The device that this message is announced to speak for, and whether it is online."""
-        will = self._memory.get(f"will {topic}", Will)
-        if will is None or will.device is None:
-            return None
-        node: object = payload.json if will.path else payload.text
-        for step in will.path:
-            node = node.get(step) if isinstance(node, dict) else None
-        value = from_json(node)
-        if value is not None and value in (from_text(will.online), from_text(will.offline)):
-            return will.device, value == from_text(will.online)
-        return None
+    def will(self, topic: str) -> Will | None:
+        return self._memory.get(f"will {topic}", Will)
 
     def _series(self, topic: str, path: Path) -> tuple[str, str] | None:
         for entry in self._try_out(topic, _payload_with(path)):

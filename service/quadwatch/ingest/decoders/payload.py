@@ -35,9 +35,11 @@ Body = dict[str, Any]
 DEVICE_KEYS = ("device", "device_id", "deviceId")
 COMMAND_LEVELS = ("set", "cmd", "command")
 ENVELOPE = frozenset((*TIME_KEYS, *DEVICE_KEYS, *UNIT_KEYS, "msg_id", "msgId", "message_id", "messageId", "seq"))
+_TIME_KEYS = frozenset(TIME_KEYS)
 MAX_UNIT_KEYS = 32  # of one object; each costs a look at all its rows
 _NAMING_KEYS = ("name", "key", "id", "param", "parameter", "setting", "field", "property", "attribute", "type")
 _STRING_OR_NAN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|[-+]?\b(?:nan|inf|infinity)\b', re.IGNORECASE | re.DOTALL)
+_decode_sound_json = msgspec.json.Decoder().decode
 _decode_json = msgspec.json.Decoder(float_hook=float).decode  # the hook makes 1e999 infinite, not an error
 
 
@@ -103,14 +105,21 @@ class Payload:
     @property
     def json(self) -> Body | list[Any] | None:
         """None for a bare value."""
-        if self._json is None and self.text.startswith(("{", "[")):
-            self._json = parse_json(self.text)
+        if self._json is None:
+            if self._data[:1] == b"{":
+                try:
+                    self._json = _decode_sound_json(self.data)
+                except (ValueError, RecursionError):
+                    self._json = parse_json(self.text)
+            elif self.text.startswith(("{", "[")):
+                self._json = parse_json(self.text)
         return self._json
 
     @property
     def body(self) -> Body:
         """The JSON object, or an empty one."""
-        return self.json if isinstance(self.json, dict) else {}
+        parsed = self._json or self.json
+        return parsed if type(parsed) is dict else {}
 
     def document(self) -> Any:
         """The JSON of a discovery message, or None. An empty one only withdraws an earlier one, so none is an error."""
@@ -139,7 +148,7 @@ class Payload:
         return device_time(stamp, self.received, self.tz) or default or self.received
 
     def time(self, body: Body, default: float | None = None) -> float:
-        for key in TIME_KEYS:
+        for key in () if _TIME_KEYS.isdisjoint(body) else TIME_KEYS:
             if key in body and (time := device_time(body[key], self.received, self.tz)):
                 return time
         return default or self.received
@@ -169,7 +178,7 @@ class Payload:
 
     def fields(self, body: Body, time: float) -> list[Row]:
         """The rows of a reading part whose envelope gives the time."""
-        return self.rows("", without(body, *TIME_KEYS), time)
+        return self.rows("", body if _TIME_KEYS.isdisjoint(body) else without(body, *TIME_KEYS), time)
 
     def count(self, fields: int) -> None:
         self._fields += fields
@@ -183,7 +192,7 @@ class Payload:
             self.count(not depth)
             if (value := from_json(node)) is not None:
                 found.append(Row(time, name, value, self.kind))
-                if type(node) is str and type(value) in (int, float) and not node[-1].isdigit():
+                if type(node) is str and type(value) in (int, float) and node.strip("-.0123456789"):
                     self.measured_in(found[-1:], unit_in(node))
             return
         if depth >= DEEPEST:
@@ -260,7 +269,11 @@ def objects(node: Any) -> list[Body]:
 
 
 def without(body: Body, *keys: str) -> Body:
-    return {key: value for key, value in body.items() if key not in keys}
+    kept = body.copy()
+    for key in keys:
+        if key in kept:
+            del kept[key]
+    return kept
 
 
 def claimed_device(body: Body) -> str | None:

@@ -51,7 +51,6 @@ _PERSONAL = re.compile(
     r"|\b(?:card|badge|fob|rfid|nfc|wiegand|pn532|rc522|rdm6300)[ .]?(?:u?id|no|number|data|tag)|\brfid)"
     r"(?:\.\d+)*(?:\.(?:state|value|name|text))?$"
 )
-_SHOWS_A_PERSON = re.compile(r"(?:licen[cs]e|number|recogni[sz]ed|last) (?:plate|face)$|action code$")
 _MEASURE = re.compile(
     r"\b(?:count|counter|total|attempts|tries|failures|fails|failed|errors|age|ttl|used|left|remaining|rate|length"
     r"|expiry|expires|expires in|status|state|temperature|humidity|battery|dispensed|per \w+)$"
@@ -62,10 +61,11 @@ _IN_TEXT = re.compile(
     r"|\bbearer(?= )|://(?=[^/\s:@]{0,200}:[^/\s]{1,200}@)|-----BEGIN|(?=eyJ[\w-]{8}))",
     re.IGNORECASE,
 )
+_NAMED_IN_TEXT = re.compile(r"""\b(\w++)["']?\s?[:=]""")
 _DOCUMENT = re.compile(r"""[\r\n]|</[\w:.-]+>|<[?!]|<[A-Za-z][^<>]*/>|[{\[]\s*\\?["'{]""")
 # Hex, Base64, a UUID, and their like. Names have shorter runs between their dashes and dots.
 _OPAQUE = re.compile(
-    r"(?=[A-Za-z+/]*[0-9])[A-Za-z0-9+]{24}|[A-Za-z0-9+/]{40}|[0-9a-fA-F-]{36}|(?=[\w-]*[a-z][0-9]+[A-Z])[\w-]{32}"
+    r"(?=[A-Za-z+/]*[0-9])[A-Za-z0-9+]{24}|[A-Za-z0-9+/]{40}|[0-9a-fA-F-]{36}|(?=[\w-]*[A-Za-z][0-9]+[A-Z][a-z])[\w-]{32}"
 )
 _IN_TOPIC = re.compile(r"(?<![\w.-])([\w.-]++)([=:])([^/?&;,]++)")
 _SECRET_LEVEL = re.compile(
@@ -99,13 +99,13 @@ def secrecy(attribute: str) -> Secrecy:
         return Secrecy.NONE if _MEASURE.search(parts[-1]) and not _ALWAYS_WORD.fullmatch(parts[-1]) else Secrecy.ALWAYS
     if any(_MAYBE_WORD.search(part) and not part.endswith("pass") for part in parts[:-1]) and parts[-1].isdigit():
         return Secrecy.ALWAYS  # a key as a list of bytes
-    is_doubtful = any(map(_MAYBE_WORD.search, parts)) or _PIN.search(parts[-1])
+    named = [part for part in parts if not part.isdigit() and part not in _BLAND] or parts
+    is_doubtful = any(map(_MAYBE_WORD.search, parts)) or _PIN.search(named[-1])
     if is_doubtful and not _MEASURE.search(parts[-1]):
         return Secrecy.MAYBE
     if _PERSONAL.search(".".join(parts)):
         return Secrecy.PERSONAL
-    named = [part for part in parts if not part.isdigit() and part not in _BLAND]
-    is_code = named and _CODE.search(named[-1]) and not _OTHER_CODE.search(" ".join(named[-2:]))
+    is_code = _CODE.search(named[-1]) and not _OTHER_CODE.search(".".join(named[-2:]))
     return Secrecy.CODE if is_code else Secrecy.NONE
 
 
@@ -118,21 +118,27 @@ def is_secret(level: Secrecy, value: Value) -> bool:
     return level is Secrecy.ALWAYS and type(value) is not bool
 
 
-def is_named_as_secret(device: str) -> bool:
+def device_secrecy(device: str) -> Secrecy:
     """As in `lamp/password/new`, where the device's name and not the attribute says what the value is."""
     last = re.split(r"[./:]", _words(device))[-1]
-    return any(pattern.search(last) for pattern in (_ALWAYS_ENDING, _MAYBE_WORD, _PIN, _SHOWS_A_PERSON))
+    if _ALWAYS_ENDING.search(last) or _MAYBE_WORD.search(last) or _PIN.search(last):
+        return Secrecy.MAYBE
+    if _PERSONAL.search(last):
+        return Secrecy.PERSONAL
+    return Secrecy.CODE if _CODE.search(last) and not _OTHER_CODE.search(last) else Secrecy.NONE
 
 
-def fits_a_secret_name(attribute: str, value: Value) -> bool:
+def fits_a_secret_name(level: Secrecy, attribute: str, value: Value) -> bool:
     """The name may also be that of a real device, such as a key fob, so its plain readings stay."""
-    return (isinstance(value, str) or attribute in _BLAND) and is_secret(Secrecy.MAYBE, value)
+    return (attribute in _BLAND or (level is Secrecy.MAYBE and isinstance(value, str))) and is_secret(level, value)
 
 
 def scrubbed(text: str) -> str:
     """Free text up to where a secret begins, as in a URL with a login or a console command."""
-    match = _IN_TEXT.search(text) if len(text) > 4 else None
-    return f"{text[: match.end()]} {REDACTED}".lstrip() if match else text
+    ends = [pair.end(1) for pair in _NAMED_IN_TEXT.finditer(text) if secrecy(pair[1]) is Secrecy.ALWAYS]
+    if match := _IN_TEXT.search(text):
+        ends.append(match.end())
+    return f"{text[: min(ends)]} {REDACTED}".lstrip() if ends else text
 
 
 def storable(text: str) -> str | None:

@@ -1,6 +1,7 @@
 """A device's own time stamps."""
 
 from datetime import datetime, tzinfo
+from functools import lru_cache
 
 from quadwatch.domain.times import DAY
 
@@ -25,14 +26,28 @@ def epoch(stamp: object, tz: tzinfo, near: float = 0.0) -> float | None:
 
 def _from_iso(text: str, tz: tzinfo, near: float) -> float | None:
     try:
-        # mosquitto_sub 2.0.11 writes local time with both a Z and the true offset.
-        moment = datetime.fromisoformat(text.upper().replace("Z+", "+").replace("Z-", "-").replace(" UTC", "Z"))
+        moment = _moment(text)
         if moment.tzinfo:
             return moment.timestamp()
-        first, second = moment.replace(tzinfo=tz).timestamp(), moment.replace(tzinfo=tz, fold=1).timestamp()
+        first, second = _local_minute(moment.year, moment.month, moment.day, moment.hour, moment.minute, tz)
     except (ValueError, OverflowError):
         return None
-    return second if abs(second - near) < abs(first - near) and second > first else first
+    past = moment.second + moment.microsecond / 1e6
+    return past + (second if second > first and abs(second + past - near) < abs(first + past - near) else first)
+
+
+def _moment(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:  # mosquitto_sub 2.0.11 writes local time with both a Z and the true offset
+        return datetime.fromisoformat(text.upper().replace("Z+", "+").replace("Z-", "-").replace(" UTC", "Z"))
+
+
+@lru_cache(256)
+def _local_minute(year: int, month: int, day: int, hour: int, minute: int, tz: tzinfo) -> tuple[float, float]:
+    """When it began, the first time and the second."""
+    moment = datetime(year, month, day, hour, minute, tzinfo=tz)
+    return moment.timestamp(), moment.replace(fold=1).timestamp()
 
 
 def device_time(stamp: object, received: float, tz: tzinfo) -> float | None:

@@ -1,6 +1,7 @@
 """What a bare text or a JSON value means."""
 
 import re
+from functools import lru_cache
 
 from quadwatch.domain.rows import Value
 from quadwatch.ingest.decoders.limits import LARGEST_FLOAT, LARGEST_INT, LONGEST_TEXT, SMALLEST_INT
@@ -35,6 +36,11 @@ def from_text(text: str) -> Value | None:
     text = text.strip(BLANK)
     if len(text) > LONGEST_TEXT:
         return from_text(text[:LONGEST_TEXT])
+    return _from_trimmed(text)
+
+
+@lru_cache(4_096)
+def _from_trimmed(text: str) -> Value | None:
     if match := _NUMBER.fullmatch(text):
         digits = match[1].replace("\N{MINUS SIGN}", "-")
         return from_json(int(digits) if digits.lstrip("+-").isdigit() else float(digits.replace(",", ".")))

@@ -19,6 +19,7 @@ def decode(payload: Payload) -> Readings | None:
     readings: Readings = {}
     for item in items:
         rows = payload.rows(as_name(item["attribute"]) or "", item["value"], payload.time(item))
+        payload.measured_in(rows, item.get("unit"))
         for row in rows:
             row.message = message_kind(item.get("message"), payload.kind)
             row.activity = as_name(item.get("activity"))
