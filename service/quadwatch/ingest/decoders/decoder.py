@@ -232,11 +232,14 @@ class Decoder:
             entry.rows.append(Row(message.received, "online", is_online))
 
     def _claim_from_message(self, payload: Payload, route: _Route, family: Family, entries: list[Entry]) -> None:
-        parts: list[object] = [unit for _, unit in payload.units if type(unit) is str]
+        parts: list[object] = [payload.about, *payload.unsent_units.items()]
+        for row, unit in payload.units:
+            if type(unit) is str:
+                parts += row.attribute, unit
         for entry in entries:
             parts.append(entry.device)
             parts += [row.attribute for row in entry.rows if type(row.value) is not str]
-        if (shape := hash((payload.about, *payload.unsent_units.items(), *parts))) != route.shape:
+        if (shape := hash(tuple(parts))) != route.shape:
             route.shape = shape
             self._claim(_said(payload, family, entries))
 

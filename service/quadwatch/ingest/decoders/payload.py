@@ -163,15 +163,18 @@ class Payload:
     def whole(self, name: str, under: str | None = None) -> list[Row]:
         """A bare value as `name`, or JSON by its paths, which begin with `under` if that is given."""
         body = self.body
-        if self.json is None or is_wrapper(body):
-            value = self.text if self.json is None else body["value"]
+        if self._json is None or is_wrapper(body):
+            value = self.text if self._json is None else body["value"]
             if name in ENVELOPE:
                 return self.availability(value)
             return self.availability(value) or self.rows(name, body or value, self.received)
-        return self.rows(name if under is None else under, self.json, self.received)
+        return self.rows(name if under is None else under, self._json, self.received)
 
     def rows(self, name: str, node: Any, time: float) -> list[Row]:
         """A row for each leaf, named by its path."""
+        if type(node) is float and -LARGEST_FLOAT <= node <= LARGEST_FLOAT and self._fields < MAX_FIELDS:
+            self._fields += 1
+            return [Row(time, name, node, self.kind)]
         found: list[Row] = []
         self._walk(name, node, time, found, 0)
         return found

@@ -27,6 +27,9 @@ class Birth(Struct, array_like=True):
     bd_seq: int | None = None  # a node's death names the birth that it ends by this number
 
 
+_UNBORN = Birth()
+
+
 def owns(topic: Topic) -> bool:
     return topic.levels[0] == BASE
 
@@ -41,7 +44,7 @@ def decode(payload: Payload) -> Readings:
     time = payload.clock(message.timestamp)
     if kind == "DDEATH":
         return {device: payload.online(False, time)}
-    of_node = payload.memory.get(f"sparkplug {group}/{node}", Birth) or Birth()
+    of_node = payload.memory.get(f"sparkplug {group}/{node}", Birth) or _UNBORN
     if kind == "NDEATH":
         return _death(payload, device, of_node.bd_seq, _bd_seq(message))
     if kind.endswith("BIRTH"):
@@ -52,8 +55,8 @@ def decode(payload: Payload) -> Readings:
         return {device: rows}
     if kind.endswith("CMD"):
         payload.kind = "command"
-    known = payload.memory.get(f"sparkplug {device}", Birth)
-    return {device: _rows(payload, message, time, known if known and known.session == of_node.session else Birth())}
+    known = payload.memory.get(f"sparkplug {device}", Birth) if below else of_node
+    return {device: _rows(payload, message, time, known if known and known.session == of_node.session else _UNBORN)}
 
 
 def _bd_seq(message: Any) -> int | None:
@@ -83,46 +86,47 @@ def _unit(properties: Any) -> str | None:
 
 
 def _rows(payload: Payload, message: Any, time: float, birth: Birth, is_birth: bool = False) -> list[Row]:
-    rows, is_any_named = [], False
-    for name, metric in _named(payload, message, "", birth, is_birth):
-        is_any_named = True
-        is_reading = not metric.is_null and name != "bdSeq" and not name.startswith("Node Control/")
-        value = _value(metric, metric.datatype or birth.types.get(name, 0)) if is_reading else None
+    rows, is_any_named, sent_at = [], False, message.timestamp
+    for name, metric, field in _named(payload, message, "", birth, is_birth):
+        is_any_named, value = True, None
+        if not metric.is_null and name != "bdSeq" and not name.startswith("Node Control/"):
+            value = _value(metric, field, metric.datatype or birth.types.get(name, 0))
         stamp = metric.timestamp
-        own = payload.rows(name, value, payload.clock(stamp, time) if stamp and stamp != message.timestamp else time)
+        own = payload.rows(name, value, payload.clock(stamp, time) if stamp and stamp != sent_at else time)
         if metric.HasField("properties") and (unit := _unit(metric.properties)):
             if own:
                 payload.measured_in(own, unit)
             else:  # a birth may have no value for it yet
                 payload.unsent_units[name] = unit
         rows += own
-    if message.metrics and not is_any_named and not is_birth:
+    if not is_any_named and not is_birth and message.metrics:
         raise Refused("unknown_alias", "the metrics have only aliases, and no birth has named them")
     return rows
 
 
-def _named(payload: Payload, holder: Any, prefix: str, birth: Birth, is_birth: bool) -> Iterator[tuple[str, Any]]:
-    """The members of a template follow it, named below it."""
+def _named(
+    payload: Payload, holder: Any, prefix: str, birth: Birth, is_birth: bool
+) -> Iterator[tuple[str, Any, str | None]]:
+    """Each metric with its name and its value's field. The members of a template follow it, named below it."""
     for metric in holder.metrics:
-        has_alias = metric.HasField("alias")
-        name = prefix + metric.name.decode(errors="replace") if metric.name else None
-        if (name := name or (birth.names.get(metric.alias) if has_alias else None)) is None:
+        if sent := metric.name:
+            name = prefix + sent.decode(errors="replace")
+        elif not (metric.HasField("alias") and (name := birth.names.get(metric.alias, ""))):
             payload.count(1)
             continue
         if len(name) > LONGEST_NAME:
             raise long_name()
         if is_birth:
             birth.types[name] = metric.datatype
-            if has_alias:
+            if metric.HasField("alias"):
                 birth.names[metric.alias] = name
-        yield name, metric
-        if metric.HasField("template_value") and not metric.template_value.is_definition:
+        yield name, metric, (field := metric.WhichOneof("value"))
+        if field == "template_value" and not metric.template_value.is_definition:
             yield from _named(payload, metric.template_value, f"{name}/", birth, is_birth)
 
 
-def _value(metric: Any, datatype: int) -> object:
-    field = metric.WhichOneof("value")
-    if field in (None, "template_value") or datatype == _DATE_TIME:
+def _value(metric: Any, field: str | None, datatype: int) -> object:
+    if field is None or field == "template_value" or datatype == _DATE_TIME:
         return None
     value = getattr(metric, field)
     if field == "string_value":
