@@ -1,4 +1,4 @@
-"""The gateway's metrics. No label value comes from a topic or a payload."""
+"""The gateway's metrics. The only label value that comes from traffic is `building`, and their number is capped."""
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, disable_created_metrics
 
@@ -14,6 +14,9 @@ class Metrics:
         self.rows = self.counter("rows_scored", "Rows that passed the scorer, learning ones too.")
         self.incidents = self.counter("incidents", "Incidents opened.", "kind", "risk")
         self.incidents_open = self.gauge("incidents_open", "Incidents open now.", "risk")
+        self.open_by_building = self.gauge(
+            "building_incidents_open", "Incidents open now in a building.", "building", "category", "risk"
+        )
         self.incident_overflow = self.counter(
             "incident_overflows", "Findings put in another's incident because too many were open."
         )
@@ -24,6 +27,9 @@ class Metrics:
         self.last_message = self.gauge("last_message_timestamp_seconds", "When the last message arrived.")
         self.lag = self.gauge("ingest_lag_seconds", "From receipt to commit, for the last batch.")
         self.series = self.gauge("series", "Known series.", "state")
+        self.series_counts = (0, 0)  # ready and learning; `status` shows the same two
+        self.series.labels("ready").set_function(lambda: self.series_counts[0])
+        self.series.labels("learning").set_function(lambda: self.series_counts[1])
         self.detector_failures = self.counter("detector_failures", "Errors inside a detector.", "detector")
         self.lost = self.counter("messages_lost", "Messages that never came. A loss of unknown size counts as one.")
         self.repeats = self.counter("messages_redelivered", "Redeliveries of stored messages, which were left out.")

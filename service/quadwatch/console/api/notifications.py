@@ -1,70 +1,98 @@
 import secrets
 import time
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from fastapi import APIRouter, HTTPException
-from msgspec.structs import replace
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+from fastapi import APIRouter, HTTPException, Query
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from quadwatch.console.access import Commands, Config, Db, Live, Notifications, Operator
-from quadwatch.domain.errors import QuadwatchError
+from quadwatch.console.access import Commands, Db, Live, Notifications, Operator
+from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.domain.incidents import Incident
-from quadwatch.domain.kinds import Kind
-from quadwatch.domain.names import is_within
-from quadwatch.domain.times import DAY
-from quadwatch.ingest.mqtt.probe import Probe
-from quadwatch.operations.notify import silences, topics
+from quadwatch.domain.kinds import Category, Kind
+from quadwatch.domain.times import DAY, iso
+from quadwatch.incidents.format_1 import with_conditions
+from quadwatch.operations.notify import plans, scopes, silences, tellings, trials
 from quadwatch.operations.notify.commands import BeginSilence, EndSilence
-from quadwatch.operations.notify.receiver import Undelivered
-from quadwatch.runtime.device_snapshot import open_incidents
+from quadwatch.operations.notify.silences import SCOPE, Silence
+from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.settings.routes import as_zone, known_kind
 from quadwatch.store import incidents
+from quadwatch.store.database import Database
 
 router = APIRouter(tags=["notifications"])
 LONGEST_SILENCE = 90 * DAY
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=2000)]
+ZoneName = Annotated[Name, AfterValidator(lambda text: as_zone(text) or None)]
+KindName = Annotated[Text, AfterValidator(known_kind)]
+TIMES = "Such as `22:00`, `sat 08:00` or `2026-03-02 22:00`; without an offset, in the site's time zone."
 
 
-class Scope(BaseModel):
-    incident: Name | None = None
-    zone: Name | None = None
-    device: Name | None = None
-    kind: Name | None = None
-
-
-class Wish(Scope):
+class Wish(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a mistyped field would widen the silence
-    seconds: float
+    incident: Name | None = None
+    building: Name | None = None
+    zone: ZoneName | None = None
+    device: Name | None = None
+    attribute: Name | None = None
+    kind: KindName | None = None
+    seconds: float = Field(description="How long it lasts, each time if it repeats.")
     reason: Text
-
-    @field_validator("zone")
-    @classmethod
-    def _as_a_name(cls, zone: str | None) -> str | None:
-        """People type a zone as they would a topic filter."""
-        return (zone and zone.removesuffix("/#").rstrip("/")) or None
+    starts_at: Text | None = Field(None, description=f"Default: now. {TIMES}")
+    repeat: Text | None = Field(None, description="`daily`, `weekly`, `weekdays`, `weekends`, or days: `mon,wed`.")
+    until: Text | None = Field(None, description=f"When it stops repeating. Default: in a year. {TIMES}")
 
     @model_validator(mode="after")
     def _is_bounded(self) -> Self:
-        if not (self.incident or self.zone or self.device or self.kind):
-            raise ValueError("name an incident, zone, device or kind")
+        if not any(getattr(self, field) for field in SCOPE):
+            raise ValueError("name an incident, building, zone, device, attribute or kind")
         if not 1 <= self.seconds <= LONGEST_SILENCE:
             raise ValueError("a silence lasts from a second to 90 days")
         return self
 
 
-class ShownSilence(Scope):
+class ShownSilence(BaseModel):
     id: str
+    incident: str | None
+    building: str | None
+    zone: str | None
+    device: str | None
+    attribute: str | None
+    kind: str | None
+    scope: str = Field(description="What it names, in words.")
     author: str
     reason: str
-    starts_at: str
+    starts_at: str = Field(description="Of its present or next turn, as is `ends_at`.")
     ends_at: str
+    repeat: str | None
+    until: str | None
 
 
-class Begun(ShownSilence):
-    covers: int = Field(description="How many open incidents it covers now.")
-    warning: str | None
+class Listed(ShownSilence):
+    in_force: bool
+    warning: str | None = Field(description="Why it can cover nothing.")
+
+
+class Begun(Listed):
+    covers: int = Field(description="How many of the incidents that are open now it covers, wholly or in part.")
+
+
+class Told(BaseModel):
+    time: str
+    receiver: str = Field(description="Empty where a silence held the incident back.")
+    why: tellings.Why
+    route: str | None
+    detail: str = Field(description="The headline that was sent, or the silence.")
+    result: Literal["waiting", "delivered", "dropped", "withheld"]
+    settled_at: str | None
+    text: str
+
+
+class Trial(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a mistyped field would page everyone
+    route: Text | None = None
 
 
 class Attempt(BaseModel):
@@ -73,95 +101,127 @@ class Attempt(BaseModel):
     problem: str | None
 
 
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    incident: Name | None = Field(None, description="A stored incident, in place of the next five.")
+    building: Name | None = None
+    zone: ZoneName | None = None
+    category: Category | None = None
+    kind: KindName | None = None
+    risk: Literal["medium", "high"] | None = Field(None, description="Default: high.")
+    at: Text | None = Field(None, description=f"Default: now. {TIMES}")
+
+
+class Recipient(BaseModel):
+    receiver: str
+    route: str | None
+    when: str
+
+
+class Routing(BaseModel):
+    at: str
+    working_hours: bool
+    building: str | None
+    category: str
+    kind: str
+    risk: str
+    silence: ShownSilence | None
+    recipients: list[Recipient]
+
+
 @router.get("/silences")
-def list_silences(db: Db) -> list[ShownSilence]:
-    return [ShownSilence(**silence.public()) for silence in silences.active(db, time.time())]
+def list_silences(db: Db, live: Live) -> list[Listed]:
+    """Those in force, and those still to come."""
+    now = time.time()
+    found = silences.scheduled(db, now)
+    doubts: dict[str, str | None] = {}
+    with suppress(TimeoutError, QuadwatchError):  # the list must also work while ingest is stuck
+        for silence in found:  # one at a time, so that ingest goes on between them
+            doubts[silence.id] = live.read(partial(scopes.doubt, silence=silence))
+    return [Listed(**each.public(), in_force=each.is_in_force(now), warning=doubts.get(each.id)) for each in found]
 
 
 @router.post("/silences", status_code=201)
-def begin_silence(control: Commands, live: Live, db: Db, operator: Operator, wish: Wish) -> Begun:
-    """Hold back the notifications of incidents that fit all that is named."""
+def begin_silence(
+    control: Commands, live: Live, notifier: Notifications, db: Db, operator: Operator, wish: Wish
+) -> Begun:
+    """Hold back the notifications of conditions that fit all that is named. A name may be as short as in a headline."""
     now = time.time()
-    if len(silences.active(db, now)) >= silences.MAX_SILENCES:
+    if len(silences.scheduled(db, now)) >= silences.MAX_SILENCES:
         raise HTTPException(409, f"a gateway keeps {silences.MAX_SILENCES} silences; end one, or silence a whole zone")
-    if wish.incident and not incidents.get(db, wish.incident):
-        raise HTTPException(404, f"there is no incident {wish.incident}")
-    silence = silences.Silence(
-        id=secrets.token_hex(4),
-        author=operator,
-        reason=wish.reason,
-        starts_at=now,
-        ends_at=now + wish.seconds,
-        incident=wish.incident,
-        zone=wish.zone,
-        device=wish.device,
-        kind=wish.kind and wish.kind.lower(),
-    )
+    if wish.incident:
+        _stored(db, wish.incident)
+    timing = plans.timing(wish.seconds, wish.starts_at, wish.repeat, wish.until, now, notifier.router.settings)
+    scope = live.read(partial(scopes.spelled_out, scope=wish.model_dump(include=set(SCOPE))))
+    silence = Silence(id=secrets.token_hex(4), author=operator, reason=wish.reason, **(timing | scope))
+    if (turn := silence.turn(now)) is None:
+        raise UsageError("this silence would be over already")
     control.send(BeginSilence(control.now(), operator, silence))
-    covers = sum(any(silence.covers(i, each) for each in i.conditions) for i in live.read(open_incidents))
-    return Begun(**silence.public(), covers=covers, warning=None if covers else _doubt(live, db, silence))
+    covers = sum(any(silence.covers(i, each) for each in i.conditions if not each.is_over) for i in live.read(_open))
+    warning = None if covers else live.read(partial(scopes.doubt, silence=silence))
+    return Begun(**turn.public(), in_force=turn.is_in_force(now), covers=covers, warning=warning)
 
 
 @router.delete("/silences/{silence_id}", status_code=204)
 def end_silence(control: Commands, db: Db, operator: Operator, silence_id: str) -> None:
-    """Incidents that it held back, and that are still open, are announced now."""
-    if all(silence.id != silence_id for silence in silences.active(db, time.time())):
+    """With all its repeats. Incidents that it held back, and that are still open, are announced now."""
+    if all(silence.id != silence_id for silence in silences.scheduled(db, time.time())):
         raise HTTPException(404, f"no silence {silence_id} is in force")
     control.send(EndSilence(control.now(), operator, silence_id))
 
 
+@router.get("/incidents/{incident_id}/notifications")
+def list_notifications(db: Db, incident_id: str) -> list[Told]:
+    """Who was told what, oldest first."""
+    return [Told(**telling.public()) for telling in tellings.of(db, _stored(db, incident_id).id)]
+
+
 @router.post("/test-alert")
-def send_test_alert(settings: Config, notifier: Notifications, operator: Operator) -> list[Attempt]:
-    """Send a high-risk alert of the kind `test` to the broker and every receiver, at once and with no retry."""
-    firing, resolved = _test_incident(operator)
-
-    def publish() -> None:
-        with Probe(settings) as probe:
-            for publication in (*topics.publications(firing), *topics.publications(resolved)):
-                if not publication.retain:
-                    probe.publish(f"{settings.prefix}/{publication.topic}", publication.payload)
-
-    senders = {each.name: partial(each.send_test, firing, resolved) for each in notifier.receivers}
-    with ThreadPoolExecutor(len(senders) + 1) as pool:
-        futures = {"mqtt": pool.submit(publish)} | {name: pool.submit(send) for name, send in senders.items()}
-    errors = {name: future.exception() for name, future in futures.items()}
-    return [Attempt(receiver=name, delivered=not error, problem=_said(error)) for name, error in errors.items()]
-
-
-def _said(error: BaseException | None) -> str | None:
-    if error is None:
-        return None
-    return str(error) if isinstance(error, Undelivered | QuadwatchError) else type(error).__name__
-
-
-def _test_incident(operator: str) -> tuple[Incident, Incident]:
-    now = time.time()
-    firing = Incident(
-        id=f"test-{secrets.token_hex(4)}",
-        revision=1,
-        status="firing",
-        risk="high",
-        kind=Kind.TEST,
-        summary=f"A test alert from {operator}. Nothing is wrong.",
-        starts_at=now,
-        updated_at=now,
-        zone="",
-        devices=(),
-        score=1.0,
-        model="test",
-        evidence=(),
-        fired_on=("high/test",),
+def send_test_alert(notifier: Notifications, operator: Operator, trial: Trial | None = None) -> list[Attempt]:
+    """Send a high-risk alert of the kind `test`, at once and with no retry: down one route, or to everyone."""
+    problems = trials.send_test(
+        notifier.router, notifier.receivers, trial.route if trial else None, operator, time.time()
     )
-    return firing, replace(firing, revision=2, status="resolved", ends_at=now)
+    return [Attempt(receiver=name, delivered=not problem, problem=problem) for name, problem in problems.items()]
 
 
-def _doubt(live: Live, db: Db, silence: silences.Silence) -> str | None:
-    """An unknown name is allowed, since work may be about to add it. More often it is mistyped."""
-    devices = live.read(lambda pipeline: {name: device.zone for name, device in pipeline.site.devices.items()})
-    if silence.device and silence.device not in devices:
-        return f"The gateway knows no device {silence.device}."
-    if silence.zone and not any(is_within(zone, silence.zone) for zone in devices.values()):
-        return f"The gateway knows no device in the zone {silence.zone}. Give the whole name, from its first level."
-    if silence.kind and not incidents.find(db, kind=silence.kind, limit=1):
-        return f"There has been no incident of the kind {silence.kind}."
-    return None
+@router.get("/routing")
+def get_routing(notifier: Notifications, live: Live, db: Db, question: Annotated[Question, Query()]) -> Routing:
+    """Who would hear of an incident. Nothing is sent."""
+    routes = notifier.router
+    at = plans.moment(question.at, time.time(), routes.settings) if question.at else time.time()
+    if question.incident is None:
+        incident = live.read(partial(_imagined, question=question, at=at))
+    elif question.model_dump(exclude_none=True).keys() <= {"incident", "at"}:
+        incident = with_conditions(_stored(db, question.incident), at)
+    else:
+        raise UsageError("name an incident or describe one, not both")
+    found, silence = trials.recipients(routes, notifier.receivers, silences.active(db, at), incident, at)
+    return Routing(
+        at=iso(int(at)),
+        working_hours=routes.is_working_time(at),
+        building=incident.building,
+        category=incident.category,
+        kind=incident.kind,
+        risk=incident.risk,
+        silence=ShownSilence(**silence.public()) if silence else None,
+        recipients=[Recipient(receiver=receiver, route=route, when=when) for receiver, route, when in found],
+    )
+
+
+def _imagined(pipeline: Pipeline, question: Question, at: float) -> Incident:
+    place = scopes.spelled_out(pipeline, {"building": question.building, "zone": question.zone})
+    zone = place["zone"] or ""
+    building = place["building"] or (scopes.building_of(pipeline, zone) if zone else None)
+    kind = Kind(question.kind or Kind.LIMIT)
+    return trials.imagined(at, "", question.risk or "high", kind, question.category, building, zone)
+
+
+def _open(pipeline: Pipeline) -> list[Incident]:
+    return [case.incident for case in pipeline.book.state.open.values()]
+
+
+def _stored(db: Database, incident_id: str) -> Incident:
+    if incident := incidents.get(db, incident_id):
+        return incident
+    raise HTTPException(404, f"there is no incident {incident_id}")

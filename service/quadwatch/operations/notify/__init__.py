@@ -1,1 +1,1 @@
-"""Notifications over HTTP."""
+"""Who hears of an incident, and when: silences, routes, receivers and the record of what was sent."""

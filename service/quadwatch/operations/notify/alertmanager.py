@@ -12,7 +12,8 @@ from msgspec import json
 
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.times import MINUTE, iso
-from quadwatch.operations.notify.receiver import Receiver
+from quadwatch.operations.notify.letters import link
+from quadwatch.operations.notify.receiver import AlertReceiver
 from quadwatch.operations.notify.silences import Silence
 
 LEASE = 15 * MINUTE  # outlasts an upgrade of the gateway, which would otherwise resolve and page again
@@ -22,13 +23,13 @@ DEVICES_NAMED = 20
 PATH = "/api/v2/alerts"
 
 
-class Alertmanager(Receiver):
+class Alertmanager(AlertReceiver):
     kind = "alertmanager"
     resend_every = MINUTE
 
     def payload(self, incident: Incident, announced: Incident | None) -> bytes | None:
-        alerts = [self._alert(incident)] if incident.status == "firing" and self.wants(incident) else []
-        if announced and self.wants(announced) and (not alerts or alerts[0]["labels"] != self._labels(announced)):
+        alerts = [self._alert(incident)] if incident.status == "firing" and self.wants(incident.risk) else []
+        if announced and self.wants(announced.risk) and (not alerts or alerts[0]["labels"] != self._labels(announced)):
             alerts.insert(0, self._alert(announced, min(incident.updated_at, time.time())))
         return json.encode(alerts) if alerts else None
 
@@ -37,16 +38,18 @@ class Alertmanager(Receiver):
         alert = self._alert(announced, now)
         note = f"Silenced by {silence.author} until {iso(int(silence.ends_at))}, not resolved"
         alert["annotations"] |= {"summary": f"{note}: {announced.summary}", "silence": silence.reason}
-        return json.encode([alert]) if self.wants(announced) else None
+        return json.encode([alert]) if self.wants(announced.risk) else None
 
     def reminders(self, firing: Iterable[Incident]) -> Iterator[bytes]:
-        alerts = [self._alert(incident) for incident in firing if self.wants(incident)]
+        alerts = [self._alert(incident) for incident in firing if self.wants(incident.risk)]
         for start in range(0, len(alerts), PER_REMINDER):
             yield json.encode(alerts[start : start + PER_REMINDER])
 
     def send(self, payload: bytes) -> None:
         lease = {"endsAt": iso(time.time() + LEASE)}
-        self.post(self.url.rstrip("/").removesuffix(PATH) + PATH, [lease | alert for alert in json.decode(payload)])
+        self._http.post(
+            self.url.rstrip("/").removesuffix(PATH) + PATH, [lease | alert for alert in json.decode(payload)]
+        )
 
     def send_test(self, firing: Incident, resolved: Incident) -> None:
         """Resolved at once, it would never reach anyone."""
@@ -60,8 +63,12 @@ class Alertmanager(Receiver):
             "severity": "critical" if incident.risk == "high" else "warning",
             "risk": incident.risk,
             "kind": incident.kind,
+            "zone": incident.zone,
+            # An alert from format 1 has no conditions. A new label would make it a new alert, and page again.
+            "building": incident.building,
+            "category": incident.category if incident.conditions else None,
         }
-        return labels | ({"zone": incident.zone} if incident.zone else {})
+        return {name: value for name, value in labels.items() if value}
 
     def _alert(self, incident: Incident, ends_at: float | None = None) -> dict[str, Any]:
         starts_at = min(incident.starts_at, time.time())  # after the clock is set back, it must still precede the end
@@ -72,6 +79,6 @@ class Alertmanager(Receiver):
             "annotations": {"summary": incident.summary} | ({"devices": devices} if devices else {}),
             "startsAt": iso(starts_at),
             "endsAt": None if ends_at is None else iso(max(ends_at, starts_at)),
-            "generatorURL": self.link(incident),
+            "generatorURL": link(self.settings, incident.id),
         }
         return {name: value for name, value in alert.items() if value is not None}

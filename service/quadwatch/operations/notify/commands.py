@@ -11,7 +11,7 @@ class BeginSilence(Action, tag="silence"):
     silence: silences.Silence
 
     def record(self, db: Database) -> None:
-        silences.add(db, self.silence)
+        silences.add(db, self.silence, min(self.time, self.silence.starts_at))
 
     def audited(self) -> tuple[str, dict[str, Any]]:
         return "silence", {name: value for name, value in to_builtins(self.silence).items() if name != "author"}
@@ -27,6 +27,7 @@ class EndSilence(Action, tag="end_silence"):
 class Acknowledge(Action, tag="acknowledge"):
     incident: str
     risk: str
+    take_over: bool = False
 
     def record(self, db: Database) -> None:
-        acknowledgements.add(db, self.incident, self.risk, self.author, self.time)
+        acknowledgements.add(db, self.incident, self.risk, self.author, self.time, self.take_over)

@@ -1,127 +1,132 @@
-"""Decides who is told of each revision, and queues it in the transaction that stores it.
+"""Decides when incidents are looked at: with each revision, in the transaction that stores it, and as time passes.
 
-Invariants: whoever heard of an incident hears of its end, and no one else does. No one hears of a silenced
-condition. An incident that is still open when
-its silence ends is announced then. `active/<id>` shows every open incident, silenced or not.
+All times here are the machine's, by which people set silences and working hours.
 """
 
-import logging
 import time
-from math import inf
-
-from msgspec import json
-from msgspec.structs import replace
+from collections.abc import Iterable
+from itertools import islice
 
 from quadwatch.domain.commands import Reannounce
 from quadwatch.domain.events import GATEWAY
 from quadwatch.domain.incidents import Incident
+from quadwatch.domain.times import MINUTE
 from quadwatch.metrics import Metrics
 from quadwatch.operations.notify import notices, silences, topics
+from quadwatch.operations.notify.announcer import Announcer, Outcome
 from quadwatch.operations.notify.commands import BeginSilence, EndSilence
 from quadwatch.operations.notify.deliveries import Deliveries
 from quadwatch.operations.notify.notices import Notice
-from quadwatch.operations.notify.receivers import receivers
+from quadwatch.operations.notify.pager import Pager
+from quadwatch.operations.notify.receivers import Receivers
+from quadwatch.operations.notify.roundups import Roundups
+from quadwatch.operations.notify.routing import Router
 from quadwatch.operations.notify.silences import Silence
 from quadwatch.operations.service import Service, Submit
 from quadwatch.pipeline.pipeline import Output
 from quadwatch.settings import Settings
-from quadwatch.store import outbox
+from quadwatch.store import incidents, outbox
 from quadwatch.store.database import Database, transaction
 
-log = logging.getLogger(__name__)
+ROUND_EVERY = 1.0  # seconds between looks at what has become due
+REFRESH_EVERY = MINUTE  # at most, for one incident's readings
+REFRESHED_AT_ONCE = 10  # in one round
+REVIEW_AGAIN_AFTER = MINUTE  # if a review fails
 
 
 class Notifier(Service):
     def __init__(self, db: Database, settings: Settings, metrics: Metrics, submit: Submit) -> None:
         self._db, self._submit = db, submit
-        self.receivers = receivers(settings)
-        self.deliveries = Deliveries(self.receivers, metrics)
+        self.deliveries = Deliveries(metrics)
         self._silenced = metrics.gauge("incidents_silenced", "Open incidents that a silence covers.", "risk")
         self._review_at = 0.0  # at the start too: a silence may have ended, or a replay closed an incident
-        self._count_again = True
+        self._round_at, self._count_again = 0.0, True
+        self._stale: dict[str, float] = {}  # incidents with newer readings, and when to publish those; in that order
+        self._unrevised: set[str] = set()
+        self.reconfigure(settings)
+
+    def reconfigure(self, settings: Settings) -> None:
+        """What is waiting, and every running escalation, is in the database and so goes on."""
+        self.receivers, self.router = Receivers(settings), Router(settings)
+        self._roundups = Roundups(self._db, self.router, self.receivers)
+        self._pager = Pager(self._db, self.router, self.receivers, self._roundups)
+        self._announcer = Announcer(self._db, self.receivers.of_alerts, self._pager)
+        self.deliveries.use(self.receivers)
 
     def record(self, db: Database, output: Output) -> None:
         for publication in output.publications:
             outbox.publish(db, publication)
         if any(isinstance(command, BeginSilence | EndSilence) for command in output.commands):
             self._review_at = 0.0
-        if output.incidents or output.refreshed:
-            now = time.time()
-            in_force = silences.active(db, now)
-            for incident in (*output.incidents, *output.refreshed):
-                self._tell(db, incident, in_force, now)
+        if not (output.incidents or output.refreshed):
+            return
+        now, review_at, self._review_at = (
+            time.time(),
+            self._review_at,
+            0.0,
+        )  # should this fail, a review makes up for it
+        in_force = silences.active(db, now)
+        for incident in output.incidents:
+            self._tell(incident, notices.get(db, incident.id) or Notice(), in_force, now)
+        for incident in output.refreshed:
+            self._note_stale(incident.id)
+            # Without a revision, only a silence can make a change into news.
+            if in_force and (notice := notices.get(db, incident.id)):
+                self._tell(incident, notice, in_force, now)
+        self._review_at = review_at
 
     def poll(self, now: float) -> None:
-        db, now = self._db, time.time()  # people set silences by the machine's clock
+        try:
+            self._follow_time(time.time())
+        finally:
+            self.deliveries.poll(self._db)
+
+    def _follow_time(self, now: float) -> None:
         if now >= self._review_at:
-            self._review(db, now)
+            self._review(now)
+        if self._unrevised:
+            self._submit([Reannounce(now, GATEWAY, self._unrevised.pop()) for _ in range(len(self._unrevised))])
+        if time.monotonic() >= self._round_at:
+            self._round_at = time.monotonic() + ROUND_EVERY
+            self._count_silenced()
+            self._pager.follow_up(now)
+            self._roundups.send_what_is_due(now)
+            oldest = islice(self._stale.items(), REFRESHED_AT_ONCE)
+            if due := [incident_id for incident_id, at in oldest if at <= time.monotonic()]:
+                self._refresh(due, now)
+
+    def _count_silenced(self) -> None:
         if self._count_again:
-            counts, self._count_again = notices.withheld_by_risk(db), False
+            counts, self._count_again = notices.withheld_by_risk(self._db), False
             for risk in ("medium", "high"):
                 self._silenced.labels(risk).set(counts.get(risk, 0))
-        self.deliveries.poll(db)
 
-    def _review(self, db: Database, now: float) -> None:
+    def _review(self, now: float) -> None:
+        db, self._review_at = self._db, now + REVIEW_AGAIN_AFTER
         in_force = silences.active(db, now)
         with transaction(db):
-            untold = [incident.id for incident, _ in notices.current(db) if not self._tell(db, incident, in_force, now)]
-        self._review_at = in_force[0].ends_at if in_force else inf
-        if untold:
-            self._submit([Reannounce(now, GATEWAY, incident_id) for incident_id in untold])
+            for incident in notices.current(db):
+                self._tell(incident, notices.get(db, incident.id) or Notice(), in_force, now)
+        self._review_at = silences.next_change(db, now)
 
-    def _tell(self, db: Database, incident: Incident, in_force: list[Silence], now: float) -> bool:
-        """Answers False if there is news, but its revision has gone out without it."""
-        announced, was_withheld = notice = notices.get(db, incident.id)
-        heard, silence = silences.as_heard(in_force, incident)
-        self._count_again = True
-        if incident.status == "resolved":
-            notices.remove(db, incident.id)
-            if notice != Notice():  # no one knows of one that only a replay had
-                routes = announced.fired_on if announced else ()
-                self._announce(db, replace(heard, fired_on=routes), announced, is_news=announced is not None)
-        elif silence is None:
-            is_news = announced is None or _has_news(heard, announced)
-            if announced and is_news and heard.revision <= announced.revision:
-                return False
-            routes = (*(announced.fired_on if announced else ()), *[heard.route] * is_news)
-            heard = replace(heard, fired_on=tuple(dict.fromkeys(routes)))
-            if announced and not is_news:  # receivers go on knowing it by what they were told
-                heard = replace(heard, revision=announced.revision, risk=announced.risk, kind=announced.kind)
-                heard = replace(heard, zone=announced.zone)
-            if is_news or was_withheld or heard != announced:
-                notices.put(db, incident.id, Notice(heard))
-                self._announce(db, heard, announced, is_news, is_back=was_withheld)
-        else:
-            notices.put(db, incident.id, Notice(announced, withheld=True))
-            state = json.encode(incident.alert() | {"silence": silence.public()})
-            for publication in topics.publications(incident):
-                if publication.retain:
-                    outbox.publish(db, replace(publication, payload=state))
-            if not was_withheld:
-                log.info("Incident %s is silenced by %s: %s", incident.id, silence.author, silence.reason)
-            if announced and not was_withheld:
-                for receiver in self.receivers:
-                    self.deliveries.queue(db, receiver, receiver.payload_of_silence(announced, silence, now))
-        return True
+    def _tell(self, incident: Incident, notice: Notice, in_force: list[Silence], now: float) -> None:
+        outcome = self._announcer.tell(incident, notice, in_force, now)
+        if outcome is Outcome.NEEDS_REVISION:
+            self._unrevised.add(incident.id)
+        elif outcome is Outcome.STALE:
+            self._note_stale(incident.id)
+        self._count_again |= outcome is Outcome.TOLD or notice.withheld
 
-    def _announce(
-        self, db: Database, incident: Incident, announced: Incident | None, is_news: bool, is_back: bool = False
-    ) -> None:
-        for publication in topics.publications(incident):
-            if is_news:
-                outbox.publish(db, publication, f"{incident.id} {incident.revision}")
-            elif publication.retain:
-                outbox.publish(db, publication)
-        for receiver in self.receivers if is_news or is_back else ():
-            self.deliveries.queue(db, receiver, receiver.payload(incident, announced))
+    def _note_stale(self, incident_id: str) -> None:
+        self._stale.setdefault(incident_id, time.monotonic() + REFRESH_EVERY)
 
-
-def _has_news(heard: Incident, announced: Incident) -> bool:
-    if not announced.conditions:  # format 1 had none
-        return heard.revision > announced.revision
-    known = {each.cause for each in announced.conditions}
-    current = (each for each in heard.conditions if not each.is_over)
-    return any(each.revision > announced.revision or (each.revision and each.cause not in known) for each in current)
+    def _refresh(self, incident_ids: Iterable[str], now: float) -> None:
+        db, in_force = self._db, silences.active(self._db, now)
+        with transaction(db):
+            for incident_id in incident_ids:
+                del self._stale[incident_id]
+                if (notice := notices.get(db, incident_id)) and (incident := incidents.get(db, incident_id)):
+                    self._announcer.refresh(incident, notice, in_force)
 
 
 def announce_regardless(db: Database, output: Output) -> None:
@@ -131,3 +136,5 @@ def announce_regardless(db: Database, output: Output) -> None:
     for incident in output.incidents:
         for publication in topics.publications(incident):
             outbox.publish(db, publication, f"{incident.id} {incident.revision}")
+        if incident.status == "firing":
+            notices.owe(db, incident.id)

@@ -27,18 +27,32 @@ class Undelivered(Exception):
 
 
 class Receiver:
-    kind: ClassVar[str]
     resend_every: ClassVar[float | None] = None
 
+    def __init__(self, name: str, queue: str, url: str, settings: Settings) -> None:
+        # The queue, a channel of the outbox, goes by the name. So a corrected URL gets what is waiting.
+        self.name, self.queue, self.url, self.settings = name, queue, url, settings
+
+    def send(self, payload: bytes) -> None:
+        """Blocks, and raises Undelivered."""
+        raise NotImplementedError
+
+    def reminders(self, firing: Iterable[Incident]) -> Iterator[bytes]:
+        """What to send every `resend_every` seconds."""
+        return iter(())
+
+
+class AlertReceiver(Receiver):
+    """A program that takes every alert of `notify_risk` or more as JSON, whatever the routes say."""
+
+    kind: ClassVar[str]
+
     def __init__(self, number: int, url: str, settings: Settings) -> None:
-        # Named by position, so that a corrected URL gets what is waiting.
-        self.name, self.url, self.settings = f"{self.kind}-{number}", url, settings
+        super().__init__(f"{self.kind}-{number}", f"{self.kind}-{number}", url, settings)
+        self._http = Http(url)
 
-    def wants(self, incident: Incident) -> bool:
-        return RANK[incident.risk] >= RANK[self.settings.notify_risk]
-
-    def link(self, incident: Incident) -> str | None:
-        return self.settings.console_url and f"{self.settings.console_url}/#/incidents/{incident.id}"
+    def wants(self, risk: str) -> bool:
+        return RANK[risk] >= RANK[self.settings.notify_risk]
 
     def payload(self, incident: Incident, announced: Incident | None) -> bytes | None:
         """What to send for a revision, given the last one that went out. After a silence they may be the same."""
@@ -48,22 +62,22 @@ class Receiver:
         """What to send when an announced incident is silenced."""
         return None
 
-    def reminders(self, firing: Iterable[Incident]) -> Iterator[bytes]:
-        """What to send every `resend_every` seconds."""
-        return iter(())
-
-    def send(self, payload: bytes) -> None:
-        """Blocks, and raises Undelivered."""
-        raise NotImplementedError
-
     def send_test(self, firing: Incident, resolved: Incident) -> None:
         for incident, announced in ((firing, None), (resolved, firing)):
             if payload := self.payload(incident, announced):
                 self.send(payload)
 
+
+class Http:
+    def __init__(self, url: str) -> None:
+        self._url = url
+
     def post(self, url: str, body: Any, headers: dict[str, str] | None = None) -> None:
+        self.request("POST", url, json.encode(body), {"Content-Type": "application/json"} | (headers or {}))
+
+    def request(self, method: str, url: str, body: bytes | None = None, headers: dict[str, str] | None = None) -> None:
         try:
-            with self._client.stream("POST", url, content=json.encode(body), headers=headers) as answer:
+            with self._client.stream(method, url, content=body, headers=headers) as answer:
                 code = answer.status_code  # the answer's body is not read: it could be endless
         except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
             reason = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
@@ -73,8 +87,8 @@ class Receiver:
 
     @cached_property
     def _client(self) -> httpx.Client:
-        headers = {"Content-Type": "application/json", "User-Agent": f"quadwatch/{version('quadwatch')}"}
-        return httpx.Client(timeout=TIMEOUT, headers=headers, trust_env=not _is_local(httpx.URL(self.url).host))
+        headers = {"User-Agent": f"quadwatch/{version('quadwatch')}"}
+        return httpx.Client(timeout=TIMEOUT, headers=headers, trust_env=not _is_local(httpx.URL(self._url).host))
 
 
 def _is_local(host: str) -> bool:

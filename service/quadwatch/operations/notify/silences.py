@@ -1,17 +1,33 @@
 """A silence holds back an incident's notifications. The incident is still found, stored and shown."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from math import inf
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct, json
-from msgspec.structs import asdict
+from msgspec.structs import replace
 
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.names import is_within
-from quadwatch.domain.times import iso
+from quadwatch.domain.times import HOUR, iso
+from quadwatch.settings.clock_times import EVERY_DAY, Recurring
+from quadwatch.settings.week import WEEKDAYS
 from quadwatch.store.database import Database
 
 MAX_SILENCES = 500
+_CLOCK_CHANGE = 2 * HOUR  # at most
+SCOPE = ("incident", "building", "zone", "device", "attribute", "kind")
+
+
+class Repeat(Struct, frozen=True):
+    days: tuple[int, ...]  # on which it starts; Monday is 0
+    until: float
+    timezone: str
+
+    def __str__(self) -> str:
+        return "daily" if self.days == EVERY_DAY else ",".join(WEEKDAYS[day][:3] for day in self.days)
 
 
 class Silence(Struct, frozen=True, kw_only=True):
@@ -19,11 +35,19 @@ class Silence(Struct, frozen=True, kw_only=True):
     author: str
     reason: str
     starts_at: float
-    ends_at: float
+    ends_at: float  # of this turn, if it repeats
     incident: str | None = None
+    building: str | None = None
     zone: str | None = None
     device: str | None = None
+    attribute: str | None = None
     kind: str | None = None
+    is_planned: bool = False  # otherwise it holds from the moment it is made, even if the clock is then set back
+    repeat: Repeat | None = None
+
+    @property
+    def scope(self) -> str:
+        return " and ".join(f"{field} {getattr(self, field)}" for field in SCOPE if getattr(self, field))
 
     def covers(self, incident: Incident, condition: Condition | None = None) -> bool:
         """All that is named must fit the condition, or the whole incident."""
@@ -31,12 +55,45 @@ class Silence(Struct, frozen=True, kw_only=True):
         return (
             self.incident in (None, incident.id)
             and self.kind in (None, trouble.kind)
+            and self.building in (None, trouble.building)
             and (self.zone is None or is_within(trouble.zone, self.zone))
             and (self.device is None or trouble.devices == (self.device,))
+            and (self.attribute is None or _attributes(trouble) == {self.attribute})
         )
 
+    def is_in_force(self, now: float) -> bool:
+        return now < self.ends_at and (self.starts_at <= now or not self.is_planned)
+
+    def turn(self, now: float) -> "Silence | None":
+        """With the times of its present or next turn, if it has one."""
+        if self.repeat is None:
+            return self if now < self.ends_at else None
+        tz = ZoneInfo(self.repeat.timezone)
+        first, last = (datetime.fromtimestamp(time, tz) for time in (self.starts_at, self.ends_at))
+        # Both ends keep their time of day, so a night from 22:00 to 06:00 is an hour longer when the clocks go back.
+        length = last - first
+        starts = Recurring(first.time(), self.repeat.days)
+        starts_at = max(now - length.total_seconds() - _CLOCK_CHANGE, self.starts_at - 1)
+        while (starts_at := starts.after(starts_at, tz)) < self.repeat.until:
+            ends_at = min((datetime.fromtimestamp(starts_at, tz) + length).timestamp(), self.repeat.until)
+            if now < ends_at:
+                return replace(self, starts_at=starts_at, ends_at=ends_at)
+        return None
+
     def public(self) -> dict[str, Any]:
-        return asdict(self) | {"starts_at": iso(int(self.starts_at)), "ends_at": iso(int(self.ends_at))}
+        return {name: getattr(self, name) for name in ("id", "author", "reason", *SCOPE, "scope")} | {
+            "starts_at": iso(int(self.starts_at)),
+            "ends_at": iso(int(self.ends_at)),
+            "repeat": self.repeat and str(self.repeat),
+            "until": self.repeat and iso(int(self.repeat.until)),
+        }
+
+
+def _attributes(trouble: Condition | Incident) -> set[str | None]:
+    """A condition on one series may quote others, such as its set point."""
+    if isinstance(trouble, Condition) and any(piece.attribute == trouble.cause.detail for piece in trouble.evidence):
+        return {trouble.cause.detail}
+    return {piece.attribute for piece in trouble.evidence}
 
 
 def as_heard(silences: Sequence[Silence], incident: Incident) -> tuple[Incident, Silence | None]:
@@ -55,16 +112,27 @@ def as_heard(silences: Sequence[Silence], incident: Incident) -> tuple[Incident,
 _decode = json.Decoder(Silence).decode
 
 
-def add(db: Database, silence: Silence) -> None:
-    db.execute("DELETE FROM silences WHERE ends_at <= ?", (silence.starts_at,))
-    db.execute("INSERT OR REPLACE INTO silences VALUES (?, ?, ?)", (silence.id, silence.ends_at, json.encode(silence)))
+def add(db: Database, silence: Silence, now: float) -> None:
+    last_end = silence.repeat.until if silence.repeat else silence.ends_at
+    db.execute("DELETE FROM silences WHERE ends_at <= ?", (now,))
+    db.execute("INSERT OR REPLACE INTO silences VALUES (?, ?, ?)", (silence.id, last_end, json.encode(silence)))
 
 
 def remove(db: Database, silence_id: str) -> None:
     db.execute("DELETE FROM silences WHERE id = ?", (silence_id,))
 
 
+def scheduled(db: Database, now: float) -> list[Silence]:
+    """Those in force or still to come, each as its present or next turn. The first to end comes first."""
+    stored = db.execute("SELECT body FROM silences WHERE ends_at > ?", (now,))
+    turns = filter(None, (_decode(body).turn(now) for (body,) in stored))
+    return sorted(turns, key=lambda silence: (silence.ends_at, silence.id))
+
+
 def active(db: Database, now: float) -> list[Silence]:
-    """The first to end comes first."""
-    query = "SELECT body FROM silences WHERE ends_at > ? ORDER BY ends_at, id"
-    return [_decode(body) for (body,) in db.execute(query, (now,))]
+    return [silence for silence in scheduled(db, now) if silence.is_in_force(now)]
+
+
+def next_change(db: Database, now: float) -> float:
+    """When one next starts or ends."""
+    return min((each.ends_at if each.is_in_force(now) else each.starts_at for each in scheduled(db, now)), default=inf)

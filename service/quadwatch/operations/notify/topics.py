@@ -4,10 +4,18 @@ from msgspec import json
 
 from quadwatch.domain.findings import Publication
 from quadwatch.domain.incidents import Incident
+from quadwatch.operations.notify.silences import Silence
+
+
+def alerts(incident: Incident) -> list[Publication]:
+    routes, alert = [incident.route] if incident.status == "firing" else incident.fired_on, incident.alert()
+    return [Publication(f"alerts/{route}", json.encode(alert)) for route in routes]
+
+
+def active(incident: Incident, silence: Silence | None = None) -> Publication:
+    state = incident.alert() | ({"silence": silence.public()} if silence else {})
+    return Publication(f"active/{incident.id}", json.encode(state) if incident.status == "firing" else b"", retain=True)
 
 
 def publications(incident: Incident) -> list[Publication]:
-    alert, is_open = json.encode(incident.alert()), incident.status == "firing"
-    routes = [incident.route] if is_open else incident.fired_on
-    active = Publication(f"active/{incident.id}", alert if is_open else b"", retain=True)
-    return [*(Publication(f"alerts/{route}", alert) for route in routes), active]
+    return [*alerts(incident), active(incident)]

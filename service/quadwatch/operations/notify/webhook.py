@@ -3,20 +3,21 @@
 from msgspec import json
 
 from quadwatch.domain.incidents import Incident
-from quadwatch.operations.notify.receiver import Receiver
+from quadwatch.operations.notify.letters import link
+from quadwatch.operations.notify.receiver import AlertReceiver
 
 
-class Webhook(Receiver):
+class Webhook(AlertReceiver):
     kind = "webhook"
 
     def payload(self, incident: Incident, announced: Incident | None) -> bytes | None:
         if incident.status == "resolved":
-            is_news = announced is not None and self.wants(announced)
+            is_news = any(self.wants(route.partition("/")[0]) for route in incident.fired_on)
         else:
-            is_news = self.wants(incident) and (announced is None or announced.revision < incident.revision)
-        extra = {"gateway": self.settings.prefix, "url": self.link(incident)}
+            is_news = self.wants(incident.risk) and (announced is None or announced.revision < incident.revision)
+        extra = {"gateway": self.settings.prefix, "url": link(self.settings, incident.id)}
         return json.encode(incident.alert() | extra) if is_news else None
 
     def send(self, payload: bytes) -> None:
         alert = json.decode(payload)
-        self.post(self.url, alert, {"Idempotency-Key": f"{alert['id']}-{alert['revision']}"})
+        self._http.post(self.url, alert, {"Idempotency-Key": f"{alert['id']}-{alert['revision']}"})

@@ -1,0 +1,111 @@
+"""Sends letters through Apprise: e-mail, Slack, Teams, ntfy, Telegram, PagerDuty and the rest."""
+
+import logging
+import re
+import threading
+from functools import cached_property
+from http import HTTPStatus
+from typing import Any
+
+from msgspec import json
+from msgspec.structs import replace
+
+from quadwatch.operations.notify import layout
+from quadwatch.operations.notify.enclosures import Enclosed, enclosed
+from quadwatch.operations.notify.letters import Letter
+from quadwatch.operations.notify.receiver import REFUSED_FOR_GOOD, TIMEOUT, Receiver, Undelivered
+from quadwatch.settings import Settings
+from quadwatch.settings.channels import service
+
+KIND = "apprise"
+SMTP_TOO_LARGE = 552
+_HTTP_CODE = re.compile(r"error=([1-5]\d\d)")
+_SMTP_CODE = re.compile(r"(?:Exception: (?:\{'[^']*': )?\(|was refused: )([45]\d\d)\b")
+_CAUSE = re.compile(r"Connection refused|timed out|Name or service not known|certificate verify failed|unreachable")
+_decode = json.Decoder(Letter).decode
+
+
+class Channel(Receiver):
+    def __init__(self, name: str, url: str, settings: Settings) -> None:
+        super().__init__(name, f"{KIND} {name}", url, settings)
+        self._lock = threading.Lock()  # a test alert comes from another thread, and a plugin has state
+        self._last: tuple[bytes, Enclosed] | None = None  # so that a retry does not draw it all again
+
+    def send(self, payload: bytes) -> None:
+        import apprise
+        from apprise.attachment.memory import AttachMemory
+
+        with self._lock:
+            plugin, letter = self._plugin, _decode(payload)
+            if not self._last or self._last[0] != payload:
+                self._last = payload, enclosed(letter, self.settings, with_files=self._is_mail)
+            extras = self._last[1]
+            letter = replace(letter, lines=[*letter.lines, *extras.lines])
+            body, body_format = self._body(letter, extras)
+            self._tie_to_incident(letter)
+            files = [AttachMemory(content=file.content, name=file.name, mimetype=file.type) for file in extras.files]
+            said: list[str] = []
+            is_sent = apprise.Apprise(plugin, asset=plugin.asset).notify(
+                title=layout.inert(letter.title),
+                body=body,
+                body_format=body_format,
+                notify_type=letter.tone,
+                attach=files or None,
+                log_callback=lambda entry, _: said.append(entry.message),
+                log_level=logging.DEBUG,
+            )
+        if not is_sent:
+            raise _failure(said)
+
+    @cached_property
+    def _plugin(self) -> Any:
+        plugin = service(self.url)
+        if "cto=" not in self.url and "rto=" not in self.url:
+            plugin.socket_connect_timeout = plugin.socket_read_timeout = max(plugin.socket_connect_timeout, TIMEOUT)
+        if type(plugin).__name__ == "NotifyEmail":
+            plugin.inline = True
+        return plugin
+
+    @property
+    def _is_mail(self) -> bool:
+        """By SMTP, or by a mail service's API."""
+        return bool(self._plugin.attachment_support and self._plugin.title_maxlen and self._first_format == "html")
+
+    @property
+    def _first_format(self) -> str:
+        return str(self._plugin.resolve_format().value)
+
+    def _body(self, letter: Letter, extras: Enclosed) -> tuple[str, str]:
+        plugin = self._plugin
+        if self._is_mail:
+            is_shown = extras.caption is not None and getattr(plugin, "inline", False)
+            return layout.as_html(letter, (extras.files[0].name, extras.caption or "") if is_shown else None), "html"
+        most = plugin.body_maxlen - (0 if plugin.title_maxlen else len(letter.title) + 2)
+        if plugin.resolve_format("text").value == "markdown":  # Apprise would escape the link out of use
+            return layout.as_markdown(letter, most), "markdown"
+        return layout.as_text(letter, most), "text"
+
+    def _tie_to_incident(self, letter: Letter) -> None:
+        """Where the service can: a tap opens the incident, and a resolution closes the pager's own alert."""
+        plugin, kind = self._plugin, type(self._plugin).__name__
+        if kind in ("NotifyNtfy", "NotifyPagerDuty") and "click=" not in self.url:
+            plugin.click = letter.link
+        if kind == "NotifyPagerDuty":
+            plugin.action, plugin.dedup = "map", letter.incident and f"{self.settings.prefix}/{letter.incident}"
+
+
+def _failure(said: list[str]) -> Undelivered:
+    """Apprise tells why only in its log, which quotes parts of the URL. So only codes and set words are taken."""
+    text = "\n".join(line for line in said if "Payload" not in line)
+    is_final = False
+    if found := _HTTP_CODE.search(text):
+        code = int(found[1])
+        phrase = next((status.phrase for status in HTTPStatus if status == code), "")
+        why, is_final = f"answered {code} {phrase}".strip(), code in REFUSED_FOR_GOOD
+    elif found := _SMTP_CODE.search(text):
+        why, is_final = f"the mail server answered {found[1]}", int(found[1]) == SMTP_TOO_LARGE
+    else:
+        why = f"no answer ({found[0]})" if (found := _CAUSE.search(text)) else "the service did not take the message"
+    if any(line.startswith("Sent ") for line in said):  # trying again would flood those who have it
+        return Undelivered(f"only some of its recipients were reached: {why}", is_final=True)
+    return Undelivered(why, is_final)

@@ -1,0 +1,103 @@
+"""What people read. A letter is plain text; `layout` makes it safe for each kind of channel."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from quadwatch.domain.incidents import Condition, Incident
+from quadwatch.domain.times import duration
+from quadwatch.operations.notify.tellings import Why
+from quadwatch.settings import Settings
+
+# A phone's notification shows little more, and Teams cuts a message at 1,000 characters.
+LONGEST_TITLE, LONGEST_LINE, OTHERS_NAMED = 120, 200, 2
+DIGEST_NAMES = 50
+_LEADS = {"news": "Update", "reminder": "Still open", "escalation": "Unanswered", "handover": "Handed over"}
+
+
+class Line(NamedTuple):
+    text: str
+    link: str | None = None
+
+
+class Letter(Struct, frozen=True, omit_defaults=True):
+    tone: Literal["failure", "warning", "success", "info"]  # Apprise's words, which set a colour or a severity
+    title: str
+    lines: list[Line]
+    link: str | None = None
+    incident: str | None = None
+    charted: Incident | None = None  # an e-mail draws its series
+    report: tuple[float, float] | None = None  # the times between which it is to be made
+
+
+class DigestEntry(NamedTuple):
+    incident: str
+    headline: str
+    is_open: bool
+
+
+def link(settings: Settings, incident_id: str) -> str | None:
+    return settings.console_url and f"{settings.console_url}/#/incidents/{incident_id}"
+
+
+def of_incident(view: Incident, why: Why, news: Sequence[Condition], now: float, settings: Settings) -> Letter:
+    """The worst condition comes first, then those that are news."""
+    worst, *others = view.conditions
+    is_page, new = view.risk == "high", {each.cause for each in news}
+    urgency = "Act now" if is_page else "To do"
+    title, lines = _headed(f"{_LEADS[why]}, {urgency.lower()}" if why in _LEADS else urgency, worst.summary)
+    for other in sorted(others, key=lambda each: each.cause not in new)[:OTHERS_NAMED]:
+        lines.append(f"{'New' if why == 'news' and other.cause in new else 'Also'}: {cut(other.summary, LONGEST_LINE)}")
+    if others[OTHERS_NAMED:]:
+        lines.append(f"And {len(others) - OTHERS_NAMED} more, on {len(view.devices)} devices in all.")
+    began = f"Since {_clock(view.starts_at, settings)}"
+    if why in ("reminder", "escalation", "handover"):
+        began += f" ({duration(max(now - view.starts_at, 1))}), and no one has acknowledged it"
+    place = f" in {cut(view.building, LONGEST_TITLE)}" if view.building else ""
+    lines += [f"{began}.", f"{view.category.capitalize()} incident {view.id}{place}, {view.risk} risk."]
+    tone: Literal["failure", "warning"] = "failure" if is_page else "warning"
+    return Letter(tone, title, list(map(Line, lines)), link(settings, view.id), view.id, view.of([worst]))
+
+
+def of_resolution(incident: Incident, headline: str, settings: Settings) -> Letter:
+    """It repeats the headline that its reader got."""
+    title, lines = _headed("Resolved", headline)
+    ends_at = incident.ends_at or incident.updated_at
+    lasted = f" after {duration(ends_at - incident.starts_at)}" if ends_at - incident.starts_at >= 1 else ""
+    lines += [f"Ended {_clock(ends_at, settings)}{lasted}: {incident.resolution or 'it is over'}."]
+    lines += [f"Incident {incident.id}."]
+    return Letter("success", title, list(map(Line, lines)), link(settings, incident.id), incident.id)
+
+
+def of_digest(entries: Sequence[DigestEntry], settings: Settings) -> Letter:
+    still_open = sum(entry.is_open for entry in entries)
+    title = f"Digest: {len(entries)} {'incident' if len(entries) == 1 else 'incidents'}, {still_open} still open"
+    lines = [
+        Line(f"{'Open' if is_open else 'Over'}: {cut(headline, LONGEST_LINE)}", link(settings, incident))
+        for incident, headline, is_open in entries[:DIGEST_NAMES]
+    ]
+    lines += [Line(f"And {len(entries) - DIGEST_NAMES} more.")] * (len(entries) > DIGEST_NAMES)
+    return Letter("info", title, lines, settings.console_url and f"{settings.console_url}/#/incidents")
+
+
+def of_report(since: float, until: float, settings: Settings) -> Letter:
+    last = datetime.fromtimestamp(until, settings.tzinfo)
+    return Letter(
+        "info", f"Report for the week to {last.day} {last:%B %Y}", [], settings.console_url, report=(since, until)
+    )
+
+
+def cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
+
+
+def _headed(lead: str, headline: str) -> tuple[str, list[str]]:
+    title = f"{lead}: {headline}"
+    return cut(title, LONGEST_TITLE), [cut(headline, 2 * LONGEST_LINE)] * (len(title) > LONGEST_TITLE)
+
+
+def _clock(time: float, settings: Settings) -> str:
+    local = datetime.fromtimestamp(time, settings.tzinfo)
+    return f"{local:%a} {local.day} {local:%b %H:%M}"

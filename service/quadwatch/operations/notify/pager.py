@@ -1,0 +1,173 @@
+"""Sends an incident down its routes, and follows it up until someone acknowledges it.
+
+Each receiver hears only of the conditions that its routes match. What is still to be done is stored with its time,
+so a restart or a reload loses nothing.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec import Struct, json
+
+from quadwatch.domain.findings import Cause
+from quadwatch.domain.incidents import Condition, Incident
+from quadwatch.domain.times import MINUTE
+from quadwatch.operations.notify import acknowledgements, letters, silences
+from quadwatch.operations.notify.deliveries import post
+from quadwatch.operations.notify.receivers import Receivers
+from quadwatch.operations.notify.roundups import Roundups
+from quadwatch.operations.notify.routing import Match, Router, fitting
+from quadwatch.operations.notify.tellings import Occasion, Why
+from quadwatch.settings.routes import Route
+from quadwatch.store import incidents
+from quadwatch.store.database import Database, transaction
+
+FOLLOWED_AT_ONCE = 50
+LOOK_AGAIN_AFTER = MINUTE  # while the trouble has stopped or is silenced, and its incident is still open
+
+
+class Chase(Struct):
+    """How far one route has gone."""
+
+    escalations: int = 0
+    escalate_at: float | None = None
+    remind_at: float | None = None
+
+    def reached(self, route: Route) -> tuple[str, ...]:
+        return *route.to, *route.escalate_to[: self.escalations]
+
+
+class Paging(Struct):
+    risk: str
+    told: dict[str, str] = {}  # by receiver: the headline that it last got
+    chases: dict[str, Chase] = {}  # by route
+    handover_at: float | None = None  # when the routes of the other hours get their turn
+
+    @property
+    def due(self) -> float | None:
+        times = (time for chase in self.chases.values() for time in (chase.escalate_at, chase.remind_at))
+        return min(filter(None, (self.handover_at, *times)), default=None)
+
+
+@dataclass
+class _Call:
+    why: Why
+    route: str
+    conditions: dict[Cause, Condition] = field(default_factory=dict)
+
+
+class _Calls(dict[str, _Call]):
+    """By receiver, which gets one message however many routes lead to it."""
+
+    def add(self, receivers: Iterable[str], why: Why, match: Match) -> None:
+        for receiver in receivers:
+            self.setdefault(receiver, _Call(why, match.name)).conditions |= {c.cause: c for c in match.conditions}
+
+
+_decode = json.Decoder(Paging).decode
+
+
+class Pager:
+    def __init__(self, db: Database, router: Router, receivers: Receivers, roundups: Roundups) -> None:
+        self._db, self._router, self._receivers, self._roundups = db, router, receivers, roundups
+
+    def announce(self, heard: Incident, news: Sequence[Condition], now: float) -> None:
+        if not self._receivers.channels:
+            return
+        paging, calls, causes = self._load(heard.id) or Paging(heard.risk), _Calls(), {each.cause for each in news}
+        for match in self._router.matches([each for each in heard.conditions if not each.is_over], now):
+            if not any(each.cause in causes for each in match.conditions):
+                continue
+            if match.route.digest:
+                self._roundups.note(match.name, heard.of(match.conditions), now)
+                continue
+            if match.name not in paging.chases or heard.risk != paging.risk:  # an acknowledgement has lapsed then
+                paging.chases[match.name] = _begun(match.route, now)
+            calls.add(paging.chases[match.name].reached(match.route), "opened", match)
+        if self._router.keeps_hours:
+            paging.handover_at = self._router.next_shift(now)
+        paging.risk = heard.risk
+        self._call(heard, paging, calls, news, now)
+        self._save(heard.id, paging, paging.due)
+
+    def resolve(self, heard: Incident, now: float) -> None:
+        if paging := self._load(heard.id):
+            for receiver, headline in paging.told.items():
+                letter = letters.of_resolution(heard, headline, self._router.settings)
+                post(self._db, self._receivers.named(receiver), letter, [Occasion(heard.id, now, "resolved", headline)])
+            self._db.execute("DELETE FROM pagings WHERE incident = ?", (heard.id,))
+
+    def follow_up(self, now: float) -> None:
+        db, query = self._db, "SELECT incident, body FROM pagings WHERE due <= ? ORDER BY due LIMIT ?"
+        if not (due := db.execute(query, (now, FOLLOWED_AT_ONCE)).fetchall()):
+            return
+        in_force = silences.active(db, now)
+        with transaction(db):
+            for incident_id, body in due:
+                paging, incident = _decode(body), incidents.get(db, incident_id)
+                if incident is None or incident.status == "resolved" or acknowledgements.of(db, incident):
+                    self._save(incident_id, paging, None)
+                    continue
+                heard, silence = silences.as_heard(in_force, incident)
+                holding = [c for c in heard.conditions if not (silence or c.is_over) and (c.is_active or not c.lasting)]
+                self._call(heard, paging, self._due_calls(paging, holding, now), (), now)
+                self._save(incident_id, paging, paging.due)
+
+    def _due_calls(self, paging: Paging, holding: list[Condition], now: float) -> _Calls:
+        router, calls = self._router, _Calls()
+        for name, chase in list(paging.chases.items()):
+            if route := router.routes.get(name):
+                self._advance(chase, Match(name, route, fitting(route, holding)), calls, now)
+            else:
+                del paging.chases[name]
+        if paging.handover_at and paging.handover_at <= now:
+            paging.handover_at = None if holding else now + LOOK_AGAIN_AFTER
+            for match in router.matches(holding, now):
+                if match.route.hours and match.name not in paging.chases:
+                    paging.chases[match.name] = _begun(match.route, now)
+                    calls.add(match.route.to, "handover", match)
+        return calls
+
+    def _advance(self, chase: Chase, match: Match, calls: _Calls, now: float) -> None:
+        """An escalation goes on after its route's hours, since the page is still unanswered. Reminders wait."""
+        route = match.route
+        if chase.escalate_at and chase.escalate_at <= now:
+            if match.conditions:
+                calls.add(route.escalate_to[chase.escalations : chase.escalations + 1], "escalation", match)
+                chase.escalations += 1
+                has_more = chase.escalations < len(route.escalate_to)
+                chase.escalate_at = _after(route.escalate_after, now) if has_more else None
+            else:
+                chase.escalate_at = now + LOOK_AGAIN_AFTER
+        if chase.remind_at and chase.remind_at <= now:
+            if not self._router.holds(route, now):
+                chase.remind_at = self._router.next_shift(now)
+                return
+            if match.conditions and route.remind_every:
+                calls.add(chase.reached(route), "reminder", match)
+            chase.remind_at = _after(route.remind_every, now)
+
+    def _call(self, heard: Incident, paging: Paging, calls: _Calls, news: Sequence[Condition], now: float) -> None:
+        for receiver, call in calls.items():
+            view = heard.of(list(call.conditions.values()))
+            why = "news" if call.why == "opened" and receiver in paging.told else call.why
+            letter = letters.of_incident(view, why, news, now, self._router.settings)
+            paging.told[receiver] = headline = view.conditions[0].summary
+            post(
+                self._db, self._receivers.named(receiver), letter, [Occasion(heard.id, now, why, headline, call.route)]
+            )
+
+    def _load(self, incident_id: str) -> Paging | None:
+        found = self._db.execute("SELECT body FROM pagings WHERE incident = ?", (incident_id,)).fetchone()
+        return _decode(found[0]) if found else None
+
+    def _save(self, incident_id: str, paging: Paging, due: float | None) -> None:
+        self._db.execute("INSERT OR REPLACE INTO pagings VALUES (?, ?, ?)", (incident_id, due, json.encode(paging)))
+
+
+def _begun(route: Route, now: float) -> Chase:
+    return Chase(0, _after(route.escalate_after, now), _after(route.remind_every, now))
+
+
+def _after(wait: float | None, now: float) -> float | None:
+    return now + wait if wait else None
