@@ -51,6 +51,8 @@ services:
       QUADWATCH_BROKER: mqtt://mosquitto:1883
       QUADWATCH_USERNAME: gateway
       QUADWATCH_PASSWORD_FILE: /secrets/gateway
+      QUADWATCH_BLOCK_USERNAME: gateway-admin
+      QUADWATCH_BLOCK_PASSWORD_FILE: /secrets/gateway-admin
       QUADWATCH_ALERTMANAGER: http://alertmanager:9093
       QUADWATCH_CONSOLE_URL: http://127.0.0.1:9883
       QUADWATCH_TIMEZONE: ${QUADWATCH_TIMEZONE:-UTC}

@@ -29,7 +29,8 @@ def test_a_sound_site_passes_and_no_one_is_paged(tmp_path, broker, peer):
         checks = doctor(broker.url, tmp_path / "new", wait=60, expect=0)
     assert {name: check["result"] for name, check in checks.items()} == dict.fromkeys(
         ["broker", "login", "messages", "alerts", "disk", "clock"], "ok"
-    )
+    ) | {"log": "skipped"}
+    assert "`log_dest topic`" in checks["log"]["fix"]
     assert not peer.alerts()
     assert not (tmp_path / "new").exists()
 

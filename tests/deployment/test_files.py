@@ -45,7 +45,8 @@ def test_ports_bind_to_localhost_and_mounted_files_exist():
 
 @pytest.mark.parametrize("name", ["gateway", "simulator"])
 def test_the_containers_variables_are_valid_settings(name, monkeypatch, tmp_path):
-    (tmp_path / name).write_text("generated")
+    for secret in (name, "gateway-admin"):
+        (tmp_path / secret).write_text("generated")
     of_image = dict(re.findall(r"(QUADWATCH_\w+)=(\S+)", (ROOT / "Dockerfile").read_text()))
     variables = of_image | SERVICES[name]["environment"]
     for variable, value in variables.items():
@@ -54,8 +55,9 @@ def test_the_containers_variables_are_valid_settings(name, monkeypatch, tmp_path
 
 
 def test_each_secret_belongs_to_the_user_that_reads_it():
-    owners = dict(re.findall(r"make_secret (\w+) (\d+)", (ROOT / "mosquitto/logins").read_text()))
+    owners = dict(re.findall(r"make_secret ([\w-]+) (\d+)", (ROOT / "mosquitto/logins").read_text()))
     assert f"USER {owners['gateway']}:" in (ROOT / "Dockerfile").read_text()
+    assert owners["gateway-admin"] == owners["gateway"]
     assert SERVICES["simulator"]["user"].startswith(f"{owners['simulator']}:")
 
 

@@ -4,6 +4,8 @@ import pytest
 import trustme
 from paho.mqtt import publish
 
+from quadwatch.operations.blocking import dynamic_security
+from quadwatch.settings import Settings
 from support.processes import GatewayProcess, wait_for
 from support.shipped import ShippedMosquitto
 
@@ -59,3 +61,14 @@ def test_a_connection_that_does_not_verify_is_not_made(tmp_path, host, changes, 
             assert "New client connected" not in broker.log()
         finally:
             gateway.stop()
+
+
+def test_a_blocked_certificate_can_publish_nothing(tmp_path):
+    device = ssl.create_default_context(cadata=CA.cert_pem.bytes().decode())
+    CA.issue_cert("client.example", common_name="alder/101/lamp").configure_cert(device)
+    with tls_broker(tmp_path) as broker, broker.peer("gateway") as reader:
+        settings = Settings(broker=broker.url, **broker.settings())
+        for change, payload in ((dynamic_security.disable, "blocked"), (dynamic_security.enable, "free")):
+            change(settings, "alder/101/lamp")
+            publish.single("campus/alder/101/lamp", payload, 1, hostname="127.0.0.1", port=broker.tls_port, tls=device)
+        assert wait_for(lambda: reader.received) == [("campus/alder/101/lamp", b"free")]

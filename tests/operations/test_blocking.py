@@ -4,7 +4,6 @@ import json
 import queue
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
@@ -16,23 +15,13 @@ from quadwatch.settings import Settings
 from support.console import Site
 from support.processes import Mosquitto, Peer, wait_for
 from support.rooms import ZONE, honest_days, reading
+from support.shipped import dynamic_security_plugin
 
 CONTROL = "$CONTROL/dynamic-security/v1"
 LOGINS = {"username": "gateway", "password": "pw", "block_username": "admin", "block_password": "pw"}
 # A phone's topic is bound to its login. Anyone may use the kiosk's.
 RULES = [{"topic": "site/+/+/{principal}/feedback"}]
 KIOSK = "site/elm/7/kiosk"
-
-
-def plugin():
-    places = ("/usr/lib", "/usr/lib64", "/usr/local/lib", "/opt/homebrew/lib")
-    found = (
-        path
-        for place in places
-        for depth in ("", "*/")
-        for path in Path(place).glob(f"{depth}mosquitto_dynamic_security.so")
-    )
-    return next(found)
 
 
 def administer(broker, *commands):
@@ -58,7 +47,9 @@ def account(name, *topics):
 def secured(tmp_path):
     accounts = tmp_path / "accounts.json"
     subprocess.run(["mosquitto_ctrl", "dynsec", "init", accounts, "admin", "pw"], check=True, capture_output=True)
-    with Mosquitto(tmp_path / "broker", f"plugin {plugin()}\nplugin_opt_config_file {accounts}") as broker:
+    with Mosquitto(
+        tmp_path / "broker", f"plugin {dynamic_security_plugin()}\nplugin_opt_config_file {accounts}"
+    ) as broker:
         phones = (account(name, f"{ZONE}/{name}/feedback", KIOSK) for name in ("ann", "mallory", "trudy"))
         administer(broker, *account("gateway", "quadwatch/#"), *(command for pair in phones for command in pair))
         yield broker

@@ -36,6 +36,16 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def installed(name):
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin")
+
+
+def mosquitto_program():
+    program = installed("mosquitto")
+    assert program, "Mosquitto is not installed; scripts/test installs it"
+    return program
+
+
 def quadwatch(*arguments, env=None, expect=0):
     done = subprocess.run(
         [*QUADWATCH, *map(str, arguments)], capture_output=True, text=True, env=os.environ | (env or {})
@@ -78,9 +88,7 @@ class Mosquitto(Process):
         self.config.write_text(f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\n{config}\n")
 
     def start(self):
-        program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin:/opt/homebrew/sbin")
-        assert program, "Mosquitto is not installed; scripts/test installs it"
-        self._spawn([program, "-c", self.config])
+        self._spawn([mosquitto_program(), "-c", self.config])
         wait_for(lambda: is_listening(self.port) or self.process.poll() is not None, what="Mosquitto")
         assert self.process.poll() is None, self.log()
         return self

@@ -6,9 +6,16 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from support.processes import Mosquitto, Peer, free_port, wait_for
+from support.processes import Mosquitto, Peer, free_port, mosquitto_program, wait_for
 
 ROOT = Path(__file__).parents[2]
+
+
+def dynamic_security_plugin():
+    places = ("/usr/lib", "/usr/lib64", "/usr/local/lib", "/opt/homebrew/lib")
+    beside = Path(mosquitto_program()).resolve().parents[1] / "lib"
+    patterns = ("mosquitto_dynamic_security.so", "*/mosquitto_dynamic_security.so")
+    return next(path for place in (beside, *places) for pattern in patterns for path in Path(place).glob(pattern))
 
 
 class ShippedMosquitto(Mosquitto):
@@ -49,7 +56,17 @@ class ShippedMosquitto(Mosquitto):
     def variables(self, name):
         return {"QUADWATCH_USERNAME": name, "QUADWATCH_PASSWORD_FILE": str(self.secrets / name)}
 
+    def settings(self):
+        """The gateway's logins, as docker-compose.yml gives them."""
+        return {
+            "username": "gateway",
+            "password_file": self.secrets / "gateway",
+            "block_username": "gateway-admin",
+            "block_password_file": self.secrets / "gateway-admin",
+        }
+
     def _moved(self, name):
         text = (ROOT / "mosquitto" / name).read_text().replace(" /mosquitto/", f" {self.folder}/")
+        text = text.replace("/usr/lib/mosquitto_dynamic_security.so", str(dynamic_security_plugin()))
         text = text.replace("listener 1883", f"listener {self.port} 127.0.0.1")
         return text.replace("listener 8883", f"listener {self.tls_port} 127.0.0.1")

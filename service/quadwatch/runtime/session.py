@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import inf
 
 from msgspec import json
 
@@ -16,11 +17,20 @@ from quadwatch.ingest.mqtt.neighbours import Neighbours
 from quadwatch.ingest.mqtt.receipts import REMEMBERED, Receipts
 from quadwatch.ingest.mqtt.unheard import Unheard
 from quadwatch.ingest.mqtt.wire import RETAIN
+from quadwatch.runtime.stale_alerts import ACTIVE, withdraw_if_stale
 from quadwatch.settings import Settings
 from quadwatch.store import receipts
-from quadwatch.store.database import Database, fact, set_fact
+from quadwatch.store.database import RESTORED, Database, fact, set_fact
 
 CLIENT_ID, HAD_SESSION, FILTERS, NEIGHBOURS = "client_id", "had_session", "filters", "neighbours"
+SESSION_ID = "session_client_id"  # the id of the last connection; a setting may override the folder's own
+SESSION_LOST = "session_lost"  # at the last connection
+CHECKS_ALERTS = "checks_retained_alerts"
+RETAINED_TIME = 60.0  # seconds after subscribing, by which the retained messages have come
+NO_SESSION = (
+    "The broker did not keep the gateway's session, so what is published while the gateway is away is lost. "
+    "If it is Mosquitto, set `persistence true`."
+)
 
 
 @dataclass
@@ -30,12 +40,15 @@ class Intake:
     facts: dict[str, str] = field(default_factory=dict)
     is_new_session: bool = False
     repeats: int = 0
+    retained_alerts: list[Message] = field(default_factory=list)
 
     def record(self, db: Database) -> None:
         """In the transaction that stores the items."""
         if self.is_new_session:
             receipts.clear(db)
         receipts.add(db, self.receipts, REMEMBERED)
+        for message in self.retained_alerts:
+            withdraw_if_stale(db, message)
         for name, value in self.facts.items():
             set_fact(db, name, value)
 
@@ -47,12 +60,19 @@ class Session:
         # The session belongs with the data folder, since its acknowledged messages are there.
         if (client_id := fact(db, CLIENT_ID)) is None:
             set_fact(db, CLIENT_ID, client_id := f"quadwatch-{secrets.token_hex(6)}")
+        last_id, client_id = fact(db, SESSION_ID) or client_id, settings.client_id or client_id
         self._filters = Filters(settings.topic, json.decode(fact(db, FILTERS) or "[]"))
         set_fact(db, FILTERS, _text([*self._filters.current, *self._filters.removed]))
         self.connection = Connection(settings, client_id, self._filters)
         self._receipts = Receipts(receipts.read(db))
         self._neighbours = Neighbours(settings.prefix, json.decode(fact(db, NEIGHBOURS) or "{}").items())
-        self._had_session = fact(db, HAD_SESSION) is not None
+        self._had_session = fact(db, HAD_SESSION) is not None and client_id == last_id
+        self._was_lost = fact(db, SESSION_LOST) == "yes"
+        self._active, self._retained_by = f"{settings.prefix}/{ACTIVE}", inf
+        if fact(db, RESTORED) == "yes":
+            set_fact(db, CHECKS_ALERTS, "yes")
+        if fact(db, CHECKS_ALERTS) == "yes":
+            self.connection.wanted_retained = [f"{self._active}+"]
         self._unheard = Unheard((), 0)
 
     def hang_up(self) -> None:
@@ -67,6 +87,8 @@ class Session:
         if self._filters.removed and self.connection.subscribed:
             self._filters.removed, intake.facts[FILTERS] = [], _text(self._filters.current)
         messages = self._messages(intake, batch, now) if batch.packets else []
+        if self.connection.wanted_retained:
+            self._look_for_alerts(intake, batch, now)
         if self.connection.connected:
             self._unheard.check(messages, time.monotonic())
         intake.items += messages
@@ -77,11 +99,30 @@ class Session:
     def _came_up(self, intake: Intake, session_present: bool, now: float) -> None:
         intake.items.append(Link(now, up=True))
         self._unheard = Unheard(self._filters.current, time.monotonic())
-        if not session_present:
-            if self._had_session:
-                intake.items.append(Loss(now, "the broker no longer had the gateway's session"))
+        connection, is_lost = self.connection, self._had_session and not session_present
+        if session_present and self._had_session:
+            self._receipts.resume()
+        else:
             self._receipts, intake.is_new_session = Receipts(), True
-        self._had_session, intake.facts[HAD_SESSION] = True, "yes"
+        # A broker that never keeps a session is a standing problem, and not news at each connection.
+        if not connection.limits.keeps_sessions or (is_lost and (self._was_lost or connection.was_thrown_out)):
+            connection.problems.report(SESSION_LOST, NO_SESSION)
+        else:
+            connection.problems.clear(SESSION_LOST)
+            if is_lost:
+                intake.items.append(Loss(now, "the broker no longer had the gateway's session"))
+        self._had_session, self._was_lost = True, is_lost
+        intake.facts |= {HAD_SESSION: "yes", SESSION_ID: connection.client_id, SESSION_LOST: "yes" if is_lost else "no"}
+
+    def _look_for_alerts(self, intake: Intake, batch: Batch, now: float) -> None:
+        """Only after a restore. At other times, an unknown alert is more likely another gateway's."""
+        for flags, _, topic, _, payload in batch.packets:
+            if flags & RETAIN and (name := topic.decode(errors="replace")).startswith(self._active):
+                intake.retained_alerts.append(Message(now, name, payload, retain=True))
+                intake.facts[CHECKS_ALERTS] = "yes"  # so that there is something to commit
+        self._retained_by = min(self._retained_by, now + RETAINED_TIME) if self.connection.subscribed else inf
+        if now >= self._retained_by:
+            self.connection.wanted_retained, intake.facts[CHECKS_ALERTS] = (), "no"
 
     def _messages(self, intake: Intake, batch: Batch, now: float) -> list[Message]:
         arrived, filters = self._receipts.sort(batch.packets), self._filters
@@ -89,8 +130,8 @@ class Session:
         intake.repeats = len(batch.packets) - len(packets)
         if filters.overlap:
             packets = [p for p in packets if not filters.is_copy(p[2].decode(errors="replace"), p[3])]
-        # On 3.1.1 Mosquitto also numbers the copies that it does not send.
-        if arrived.lost and (self.connection.protocol == V5 or not filters.overlap):
+        # Only Mosquitto is known to number what it drops, and it speaks MQTT 5.
+        if arrived.lost and self.connection.protocol == V5:
             cause = "the broker dropped them; raise its queue limit (max_queued_messages)"
             intake.items.append(Loss(now, cause, arrived.lost if arrived.lost_is_exact else None))
         known = dict(self._neighbours.prefixes)

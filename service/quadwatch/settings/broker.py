@@ -2,12 +2,15 @@
 
 from contextlib import suppress
 from typing import Annotated, Any, NamedTuple, Self
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, quote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr, TypeAdapter, model_validator
 from pydantic_settings import NoDecode
 
 from quadwatch.settings.section import Section
+
+DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
+LONGEST_CLIENT_ID = 128  # characters
 
 
 class Address(NamedTuple):
@@ -20,11 +23,20 @@ def broker_address(url: str) -> Address:
     if "@" in url:
         raise ValueError("give the login as QUADWATCH_USERNAME and QUADWATCH_PASSWORD, where `ps` cannot show it")
     with suppress(ValueError):  # urllib's own message quotes the text, which may be a misplaced password
-        parts = urlsplit(url if "://" in url else f"mqtt://{url}")
-        if parts.scheme in ("mqtt", "mqtts") and parts.hostname:
-            tls = parts.scheme == "mqtts"
-            return Address(parts.hostname, parts.port or (8883 if tls else 1883), tls)
-    raise ValueError("expected mqtt://HOST:PORT or mqtts://HOST:PORT")
+        parts = _parts(url)
+        if parts.scheme in DEFAULT_PORTS and parts.hostname and not parts.query:
+            return Address(parts.hostname, parts.port or DEFAULT_PORTS[parts.scheme], parts.scheme in ("mqtts", "wss"))
+    raise ValueError("expected mqtt://HOST:PORT or mqtts://HOST:PORT, or for WebSockets ws:// or wss://HOST:PORT/PATH")
+
+
+def websocket_path(url: str) -> str | None:
+    """None where the broker is reached over plain TCP or TLS."""
+    parts = _parts(url)
+    return quote(parts.path or "/mqtt", safe="/%$") if parts.scheme in ("ws", "wss") else None
+
+
+def _parts(url: str) -> SplitResult:
+    return urlsplit(url if "://" in url else f"mqtt://{url}")
 
 
 def _check_url(url: str) -> str:
@@ -48,6 +60,12 @@ def _check_prefix(text: str) -> str:
     return text
 
 
+def _check_client_id(text: str) -> str:
+    if not 0 < len(text) <= LONGEST_CLIENT_ID or not text.isprintable() or set(text) & set("/+# "):
+        raise ValueError(f"a client id is 1 to {LONGEST_CLIENT_ID} characters, without spaces, /, + or #")
+    return text
+
+
 def split_list(value: Any) -> Any:
     """A variable holds a list as JSON or with commas."""
     if not isinstance(value, str):
@@ -63,9 +81,11 @@ class BrokerSettings(Section):
         tuple[Annotated[str, AfterValidator(_check_filter)], ...], NoDecode, BeforeValidator(split_list)
     ] = Field(default=("#",), min_length=1)
     prefix: Annotated[str, AfterValidator(_check_prefix)] = "quadwatch"
+    client_id: Annotated[str, AfterValidator(_check_client_id)] | None = None
     username: str | None = None
     password: SecretStr | None = None
     password_file: FilePath | None = None
+    block_password_file: FilePath | None = None  # for block_username, instead of block_password
     ca_file: FilePath | None = None
     cert_file: FilePath | None = None
     key_file: FilePath | None = None
@@ -79,5 +99,7 @@ class BrokerSettings(Section):
         if self.key_file and not self.cert_file:
             raise ValueError("key_file needs cert_file")
         if (self.ca_file or self.cert_file) and not broker_address(self.broker).tls:
-            raise ValueError("ca_file and cert_file are for TLS: the broker's address must start with mqtts://")
+            raise ValueError(
+                "ca_file and cert_file are for TLS: the broker's address must start with mqtts:// or wss://"
+            )
         return self

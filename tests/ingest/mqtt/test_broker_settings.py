@@ -13,6 +13,8 @@ from quadwatch.settings.load import load
         ({"ca_file": __file__}, "mqtts://"),
         ({"topic": ["$share/group/campus/#"]}, "shared subscription"),
         ({"topic": ["campus/#/x"]}, "not a topic filter"),
+        ({"broker": "wss://host/mqtt?token=hunter2"}, "WebSockets"),
+        ({"client_id": "a/#"}, "a client id is"),
         ({"max_disk": "20"}, "with its unit"),
     ],
 )

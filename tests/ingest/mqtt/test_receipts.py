@@ -1,3 +1,7 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from quadwatch.ingest.mqtt.receipts import Receipts
 from quadwatch.ingest.mqtt.wire import DUP, RETAIN
 
@@ -41,3 +45,26 @@ def test_brokers_that_do_not_count_report_no_loss():
 
 def test_retained_messages_dropped_at_a_subscribe_are_no_loss():
     assert Receipts().sort(packets(range(1, 100), flags=RETAIN) + packets([500])).lost == 0
+
+
+def numbered(payloads, flags=0):
+    return [(0x32 | flags, number, b"t", b"", b"%d" % payload) for number, payload in enumerate(payloads, 1)]
+
+
+def test_a_broker_that_starts_again_at_1_reports_no_loss():
+    stored = Receipts().sort(numbered(range(9_000))).receipts
+    assert Receipts(stored).sort(numbered(range(9_000, 9_100)) + packets([300])).lost == 0
+
+
+@given(st.integers(2, 50), st.integers(0, 50), st.integers(8, 100))
+def test_redeliveries_under_new_ids_are_told_by_their_order(unacknowledged, unstored, first_batch):
+    receipts = Receipts(Receipts().sort(numbered(range(100))).receipts)
+    again = numbered(range(100 - unacknowledged, 100 + unstored), DUP)
+    new = receipts.sort(again[:first_batch]).new + receipts.sort(again[first_batch:]).new
+    assert [int(packet[4]) for packet in new] == list(range(100, 100 + unstored))
+
+
+@pytest.mark.parametrize("cycle", [[5], [5, 6], [5, 5, 6, 7]])
+def test_what_a_device_may_have_said_again_is_kept_where_ids_start_over(cycle):
+    stored = Receipts().sort(numbered(cycle * 2) + numbered(cycle * 2)).receipts
+    assert len(Receipts(stored).sort(numbered(cycle, DUP)).new) == len(cycle)

@@ -22,7 +22,7 @@ COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": None}
 @options.config
 @options.timezone
 def doctor(wait: float, as_json: bool, **flags: Any) -> None:
-    """Check the broker, login, messages, alerts, disk and clock, and say how to mend them."""
+    """Check the broker, login, messages, alerts, log, disk and clock, and say how to mend them."""
     done = []
     for check in checks(load(**flags), wait):
         done.append(check)

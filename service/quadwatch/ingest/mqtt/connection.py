@@ -1,30 +1,36 @@
 """A persistent session, driven from the caller's own loop.
 
 paho's thread is not used: an exception would end it unseen, and a second thread doubles the cost of a message.
+
+The first attempt asks for everything: MQTT 5, a retained last will, the broker's own topics, and the right to publish.
+What the broker turns down is left out of the next attempt, so that the gateway gets as much as that broker gives.
 """
 
 import logging
-import select
 import socket
 import time
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from math import inf
 from typing import Any
 
 from paho.mqtt.client import Client, ConnectFlags, DisconnectFlags
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
-from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from quadwatch.domain.errors import UsageError
-from quadwatch.ingest.mqtt.client import V5 as V5
-from quadwatch.ingest.mqtt.client import V311 as V311
-from quadwatch.ingest.mqtt.client import build
-from quadwatch.ingest.mqtt.client import configured_client as configured_client
-from quadwatch.ingest.mqtt.filters import Filters, covers, identifier
+from quadwatch.ingest.mqtt import refusals
+from quadwatch.ingest.mqtt.client import V5, V311, build
+from quadwatch.ingest.mqtt.filters import Filters
+from quadwatch.ingest.mqtt.hang_ups import STEADY_AFTER, HangUps
+from quadwatch.ingest.mqtt.limits import Limits
 from quadwatch.ingest.mqtt.neighbours import ANNOUNCEMENTS, ROOT
-from quadwatch.ingest.mqtt.wire import BulkClient, Packet
+from quadwatch.ingest.mqtt.outgoing import Outgoing, Sending
+from quadwatch.ingest.mqtt.problems import Problems
+from quadwatch.ingest.mqtt.subscriptions import Request, Subscriptions
+from quadwatch.ingest.mqtt.wire import QOS, RETAIN, BulkClient, Packet
 from quadwatch.settings.broker import BrokerSettings, broker_address
 
 log = logging.getLogger(__name__)
@@ -33,10 +39,13 @@ RECEIVE_MAXIMUM = 2_000
 SESSION_EXPIRY = 7 * 86400
 KEEPALIVE = 20  # also bounds a TLS handshake, during which the loop waits
 ANSWER_TIME = 3.0  # some brokers never answer an MQTT 5 connect
-LONGEST_RETRY = 5.0
+FIRST_RETRY, LONGEST_RETRY = 0.05, 5.0
+FIRST_PUBLISH_RETRY, LONGEST_PUBLISH_RETRY = 30.0, 900.0  # after the broker has refused a publication
 BATCH_MESSAGES, BATCH_TIME = 500, 0.02
 LINGER = 0.002  # a batch ends when the socket is idle this long, as it is when the broker's window is full
-MAX_UNCONFIRMED = 200
+# Each QoS 0 message that Mosquitto had queued takes a place in the window until the connection ends.
+RENEW_AFTER_BACKLOG = RECEIVE_MAXIMUM // 2
+CONNECTING, SUBSCRIBING, PUBLISHING, RIVAL = "connecting", "subscribing", "publishing", "rival"  # kinds of problem
 
 
 @dataclass
@@ -48,78 +57,105 @@ class Batch:
     went_down: bool = False
 
 
+@dataclass
+class _Attempt:
+    """One socket's life."""
+
+    client: BulkClient
+    subscriptions: Subscriptions
+    has_will: bool
+    since: float = field(default_factory=time.monotonic)
+    outgoing: Outgoing | None = None  # set once the broker has accepted it
+    refusal: ReasonCode | None = None
+    farewell: str = ""  # why it ended, if the broker or the system said
+    backlog: int = 0  # QoS 0 messages that came before any answer
+    is_caught_up: bool = False
+    leave_by: float | None = None  # set once the gateway has said goodbye
+
+
 class Connection:
     def __init__(self, settings: BrokerSettings, client_id: str, filters: Filters) -> None:
         self._settings, self.client_id, self._filters = settings, client_id, filters
         self._status_topic = f"{settings.prefix}/status"
-        self.protocol = V5
-        self._client: BulkClient | None = None
-        self._batch = Batch()
-        self._unconfirmed: dict[int, tuple[int, str]] = {}  # by packet id: the token and topic of a publication
-        self._unanswered: dict[int, str] = {}  # by packet id: a filter being subscribed or unsubscribed
-        self._failures, self._retry_at, self._answer_by = 0, 0.0, 0.0
-        self._reason = self._told = ""  # what the broker said before it hung up; the last problem logged
-        self._refused_filter = self._refused_publication = False
+        self.protocol, self.limits, self.problems = V5, Limits(), Problems()
+        self.wanted_retained: Sequence[str] = ()  # filters whose retained messages each connection asks for
+        self._attempt: _Attempt | None = None
+        self._batch, self._hang_ups = Batch(), HangUps()
+        self._retry_at, self._retry_after = 0.0, FIRST_RETRY
+        self._publish_again_at, self._publish_again_after = inf, FIRST_PUBLISH_RETRY
+        self._tries_will = True
         self.connected, self.connects = False, 0
+        self.rounds = 0  # when this changes, all that is not confirmed must be published again
         self.delivered: list[int] = []  # tokens that the broker has confirmed, for the caller to take
         build(Client, settings, client_id, V5, True)  # bad files should stop the start
 
     @property
     def subscribed(self) -> bool:
-        return self.connected and not self._unanswered and not self._refused_filter
+        attempt = self._attempt
+        return self.connected and attempt is not None and attempt.subscriptions.are_made
+
+    @property
+    def listens_only(self) -> bool:
+        return PUBLISHING in self._hang_ups.culprits
+
+    @property
+    def was_thrown_out(self) -> bool:
+        """The connection before this one seems to have ended over one of the gateway's requests."""
+        return self._hang_ups.suspect is not None
 
     @property
     def room(self) -> int:
         """How many more publications it will take now."""
-        return MAX_UNCONFIRMED - len(self._unconfirmed) if self.connected else 0
+        return outgoing.room if (outgoing := self._outgoing) else 0
 
     @property
     def is_sending(self) -> bool:
-        return bool(self._unconfirmed)
+        return bool(self._outgoing and self._outgoing.unconfirmed)
+
+    @property
+    def _outgoing(self) -> Outgoing | None:
+        attempt = self._attempt
+        return attempt.outgoing if attempt and attempt.leave_by is None and not self.listens_only else None
 
     def receive(self, timeout: float) -> Batch:
         """Wait for messages. Acknowledge the batch before asking for the next."""
         batch = self._batch = Batch()
-        if client := self._client or self._connect(timeout):
+        if attempt := self._attempt or self._connect(timeout):
             try:
-                is_open = self._drain(client, timeout) and not client.loop_misc()
+                self._renew_if_due(attempt)
+                is_open = self._drain(attempt, timeout) and self._tend(attempt)
             except OSError as error:
-                is_open, self._reason = False, self._reason or str(error)
-            was_connected = self.connected
-            if not is_open or (not self.connected and time.monotonic() > self._answer_by):
-                self._failed()
-            batch.went_down = was_connected and not self.connected
+                is_open, attempt.farewell = False, attempt.farewell or refusals.explain_error(error)
+            if not is_open:
+                batch.went_down = self.connected
+                self._ended(attempt)
         return batch
 
     def acknowledge(self, batch: Batch) -> None:
         """Nothing, once the batch's connection is gone: in another, its ids would acknowledge other messages."""
-        if self._client and batch is self._batch and (ids := [packet[1] for packet in batch.packets if packet[1]]):
-            self._client.acknowledge(ids)
+        attempt, ids = self._attempt, [packet[1] for packet in batch.packets if packet[1]]
+        if ids and attempt and attempt.leave_by is None and batch is self._batch:
+            attempt.client.acknowledge(ids)
 
-    def publish(self, topic: str, payload: bytes, retain: bool, token: int) -> None:
-        if self._client:
-            try:
-                self._unconfirmed[self._client.publish(topic, payload, 1, retain).mid] = token, topic
-            except ValueError as error:  # it would block the outbox for ever
-                log.error("Cannot publish on %.200s: %s", topic, error)
-                self.delivered.append(token)
+    def publish(self, topic: str, payload: bytes, retain: bool, token: int | None) -> None:
+        if outgoing := self._outgoing:
+            outgoing.add(Sending(topic, payload, retain, token))
 
     def drop(self) -> None:
         """Hang up without a word, so that the broker publishes the last will. `receive` connects again."""
-        if self._client and (sock := self._client.socket()):
+        if self._attempt and (sock := self._attempt.client.socket()):
             with suppress(OSError):
                 sock.close()
-        self._client, self.connected = None, False
-        self._unconfirmed.clear()
-        self._unanswered.clear()
+        self._attempt, self.connected = None, False
 
     def close(self) -> None:
-        if self._client and self.connected:
-            self._client.publish(self._status_topic, b"offline", 0, True)
-            self._client.disconnect()
+        if self._attempt and self.connected:
+            if self._outgoing:
+                self._attempt.client.publish(self._status_topic, b"offline", 0, self.limits.retains)
+            self._attempt.client.disconnect()
         self.drop()
 
-    def _connect(self, timeout: float) -> BulkClient | None:
+    def _connect(self, timeout: float) -> _Attempt | None:
         if (wait := self._retry_at - time.monotonic()) > 0:
             time.sleep(min(wait, timeout))
             return None
@@ -132,105 +168,166 @@ class Connection:
         try:
             client = build(BulkClient, self._settings, self.client_id, self.protocol, True)
             client.on_connect, client.on_disconnect = self._connected, self._disconnected
-            client.on_subscribe, client.on_unsubscribe = self._subscribed, self._unsubscribed
+            client.on_subscribe = client.on_unsubscribe = self._answered
             client.on_publish = self._published
-            client.will_set(self._status_topic, b"offline", 1, True)
+            if has_will := self._tries_will and not self.listens_only:
+                client.will_set(self._status_topic, b"offline", self.limits.qos, self.limits.retains)
             client.connect(host, port, KEEPALIVE, **options)
-            if isinstance(sock := client.socket(), socket.socket):  # an alert must not wait behind acknowledgements
+            sock = getattr(client.socket(), "_socket", client.socket())  # the one below a WebSocket
+            if isinstance(sock, socket.socket):  # an alert must not wait behind acknowledgements
                 sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         except (OSError, UnicodeError, UsageError) as error:
-            self._retry_later(str(error))
+            self._retry_later(refusals.explain_error(error))
             return None
-        self._client, self._answer_by, self._reason = client, time.monotonic() + ANSWER_TIME, ""
-        return client
+        self._attempt = _Attempt(client, Subscriptions(client, self._hang_ups.culprits), has_will)
+        client.user_data_set(self._attempt)
+        return self._attempt
 
-    def _drain(self, client: BulkClient, timeout: float) -> bool:
+    def _drain(self, attempt: _Attempt, timeout: float) -> bool:
         """Answers whether the connection is still open."""
-        deadline, packets = None, self._batch.packets
-        while (sock := client.socket()) and len(packets) < BATCH_MESSAGES:
-            if client.want_write() and client.loop_write():
-                return False
-            if not select.select([sock], [], [], LINGER if deadline else timeout)[0]:
+        client, deadline, packets = attempt.client, None, self._batch.packets
+        may_be_backlog, attempt.is_caught_up = not attempt.subscriptions.has_answer, False
+        while client.socket() and len(packets) < BATCH_MESSAGES:
+            if client.want_write():
+                client.loop_write()
+            if not client.wait(LINGER if deadline else timeout):
                 break
             if client.read(packets):
                 return False
             deadline = deadline or time.monotonic() + BATCH_TIME
             if time.monotonic() > deadline:
                 break
+        if may_be_backlog:
+            attempt.backlog += sum(not packet[0] & (QOS | RETAIN) for packet in packets)
+        if attempt.backlog >= RENEW_AFTER_BACKLOG and self.protocol == V5:
+            attempt.is_caught_up = not attempt.subscriptions.unanswered and not client.wait(0)
         return client.socket() is not None
 
-    def _failed(self) -> None:
-        was_connected = self.connected
+    def _renew_if_due(self, attempt: _Attempt) -> None:
+        """Only when the broker has nothing more to send, since it forgets the QoS 0 messages that it has not sent."""
+        if attempt.is_caught_up and attempt.leave_by is None and not self.is_sending:
+            log.info("%d queued messages came at QoS 0. Connecting again, or Mosquitto stops QoS 1.", attempt.backlog)
+            attempt.leave_by = time.monotonic() + ANSWER_TIME
+            attempt.client.say_goodbye()
+
+    def _tend(self, attempt: _Attempt) -> bool:
+        """Does what is due, and answers whether the connection is worth keeping."""
+        now = time.monotonic()
+        if attempt.outgoing is None:
+            return now < attempt.since + ANSWER_TIME
+        if attempt.leave_by is not None:
+            return now < attempt.leave_by or attempt.client.wait(0)
+        if now >= self._publish_again_at:
+            self._hang_ups.culprits.discard(PUBLISHING)
+            self._start_publishing(attempt.outgoing)
+        attempt.outgoing.send()
+        if now >= attempt.since + STEADY_AFTER and not attempt.outgoing.unconfirmed:
+            self._hang_ups.note_steady()
+            self._retry_after = FIRST_RETRY
+            self.problems.clear(RIVAL)
+        if not (is_alive := attempt.client.keep_alive(self.limits.keepalive or KEEPALIVE)):
+            attempt.farewell = "it no longer answers"
+        return is_alive
+
+    def _ended(self, attempt: _Attempt) -> None:
         self.drop()
-        if not was_connected and self.protocol == V5 and not self._reason.startswith("it refused"):
-            self.protocol = V311  # at once, and for this one attempt
+        if attempt.leave_by is not None:
+            return
+        if attempt.outgoing:
+            self._learn_from_hang_up(attempt, attempt.outgoing)
+            self._retry_later(attempt.farewell or "the connection was lost")
+        elif not self._ask_for_less(attempt):
+            why = attempt.refusal is not None and f"it {refusals.explain_refusal(attempt.refusal)}"
+            self._retry_later(why or attempt.farewell or "it does not answer as an MQTT broker")
+
+    def _ask_for_less(self, attempt: _Attempt) -> bool:
+        """Answers whether there is something to leave out of another attempt, which is then made at once."""
+        refusal = None if attempt.refusal is None else str(attempt.refusal)
+        if refusal == refusals.NO_RETAIN and self.limits.retains:
+            self.limits = replace(self.limits, retains=False)
+        elif refusal == refusals.NO_QOS and self.limits.qos:
+            self.limits = replace(self.limits, qos=0)
+        elif refusal in (None, refusals.WRONG_VERSION) and self.protocol == V5:
+            self.protocol = V311
+        elif refusal == refusals.NOT_AUTHORIZED and attempt.has_will:
+            self._tries_will = False  # some brokers refuse a login that may not publish its will
         else:
-            otherwise = "the connection was lost" if was_connected else "it does not answer as an MQTT broker"
-            self._retry_later(self._reason or otherwise)
+            return False
+        return True
+
+    def _learn_from_hang_up(self, attempt: _Attempt, outgoing: Outgoing) -> None:
+        hang_ups, is_taken_over = self._hang_ups, refusals.TAKEN_OVER in attempt.farewell
+        suspect = next(iter(attempt.subscriptions.unanswered.values()), PUBLISHING if outgoing.unconfirmed else None)
+        hang_ups.note(None if is_taken_over else suspect)
+        if is_taken_over or hang_ups.suggest_a_rival:
+            self.problems.report(
+                RIVAL,
+                f"Another client {'uses' if is_taken_over else 'seems to use'} the client id {self.client_id}, so the "
+                "broker throws each out in turn and each misses messages. If a second gateway runs on a copy of this "
+                "data folder, stop it or give it its own client_id and prefix.",
+            )
+        elif suspect == PUBLISHING and self.listens_only:
+            self._cannot_publish("The broker hangs up when the gateway publishes, so the gateway only listens.")
+        elif isinstance(suspect, Request) and suspect in hang_ups.culprits:
+            if suspect.is_needed:
+                self._cannot_subscribe(suspect.filters[0], "it hangs up")
+            else:
+                log.info("The broker hangs up over %s. Working without.", ", ".join(suspect.filters))
 
     def _retry_later(self, why: str) -> None:
-        if why != self._told:
-            self._told = why
-            log.warning("No connection to %s: %s. Trying again.", self._settings.broker, why)
-        self._retry_at = time.monotonic() + min(0.05 * 2**self._failures, LONGEST_RETRY)
-        self.protocol, self._failures = V5, min(self._failures + 1, 10)
+        self.problems.report(CONNECTING, f"No connection to {self._settings.broker}: {why.rstrip('.')}. Trying again.")
+        self._retry_at = time.monotonic() + self._retry_after
+        self._retry_after = min(2 * self._retry_after, LONGEST_RETRY)
+        self.protocol, self._tries_will = V5, True
+
+    def _cannot_subscribe(self, one: str, reason: str) -> None:
+        advice = refusals.how_to_subscribe(one, self._settings.username)
+        self.problems.report(SUBSCRIBING, f"The broker refused the subscription to {one} ({reason}). {advice}")
+
+    def _cannot_publish(self, what: str) -> None:
+        advice = f"Let this login write below {self._settings.prefix}/. Until then, alerts for MQTT are kept."
+        self.problems.report(PUBLISHING, f"{what} {advice}")
+        self._publish_again_at = time.monotonic() + self._publish_again_after
+        self._publish_again_after = min(2 * self._publish_again_after, LONGEST_PUBLISH_RETRY)
+
+    def _start_publishing(self, outgoing: Outgoing) -> None:
+        self._publish_again_at, self.rounds = inf, self.rounds + 1
+        outgoing.refused.clear()
+        outgoing.add(Sending(self._status_topic, b"online", retain=True))
+        if not self._status_topic.startswith(ROOT):
+            outgoing.add(Sending(ANNOUNCEMENTS + self.client_id, self._settings.prefix.encode(), retain=True))
 
     def _connected(
-        self, client: Client, _: Any, flags: ConnectFlags, reason: ReasonCode, properties: Properties | None
+        self, client: Client, attempt: _Attempt, flags: ConnectFlags, reason: ReasonCode, properties: Properties | None
     ) -> None:
         if reason.is_failure:
-            if reason != "Unsupported protocol version":
-                self._reason = f"it refused the login ({reason}); check QUADWATCH_USERNAME and QUADWATCH_PASSWORD"
+            attempt.refusal = reason
             return
         log.info("Connected to %s with MQTT %s", self._settings.broker, "5" if self.protocol == V5 else "3.1.1")
-        self.connected, self._told, self._batch.session_present = True, "", flags.session_present
-        self._refused_filter = self._refused_publication = False
+        self.connected, self._batch.session_present, self.limits = True, flags.session_present, Limits.of(properties)
         self.connects += 1
-        self._subscribe(client, getattr(properties, "SubscriptionIdentifierAvailable", True))
-        client.publish(self._status_topic, b"online", 1, True)
-        if not self._status_topic.startswith(ROOT):
-            client.publish(ANNOUNCEMENTS + self.client_id, self._settings.prefix, 1, True)
+        self.problems.clear(CONNECTING)
+        attempt.subscriptions.make(self._filters, self.limits.has_identifiers, self.wanted_retained)
+        attempt.outgoing = Outgoing(client, self.limits, self.delivered)
+        if not self.listens_only:
+            self._start_publishing(attempt.outgoing)
 
-    def _subscribe(self, client: Client, has_identifiers: bool) -> None:
-        filters, announcements = self._filters, f"{ANNOUNCEMENTS}+"
-        if not any(covers(one, announcements) for one in filters.current):
-            client.subscribe(announcements, 0)  # first, so that they come before the neighbours' retained topics
-        for one in filters.current:
-            if self.protocol == V5:
-                properties = Properties(PacketTypes.SUBSCRIBE)  # type: ignore[no-untyped-call]
-                if filters.overlap and has_identifiers:
-                    properties.SubscriptionIdentifier = identifier(one)
-                options = SubscribeOptions(1, noLocal=True, retainHandling=SubscribeOptions.RETAIN_SEND_IF_NEW_SUB)
-                _, packet_id = client.subscribe(one, options=options, properties=properties)
-            else:
-                _, packet_id = client.subscribe(one, 1)
-            self._unanswered[packet_id or 0] = one
-        for one in filters.removed:
-            self._unanswered[client.unsubscribe(one)[1] or 0] = one
+    def _answered(self, _: Client, attempt: _Attempt, packet_id: int, reasons: list[ReasonCode], __: Any) -> None:
+        attempt.subscriptions.answer(packet_id, reasons)
+        if attempt.subscriptions.refused:
+            self._cannot_subscribe(*next(iter(attempt.subscriptions.refused.items())))
+        elif attempt.subscriptions.are_made:
+            self.problems.clear(SUBSCRIBING)
 
-    def _subscribed(
-        self, _: Client, __: Any, packet_id: int, reasons: list[ReasonCode], ___: Properties | None
-    ) -> None:
-        self._failures = 0
-        if (one := self._unanswered.pop(packet_id, None)) and reasons[0].is_failure:
-            self._refused_filter = True
-            log.error("The broker refused the subscription to %s (%s). Check its ACL, or --topic.", one, reasons[0])
+    def _published(self, _: Client, attempt: _Attempt, packet_id: int, reason: ReasonCode, __: Any) -> None:
+        if outgoing := attempt.outgoing:
+            outgoing.confirm(packet_id, reason)
+            if not outgoing.refused and not outgoing.unconfirmed:
+                self.problems.clear(PUBLISHING)
+            elif outgoing.refused and self._publish_again_at == inf:
+                topic, why = next(iter(outgoing.refused.items()))
+                self._cannot_publish(f"The broker refused a message on {topic} ({why}).")
 
-    def _unsubscribed(self, _: Client, __: Any, packet_id: int, ___: list[ReasonCode], ____: Properties | None) -> None:
-        self._unanswered.pop(packet_id, None)
-
-    def _published(self, _: Client, __: Any, packet_id: int, reason: ReasonCode, ___: Properties | None) -> None:
-        token, topic = self._unconfirmed.pop(packet_id, (None, self._status_topic))
-        if not reason.is_failure:
-            self.delivered += [] if token is None else [token]
-        elif not self._refused_publication:
-            self._refused_publication = True
-            log.error(
-                "The broker refused a message on %s (%s). Let this login write below %s/. "
-                "Refused alerts are sent again at the next connection.",
-                *(topic, reason, self._settings.prefix),
-            )
-
-    def _disconnected(self, _: Client, __: Any, flags: DisconnectFlags, reason: ReasonCode, ___: Any) -> None:
+    def _disconnected(self, _: Client, attempt: _Attempt, flags: DisconnectFlags, reason: ReasonCode, __: Any) -> None:
         if flags.is_disconnect_packet_from_server:
-            self._reason = f"it hung up ({reason})"
+            attempt.farewell = f"it hung up ({reason})"

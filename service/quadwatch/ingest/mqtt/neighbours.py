@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 ROOT = "quadwatch/"
 ANNOUNCEMENTS = f"{ROOT}gateways/"
-OUTPUTS = ("alerts", "active", "zones", "labels", "audit", "verdicts")  # the first levels below a prefix
+OUTPUTS = ("alerts", "active", "zones", "labels", "audit", "verdicts", "home_assistant")  # levels below a prefix
 SINGLE_OUTPUTS = ("status", "doctor")
 MAX_NEIGHBOURS, LONGEST_PREFIX = 100, 200
 

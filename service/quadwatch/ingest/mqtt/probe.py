@@ -1,17 +1,19 @@
 """A short visit to the broker with the gateway's login, to find out what works. It leaves no session behind."""
 
-import secrets
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, Self
 
 from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.rows import Message
-from quadwatch.ingest.mqtt.connection import V5, V311, configured_client
+from quadwatch.ingest.mqtt.client import V5, V311, configured_client, visitor_id
+from quadwatch.ingest.mqtt.limits import Limits
+from quadwatch.ingest.mqtt.refusals import WRONG_VERSION, explain_refusal
 from quadwatch.settings.broker import BrokerSettings, broker_address
 
 ANSWER_TIME = 5.0
@@ -25,12 +27,16 @@ class Unreachable(QuadwatchError):
 class Denied(QuadwatchError):
     """The broker answers, and says no."""
 
+    def __init__(self, message: str, advice: str | None = None) -> None:
+        super().__init__(message)
+        self.advice = advice
+
 
 class Probe:
     def __init__(self, settings: BrokerSettings) -> None:
         self._settings = settings
         self._answers: dict[int, list[ReasonCode]] = {}  # by packet id; 0 is the connection's
-        self.protocol = V5
+        self.protocol, self.limits = V5, Limits()
         self.live: list[Message] = []
         self.retained = 0
 
@@ -42,8 +48,9 @@ class Probe:
             if reason is not None and not reason.is_failure:
                 return self
             self.__exit__()
-            if reason is not None and reason != "Unsupported protocol version":
-                raise Denied(f"the broker refused the login: {reason}")
+            if reason is not None and reason != WRONG_VERSION:
+                refusal = explain_refusal(reason)
+                raise Denied(f"the broker {refusal.what}", refusal.advice)
         raise Unreachable("the port is open, but nothing there answers as an MQTT broker")
 
     def __exit__(self, *_: object) -> None:
@@ -58,7 +65,7 @@ class Probe:
 
     def publish(self, topic: str, payload: bytes) -> None:
         """Only an MQTT 5 broker can say that it refuses; an older one drops the message."""
-        self._expect(self._client.publish(topic, payload, 1).mid, f"a message on {topic}")
+        self._expect(self._client.publish(topic, payload, self.limits.qos).mid, f"a message on {topic}")
 
     def wait(self, is_done: Callable[[], object], seconds: float) -> bool:
         deadline = time.monotonic() + seconds
@@ -74,8 +81,8 @@ class Probe:
             raise Denied(f"the broker refused {what}: {reason}")
 
     def _open(self) -> Client:
-        client = configured_client(self._settings, f"quadwatch-{secrets.token_hex(4)}-p", self.protocol, False)
-        client.on_connect = lambda _, __, ___, reason, ____: self._answers.update({0: [reason]})
+        client = configured_client(self._settings, visitor_id(self._settings, "p"), self.protocol, False)
+        client.on_connect = self._connected
         client.on_subscribe = lambda _, __, packet_id, reasons, ___: self._answers.update({packet_id: reasons})
         client.on_publish = lambda _, __, packet_id, reason, ___: self._answers.update({packet_id: [reason]})
         client.on_message = self._received
@@ -85,6 +92,9 @@ class Probe:
         except (OSError, UnicodeError) as error:
             raise Unreachable(f"cannot connect to {self._settings.broker}: {error}") from error
         return client
+
+    def _connected(self, _: Client, __: Any, ___: Any, reason: ReasonCode, properties: Properties | None) -> None:
+        self._answers[0], self.limits = [reason], Limits.of(properties)
 
     def _received(self, _: Client, __: Any, packet: MQTTMessage) -> None:
         if packet.retain:

@@ -1,7 +1,6 @@
 """Listens to a broker, publishing nothing and leaving no session behind."""
 
 import logging
-import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -12,7 +11,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.rows import Message
-from quadwatch.ingest.mqtt.client import V311, configured_client
+from quadwatch.ingest.mqtt.client import V311, configured_client, visitor_id
+from quadwatch.ingest.mqtt.refusals import explain_error, explain_refusal, how_to_subscribe
 from quadwatch.settings.broker import BrokerSettings, broker_address
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ WAIT, RETRY_AFTER = 0.1, 1.0
 class Tap:
     def __init__(self, settings: BrokerSettings) -> None:
         self._settings = settings
-        self._client = configured_client(settings, f"quadwatch-{secrets.token_hex(4)}-t", V311, False)
+        self._client = configured_client(settings, visitor_id(settings, "t"), V311, False)
         self._client.on_connect, self._client.on_subscribe = self._connected, self._subscribed
         self._client.on_message = self._received
         self._messages: list[Message] = []
@@ -57,7 +57,7 @@ class Tap:
                 if self._client.loop(WAIT):
                     break
         except (OSError, UnicodeError) as error:
-            raise QuadwatchError(f"cannot connect to {self._settings.broker}: {error}") from None
+            raise QuadwatchError(f"cannot connect to {self._settings.broker}: {explain_error(error)}") from None
         if self._since is None:
             raise QuadwatchError(f"{self._settings.broker} {self._refusal or 'does not answer as an MQTT broker'}")
 
@@ -71,14 +71,17 @@ class Tap:
 
     def _connected(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
         if reason.is_failure:
-            self._refusal = f"refused the connection: {reason}. Check QUADWATCH_USERNAME and QUADWATCH_PASSWORD"
+            self._refusal = str(explain_refusal(reason))
         else:
             client.subscribe([(topic, 1) for topic in self._settings.topic])
 
     def _subscribed(self, _: Client, __: Any, ___: int, reasons: list[ReasonCode], ____: Any) -> None:
         refused = [topic for topic, reason in zip(self._settings.topic, reasons, strict=False) if reason.is_failure]
-        self._refusal = f"refused the subscription to {', '.join(refused)}" if refused else None
-        if not refused:
+        if refused:
+            advice = how_to_subscribe(refused[0], self._settings.username)
+            self._refusal = f"refused the subscription to {', '.join(refused)}. {advice}"
+        else:
+            self._refusal = None
             self._since = self._since or time.monotonic()
             log.info("Listening to %s", self._settings.broker)
 

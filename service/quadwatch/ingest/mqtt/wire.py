@@ -3,11 +3,14 @@
 paho makes three reads and one write for each message, which alone cost more than scoring and storing it.
 """
 
+import time
 from io import BytesIO
 from struct import Struct
 
-from paho.mqtt.client import PUBACK, PUBLISH, Client
+from paho.mqtt.client import DISCONNECT, PINGREQ, PUBACK, PUBLISH
 from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
+
+from quadwatch.ingest.mqtt.client import PollingClient
 
 READ_BYTES = 1 << 16  # more than a TLS record, so that none is left half read
 LARGEST_PACKET = 1 << 24  # the rest of a larger one is skipped, and the decoder refuses what is left
@@ -82,7 +85,9 @@ def _number(data: bytes, at: int) -> tuple[int, int]:
     return 0, len(data) + 1
 
 
-class BulkClient(Client):
+class BulkClient(PollingClient):
+    _pinged_at: float | None = None
+    _is_heard = True  # since the last ping
     _splitter: Splitter | None = None
     _others = BytesIO()
 
@@ -94,7 +99,7 @@ class BulkClient(Client):
             others = self._splitter.feed(data, messages)
         except BlockingIOError:
             return MQTTErrorCode.MQTT_ERR_SUCCESS
-        self._others = BytesIO(others)
+        self._others, self._is_heard = BytesIO(others), True
         while self._others.tell() < len(others):
             if code := self.loop_read():
                 return code
@@ -102,6 +107,24 @@ class BulkClient(Client):
 
     def acknowledge(self, packet_ids: list[int]) -> None:
         self._packet_queue(PUBACK, b"".join([_PUBACK(PUBACK, 2, number) for number in packet_ids]), 0, 1)
+
+    def keep_alive(self, seconds: float) -> bool:
+        """Pings, and answers whether the broker is still there.
+
+        Any data count as its answer. The real one waits behind all that the broker has to send, maybe for minutes.
+        """
+        now = time.monotonic()
+        self._pinged_at = self._pinged_at or now
+        if not self._is_heard:
+            return now - self._pinged_at < seconds or self.wait(0)
+        if now - self._pinged_at >= seconds / 2:
+            self._pinged_at, self._is_heard = now, False
+            self._packet_queue(PINGREQ, bytes([PINGREQ, 0]), 0, 0)
+        return True
+
+    def say_goodbye(self) -> None:
+        """Unlike `disconnect`, it leaves the socket open, so that what is on its way can still be read."""
+        self._packet_queue(PINGREQ, bytes([DISCONNECT, 0]), 0, 0)  # paho would close after a packet marked DISCONNECT
 
     def _sock_recv(self, bufsize: int) -> bytes:
         if not (data := self._others.read(bufsize)):

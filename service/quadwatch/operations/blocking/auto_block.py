@@ -36,6 +36,9 @@ class AutoBlock:
     def __init__(self, settings: Settings, blocker: Blocker) -> None:
         self._settings, self._blocker = settings, blocker
 
+    def reconfigure(self, settings: Settings) -> None:
+        self._settings = settings
+
     def record(self, db: Database, output: Output) -> None:
         if self._settings.auto_block != "off":
             for incident, reason in self._confirmed(db, output):

@@ -68,6 +68,9 @@ class Blocker(Service):
         audit.append(db, time.time(), "unblock_requested", author, {"login": login})
         self._put(db, replace(block, until=time.time(), problem=None))
 
+    def reconfigure(self, settings: Settings) -> None:
+        self._settings = settings
+
     def poll(self, now: float) -> None:
         db, now = self._db, time.time()  # people set an expiry by the machine's clock
         if self._step and self._step[1].done():

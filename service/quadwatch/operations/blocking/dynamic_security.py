@@ -1,4 +1,9 @@
-"""Commands to Mosquitto's dynamic security. Each connects anew, so the powerful login is seldom in use."""
+"""Commands to Mosquitto's dynamic security. Each connects anew, so the powerful login is seldom in use.
+
+The plugin can also block a login that it does not keep: one of the password file, or of a client certificate. It is
+asked before those, so a disabled stand-in of the same name shuts the login out. A certificate skips that check, and
+is stopped by the stand-in's role, which denies every topic. A broker allows stand-ins by having that role.
+"""
 
 import secrets
 import time
@@ -19,6 +24,7 @@ from quadwatch.settings.broker import broker_address
 TOPIC = "$CONTROL/dynamic-security/v1"
 ANSWER_TIME = 5.0
 NO_SUCH_LOGIN = "Client not found"
+STAND_IN_ROLE = "quadwatch-blocked"
 
 
 class Declined(QuadwatchError):
@@ -36,24 +42,40 @@ class _Responses(Struct):
 
 
 def is_disabled(settings: Settings, login: str) -> bool:
-    return bool(_call(settings, "getClient", login).get("client", {}).get("disabled"))
+    client = _look_up(settings, login)
+    if client is not None:
+        return bool(client.get("disabled"))
+    try:
+        _call(settings, "getRole", rolename=STAND_IN_ROLE)
+    except Declined:
+        raise Declined(f"the broker declined: {NO_SUCH_LOGIN}") from None
+    return False
 
 
 def disable(settings: Settings, login: str) -> None:
-    _call(settings, "disableClient", login)
+    if _look_up(settings, login) is None:
+        _call(settings, "createClient", username=login, roles=[{"rolename": STAND_IN_ROLE}])
+    _call(settings, "disableClient", username=login)
 
 
 def enable(settings: Settings, login: str) -> None:
+    if client := _look_up(settings, login):  # a login that is gone needs no enabling
+        is_stand_in = [role.get("rolename") for role in client.get("roles", ())] == [STAND_IN_ROLE]
+        _call(settings, "deleteClient" if is_stand_in else "enableClient", username=login)
+
+
+def _look_up(settings: Settings, login: str) -> dict[str, Any] | None:
     try:
-        _call(settings, "enableClient", login)
+        return dict(_call(settings, "getClient", username=login).get("client", {}))
     except Declined as error:
-        if NO_SUCH_LOGIN not in str(error):  # a login that is gone needs no enabling
+        if NO_SUCH_LOGIN not in str(error):
             raise
+        return None
 
 
-def _call(settings: Settings, command: str, login: str) -> dict[str, Any]:
+def _call(settings: Settings, command: str, **arguments: object) -> dict[str, Any]:
     token, answers = secrets.token_hex(8), list[_Response]()
-    request = json.encode({"commands": [{"command": command, "username": login, "correlationData": token}]})
+    request = json.encode({"commands": [{"command": command, **arguments, "correlationData": token}]})
 
     def check(step: str, reasons: Sequence[ReasonCode]) -> bool:
         if failed := [reason for reason in reasons if reason.is_failure]:
@@ -65,7 +87,11 @@ def _call(settings: Settings, command: str, login: str) -> dict[str, Any]:
             responses = json.decode(message.payload, type=_Responses).responses
             answers.extend(response for response in responses if response.correlation_data == token)
 
-    own = {"username": settings.block_username, "password": settings.block_password, "password_file": None}
+    own = {
+        "username": settings.block_username,
+        "password": settings.block_password,
+        "password_file": settings.block_password_file,
+    }
     client = configured_client(
         settings.model_copy(update=own), f"quadwatch-block-{token}", MQTTProtocolVersion.MQTTv5, False
     )

@@ -13,14 +13,18 @@ from contextlib import closing, suppress
 from datetime import datetime
 from statistics import median
 from tempfile import TemporaryFile
-from typing import Literal, NamedTuple
+
+from paho.mqtt.client import WebsocketConnectionError
 
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.domain.times import MINUTE, duration
 from quadwatch.ingest.decoders.decoder import Decoder
-from quadwatch.ingest.mqtt.connection import V5
+from quadwatch.ingest.mqtt.client import V5
 from quadwatch.ingest.mqtt.probe import Denied, Probe, Unreachable
+from quadwatch.ingest.mqtt.refusals import STRICT_X509_ADVICE, how_to_subscribe, is_too_strict
+from quadwatch.operations.doctor.broker_log import check_broker_log
+from quadwatch.operations.doctor.check import Check
 from quadwatch.settings import Settings
 from quadwatch.store import log
 from quadwatch.store.database import open_for_reading
@@ -33,33 +37,41 @@ SET_CLOCK = "Keep this machine's time with NTP, for example with `timedatectl se
 ACL = "In Mosquitto's ACL file, below `user {}`, add `topic {}`."
 
 
-class Check(NamedTuple):
-    name: str
-    result: Literal["ok", "warning", "failed", "skipped"]
-    detail: str
-    fix: str | None = None
-
-
 def checks(settings: Settings, wait: float) -> Iterator[Check]:
     heard: list[Message] = []
     try:
         with Probe(settings) as probe:
-            yield Check("broker", "ok", f"{settings.broker} speaks MQTT {'5' if probe.protocol == V5 else '3.1.1'}")
+            yield _broker(settings, probe)
             yield Check("login", "ok", f"accepted as {settings.username}" if settings.username else "none is needed")
             yield _messages(settings, probe, wait, heard)
             yield _alerts(settings, probe)
+        yield check_broker_log(settings)
     except Unreachable as error:
         yield Check("broker", "failed", str(error), _how_to_connect(error.__cause__))
-        yield from (Check(name, "skipped", "needs the broker") for name in ("login", "messages", "alerts"))
+        yield from (Check(name, "skipped", "needs the broker") for name in ("login", "messages", "alerts", "log"))
     except Denied as error:
         yield Check("broker", "ok", f"{settings.broker} answers")
-        yield Check("login", "failed", str(error), "Set QUADWATCH_USERNAME and QUADWATCH_PASSWORD to a broker login.")
-        yield from (Check(name, "skipped", "needs a login") for name in ("messages", "alerts"))
+        yield Check("login", "failed", str(error), error.advice)
+        yield from (Check(name, "skipped", "needs a login") for name in ("messages", "alerts", "log"))
     yield _disk(settings)
     yield _clock(settings, heard)
 
 
+def _broker(settings: Settings, probe: Probe) -> Check:
+    detail, limits = f"{settings.broker} speaks MQTT {'5' if probe.protocol == V5 else '3.1.1'}", probe.limits
+    if not limits.qos:
+        return Check("broker", "warning", f"{detail}, at QoS 0 only", "Allow QoS 1, or messages can be lost unseen.")
+    if not limits.retains:
+        fix = f"Allow retained messages, or late subscribers miss {settings.prefix}/status and the open incidents."
+        return Check("broker", "warning", f"{detail}, and retains nothing", fix)
+    return Check("broker", "ok", detail)
+
+
 def _how_to_connect(cause: BaseException | None) -> str:
+    if is_too_strict(cause):
+        return STRICT_X509_ADVICE
+    if isinstance(cause, WebsocketConnectionError):
+        return "Check that the port is a WebSocket listener, and that the path in --broker is the broker's."
     if isinstance(cause, ssl.SSLCertVerificationError):
         return "Set ca_file to the certificate that signed the broker's, and use a host name that is in the broker's."
     if isinstance(cause, socket.gaierror | UnicodeError):
@@ -72,10 +84,11 @@ def _how_to_connect(cause: BaseException | None) -> str:
 def _messages(settings: Settings, probe: Probe, wait: float, heard: list[Message]) -> Check:
     decoder, filters = Decoder(settings), ", ".join(settings.topic)
     allow = ACL.format(settings.username or "NAME", f"read {settings.topic[0]}")
-    try:
-        probe.subscribe(settings.topic)
-    except Denied as error:
-        return Check("messages", "failed", str(error), allow)
+    for one in settings.topic:
+        try:
+            probe.subscribe([one])
+        except Denied as error:
+            return Check("messages", "failed", str(error), how_to_subscribe(one, settings.username))
     probe.wait(lambda: sum(decoder.is_traffic(message.topic) for message in probe.live) >= ENOUGH_MESSAGES, wait)
     heard += [message for message in probe.live if decoder.is_traffic(message.topic)]
     if not heard:

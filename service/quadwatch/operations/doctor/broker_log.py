@@ -1,0 +1,30 @@
+"""Finds out whether the gateway can see the broker's logins, by logging in once more and listening for that."""
+
+from contextlib import suppress
+
+from quadwatch.domain.errors import QuadwatchError
+from quadwatch.ingest.mqtt.probe import Probe
+from quadwatch.ingest.mqtt.system_topics import EMQX_CLIENTS, MOSQUITTO_LOG
+from quadwatch.operations.doctor.check import Check
+from quadwatch.settings.broker import BrokerSettings
+
+ECHO_TIME = 2.0  # seconds
+
+
+def check_broker_log(settings: BrokerSettings) -> Check:
+    """On a connection of its own, since some brokers hang up on a subscription to $SYS."""
+    with suppress(QuadwatchError), Probe(settings) as probe:
+        for one in (MOSQUITTO_LOG, *EMQX_CLIENTS):
+            with suppress(QuadwatchError):
+                probe.subscribe([one])
+        with Probe(settings):
+            if probe.wait(lambda: probe.live, ECHO_TIME):
+                return Check("log", "ok", f"the broker tells of its logins on {probe.live[0].topic}")
+    name = settings.username or "NAME"
+    return Check(
+        "log",
+        "skipped",
+        "the broker does not tell of its logins, so guessed passwords and stolen logins are not watched for",
+        "This is optional. In mosquitto.conf add `log_dest topic` beside the present log_dest, and in the ACL file, "
+        f"below `user {name}` only, add `topic read $SYS/broker/#`. On EMQX, let {name} subscribe to $SYS/brokers/#.",
+    )

@@ -1,0 +1,97 @@
+"""Delivery, restarts and alerts on real brokers. Each is started once, so each test keeps to topics of its own."""
+
+import json
+import secrets
+
+import pytest
+
+from quadwatch.domain.events import Loss
+from quadwatch.operations.doctor.checkup import checks
+from quadwatch.settings import Settings
+from support import kills
+from support.blaster import send
+from support.console import repeating
+from support.other_brokers import PASSWORD, READER, Nats, RabbitMq
+from support.processes import GatewayProcess, Peer, wait_for
+from support.threaded import LIMIT, GatewayThread, logged, stored_values
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module", params=[RabbitMq, Nats])
+def broker(request, tmp_path_factory):
+    with request.param(tmp_path_factory.mktemp("broker")) as running:
+        yield running
+
+
+@pytest.fixture
+def site():
+    return f"site{secrets.token_hex(4)}"
+
+
+def gateway(broker, tmp_path, site, url=None, **settings):
+    own = {"topic": (f"{site}/#",), "prefix": f"quadwatch/{site}", "hard_limits": LIMIT}
+    return GatewayThread(url or broker.url, tmp_path / "data", **own | settings)
+
+
+@pytest.mark.parametrize("transport", ["tcp", "websockets"])
+def test_messages_are_stored_and_an_alert_is_published(broker, tmp_path, site, transport):
+    url = None if transport == "tcp" else f"ws://127.0.0.1:{broker.websocket_port}{broker.websocket_path}"
+    room = f"{site}/a/1/climate"
+    with Peer(broker.port, f"quadwatch/{site}/#") as peer, gateway(broker, tmp_path, site, url, topic=("#",)) as live:
+        send(broker, range(1000), room)
+        peer.publish(room, {"co2": 9000})
+        alert = wait_for(peer.alerts)[0]
+        assert (alert["kind"], alert["devices"]) == ("limit", [room])
+        assert stored_values(live.data_dir) == [*range(1000), 9000]
+        assert live.metric("messages_received_total") == 1001
+        assert (live.connection.connects, list(live.connection.problems)) == (1, [])
+        with Peer(broker.port, f"quadwatch/{site}/active/{alert['id']}") as late:
+            assert json.loads(wait_for(lambda: late.received)[0][1])["status"] == "firing"
+
+
+def test_restarts_lose_nothing_and_page_no_one(broker, tmp_path, site):
+    live, room, sent = gateway(broker, tmp_path, site), f"{site}/a/1/climate", []
+    for count in (5_000, 30, 30):  # past the ids that a broker might be reusing, and short of them
+        with live:
+            send(broker, values := range(len(sent), len(sent) + count), room)
+            sent.extend(values)
+            wait_for(lambda: set(stored_values(live.data_dir)) == set(sent), what="every message")
+            assert not live.alerts
+        send(broker, values := range(len(sent), len(sent) + 30), room)
+        sent.extend(values)
+    assert not logged(live.data_dir, Loss)
+
+
+def test_kills_under_load_lose_nothing_and_announce_each_fault_once(broker, tmp_path):
+    env = {"QUADWATCH_HARD_LIMITS": json.dumps(LIMIT)}
+    process = GatewayProcess(broker.url, tmp_path / "data", "--topic", "load/#", env=env)
+    try:
+        totals, wrong = kills.survive(broker.port, process.data_dir, process.start, process.kill, 3)
+    finally:
+        process.stop()
+    print(totals, wrong)
+    assert wrong.pop("stored twice") <= 3 * 1024  # at most what was in flight at each kill
+    assert not any(wrong.values()), wrong
+    assert totals["messages"] > 500
+
+
+def test_a_login_that_may_not_publish_listens_on_one_connection(broker, tmp_path, site):
+    with gateway(broker, tmp_path, site, username=READER, password=PASSWORD) as live:
+        if isinstance(broker, RabbitMq):  # NATS acknowledges what it refuses, so there is nothing to notice
+            wait_for(lambda: live.connection.listens_only and live.gateway.is_ready)
+            assert any("only listens" in problem for problem in live.connection.problems)
+        with Peer(broker.port) as peer:
+            peer.publish(f"{site}/a/1/climate", {"co2": 9000})
+        wait_for(lambda: live.alerts)
+        send(broker, range(100), f"{site}/a/1/climate")
+        live.wait_for_value(99)
+        assert live.connection.connects <= 4
+    assert [alert.kind for alert in live.alerts] == ["limit"]
+
+
+def test_the_doctor_finds_nothing_wrong(broker, tmp_path, site):
+    settings = Settings(broker=broker.url, data_dir=tmp_path, topic=(f"{site}/#",))
+    with repeating(lambda: send(broker, range(20), f"{site}/a/1/climate"), 0.2):
+        results = {check.name: check.result for check in checks(settings, 60)}
+    assert [results[name] for name in ("broker", "login", "messages", "alerts", "log")] == [*["ok"] * 4, "skipped"]
