@@ -18,9 +18,10 @@ def shortened(payload: bytes, most_bytes: int) -> bytes:
     if len(payload) <= most_bytes:
         return payload
     try:
-        alert = json.decode(payload, type=dict[str, Any]) | {"shortened": True}
+        alert = json.decode(payload, type=dict[str, Any])
     except DecodeError:
         return payload
+    alert["shortened"] = True
     while len(payload) > most_bytes and (lists := [name for name in DETAILS if alert.get(name)]):
         longest = max(lists, key=lambda name: len(json.encode(alert[name])))
         alert[longest] = alert[longest][: len(alert[longest]) // 2]

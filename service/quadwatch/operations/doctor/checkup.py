@@ -97,7 +97,7 @@ def _messages(settings: Settings, probe: Probe, wait: float, heard: list[Message
         return Check("messages", "failed", detail, f"{fix} If the site is quiet, raise --wait.")
     decoded = [decoder.decode(message) for message in heard]
     reasons = Counter(each.reason for each in decoded if isinstance(each, Rejection))
-    usable = sum(isinstance(each, list) and bool(each) for each in decoded)
+    usable = sum(isinstance(each, list) and any(entry.rows for entry in each) for each in decoded)
     detail = f"{len(heard)} arrived on {filters}, and {usable} gave rows"
     if reasons:
         detail += "; rejected: " + ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
@@ -151,7 +151,7 @@ def _clock(settings: Settings, heard: list[Message]) -> Check:
         )
     decoder = Decoder(settings)
     entries = [entry for message in heard if isinstance(found := decoder.decode(message), list) for entry in found]
-    offsets = {e.device: e.rows[-1].timestamp - e.time for e in entries if e.rows[-1].timestamp != e.time}
+    offsets = {e.device: e.rows[-1].timestamp - e.time for e in entries if e.rows and e.rows[-1].timestamp != e.time}
     local = f"{datetime.now(settings.tzinfo):%a %Y-%m-%d %H:%M} in {settings.timezone}"
     if not offsets:
         return Check("clock", "ok", f"it is {local}; no device sent a time to compare with")
