@@ -67,6 +67,9 @@ class Detector(Part[State]):
     def recognise(self, device: Device, attribute: str) -> Results:
         """The inventory has changed its mind about a series."""
 
+    def shift_hours(self, hours: int) -> None:
+        """The time zone was corrected: what was learned for one local hour belongs to one this much later."""
+
     def resume(self, condition: Condition) -> None:
         """Be told of a lasting condition that is open. After lost state, this is how its end is still noticed."""
 

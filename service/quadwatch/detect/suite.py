@@ -9,7 +9,9 @@ from typing import Any
 from quadwatch.detect.contract import CONSUMED, Detector, Result, Results, Site
 from quadwatch.detect.joint.detector import Joint
 from quadwatch.detect.labels.defence import LabelDefence
+from quadwatch.detect.physical.detector import Physical
 from quadwatch.detect.physical.hard_limits import HardLimits
+from quadwatch.detect.physical.offline import Offline
 from quadwatch.detect.traffic.absence import Absence
 from quadwatch.detect.traffic.cadence import Cadence
 from quadwatch.detect.traffic.flood import Flood
@@ -28,9 +30,10 @@ class Suite:
     def __init__(self, site: Site) -> None:
         self.identity, self.labels, self.joint = Identity(site), LabelDefence(site), Joint(site)
         self.limits = HardLimits(site)
-        later = (Absence, Newcomers, Cadence, Size, Novelty, Hours)
+        later = (Absence, Newcomers, Cadence, Size, Novelty, Hours, Offline)
         self.all: list[Detector[Any]] = [self.identity, Flood(site), self.labels, *(d(site) for d in later), self.joint]
-        self.all.append(self.limits)
+        self.physical = Physical(site)
+        self.all += self.physical, self.limits
         self.failures: Counter[str] = Counter()  # by detector
         self._tickers = [d for d in self.all if type(d).tick is not Detector.tick]
         self._observers = [(d, d.observe) for d in self.all if type(d).observe is not Detector.observe]
@@ -41,6 +44,13 @@ class Suite:
         except Exception:
             self.failed(self.limits.name)
             return None
+
+    def guarded(self, name: str, call: Callable[[], list[Result]]) -> list[Result]:
+        try:
+            return call()
+        except Exception:
+            self.failed(name)
+            return []
 
     def observe(self, entry: Entry, device: Device, found: list[Result]) -> bool:
         """Add to `found`, and say whether the entry goes on to the numeric detectors."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable
 from datetime import date, datetime, tzinfo
+from zoneinfo import ZoneInfo
 
-from quadwatch.domain.times import HOUR
+from quadwatch.domain.times import DAY, HOUR
 
 WORKDAY, WEEKEND, HOLIDAY = range(3)
 _QUARTER = 900.0  # every time zone's offset and clock change falls on a quarter of an hour
-_PARTS_OF_DAY = ("night", "morning", "afternoon", "evening")
 
 
 class Calendar:
@@ -28,14 +28,14 @@ class Calendar:
             self._quarter_slot = 24 * self._kind(local.date()) + local.hour + local.minute / 60
         return self._quarter_slot + into / HOUR
 
-    def describe(self, time: float) -> str:
-        """Such as "a Sunday night"."""
+    def clock(self, time: float, now: float = 0.0) -> str:
+        """Such as "Fri 01:57", or with the date if that is nearly a week before `now`."""
         local = datetime.fromtimestamp(time, self.tz)
-        day = "holiday" if local.date() in self._holidays else f"{local:%A}"
-        return f"a {day} {_PARTS_OF_DAY[local.hour // 6]}"
+        return f"{local.day} {local:%b %H:%M}" if now - time > 6 * DAY else f"{local:%a %H:%M}"
 
-    def clock(self, time: float) -> str:
-        return f"{datetime.fromtimestamp(time, self.tz):%a %H:%M}"
+    def hours_ahead_of(self, timezone: str, time: float) -> int:
+        here, there = (datetime.fromtimestamp(time, tz).replace(tzinfo=None) for tz in (self.tz, ZoneInfo(timezone)))
+        return round((here - there).total_seconds() / HOUR)
 
     def _kind(self, day: date) -> int:
         if day in self._holidays:

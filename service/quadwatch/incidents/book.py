@@ -159,6 +159,8 @@ class Book(Part[Ledger]):
         condition = conditions.begun(finding, now, building, state.comings.pop(finding.cause, (0, 0.0))[0])
         groups = state.grouping.groups(finding, place := building or parent(finding.zone), now)
         candidates = [] if condition.standing and not finding.standing else state.grouping.candidates(groups, now)
+        own = (replace(finding.cause, trouble=trouble) for trouble in Kind if finding.devices)
+        candidates[:0] = filter(None, map(state.by_cause.get, own))  # one series' troubles are one incident
         if len(state.open) >= MAX_OPEN:
             candidates.append(next(reversed(state.open)))
             self.overflow += 1
@@ -179,7 +181,7 @@ class Book(Part[Ledger]):
         new = conditions.updated(old, finding, now)
         new = replace(new, told=new.severity) if old.told < 0 else new
         is_riskier, has_spread = new.risk != old.risk, len(new.devices) > len(old.devices)
-        is_back = new.risk == "high" and new.count > old.count
+        is_back = new.risk == "high" and new.count > old.count and not new.standing
         is_renamed = old.kind is Kind.SPIKE and new.kind is not old.kind and case.incident.risk != "high"
         is_renamed &= f"{new.risk}/{new.kind}" not in case.incident.fired_on
         is_news = is_riskier or has_spread or is_back or is_renamed or case.is_restored

@@ -4,12 +4,12 @@ from msgspec.structs import asdict, replace
 
 from quadwatch.domain.findings import Evidence, Finding, Recovery
 from quadwatch.domain.incidents import MAX_EVIDENCE, Condition
-from quadwatch.domain.kinds import Ending
+from quadwatch.domain.kinds import Category, Ending
 from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import DAY, HOUR
 
 WORSE_BY_FACTOR, WORSE_BY = 1.75, 2.0  # a severity must pass the one last told by both
-STANDING_FROM = 3  # comings of a task's trouble, each within RETURNS_WITHIN of the last
+STANDING_FROM = 3  # comings of a trouble, each within RETURNS_WITHIN of the last
 RETURNS_WITHIN = 3 * DAY
 SECOND_HOLD = 3  # times the first: a condition that has come back may be flapping
 LONGEST_PAGE_HOLD = HOUR  # a page must end soon after its trouble, so that the next trouble pages again
@@ -68,7 +68,7 @@ def is_clearly_worse(condition: Condition) -> bool:
 
 
 def _timed(condition: Condition, finding: Finding, now: float) -> Condition:
-    hold, keeps_returning = finding.hold, condition.count >= STANDING_FROM and condition.risk != "high"
+    hold, keeps_returning = finding.hold, condition.count >= STANDING_FROM and not _pages_each_time(condition)
     if keeps_returning:
         hold = max(hold, RETURNS_WITHIN)
     elif condition.count > 1:
@@ -82,6 +82,12 @@ def _timed(condition: Condition, finding: Finding, now: float) -> Condition:
         ending=None if finding.lasting else Ending.NOT_AGAIN,
         is_over=False,
     )
+
+
+def _pages_each_time(condition: Condition) -> bool:
+    """A freezer that fails again, or a second fire, is never a habit."""
+    category = condition.category or condition.kind.category
+    return condition.risk == "high" and category not in (Category.COMFORT, Category.SENSOR, Category.ENERGY)
 
 
 def _merged(old: tuple[Evidence, ...], new: tuple[Evidence, ...], is_worst: bool) -> tuple[Evidence, ...]:

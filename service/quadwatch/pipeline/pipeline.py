@@ -7,6 +7,7 @@ the book in their first order.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from operator import methodcaller
 from typing import Any
 
@@ -47,6 +48,7 @@ class Timeline(Struct):
     now: float = 0.0
     next_tick: float = 0.0
     last_entry: float = 0.0
+    timezone: str | None = None  # that the hours were learned in
 
 
 @dataclass
@@ -77,7 +79,7 @@ class Pipeline(Part[Timeline]):
         self.detectors, self.models, self.drift = Suite(self.site), Models(artifact), DriftWatch()
         self.tuner = Tuner(self.site.tuning, self.registry.devices)
         self.book, self._reviewers = Book(self._building_of), (self.tuner, *reviewers)
-        self._readings = Readings(self.site, self.bank, self.detectors.joint.zone_scores)
+        self._readings = Readings(self.site, self.bank, self.detectors)
         self._steps: list[tuple[int, bool, float, Sequence[Result]]] = []  # readings so far, is a tick, time
         self._output = Output()
 
@@ -87,6 +89,7 @@ class Pipeline(Part[Timeline]):
         return {part.name: part for part in (*own, self.drift, self._readings, *self.detectors.all, *self._reviewers)}
 
     def process(self, events: Iterable[Event]) -> Output:
+        self.state.timezone = self.state.timezone or self.site.settings.timezone
         state, output, first_tick = self.state, self._output, self.state.next_tick
         for event in events:
             if event.time < state.now:
@@ -113,7 +116,11 @@ class Pipeline(Part[Timeline]):
         return output
 
     def resume(self) -> None:
-        """Tell the detectors what is open, in case their own state was lost."""
+        """After loading. The detectors are told what is open, in case their own state was lost."""
+        learned_in, self.state.timezone = self.state.timezone, self.site.settings.timezone
+        if hours := learned_in and self.site.calendar.hours_ahead_of(learned_in, self.state.now):
+            self.bank.shift_hours(hours)
+            self.detectors.each(methodcaller("shift_hours", hours))
         for condition in [each for each in self.book.conditions() if each.is_active]:
             self._readings.resume(condition)
             self.detectors.each(methodcaller("resume", condition))
@@ -130,6 +137,9 @@ class Pipeline(Part[Timeline]):
                 return
             known = known or self.registry.admit(entry)
             forgery = self.detectors.identity.forgery(entry, known)
+            if forgery is None and known.zone != entry.zone:
+                self._settle()
+                self.bank.move(self.registry.admit(entry))
             if found := self._observe(entry, self.registry.admit(entry)) if forgery is None else list(forgery):
                 self._step(entry.time, found)
             self.state.last_entry = entry.time
@@ -148,6 +158,8 @@ class Pipeline(Part[Timeline]):
         state.next_tick = state.next_tick or (time // MINUTE + 1) * MINUTE
         while (now := state.next_tick) <= time:
             self._step(now, self.detectors.tick(now), is_tick=True)
+            if now % HOUR == 0:
+                self._step(now, self.detectors.guarded(self.detectors.physical.name, partial(self._end_hour, now)))
             if self.inventory.is_due(now):
                 self._settle()
                 self._recognise(self.inventory.review(now), now)
@@ -158,9 +170,14 @@ class Pipeline(Part[Timeline]):
             if now - state.last_entry >= HOUR and state.next_tick <= time // HOUR * HOUR:
                 state.next_tick = (now // HOUR + 1) * HOUR
 
+    def _end_hour(self, now: float) -> list[Result]:
+        self._readings.screen()
+        return self.detectors.physical.review(now)
+
     def _apply(self, event: Event) -> None:
         self._settle()
         self.models.apply(event)
+        self._readings.apply(event)
         self.detectors.joint.judge.use(self.models.state.models)
         self._recognise(self.inventory.apply(event), event.time)
         self._step(event.time, self.detectors.each(lambda detector: detector.apply(event)))
@@ -179,6 +196,7 @@ class Pipeline(Part[Timeline]):
         self._settle()
         self._output.incidents += self.book.end_device(device.name, ending, now)
         self._step(now, self.detectors.each(lambda detector: detector.forget(device)))
+        self._readings.forget(device)
         self.bank.remove(device)
         self.inventory.forget(device)
         self.registry.remove(device)
@@ -186,6 +204,7 @@ class Pipeline(Part[Timeline]):
     def _recognise(self, changed: list[Series], now: float) -> None:
         for name, attribute in changed:
             if device := self.registry.devices.get(name):
+                self._readings.recognise(device, attribute)
                 self._step(now, self.detectors.each(methodcaller("recognise", device, attribute)))
 
     def _building_of(self, finding: Finding) -> str | None:
@@ -204,8 +223,8 @@ class Pipeline(Part[Timeline]):
             self.detectors.failed(self.bank.name)
             scored = ScoredBatch(unrest=np.zeros((count + 1, 2), np.int64))
         self._output.history.append(scored.history)
-        if scored.signs:
-            numeric = [(end, False, time, signs) for (end, time), signs in scored.signs.items()]
+        if scored.results:
+            numeric = [(end, False, time, signs) for (end, time), signs in scored.results.items()]
             steps = sorted([*numeric, *steps], key=lambda step: step[0])
         counted = 0
         for position, is_tick, now, found in steps:

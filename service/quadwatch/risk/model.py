@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 _UNEXPLAINED = 1e-12 * np.isin(range(len(KINDS)), (SPIKE, DRIFT))  # all that a broken record alone can be
+Trial = tuple[float, int]  # DART's drop rate and leaves
 
 
 class Screen(Struct, frozen=True):
@@ -36,15 +37,17 @@ class Artifact(Struct, frozen=True):
     risk: str
     kind: str
     odds: float = 1.0  # a factor on those that the risk DART gives
+    trial: Trial | None = None
 
 
 class RiskModel:
     def __init__(self, name: str, data: bytes) -> None:
         self.name = name
         self._artifact = artifact = msgpack.decode(data, type=Artifact)
-        if artifact.features != feature.NAMES:
+        if artifact.features != feature.NAMES[: len(artifact.features)] or len(artifact.features) < feature.MATTERS:
             raise ValueError("it was trained on other features")
-        tree = artifact.screen
+        self.trial = artifact.trial
+        tree, self._width = artifact.screen, len(artifact.features)
         self._tree = tuple(
             np.array(part) for part in (tree.feature, tree.threshold, tree.left, tree.right, tree.passes)
         )
@@ -56,12 +59,14 @@ class RiskModel:
         return passed
 
     def probability(self, features: Array) -> Array:
-        raw = np.asarray(self._risk.predict(features, num_threads=1)) if len(features) else np.zeros(0)
+        raw = (
+            np.asarray(self._risk.predict(features[:, : self._width], num_threads=1)) if len(features) else np.zeros(0)
+        )
         return np.asarray(raw / (raw + (1 - raw) / self._artifact.odds))
 
     def kinds(self, features: Array) -> Array:
         """The likeliest of the kinds that the reading could be at all."""
-        likelihood = np.asarray(self._kind.predict(features, num_threads=1)) + 1e-9
+        likelihood = np.asarray(self._kind.predict(features[:, : self._width], num_threads=1)) + 1e-9
         return np.asarray(np.argmax(likelihood * np.where(possible_kinds(features), 1, _UNEXPLAINED), axis=1))
 
     @cached_property

@@ -1,160 +1,174 @@
-"""Collects the numeric rows of a batch, and judges them in one go."""
+"""Collects the numeric rows of a batch, and takes them through the physical screen, the kernel and the model."""
 
 from bisect import bisect_right
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from struct import Struct
+from struct import Struct as Packer
 
 import numpy as np
+from msgspec import Struct, field
 
-from quadwatch.detect.contract import Site, mark
-from quadwatch.detect.numeric import feature
+from quadwatch.detect.contract import Result, Site, mark
 from quadwatch.detect.numeric.bank import Bank, Measured
-from quadwatch.detect.numeric.records import LEARNING, MATURE, READING
-from quadwatch.detect.numeric.rules import KINDS
-from quadwatch.detect.numeric.wording import explain
+from quadwatch.detect.numeric.records import BROKEN, HOUSEKEEPING, LEARNING, MATURE, MEASURED, READING, SET_POINT
+from quadwatch.detect.suite import Suite
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.devices import Device
-from quadwatch.domain.events import Entry
-from quadwatch.domain.findings import ONLINE, Cause, Finding, Persistence, Recovery, Sign
+from quadwatch.domain.events import Entry, Event, Link
+from quadwatch.domain.findings import Finding
 from quadwatch.domain.incidents import Condition
-from quadwatch.domain.kinds import Kind
-from quadwatch.domain.names import parent
 from quadwatch.domain.parts import Part
-from quadwatch.domain.rows import Risk, Row
+from quadwatch.domain.rows import Row
 from quadwatch.domain.times import MINUTE
+from quadwatch.incidents.consequence import Traits, is_judged, may_count, traits_of
+from quadwatch.risk.judge import Judge, Located
 from quadwatch.risk.model import RiskModel
-from quadwatch.risk.scoring import LEVELS, Scores, score
+from quadwatch.risk.scoring import add_traits
+from quadwatch.risk.troubles import Troubles
 
-QUIET_TIME = 30 * MINUTE
-_pack_reading = Struct(f"<{READING.itemsize // 8}d").pack
-SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
+# After a reconnect, messages may have queued for this long: a fixed time, and a share of the time away.
+BACKLOG_TIME, BACKLOG_SHARE, LONGEST_BACKLOG = 10.0, 0.1, 10 * MINUTE
+UNREST_CAP = 0.2  # ranges outside the band; drift counts no more than this
+_pack_reading = Packer(f"<{READING.itemsize // 8}d").pack
 
 
-@dataclass
-class ScoredBatch:
-    signs: dict[tuple[int, float], list[Sign]] = field(default_factory=dict)  # by the entry's last reading and time
+class Memory(Troubles):
+    stamps: dict[int, float] = field(default_factory=dict)  # for a device that gives the time: the latest that it gave
+    away_since: float = 0.0
+    unsure_until: float = 0.0
+
+
+class ScoredBatch(Struct):
+    results: dict[tuple[int, float], list[Result]] = field(default_factory=dict)  # by the entry's last reading and time
     unrest: Array = field(default_factory=lambda: np.zeros((1, 2), np.int64))  # running total and count
     history: Array = field(default_factory=lambda: np.zeros(0, HISTORY))
 
 
-class Readings(Part[set[int]]):
-    name, state_type = "readings", set[int]  # the series whose last reading was not seen to be well
+class Readings(Part[Memory]):
+    name, state_type = "readings", Memory
 
-    def __init__(self, site: Site, bank: Bank, joint_scores: Mapping[str, float]) -> None:
+    def __init__(self, site: Site, bank: Bank, detectors: Suite) -> None:
         super().__init__()
-        self._site, self._bank, self._joint_scores = site, bank, joint_scores
-        self._numbers = bytearray()
-        self._rows: list[Row] = []
-        self._entries: list[Entry] = []
-        self._ends: list[int] = []
+        self._site, self._bank, self._physical = site, bank, detectors.physical
+        self._joint_scores = detectors.joint.zone_scores
+        self._traits = np.zeros((0, len(Traits._fields)), np.float32)  # by series
+        self._is_set_up = False
+        self._start_again()
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def add(self, entry: Entry, device: Device) -> None:
-        rows, numbers, series = self._rows, self._numbers, device.series
-        joint = self._joint_scores.get(entry.zone, 0.0)
+        rows, numbers, series, arrived = self._rows, self._numbers, device.series, entry.time
+        joint, unsure_until = self._joint_scores.get(entry.zone, 0.0), self.state.unsure_until
         stamp = time = slot = -1.0
+        latest = self.state.stamps.get(device.id, 0.0)
         for row in entry.rows:
             value = row.value
             if type(value) is float or type(value) is int:
                 if row.timestamp != stamp:
                     stamp = row.timestamp
-                    time = stamp if stamp < entry.time else entry.time
+                    time = stamp if latest <= stamp < arrived else arrived  # a clock that was set back tells nothing
                     slot = self._site.calendar.slot(time)
+                    if stamp != arrived:
+                        self.state.stamps[device.id] = max(time, self.state.stamps.get(device.id, 0.0))
                 index = device.commanded.get(row.attribute, -1) if row.message == "command" else series[row.attribute]
-                index = index if index >= 0 else self._bank.add(device, row)
-                numbers += _pack_reading(index, time, value, slot, joint, len(series))
+                index = index if index >= 0 else self._admit(device, row)
+                numbers += _pack_reading(index, time, value, slot, joint, len(series), unsure_until)
                 rows.append(row)
-            elif row.score is None and device.is_ready(entry.time):
+            elif row.score is None and device.is_ready(arrived):
                 row.score = 0.0
         self._entries.append(entry)
         self._ends.append(len(rows))
+
+    def screen(self) -> None:
+        """Show the physical checks the readings that they have not seen."""
+        start, self._screened = self._screened, len(self._rows)
+        if start < self._screened:
+            for place, result in self._physical.screen(np.frombuffer(self._numbers, READING)[start:]):
+                self._note(start + place, result)
 
     def judge(self, model: RiskModel | None) -> ScoredBatch:
         """Score the collected rows and start again."""
         try:
             return self._judge(model) if self._rows else ScoredBatch()
         finally:
-            self._numbers, self._rows, self._entries, self._ends = bytearray(), [], [], []
+            self._start_again()
+
+    def apply(self, event: Event) -> None:
+        state = self.state
+        if isinstance(event, Link) and event.up:
+            away = event.time - (state.away_since or event.time)
+            state.away_since, state.unsure_until = (
+                0.0,
+                event.time + min(BACKLOG_TIME + BACKLOG_SHARE * away, LONGEST_BACKLOG),
+            )
+        elif isinstance(event, Link):
+            state.away_since = state.away_since or max((d.last_seen for d in self._site.devices.values()), default=0.0)
+
+    def recognise(self, device: Device, attribute: str) -> None:
+        meaning = self._site.inventory.meaning(device.name, attribute)
+        own = MEASURED if meaning.role in ("measured", "status") else SET_POINT
+        for index, role in ((device.series.get(attribute, -1), own), (device.commanded.get(attribute, -1), SET_POINT)):
+            if index >= len(self._traits):
+                self._traits = np.resize(self._traits, (index + index // 8 + 16, len(Traits._fields)))
+            if index >= 0:
+                self._traits[index] = traits_of(meaning)
+                self._bank.describe(index, role if is_judged(meaning) else HOUSEKEEPING, may_count(meaning))
+
+    def forget(self, device: Device) -> None:
+        self.state.stamps.pop(device.id, None)
+        for index in (*device.series.values(), *device.commanded.values()):
+            self.state.forget(index)
 
     def resume(self, condition: Condition) -> None:
-        cause, device = condition.cause, self._site.devices.get(condition.cause.subject)
-        if cause.trouble is Kind.UNUSUAL and device:
-            self.state.add(max(device.series.get(cause.detail, -1), device.commanded.get(cause.detail, -1)))
+        Judge(self._site, self.state).resume(condition)
+
+    def _start_again(self) -> None:
+        self._numbers = bytearray()
+        self._screened: int = 0
+        self._rows: list[Row] = []
+        self._entries: list[Entry] = []
+        self._ends: list[int] = []
+        self._results: dict[tuple[int, float], list[Result]] = {}
+
+    def _admit(self, device: Device, row: Row) -> int:
+        index = self._bank.add(device, row)
+        self.recognise(device, row.attribute)
+        self._physical.admit(device, row.attribute, index)
+        return index
+
+    def _locate(self, place: int) -> Located:
+        return Located(self._entries[bisect_right(self._ends, place)], self._rows[place])
+
+    def _note(self, place: int, result: Result) -> None:
+        owner = bisect_right(self._ends, place)
+        self._results.setdefault((self._ends[owner], self._entries[owner].time), []).append(result)
+        if isinstance(result, Finding):
+            mark(self._rows[place], round(result.score, 3), result.risk)
 
     def _judge(self, model: RiskModel | None) -> ScoredBatch:
+        if not self._is_set_up:
+            self._is_set_up = True
+            for device in self._site.devices.values():
+                for attribute in device.series:
+                    self.recognise(device, attribute)
+        self.screen()
         readings = np.frombuffer(self._numbers, READING)
         measured = self._bank.measure(readings)
-        sensitivity = self._site.settings.sensitivity
-        scores = score(measured.features, measured.outcomes, model, sensitivity)
-        for row, value in zip(self._rows, scores.score.round(3).tolist(), strict=True):
+        add_traits(measured.features, measured.outcomes, self._traits[readings["series"].astype(np.int64)])
+        scores, signs = Judge(self._site, self.state).judge(readings, measured, model, self._locate)
+        for row, value in zip(self._rows, scores.round(3).tolist(), strict=True):
             if value == value and (row.score is None or row.score < value):
                 row.score = value
+        for place, sign in signs:
+            self._note(place, sign)
         is_mature = measured.outcomes["stage"] == MATURE
         # Whole numbers, so that sums do not depend on where batches end.
         unrest = np.zeros((len(readings) + 1, 2), np.int64)
-        unrest[1:, 0], unrest[1:, 1] = 1000 * np.minimum(5 * measured.outcomes["unrest"], 1) * is_mature, is_mature
-        flagged = np.flatnonzero(scores.score >= LEVELS[sensitivity].medium)
-        findings = self._findings(flagged, measured, scores, model) if len(flagged) else []
-        is_out = measured.outcomes["unrest"] > LEVELS[sensitivity].still_out
-        is_out[flagged] = True
-        series = readings["series"].astype(np.int64)
-        for index in np.flatnonzero(np.isin(series, [*self.state, *series[is_out].tolist()])).tolist():
-            if is_out[index] != (series[index] in self.state):
-                self.state ^= {int(series[index])}
-                owner, row = bisect_right(self._ends, index), self._rows[index]
-                cause = _cause(self._entries[owner], row)
-                sign = Persistence(cause) if is_out[index] else Recovery(cause, row.value)
-                findings.append((self._ends[owner], self._entries[owner].time, sign))
-        signs: dict[tuple[int, float], list[Sign]] = {}
-        for end, time, found in findings:
-            signs.setdefault((end, time), []).append(found)
-        return ScoredBatch(signs, unrest.cumsum(axis=0), _history(readings, measured))
-
-    def _findings(
-        self, flagged: Array, measured: Measured, scores: Scores, model: RiskModel | None
-    ) -> list[tuple[int, float, Sign]]:
-        kinds = scores.departures[flagged].argmax(axis=1)
-        by_model = scores.by_model[flagged]
-        if model is not None and by_model.any():
-            kinds[by_model] = model.kinds(measured.features[flagged[by_model]])
-        high = LEVELS[self._site.settings.sensitivity].high
-        findings: list[tuple[int, float, Sign]] = []
-        for index, kind, owner in zip(
-            flagged.tolist(), kinds.tolist(), np.searchsorted(self._ends, flagged, "right").tolist(), strict=True
-        ):
-            entry, row, features = self._entries[owner], self._rows[index], measured.features[index]
-            value = float(scores.score[index])
-            risk: Risk = "high" if value >= high else "medium"
-            mark(row, round(value, 3), risk)
-            when = self._site.calendar.describe(min(row.timestamp, entry.time))
-            text, evidence = explain(KINDS[kind], entry.device, row.attribute, measured.outcomes[index], features, when)
-            wider = f"value {parent(entry.zone)} {row.attribute}"
-            finding = Finding(
-                cause=_cause(entry, row),
-                groups=(f"value {entry.zone}", *[wider] * bool(features[feature.PEERS] > SHARED_FROM)),
-                offers=(wider,),
-                lasting=True,
-                severity=max(float(features[feature.HOUR_EXCESS]), 0.0),
-                hold=max(QUIET_TIME, 2 * float(measured.outcomes[index]["gap"])),
-                kind=Kind(KINDS[kind]),
-                risk=risk,
-                score=value,
-                summary=f"{self._site.inventory.title(entry.device)}: {text}",
-                zone=entry.zone,
-                devices=(entry.device,),
-                evidence=(evidence,),
-                model=model.name if model and scores.by_model[index] else ONLINE,
-                features=tuple(features.tolist()),
-            )
-            findings.append((self._ends[owner], entry.time, finding))
-        return findings
-
-
-def _cause(entry: Entry, row: Row) -> Cause:
-    return Cause(Kind.UNUSUAL, entry.device, row.attribute)
+        unrest[1:, 0], unrest[1:, 1] = (
+            1000 * np.minimum(measured.outcomes["unrest"] / UNREST_CAP, 1) * is_mature,
+            is_mature,
+        )
+        return ScoredBatch(self._results, unrest.cumsum(axis=0), _history(readings, measured))
 
 
 def _history(readings: Array, measured: Measured) -> Array:
@@ -162,7 +176,7 @@ def _history(readings: Array, measured: Measured) -> Array:
     history, readings, outcomes = np.empty(len(kept), HISTORY), readings[kept], measured.outcomes[kept]
     for name in ("series", "time", "value", "slot"):
         history[name] = readings[name]
-    has_band = (outcomes["stage"] != LEARNING) & (outcomes["is_rate"] == 0)
+    has_band = (outcomes["stage"] != LEARNING) & (outcomes["is_rate"] == 0) & (readings["slot"] != BROKEN)
     for name in ("low", "high"):
         history[name] = np.where(has_band, outcomes[name], np.nan)
     history["peers"], history["neighbours"], history["joint"] = measured.peers[kept].T

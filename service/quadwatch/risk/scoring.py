@@ -1,45 +1,42 @@
-"""From features to a score and a risk."""
+"""From features to a score: is the reading a fault?."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from quadwatch.detect.numeric import feature
-from quadwatch.detect.numeric.records import LEARNING
+from quadwatch.detect.numeric.records import LEARNING, MEASURED
 from quadwatch.detect.numeric.rules import departures, is_mature, new_ground, possible_kinds
 from quadwatch.domain.arrays import Array
-from quadwatch.domain.times import HOUR
-from quadwatch.inventory.roles import MEASURED
 from quadwatch.risk.model import RiskModel
 from quadwatch.settings.detection import Sensitivity
 
 
 class Level(NamedTuple):
-    medium: float  # the score at which a reading is medium risk
-    high: float
-    new_ground: float  # a record broken by this much is medium risk too...
+    medium: float  # the score at which a reading is a fault
+    new_ground: float  # a record broken by this much is a fault too...
     least_doubt: float  # ...unless the model's probability of a fault is below this
     records_alone: bool  # whether records count where there is no model to ask
     still_out: float  # this far outside its hour's band, in daily ranges, a series keeps its incident open
 
 
 LEVELS: dict[Sensitivity, Level] = {
-    "low": Level(0.8, 0.95, np.inf, 1.0, False, 0.2),
-    "normal": Level(0.6, 0.84, 0.1, 0.04, False, 0.2),
-    "high": Level(0.6, 0.8, 0.05, 0.01, True, 0.5),
+    "low": Level(0.8, np.inf, 1.0, False, 0.2),
+    "normal": Level(0.6, 0.1, 0.04, False, 0.2),
+    "high": Level(0.6, 0.05, 0.01, True, 0.5),
 }
 FEW_ATTRIBUTES = 4
 GROSS = 4.0  # a departure that no model may excuse
 SECONDED = 0.1  # a lesser departure stands if the model gives a fault this probability
-JUMPY = 0.5  # a series whose usual day has a step of this many daily ranges
+LARGEST_SIZE = 1e4
 
 
-@dataclass(frozen=True)
-class Scores:
+class Scores(NamedTuple):
     score: Array  # NaN while the series is learning
     by_model: Array  # whether the model judged the reading
     departures: Array
+    is_fault: Array
+    is_out: Array  # not a fault, and not well either
 
 
 def score(features: Array, outcomes: Array, model: RiskModel | None, sensitivity: Sensitivity) -> Scores:
@@ -63,13 +60,13 @@ def score(features: Array, outcomes: Array, model: RiskModel | None, sensitivity
     broken = (record >= 1) & np.where(by_model, probability >= level.least_doubt, level.records_alone)
     seconded = (departure >= caution) & (probability >= max(SECONDED, level.least_doubt))
     scores[broken | seconded] = np.maximum(scores[broken | seconded], level.medium)
-    blips = _is_blip(features, outcomes)
-    scores[blips] = np.minimum(scores[blips], level.high - 0.01)
     scores[outcomes["stage"] == LEARNING] = np.nan
-    return Scores(scores, by_model, found)
+    return Scores(scores, by_model, found, scores >= level.medium, outcomes["unrest"] > level.still_out)
 
 
-def _is_blip(features: Array, outcomes: Array) -> Array:
-    """A series that jumps by nature pages no one until it has been out of band for about three of its usual gaps."""
-    out_for = HOUR * features[:, feature.EXCURSION]
-    return np.asarray((features[:, feature.JUMPINESS] > JUMPY) & (out_for > 0) & (out_for < 2.5 * outcomes["gap"]))
+def add_traits(features: Array, outcomes: Array, traits: Array) -> None:
+    """Fill in the features that the inventory gives. `traits` has the fields of Traits along its last axis."""
+    outside = np.maximum(outcomes["observed"] - outcomes["high"], outcomes["low"] - outcomes["observed"])
+    size = (outside / traits[..., 0]).clip(0, LARGEST_SIZE)
+    features[:, feature.MATTERS] = np.where(np.isnan(size), -1, size)
+    features[:, feature.FOLLOWS_WEATHER :] = traits[..., 1:]

@@ -11,6 +11,7 @@ from tzlocal import get_localzone_name
 from quadwatch.settings.broker import Address, BrokerSettings, split_list
 from quadwatch.settings.decoding import DecodingSettings
 from quadwatch.settings.detection import Balance, Sensitivity
+from quadwatch.settings.harm import HarmChanges
 from quadwatch.settings.holidays import Holidays
 from quadwatch.settings.inventory import InventorySettings
 from quadwatch.settings.joint import JointSettings
@@ -58,6 +59,7 @@ class Settings(
     sensitivity: Annotated[Sensitivity, BeforeValidator(lambda text: str(text).strip().lower())] = "normal"
     holidays: Annotated[Holidays, NoDecode, BeforeValidator(split_list)] = frozenset()
     weekend: Weekdays = (5, 6)
+    harm: HarmChanges = Field(default_factory=dict)
     balance: Balance = "weights"
 
     @property

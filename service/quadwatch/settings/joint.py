@@ -17,7 +17,7 @@ Minutes = Annotated[int, Field(ge=1, le=60)]
 
 
 class JointSettings(Section):
-    joint_method: Annotated[JointMethod, BeforeValidator(lambda text: str(text).strip().lower())] = "default"
+    joint_method: Annotated[JointMethod, BeforeValidator(lambda text: str(text).strip().lower())] = "off"
     joint_interval_minutes: Minutes = 5
     joint_vigilance: Vigilance = 0.75
     joint_learning_rate: LearningRate = 0.5

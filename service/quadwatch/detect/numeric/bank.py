@@ -9,16 +9,15 @@ from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.baseline import MATURE_DAYS
 from quadwatch.detect.numeric.kernel import measure
 from quadwatch.detect.numeric.peers import add_peers
-from quadwatch.detect.numeric.records import LEARNING, MATURE, READING
+from quadwatch.detect.numeric.records import LEARNING, MATURE, MEASURED, READING
 from quadwatch.detect.numeric.stages import LEAST_READINGS, READY_READINGS
-from quadwatch.detect.numeric.state import GROUP, NAMES_IN_FORMAT_1, SERIES
+from quadwatch.detect.numeric.state import GROUP, NAMES_IN_FORMAT_1, SERIES, SLOTS
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.devices import Device
 from quadwatch.domain.names import parent
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import DAY
-from quadwatch.inventory.roles import MEASURED, role_of
 
 
 class Index(Struct):
@@ -50,24 +49,36 @@ class Bank(Part[Index]):
         index = state.free.pop() if state.free else state.count
         state.count = max(state.count, index + 1)
         _make_room(self.series, index)
-        series = self.series[index]
-        series["role"] = role_of(row.attribute, row.message)
-        series["zone"] = self._join(device.zone)
-        series["peer_group"] = self._join(f"{parent(device.zone)} {row.attribute}")
+        self._join_groups(index, device.zone, row.attribute)
         (device.commanded if row.message == "command" else device.series)[row.attribute] = index
         return index
 
     def remove(self, device: Device) -> None:
         indexes = [index for index in (*device.series.values(), *device.commanded.values()) if index >= 0]
-        left = [int(self.series[index][field]) for index in indexes for field in ("zone", "peer_group")]
+        for index in indexes:
+            self._leave_groups(index)
         self.series[indexes] = np.zeros(1, SERIES)
         self.state.free += indexes
-        for group in left:
-            self.groups[group]["members"] -= 1
-            if not self.groups[group]["members"]:
-                self.groups[group] = np.zeros(1, GROUP)[0]
-                del self.state.groups[self._group_names.pop(group)]
-                self.state.free_groups.append(group)
+
+    def move(self, device: Device) -> None:
+        """Give its series the peers of its present zone."""
+        for attribute, index in (*device.series.items(), *device.commanded.items()):
+            if index >= 0:
+                self._leave_groups(index)
+                self._join_groups(index, device.zone, attribute)
+
+    def describe(self, index: int, role: int, may_count: bool) -> None:
+        series = self.series[index]
+        series["role"], series["never_counts"] = role, not may_count
+
+    def shift_hours(self, hours: int) -> None:
+        """The site's clock has been set forward by this much, and its habits have stayed where they were."""
+        series = self.series[: self.state.count]
+        for name in ("hour_mean", "hour_spread", "hour_days"):
+            series[name] = np.roll(series[name].reshape(len(series), 3, 24), hours, 2).reshape(len(series), SLOTS)
+        for name in ("value_bands", "move_bands"):
+            series[name] = np.roll(series[name], hours, 1)
+        series["slot_count"], series["last_hour"] = 0, (series["last_hour"] + hours % 24) % 24
 
     def measure(self, readings: Array) -> Measured:
         features, outcomes = measure(self.series, readings)
@@ -101,6 +112,19 @@ class Bank(Part[Index]):
         by_count, by_age = series["time"] + (READY_READINGS - count) * pace, series["born"] + MATURE_DAYS * DAY
         return float(min(by_count, max(by_age, series["time"] + (LEAST_READINGS - count) * pace)))
 
+    def _join_groups(self, index: int, zone: str, attribute: str) -> None:
+        series = self.series[index]
+        series["zone"], series["peer_group"] = self._join(zone), self._join(f"{parent(zone)} {attribute}")
+        series["own_weight"] = series["own_shift"] = series["own_unrest"] = 0.0
+
+    def _leave_groups(self, index: int) -> None:
+        for group in (int(self.series[index][field]) for field in ("zone", "peer_group")):
+            self.groups[group]["members"] -= 1
+            if not self.groups[group]["members"]:
+                self.groups[group] = np.zeros(1, GROUP)[0]
+                del self.state.groups[self._group_names.pop(group)]
+                self.state.free_groups.append(group)
+
     def _join(self, name: str) -> int:
         state = self.state
         if name not in state.groups:
@@ -130,12 +154,14 @@ class Bank(Part[Index]):
         return {"series": self.series[: state.count], "groups": self.groups[:group_count]}
 
 
-def measure_alone(history: Array) -> tuple[Array, Array]:
+def measure_alone(history: Array, may_count: bool = True) -> tuple[Array, Array]:
     """The features and outcomes of one series' stored readings, learned from the first of them on."""
     readings = np.zeros(len(history), READING)
     for name in ("time", "slot", "value"):
         readings[name] = history[name]
-    features, outcomes = measure(np.zeros(1, SERIES), readings)
+    series = np.zeros(1, SERIES)
+    series["never_counts"] = not may_count
+    features, outcomes = measure(series, readings)
     _set_peers(features, outcomes, np.column_stack([history[name] for name in ("peers", "neighbours", "joint")]))
     return features, outcomes
 

@@ -47,7 +47,9 @@ def band(series: Any, which: int, slot: float) -> tuple[float, float]:
     """The recent lowest and highest at this hour and the nearer of its neighbours."""
     hour = int(slot) % 24
     near = (hour + (1 if slot % 1 >= 0.5 else 23)) % 24
-    if series.stage != MATURE or not _days_seen(series, hour) or not _days_seen(series, near):
+    # Until a day off has been seen, a building may be as still on it as it is at night.
+    is_first_day_off = slot >= 24 and series.hour_days[24 + hour] + series.hour_days[48 + hour] == 0
+    if series.stage != MATURE or is_first_day_off or not _days_seen(series, hour) or not _days_seen(series, near):
         high, low = series.record[feature.VALUE, 0], -series.record[feature.VALUE, 1]
         return (low, high) if which == VALUE_BAND else (low - high, high - low)
     (high, below), (near_high, near_below) = _edges(series, which, hour), _edges(series, which, near)

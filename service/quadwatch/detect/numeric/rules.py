@@ -7,9 +7,8 @@ import numpy as np
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.feature import column
 from quadwatch.detect.numeric.profile import KNOWN_HOUR_DAYS
-from quadwatch.detect.numeric.records import LEARNING, MATURE, UNJUDGED
+from quadwatch.detect.numeric.records import LEARNING, MATURE, MEASURED, UNJUDGED
 from quadwatch.domain.arrays import Array
-from quadwatch.inventory.roles import MEASURED
 
 KINDS = ("spike", "offset", "drift", "noise", "stuck", "odd_hour")
 SPIKE, OFFSET, DRIFT, NOISE, STUCK, ODD_HOUR = range(len(KINDS))

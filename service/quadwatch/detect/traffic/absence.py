@@ -21,11 +21,10 @@ from quadwatch.domain.incidents import Condition
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Risk
-from quadwatch.domain.times import DAY, HOUR, MINUTE, duration
+from quadwatch.domain.times import HOUR, MINUTE, duration
 
 CROWD = 3  # the fewest devices that make an outage, or a site whose stillness is not one device's
 RECONNECT_TIME = MINUTE
-PAGE_AFTER = 8 * HOUR  # a steady reporter has lost a working day's data
 FIRST_LOOK = MISSED_HOURS * HOUR
 GAP = Cause(Kind.INGEST_GAP, "")
 HOLD = 5 * MINUTE
@@ -248,14 +247,12 @@ class Absence(Detector[Listening]):
         yield from self._find(watch, Kind.OUTAGE, "high", text, scope, clock, now)
 
     def _report_silent(self, key: int, watch: Watch, clock: float, now: float) -> Iterator[Result]:
-        quiet, is_steady = clock - watch.heard, watch.rhythm.limit < DAY
+        quiet = clock - watch.heard
         expected = f"within {duration(watch.rhythm.usual)}" if quiet > watch.rhythm.limit else "every hour at this time"
-        pages = bool(watch.cause) and is_steady
-        if not watch.cause and is_steady:
-            self._schedule(key, watch, watch.heard + PAGE_AFTER)
         watch.cause = Cause(Kind.SILENT, watch.name)
         text = f"{self.site.inventory.title(watch.name)}: no message for {duration(quiet)}, expected one {expected}"
-        yield from self._find(watch, Kind.SILENT, "high" if pages else "medium", text, self._zone(watch), clock, now)
+        text += ". Check its battery or power, and its network."
+        yield from self._find(watch, Kind.SILENT, "medium", text, self._zone(watch), clock, now)
 
     def _find(
         self, watch: Watch, kind: Kind, risk: Risk, text: str, zone: str, clock: float, now: float
@@ -276,6 +273,7 @@ class Absence(Detector[Listening]):
                 since=now - quiet,
                 lasting=True,
                 hold=HOLD,
+                standing=kind is Kind.SILENT,
             )
         )
 

@@ -29,7 +29,8 @@ class Cadence(PerDevice[Beat]):
 
     def observe(self, entry: Entry, device: Device) -> Results:
         gap = entry.time - device.last_seen
-        if gap < BURST or entry.rows[0].message != "data":
+        is_backlog = entry.rows[0].timestamp < device.last_seen - BURST
+        if gap < BURST or is_backlog or entry.rows[0].message != "data":
             return None
         beat = self.state.get(device.id)
         if beat is None:

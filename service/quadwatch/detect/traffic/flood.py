@@ -32,6 +32,7 @@ class Rate(Struct, array_like=True, gc=False):
     reported: float = 0.0
     backlog_until: float = 0.0
     backlog: int = 0  # the most messages that can still be waiting from the time away
+    taken: float = 0.0  # the latest time that its readings have given
 
 
 class Flood(PerDevice[Rate]):
@@ -46,7 +47,10 @@ class Flood(PerDevice[Rate]):
         if rate.backlog and now < rate.backlog_until:
             rate.backlog -= 1
             return None
-        level = rate.level = rate.level * exp((device.last_seen - now) / MINUTE) + 1
+        gap, stamp = now - device.last_seen, entry.rows[0].timestamp
+        if rate.taken < stamp <= now:  # a logger's backlog comes at once, but was taken at its usual pace
+            gap, rate.taken = max(gap, stamp - rate.taken), stamp
+        level = rate.level = rate.level * exp(-gap / MINUTE) + 1
         if now - rate.window_start >= WINDOW:
             self._close_window(rate, now)
         if level > rate.window_peak:

@@ -55,6 +55,11 @@ class Hours(PerDevice[Habits]):
             found += self._active(entry, device, habits, "a message", entry.rows[0])
         return found
 
+    def shift_hours(self, hours: int) -> None:
+        for habits in self.state.values():
+            for habit in (habits, *(habits.others or {}).values()):
+                habit.days = habit.days[-hours % 24 :] + habit.days[: -hours % 24]
+
     def _active(self, entry: Entry, device: Device, habit: Habit, what: str, row: Row) -> Iterator[Result]:
         if habit.hour == (hour := int(entry.time // HOUR)):
             return

@@ -5,10 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from quadwatch.detect.numeric.records import BROKEN
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.models import TrainingRequest, TrainingResult
 from quadwatch.domain.times import DAY, HOUR
+from quadwatch.incidents.consequence import may_count, traits_of
 from quadwatch.operations.verdicts import verdicts
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.risk.training import risk_job
@@ -19,7 +21,8 @@ from quadwatch.store.database import Database
 
 LOOK_BACK = 28 * DAY
 MAX_SERIES = 96
-MAX_READINGS = 8_000  # of one series; a faster one is thinned
+MAX_READINGS = 20_000  # of one series. A faster one gives fewer days: thinning it would change its features
+MAX_TOTAL_READINGS = 500_000
 LEAST_READINGS = 50
 
 
@@ -51,13 +54,17 @@ def _histories(db: Database, pipeline: Pipeline, until: float, standing: dict[st
         for device in incident.devices if standing.get(incident.id, incident.status == "firing") else ():
             by_device[device].append(incident)
     histories = []
-    for index in sorted(chosen):  # one at a time, to bound the memory
+    for index in chosen:  # one at a time, to bound the memory
         readings = history.read(db, [index], max(since, bank.first_time(index)), until)[index]
-        readings = readings[:: len(readings) // MAX_READINGS + 1]
+        readings = readings[readings["slot"] != BROKEN][-MAX_READINGS:]
         readings["time"] = np.maximum.accumulate(readings["time"])  # as the kernel takes late readings
         if len(readings) >= LEAST_READINGS:
             device, attribute = names[index]
-            histories.append(_marked(readings, [i for i in by_device[device] if _involves(i, device, attribute)]))
+            excluded = _excluded(readings["time"], [i for i in by_device[device] if _involves(i, device, attribute)])
+            meaning = pipeline.inventory.meaning(device, attribute)
+            histories.append(History(readings, excluded, traits_of(meaning), may_count(meaning)))
+        if sum(len(each.readings) for each in histories) >= MAX_TOTAL_READINGS:
+            break
     return histories
 
 
@@ -66,8 +73,8 @@ def _involves(incident: Incident, device: str, attribute: str) -> bool:
     return incident.status == "firing" or not named or attribute in named
 
 
-def _marked(readings: Array, involved: list[Incident]) -> History:
-    times, excluded = readings["time"], np.zeros(len(readings), bool)
+def _excluded(times: Array, involved: list[Incident]) -> Array:
+    excluded = np.zeros(len(times), bool)
     for incident in involved:
         excluded |= (times >= incident.starts_at - HOUR) & (times <= (incident.ends_at or np.inf))
-    return History(readings, excluded)
+    return excluded

@@ -12,7 +12,7 @@ from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.rules import KINDS
 from quadwatch.domain.arrays import Array
 from quadwatch.methods.resampling import resample
-from quadwatch.risk.model import Artifact, Screen
+from quadwatch.risk.model import Artifact, Screen, Trial
 from quadwatch.risk.training.examples import NORMAL, Examples
 from quadwatch.settings.detection import Balance
 
@@ -42,16 +42,16 @@ _RISK = {
 }
 
 
-def fit(examples: Examples, balance: Balance) -> tuple[bytes, dict[str, float]]:
-    """Return the artifact, and what the search chose."""
+def fit(examples: Examples, balance: Balance, trial: Trial | None = None) -> tuple[bytes, dict[str, float]]:
+    """Return the artifact, and what the search chose. A site is searched once: later fits are given its choice."""
     is_fault = examples.kind != NORMAL
-    drop_rate, leaves = _search(examples)
+    drop_rate, leaves = trial = trial or _search(examples)
     data, odds = (_weighted(examples), 1.0) if balance == "weights" else _resampled(examples, balance)
     risk = _fit_risk(data, drop_rate, leaves)
     faults = examples.where(is_fault)
     kinds = lightgbm.Dataset(faults.features, faults.kind, weight=faults.weight)
     kind = lightgbm.train(DART | {"objective": "multiclass", "num_class": len(KINDS), "num_leaves": 8}, kinds, 12)
-    artifact = Artifact(feature.NAMES, _screen(examples), risk.model_to_string(), kind.model_to_string(), odds)
+    artifact = Artifact(feature.NAMES, _screen(examples), risk.model_to_string(), kind.model_to_string(), odds, trial)
     return msgpack.encode(artifact), {"drop_rate": drop_rate, "leaves": leaves}
 
 

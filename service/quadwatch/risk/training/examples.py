@@ -1,6 +1,7 @@
 """Makes labelled examples from unlabelled history: the history is normal, and planted faults are not."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cache
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from quadwatch.detect.numeric.records import MATURE
 from quadwatch.detect.numeric.rules import KINDS, departures, possible_kinds
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import DAY, HOUR
+from quadwatch.incidents.consequence import Traits
+from quadwatch.risk.scoring import add_traits
 from quadwatch.risk.training.faults import plant
 from quadwatch.risk.training.stock import STOCK_READINGS, stock_series
-from quadwatch.risk.training.variations import vary
+from quadwatch.risk.training.variations import vary, with_crowds, with_storms
 
 NORMAL = -1
-READINGS = 1_000_000  # in all the varied copies of one training; this bounds its time and memory
+READINGS = 600_000  # in all the varied copies of one training; this bounds its time and memory
 STOCK_SERIES = 120
 MAX_COPIES = 100
 PLAIN_ROWS = 3_000
@@ -25,6 +28,8 @@ FAULT_COST = 0.1  # a planted fault weighs as much as this many normal days
 ECHO_DAYS = 0.03
 VERDICT_DAYS, VERDICT_FAULTS = 3.0, 10.0  # the weight of an operator's "false" and "true"
 CLEAR_DEPARTURE = 1.0
+UNKNOWN = Traits()
+NAMELESS_SHARE = 0.3  # of the varied copies lose their traits, since many series cannot be recognised
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class History:
 
     readings: Array
     excluded: Array  # never normal: under an open incident, or one that an operator confirmed
+    traits: Traits = UNKNOWN
+    may_count: bool = True
 
 
 @dataclass(frozen=True)
@@ -86,23 +93,33 @@ def make(histories: list[History], rng: np.random.Generator) -> Examples:
     return Examples.join([_thinned(Examples.join(normal), MAX_ODD_ROWS, rng), *faulty])
 
 
-def stock(rng: np.random.Generator) -> Examples:
+@cache
+def stock() -> Examples:
     """They count as earlier than any of the site's rows, so they are trained on and never held out."""
-    nowhere = np.zeros(STOCK_READINGS, bool)
-    histories = [History(stock_series(rng), nowhere) for _ in range(STOCK_SERIES)]
+    rng, nowhere = np.random.default_rng(0), np.zeros(STOCK_READINGS, bool)
+    shapes = (stock_series(rng) for _ in range(STOCK_SERIES))
+    histories = [_eventful(History(readings, nowhere, traits), rng) for readings, traits in shapes]
     normal = Examples.join([_normal(history, PLAIN_ROWS / READINGS, rng) for history in histories])
     made = Examples.join([_thinned(normal, MAX_ODD_ROWS // 3, rng), *(_faulty(history, rng) for history in histories)])
     return replace(made, time=np.zeros(len(made)))
 
 
 def from_verdicts(verdicts: list[VerdictExample]) -> Examples:
-    usable = [verdict for verdict in verdicts if len(verdict.features) == feature.COUNT and verdict.kind in KINDS]
+    usable = [verdict for verdict in verdicts if len(verdict.features) >= feature.MATTERS and verdict.kind in KINDS]
+    # One from before the inventory's features counts as a series that is not recognised.
+    rows = [(*verdict.features, -1, 0, 0)[: feature.COUNT] for verdict in usable]
     return Examples(
-        np.array([verdict.features for verdict in usable], np.float32).reshape(-1, feature.COUNT),
+        np.array(rows, np.float32).reshape(-1, feature.COUNT),
         np.array([KINDS.index(verdict.kind) if verdict.is_fault else NORMAL for verdict in usable], int),
         np.array([VERDICT_FAULTS if verdict.is_fault else VERDICT_DAYS for verdict in usable], float),
         np.zeros(len(usable)),
     )
+
+
+def features_of(history: History) -> tuple[Array, Array]:
+    features, outcomes = measure_alone(history.readings, history.may_count)
+    add_traits(features, outcomes, np.array(history.traits, np.float32))
+    return features, outcomes
 
 
 def _without_likely_faults(history: History) -> History:
@@ -111,11 +128,11 @@ def _without_likely_faults(history: History) -> History:
     They decide, and not the incidents: else a fault that one model missed would be normal to the next, and a false
     alarm would never be unlearned.
     """
-    features, outcomes = measure_alone(history.readings)
+    features, outcomes = features_of(history)
     is_odd = possible_kinds(features).any(axis=1)
     spell = np.cumsum(~is_odd)
     is_clear = departures(features, outcomes).max(axis=1) >= CLEAR_DEPARTURE
-    return History(history.readings, history.excluded | (is_odd & np.isin(spell, spell[is_odd & is_clear])))
+    return replace(history, excluded=history.excluded | (is_odd & np.isin(spell, spell[is_odd & is_clear])))
 
 
 def _varied(history: History, rng: np.random.Generator) -> History:
@@ -124,13 +141,24 @@ def _varied(history: History, rng: np.random.Generator) -> History:
     first = int(np.searchsorted(times, rng.uniform(times[0] - 4 * DAY, max(times[0], times[-1] - 6 * DAY))))
     readings = history.readings[first:].copy()
     readings["value"], readings["slot"] = vary(readings["time"], readings["value"], readings["slot"], rng)
-    return History(readings, history.excluded[first:])
+    traits = UNKNOWN if rng.random() < NAMELESS_SHARE else history.traits
+    return _eventful(History(readings, history.excluded[first:], traits, history.may_count), rng)
+
+
+def _eventful(history: History, rng: np.random.Generator) -> History:
+    """With the harmless events that its traits allow."""
+    readings = history.readings
+    if history.traits.follows_weather:
+        readings["value"] = with_storms(readings["time"], readings["value"], rng)
+    elif history.traits.follows_people:
+        readings["value"] = with_crowds(readings["time"], readings["value"], readings["slot"], rng)
+    return history
 
 
 def _normal(history: History, plain_share: float, rng: np.random.Generator) -> Examples:
     """The rows that show some sign of a fault, and a sample of the plain ones."""
     times = history.readings["time"]
-    features, outcomes = measure_alone(history.readings)
+    features, outcomes = features_of(history)
     usable = (outcomes["stage"] == MATURE) & ~history.excluded
     chance = np.where(possible_kinds(features).any(axis=1), 1, min(plain_share, 1))
     chosen = np.flatnonzero(usable & (rng.random(len(times)) < chance))
@@ -156,7 +184,7 @@ def _faulty(history: History, rng: np.random.Generator) -> Examples:
     times = readings["time"]
     planted = plant(times, readings["value"], readings["slot"], times[0] + 2 * DAY, rng)
     readings["value"] = planted.values
-    features, outcomes = measure_alone(readings)
+    features, outcomes = features_of(replace(history, readings=readings))
     usable = (outcomes["stage"] == MATURE) & possible_kinds(features).any(axis=1)
     shown = np.flatnonzero(usable & (planted.fault >= 0))
     chosen = shown[rng.random(len(shown)) < ROWS_PER_FAULT / np.bincount(planted.fault[shown])[planted.fault[shown]]]

@@ -65,6 +65,14 @@ def drift(spot: Spot) -> Change | None:
     return spot.values[:count] + spot.sign() * size * spot.swing, size > 1.5
 
 
+def runaway(spot: Spot) -> Change | None:
+    """Harm: heating, cooling or ventilation is lost, and the reading settles far away."""
+    pace = spot.between(1, 10)
+    count = spot.first(2.5 * pace)
+    size = spot.between(2.5, 10) * (1 - np.exp(-spot.hours[:count] / pace))
+    return spot.values[:count] + spot.sign() * size * spot.swing, size > 1.5
+
+
 def noise(spot: Spot) -> Change | None:
     count = spot.first(spot.between(1.5, 10))
     spread = max(spot.between(0.2, 1) * spot.swing, 2.5 * np.percentile(np.abs(np.diff(spot.real)), 95))
@@ -99,6 +107,7 @@ PLANTERS: tuple[tuple[Callable[[Spot], Change | None], int], ...] = (
     (offset, rules.OFFSET),
     (gain, rules.OFFSET),
     (drift, rules.DRIFT),
+    (runaway, rules.DRIFT),
     (noise, rules.NOISE),
     (stuck, rules.STUCK),
     (odd_hour, rules.ODD_HOUR),

@@ -23,7 +23,9 @@ def train(
     if not earlier.has_both_classes() or not later.has_both_classes():
         return too_little
     judged = examples.from_verdicts(verdicts)
-    artifact, chosen = cascade.fit(Examples.join([examples.stock(rng), earlier, judged]), balance)
+    artifact, chosen = cascade.fit(
+        Examples.join([examples.stock(), earlier, judged]), balance, current.trial if current else None
+    )
     # A model that still contradicts the operators has not done as well.
     return gate(
         artifact, current, Examples.join([later, judged]), chosen | {"series": len(histories), "verdicts": len(judged)}

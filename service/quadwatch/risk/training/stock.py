@@ -10,8 +10,10 @@ from scipy.signal import lfilter
 
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.times import DAY, HOUR
+from quadwatch.incidents.consequence import Traits
 
 STOCK_READINGS = 2_000
+LEAST_SIZE_SHARES = 0.03, 0.4  # of its whole range
 
 
 def _lagged(values: Array, hours: Array, memory: float) -> Array:
@@ -71,12 +73,14 @@ SHAPES: tuple[Callable[[Array, Array, np.random.Generator], Array], ...] = (
 )
 
 
-def stock_series(rng: np.random.Generator) -> Array:
-    """One series of a random shape and pace."""
+def stock_series(rng: np.random.Generator) -> tuple[Array, Traits]:
+    """One series of a random shape and pace. Half of them are recognised."""
     hours = np.arange(STOCK_READINGS) * rng.choice([300, 600, 900, 1800]) / HOUR
     since_monday = hours + rng.uniform(0, 7 * 24)
     slots = since_monday % 24 + 24 * (since_monday // 24 % 7 >= 5)
     readings = np.zeros(STOCK_READINGS, HISTORY)
     readings["time"], readings["slot"] = 20_000 * DAY + since_monday * HOUR, slots
-    readings["value"] = SHAPES[rng.integers(len(SHAPES))](hours, slots, rng)
-    return readings
+    shape = SHAPES[rng.integers(len(SHAPES))]
+    readings["value"] = shape(hours, slots, rng)
+    least_size = np.ptp(readings["value"]) * rng.uniform(*LEAST_SIZE_SHARES)
+    return readings, Traits(least_size, shape is weather, shape in (air, load)) if rng.random() < 0.5 else Traits()

@@ -1,0 +1,277 @@
+"""Runs the physical checks, each at its own pace: on every message, hour or day.
+
+Most readings are far from any limit. So each series has a calm range, and numbers are screened against those in
+bulk; only a series that has left its range, or is in trouble, is followed reading by reading. Hours and days are
+summed in arrays. A number's series is known by its index in the numeric bank.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from math import inf
+
+import numpy as np
+from msgspec import Struct, field
+
+from quadwatch.detect.contract import Detector, Result, Results, Site
+from quadwatch.detect.numeric.records import BROKEN
+from quadwatch.detect.physical import comfort, harm, periods, plausibility, sensors, switches, waste
+from quadwatch.detect.physical.checks import Check, Review
+from quadwatch.detect.physical.periods import DAY_ROWS, HOUR_ROWS, Period
+from quadwatch.detect.physical.subject import Notes, Subject
+from quadwatch.domain.arrays import Array
+from quadwatch.domain.devices import Device
+from quadwatch.domain.events import Entry
+from quadwatch.domain.incidents import Condition
+from quadwatch.domain.kinds import Ending, Kind
+from quadwatch.domain.meanings import Relation
+from quadwatch.domain.times import HOUR
+from quadwatch.methods.packing import pack, unpack
+from quadwatch.settings.harm import harms
+
+HOURLY = (comfort.SET_POINT, comfort.POSITION, waste.WATER, waste.EMPTY_ROOM, waste.RUNNING_ON)
+DAILY = (sensors.CO2_FLOOR, waste.EMPTY_ROOM_DAY, waste.METER)
+_CODES = np.array(sorted(plausibility.CODES | plausibility.PROBE_CODES))
+Name = tuple[str, str]  # a device and an attribute
+
+
+class Memory(Struct):
+    notes: dict[Name, Notes] = {}  # of the series that have any
+    numbers: np.ndarray = field(default_factory=lambda: periods.empty(0))
+    flags: dict[Name, list[float]] = {}  # a switch's present hour: its lowest, highest and latest level
+    followed: set[int] = set()  # series to follow even inside their calm range
+
+
+class Physical(Detector[Memory]):
+    name, state_type = "physical", Memory
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self._limits = lru_cache(1024)(partial(harm.limits_of, harms=harms(site.settings.harm)))
+        self._names: list[Name | None] = []  # by index
+        self._calm = np.zeros((2, 0))
+        self._checked: dict[Name, tuple[Subject, list[Check], list[Check]]] = {}  # with their hourly and daily checks
+        self._switches: dict[int, dict[str, Subject]] = {}  # by device, and attribute
+        self._sizes: dict[int, int] = {}  # how many series each device had when it was last looked at
+        self._is_set_up = False
+
+    def dump(self) -> bytes:
+        return pack(self.state)
+
+    def load(self, data: bytes) -> None:
+        self.state, self._is_set_up = unpack(data, Memory), False
+
+    def observe(self, entry: Entry, device: Device) -> Results:
+        if self._sizes.get(device.id) != len(device.series):
+            self._find_switches(device)
+        return list(self._follow_switches(entry, own)) if (own := self._switches.get(device.id)) else None
+
+    def screen(self, readings: Array) -> list[tuple[int, Result]]:
+        """Mark the broken ones among these numeric readings. Each result comes with the place of its reading."""
+        self._set_up()
+        series, values, state = readings["series"].astype(np.int64), readings["value"], self.state
+        is_code = _CODES[np.searchsorted(_CODES[:-1], values)] == values
+        is_out = is_code | (values < self._calm[0, series]) | (values > self._calm[1, series])
+        found: list[tuple[int, Result]] = []
+        if followed := state.followed.union(series[is_out].tolist()):
+            last_good: dict[int, float] = {}
+            for place in np.flatnonzero(np.isin(series, list(followed))).tolist():
+                found += ((place, result) for result in self._follow(readings[place], last_good))
+            is_good = readings["slot"] != BROKEN
+            np.add.at(state.numbers[periods.ABSENT_HOURS], series[~is_good], -inf)  # it is there, though broken
+            series, values = series[is_good], values[is_good]
+        periods.add(state.numbers, series, values)
+        return found
+
+    def review(self, now: float) -> list[Result]:
+        """On the hour, once all readings have been screened."""
+        self._set_up()
+        table = self.state.numbers
+        periods.end_hour(table)
+        found = [*self._find_dead_sensors(now), *self._run_checks(HOUR_ROWS, now)]
+        periods.restart(table, HOUR_ROWS)
+        if self.site.calendar.slot(now) % 24 < 1:
+            found += self._run_checks(DAY_ROWS, now)
+            periods.restart(table, DAY_ROWS)
+        for flag in self.state.flags.values():
+            flag[:2] = flag[2], flag[2]
+        return found
+
+    def recognise(self, device: Device, attribute: str) -> Iterator[Result]:
+        name, self._sizes[device.id] = (device.name, attribute), -1
+        subject, before = self._subject(name), self._checked.pop(name, None)
+        self._know(subject)
+        if before and before[0].meaning != subject.meaning and subject.meaning.quantity != before[0].meaning.quantity:
+            for kind in subject.notes.open:
+                yield from subject.well(kind, ending=Ending.UNWATCHED)
+
+    def forget(self, device: Device) -> None:
+        for attribute in device.series:
+            for table in (self.state.notes, self.state.flags, self._checked):
+                table.pop((device.name, attribute), None)
+        for index in (*device.series.values(), *device.commanded.values()):
+            if 0 <= index < len(self._names):
+                self._names[index], self.state.numbers[:, index : index + 1] = None, periods.empty(1)
+                self._calm[:, index] = -inf, inf
+                self.state.followed.discard(index)
+        self._switches.pop(device.id, None)
+        self._sizes.pop(device.id, None)
+
+    def resume(self, condition: Condition) -> None:
+        cause, device = condition.cause, self.site.devices.get(condition.cause.subject)
+        if device and condition.evidence and condition.evidence[0].detector == self.name:
+            notes = self.state.notes.setdefault((device.name, cause.detail), Notes())
+            if cause.trouble not in notes.open:
+                notes.open += (cause.trouble,)
+                self.state.followed.add(device.series.get(cause.detail, -1))
+
+    def admit(self, device: Device, attribute: str, index: int) -> None:
+        """A series has had its first number."""
+        self.make_room(index)
+        self._know(self._subject((device.name, attribute)))
+
+    def make_room(self, index: int) -> None:
+        if index >= len(self._names):
+            more = index + index // 8 + 16 - len(self._names)
+            self._names += [None] * more
+            self._calm = np.hstack([self._calm, np.repeat([[-inf], [inf]], more, axis=1)])
+        if (more := len(self._names) - self.state.numbers.shape[1]) > 0:
+            self.state.numbers = np.hstack([self.state.numbers, periods.empty(more)])
+
+    def _set_up(self) -> None:
+        """All but the state follows from the inventory."""
+        if not self._is_set_up:
+            self._is_set_up = True
+            for device in self.site.devices.values():
+                for attribute in device.series:
+                    self._know(self._subject((device.name, attribute)))
+                self.make_room(max(device.commanded.values(), default=0))
+
+    def _subject(self, name: Name, with_notes: bool = False) -> Subject:
+        notes = self.state.notes.setdefault(name, Notes()) if with_notes else self.state.notes.get(name) or Notes()
+        return Subject(self.site, self.site.devices[name[0]], name[1], self.site.inventory.meaning(*name), notes)
+
+    def _know(self, subject: Subject) -> None:
+        name, meaning = (subject.device.name, subject.attribute), subject.meaning
+        hourly, daily = ([check for check in checks if self._applies(check, subject)] for checks in (HOURLY, DAILY))
+        if hourly or daily or any(limit.harm.is_relative for limit in self._limits(meaning)):
+            self._checked[name] = self._subject(name, with_notes=True), hourly, daily
+        if (index := subject.device.series.get(subject.attribute, -1)) >= 0:
+            self.make_room(index)
+            self._names[index] = name
+            self._set_calm_range(subject, index)
+
+    def _applies(self, check: Check, subject: Subject) -> bool:
+        partners = (self.site.inventory.partner(subject.device.name, subject.attribute, each) for each in check.needs)
+        return check.applies(subject.meaning) and (not check.needs or any(partners))
+
+    def _set_calm_range(self, subject: Subject, index: int) -> None:
+        low, high = plausibility.possible(subject.meaning)
+        for limit in self._limits(subject.meaning):
+            if (bound := limit.bound(subject)) is not None:
+                low, high = (low, min(high, bound)) if limit.harm.side > 0 else (max(low, bound), high)
+        self._calm[:, index] = low, high
+
+    def _follow(self, reading: np.void, last_good: dict[int, float]) -> Iterator[Result]:
+        index, value, time = int(reading["series"]), float(reading["value"]), float(reading["time"])
+        if (name := self._names[index]) is None:  # a commanded value
+            return
+        subject = self._subject(name)
+        broken = plausibility.is_broken(
+            subject.meaning, value, last_good.get(index, self.state.numbers[periods.LAST, index])
+        )
+        is_out = broken or not self._calm[0, index] <= value <= self._calm[1, index]
+        if is_out or index in self.state.followed:
+            self.state.notes[name] = subject.notes
+            yield from plausibility.follow(subject, value, time, broken)
+            yield from () if broken else harm.follow(subject, self._limits(subject.meaning), value, time)
+        if broken:
+            reading["slot"] = BROKEN
+        else:
+            last_good[index] = value
+        if is_out or any(kind not in _ADVISORY for kind in subject.notes.open):
+            self.state.followed.add(index)
+        else:
+            self.state.followed.discard(index)
+
+    def _find_switches(self, device: Device) -> None:
+        self._set_up()
+        self._sizes[device.id], meaning = len(device.series), partial(self.site.inventory.meaning, device.name)
+        names = [name for name in device.series if switches.is_switch(meaning(name)) or switches.is_state(name)]
+        self._switches[device.id] = {name: self._subject((device.name, name), with_notes=True) for name in names}
+        if not names:
+            del self._switches[device.id]
+
+    def _follow_switches(self, entry: Entry, own: dict[str, Subject]) -> Iterator[Result]:
+        flags, inventory = self.state.flags, self.site.inventory
+        for row in entry.rows:
+            if row.message != "command" and (subject := own.get(row.attribute)):
+                if switches.is_alarm(subject.meaning) or isinstance(row.value, str):
+                    yield from switches.alarm(subject, row.value, entry.time)
+                if (level := switches.level(row.value)) is not None:
+                    low, high, _ = flags.get((entry.device, row.attribute)) or [level] * 3
+                    flags[entry.device, row.attribute] = [min(low, level), max(high, level), level]
+        for attribute, status in own.items():
+            command = status.meaning.quantity != "position" and inventory.partner(entry.device, attribute, "command")
+            if command and (seen := flags.get((entry.device, attribute))) and (asked := flags.get(command)):
+                yield from switches.follow_command(
+                    status, self._subject(command), seen[2] > 0, asked[2] > 0, entry.time
+                )
+
+    def _period(self, subject: Subject, rows: range) -> Period | None:
+        if 0 <= (index := subject.device.series.get(subject.attribute, -1)) < len(self._names):
+            period = periods.read(self.state.numbers, index, rows)
+            return period if period.last == period.last else None
+        flag = self.state.flags.get((subject.device.name, subject.attribute))
+        return Period(1.0, flag[2], flag[0], flag[1], flag[2], flag[2]) if flag else None
+
+    def _run_checks(self, rows: range, now: float) -> Iterator[Result]:
+        def partner(subject: Subject, relation: Relation) -> tuple[Subject, Period] | None:
+            name = self.site.inventory.partner(subject.device.name, subject.attribute, relation)
+            other = self._subject(name) if name and name[0] in self.site.devices else None
+            return (other, period) if other and (period := self._period(other, rows)) else None
+
+        review, is_day = Review(now, partner), rows is DAY_ROWS
+        for name in sorted(self._checked):
+            subject, hourly, daily = self._checked[name]
+            relative = [limit for limit in self._limits(subject.meaning) if limit.harm.is_relative]
+            checks = daily if is_day else hourly
+            if (checks or relative) and (period := self._period(subject, rows)) and period.readings:
+                for check in checks:
+                    yield from check.see(subject, period, review)
+                for limit in relative:
+                    harm.learn(subject, limit, period, is_day)
+                    self._set_calm_range(subject, subject.device.series[subject.attribute])
+        if is_day:
+            rooms = [name for name in self._names if name and comfort.is_room_air(self.site.inventory.meaning(*name))]
+            days = ((room, self._period(room, rows)) for room in (self._subject(name, True) for name in rooms))
+            yield from comfort.compare_rooms(((room, day) for room, day in days if day and day.readings), now)
+
+    def _find_dead_sensors(self, now: float) -> Iterator[Result]:
+        table = self.state.numbers[:, : len(self._names)]
+        steady, absent, still = table[periods.STEADY_HOURS], table[periods.ABSENT_HOURS], table[periods.STILL_HOURS]
+        is_heard = (table[periods.COUNT] > 0) | (absent < 0)
+        steady += is_heard
+        absent[is_heard] = 0
+        for index in np.flatnonzero(~is_heard & (steady > 0)).tolist():
+            if (name := self._names[index]) and self.site.devices[name[0]].last_seen > now - HOUR:
+                absent[index] += 1
+                if steady[index] < sensors.STEADY_AFTER_HOURS:
+                    steady[index] = 0
+                elif (
+                    absent[index] >= sensors.MISSING_AFTER_HOURS
+                    and self.site.inventory.meaning(*name).role == "measured"
+                ):
+                    yield from sensors.missing(self._subject(name, with_notes=True), absent[index], now)
+        for index in np.flatnonzero(is_heard & (still >= sensors.STILL_FOR_HOURS) & (still % 24 == 0)).tolist():
+            if (name := self._names[index]) and sensors.moves_by_nature(self.site.inventory.meaning(*name)):
+                yield from sensors.never_moved(
+                    self._subject(name, True), table[periods.LAST, index].item(), still[index].item()
+                )
+        for name, notes in [item for item in self.state.notes.items() if item[1].open]:
+            if 0 <= (index := self.site.devices[name[0]].series.get(name[1], -1)) < len(still) and is_heard[index]:
+                notes.numbers.pop("missing", None)
+                yield from self._subject(name).well(Kind.MISSING)
+                yield from self._subject(name).well(Kind.STUCK) if still[index] < 0 else ()
+
+
+_ADVISORY = frozenset((Kind.WASTE, Kind.SET_POINT_MISSED, Kind.UNLIKE_PEERS, Kind.OFFSET, Kind.MISSING, Kind.STUCK))

@@ -1,0 +1,106 @@
+"""On and off: alarms, flags of low batteries, and a status that ignores its command. None needs any history."""
+
+from collections.abc import Iterator
+
+from quadwatch.detect.contract import Result
+from quadwatch.detect.physical.subject import Subject
+from quadwatch.domain.kinds import Category, Kind
+from quadwatch.domain.meanings import Meaning
+from quadwatch.domain.rows import Value
+from quadwatch.domain.times import MINUTE
+
+HOLD = 5 * MINUTE
+FOLLOWS_WITHIN = 20 * MINUTE
+_LIFE = "Quadwatch is no life-safety system: follow the building's own procedure"
+ALARMS = {  # by quantity
+    "smoke": ("a smoke or fire alarm", Category.SAFETY, _LIFE),
+    "gas": ("a gas alarm", Category.SAFETY, _LIFE),
+    "carbon_monoxide": ("a carbon monoxide alarm", Category.SAFETY, _LIFE),
+    "moisture": ("a leak", Category.SAFETY, "Find the water, and shut it off"),
+    "tamper": ("force or tampering", Category.SECURITY, "Have someone look at it"),
+}
+# Words that are an alarm whatever the attribute, with their quantity.
+_ALARM_WORDS = {
+    **dict.fromkeys(("smoke", "fire", "smoke alarm", "fire alarm", "smoke detected", "fire detected"), "smoke"),
+    **dict.fromkeys(("gas alarm", "gas leak", "gas detected"), "gas"),
+    **dict.fromkeys(("co alarm", "co detected", "carbon monoxide detected"), "carbon_monoxide"),
+    **dict.fromkeys(("leak", "water leak", "leak detected", "leaking", "flooded", "flooding"), "moisture"),
+    **dict.fromkeys(("forced", "forced open", "door forced", "door forced open", "tamper", "tampered"), "tamper"),
+}
+_ON_OR_OFF = ("occupancy", "running", "door", "window", "opening")
+_BATTERY_FLAGS = ("low_flag", "ok_flag")
+_STATES = ("state", "status", "event", "action", "alarm", "condition", "value")  # elsewhere such a word may be a label
+_ON = {"alarm", "alert", "active", "detected", "triggered", "wet", "yes", "fault", "error", "low", "heavy", "mild"}
+_ON |= {"running", "run", "open", "occupied", "present", "motion"}
+_OFF = {"ok", "normal", "clear", "cleared", "inactive", "idle", "dry", "no", "none", "safe", "stopped", "stop"}
+_OFF |= {"closed", "unoccupied", "vacant", "absent"}
+
+
+def is_switch(meaning: Meaning) -> bool:
+    return is_alarm(meaning) or meaning.role in ("status", "command") or meaning.quantity in _ON_OR_OFF
+
+
+def is_alarm(meaning: Meaning) -> bool:
+    return meaning.role == "alarm" or meaning.part in _BATTERY_FLAGS
+
+
+def is_state(attribute: str) -> bool:
+    return attribute.lower().endswith(_STATES)
+
+
+def level(value: Value) -> float | None:
+    """A flag or a word as 0 or 1, and a number as it is. None for a word that says neither."""
+    if not isinstance(value, str):
+        return float(value)
+    word = _plain(value)
+    return 1.0 if word in _ON or word in _ALARM_WORDS else 0.0 if word in _OFF else None
+
+
+def alarm(subject: Subject, value: Value, now: float) -> Iterator[Result]:
+    meaning = subject.meaning
+    if meaning.part in _BATTERY_FLAGS:
+        quantity, is_on = None, None if (on := level(value)) is None else bool(on) == (meaning.part == "low_flag")
+    elif meaning.role == "alarm":
+        quantity, is_on = meaning.quantity, None if (on := level(value)) is None else on > 0
+    else:
+        quantity = _ALARM_WORDS.get(_plain(value)) if isinstance(value, str) else None
+        is_on = quantity is not None
+    kind = Kind.LOW_BATTERY if meaning.quantity == "battery" else Kind.ALARM
+    if is_on is None:
+        return
+    if (since := subject.spell("alarm", bool(is_on), now)) is None:
+        yield from subject.well(kind, value)
+        return
+    seen = f"{subject.attribute} is {subject.say(value)} since {subject.site.calendar.clock(since, now)}"
+    if quantity in ALARMS:
+        what, category, advice = ALARMS[quantity]
+        text = f" reports {what}: {seen}. {advice}"
+        yield from subject.finding(kind, text, value, risk="high", category=category, hold=HOLD, severity=1.0)
+    elif kind is Kind.LOW_BATTERY:
+        yield from subject.finding(kind, f" has a low battery: {seen}. Change it", value)
+    else:
+        text = f" reports a fault: {seen}. See the device's own display or log"
+        yield from subject.finding(kind, text, value, category=Category.EQUIPMENT, standing=False)
+
+
+def follow_command(status: Subject, command: Subject, is_on: bool, is_wanted: bool, now: float) -> Iterator[Result]:
+    """A fan that will not start is not mended by being told to stop."""
+    numbers = status.notes.numbers
+    if is_on == is_wanted and numbers.get("ignored", is_wanted) == is_wanted:
+        numbers.pop("ignored", None)
+        numbers["has run"] = max(is_on, numbers.get("has run", 0.0))
+        yield from status.well(Kind.COMMAND_IGNORED, is_on)
+    since = status.spell("differs", is_on != is_wanted, now)
+    if since is not None and now - since >= FOLLOWS_WITHIN:
+        numbers["ignored"] = float(is_wanted)
+        text = f" {'does not run' if is_wanted else 'does not stop'}: {command.attribute} is "
+        text += f"{'on' if is_wanted else 'off'} and {status.attribute} is not, {status.since(since, now)}. Check "
+        text += "its breaker, belt and hand switch" if is_wanted else "whether it is switched to hand"
+        has_stopped = is_wanted and numbers.get("has run") and status.meaning.part in ("fan", "pump")
+        yield from status.finding(
+            Kind.COMMAND_IGNORED, text, is_on, risk="high" if has_stopped else "medium", since=since
+        )
+
+
+def _plain(word: str) -> str:
+    return word[:40].lower().replace("_", " ").replace("-", " ")

@@ -1,0 +1,16 @@
+"""Readings as an alert spells them."""
+
+from quadwatch.domain.rows import Value
+
+DIGITS = 4
+
+
+def amount(value: Value, unit: str | None = None) -> str:
+    """
+    >>> amount(21.4567, "°C"), amount(12345.678, "W"), amount(True), amount(0.000123)
+    ('21.46 °C', '12346 W', 'true', '0.000123')
+    """
+    if isinstance(value, bool | str):
+        return f'"{value}"' if isinstance(value, str) else str(value).lower()
+    number = f"{value:.0f}" if 10**DIGITS <= abs(value) < 1e12 else f"{value + 0.0:.{DIGITS}g}"
+    return f"{number} {unit}" if unit else number

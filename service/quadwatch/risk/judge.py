@@ -1,0 +1,151 @@
+"""From a batch's features to findings: is it a fault, how soon must someone act, and when is it over?"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from quadwatch.detect.contract import Site
+from quadwatch.detect.numeric import feature
+from quadwatch.detect.numeric.bank import Measured
+from quadwatch.detect.numeric.records import MATURE, MEASURED, YOUNG
+from quadwatch.detect.numeric.rules import KINDS
+from quadwatch.domain.arrays import Array
+from quadwatch.domain.events import Entry
+from quadwatch.domain.findings import ONLINE, Cause, Finding, Persistence, Recovery, Sign
+from quadwatch.domain.incidents import Condition
+from quadwatch.domain.kinds import Kind
+from quadwatch.domain.names import parent
+from quadwatch.domain.rows import Row
+from quadwatch.domain.times import MINUTE, duration
+from quadwatch.incidents.consequence import FAR, Departure, risk_of
+from quadwatch.risk.model import RiskModel
+from quadwatch.risk.scoring import LEVELS, Scores, score
+from quadwatch.risk.troubles import LINGERS, Trouble, Troubles
+from quadwatch.risk.wording import explain
+
+SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
+YOUNG_DOUBT = 3  # a young series must be this many times as far out to page
+_BEYOND = feature.column(feature.VALUE, feature.RECORD)
+
+
+class Located(NamedTuple):
+    entry: Entry
+    row: Row
+
+    @property
+    def cause(self) -> Cause:
+        return Cause(Kind.UNUSUAL, self.entry.device, self.row.attribute)
+
+
+@dataclass
+class Judge:
+    site: Site
+    troubles: Troubles
+
+    def judge(
+        self, readings: Array, measured: Measured, model: RiskModel | None, locate: Callable[[int], Located]
+    ) -> tuple[Array, list[tuple[int, Sign]]]:
+        """Each reading's score, and the signs with the places of their readings."""
+        features, outcomes, series = measured.features, measured.outcomes, readings["series"].astype(np.int64)
+        scores = self._scores(measured, model, locate)
+        is_mature = outcomes["stage"] == MATURE
+        is_judged = is_mature | (outcomes["stage"] == YOUNG)
+        is_far = (features[:, _BEYOND] >= np.where(is_mature, FAR, YOUNG_DOUBT * FAR)) & (outcomes["role"] == MEASURED)
+        is_fault = is_judged & (scores.is_fault | is_far)
+        followed = [*self.troubles.present, *series[is_fault].tolist()]
+        if not followed:
+            return scores.score, []
+        kinds = scores.departures.argmax(axis=1)
+        if model is not None and (chosen := is_fault & scores.by_model).any():
+            kinds[chosen] = model.kinds(features[chosen])
+        signs: list[tuple[int, Sign | None]] = []
+        for place in np.flatnonzero(is_judged & np.isin(series, followed)).tolist():
+            index, time, outcome = int(series[place]), float(readings[place]["time"]), outcomes[place]
+            value, trouble = float(outcome["observed"]), self.troubles.present.get(index)
+            if is_fault[place]:
+                if trouble is None:
+                    band = float(outcome["low"]), float(outcome["high"])
+                    trouble = self.troubles.present[index] = Trouble(time, *band, value, time)
+                trouble.note(value, time, bool(is_far[place]))
+                judged_by = model.name if model and scores.by_model[place] else ONLINE
+                called = trouble.kind(Kind(KINDS[kinds[place]])), float(scores.score[place]), judged_by
+                signs.append((place, self._finding(locate(place), index, outcome, features[place], *called)))
+            elif trouble:
+                signs.append((place, self._aftermath(locate(place), index, value, time, bool(scores.is_out[place]))))
+        return scores.score, [(place, sign) for place, sign in signs if sign]
+
+    def resume(self, condition: Condition) -> None:
+        cause, device = condition.cause, self.site.devices.get(condition.cause.subject)
+        if cause.trouble is Kind.UNUSUAL and device and (index := device.series.get(cause.detail, -1)) >= 0:
+            piece = condition.evidence[0]
+            value = piece.observed if isinstance(piece.observed, int | float) else 0.0
+            trouble = Trouble(condition.starts_at, piece.low or 0.0, piece.high or 0.0, value, condition.seen_at)
+            trouble.note(value, condition.seen_at, is_far=False)
+            self.troubles.present.setdefault(index, trouble)
+
+    def _scores(self, measured: Measured, model: RiskModel | None, locate: Callable[[int], Located]) -> Scores:
+        features, outcomes, tuning, usual = (
+            measured.features,
+            measured.outcomes,
+            self.site.tuning,
+            self.site.settings.sensitivity,
+        )
+        scores = score(features, outcomes, model, usual)
+        if tuning.has_sensitivities:
+            located = map(locate, range(len(features)))
+            own = np.array([tuning.sensitivity_of(entry.device, row.attribute) for entry, row in located])
+            for sensitivity in LEVELS:
+                if sensitivity != usual and (chosen := own == sensitivity).any():
+                    for column, part in zip(
+                        scores, score(features[chosen], outcomes[chosen], model, sensitivity), strict=True
+                    ):
+                        column[chosen] = part
+        return scores
+
+    def _aftermath(self, located: Located, index: int, value: float, time: float, is_out: bool) -> Sign | None:
+        trouble = self.troubles.present[index]
+        if is_out:
+            was_over, trouble.ended_at, trouble.far_since = trouble.ended_at, 0.0, 0.0
+            return Persistence(located.cause) if was_over else None
+        if trouble.ended_at:
+            self.troubles.retire(index, time)
+        elif ending := trouble.ending(value, time):
+            self.troubles.end(index, ending, time)
+            return Recovery(located.cause, round(value, 6), ending)
+        return None
+
+    def _finding(
+        self, located: Located, index: int, outcome: np.void, features: Array, kind: Kind, value: float, model: str
+    ) -> Sign:
+        (entry, row), trouble, site = located, self.troubles.present[index], self.site
+        meaning, lasted = site.inventory.meaning(entry.device, row.attribute), trouble.seen_at - trouble.since
+        far_for = trouble.seen_at - (trouble.far_since or trouble.seen_at)
+        risk = risk_of(
+            meaning, Departure(kind, float(features[feature.MATTERS]), float(features[_BEYOND]), lasted, far_for)
+        )
+        if risk == "low" or self.troubles.is_expected(index, trouble):
+            return Persistence(located.cause)
+        clock = site.calendar.clock(trouble.since, entry.time)
+        when = f"since {clock} ({duration(lasted)})" if lasted >= MINUTE else f"on {clock}"
+        text, evidence = explain(kind, (entry.device, row.attribute), meaning, outcome, features, when)
+        wider = f"value {parent(entry.zone)} {row.attribute}"
+        return Finding(
+            cause=located.cause,
+            groups=(f"value {entry.zone}", *[wider] * bool(features[feature.PEERS] > SHARED_FROM)),
+            offers=(wider,),
+            lasting=True,
+            since=trouble.since,
+            hold=max(LINGERS, 2 * float(outcome["gap"])),
+            kind=kind,
+            risk=risk,
+            score=value,
+            severity=max(float(features[feature.HOUR_EXCESS]), 0.0),
+            summary=f"{site.inventory.title(entry.device)}: {text}",
+            zone=entry.zone,
+            devices=(entry.device,),
+            evidence=(evidence,),
+            model=model,
+            features=tuple(features.tolist()),
+        )

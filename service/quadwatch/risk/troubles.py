@@ -1,0 +1,82 @@
+"""Follows a series from the reading that is called a fault until it is seen to be well."""
+
+from msgspec import Struct
+
+from quadwatch.domain.kinds import Ending, Kind
+from quadwatch.domain.times import DAY, HOUR, MINUTE
+
+WEEK = 7 * DAY
+SPIKE_ENDS = 20 * MINUTE  # what lasts longer is an offset
+LINGERS = 30 * MINUTE  # after its end, a trouble may go on without a new fault
+ACCEPTED_AFTER = 12 * HOUR  # a trouble that ends later, with the series still out, was learned and not mended
+REPAIR_WITHIN = 90 * DAY
+SAME_TIME, SAME_WEEKS, TIMES_AS_LONG, TIMES_AS_FAR = HOUR, 2, 1.5, 1.5  # of a spell that comes back each week
+KEPT_SPELLS = 12
+
+
+class Trouble(Struct, array_like=True, gc=False):
+    since: float
+    low: float  # the band that was expected then
+    high: float
+    value: float  # the last that was out
+    seen_at: float
+    farthest: float = 0.0  # from the band
+    far_since: float = 0.0
+    ended_at: float = 0.0
+
+    def note(self, value: float, time: float, is_far: bool) -> None:
+        self.value, self.seen_at, self.ended_at = value, time, 0.0
+        self.farthest = max(self.farthest, self.outside(value))
+        self.far_since = (self.far_since or time) if is_far else 0.0
+
+    def outside(self, value: float) -> float:
+        return max(value - self.high, self.low - value)
+
+    def kind(self, called: Kind) -> Kind:
+        return Kind.OFFSET if called is Kind.SPIKE and self.seen_at - self.since >= SPIKE_ENDS else called
+
+    def ending(self, value: float, time: float) -> Ending | None:
+        """For a reading that is no longer called a fault. One that has not even moved has only become a habit."""
+        if value == self.value and (self.outside(value) > 0 or not self.farthest):
+            return None
+        is_learned = time - self.since >= ACCEPTED_AFTER and self.outside(value) > self.farthest / 2 > 0
+        return Ending.ACCEPTED if is_learned else Ending.RECOVERED
+
+
+class Troubles(Struct):
+    """By a series' index in the numeric bank."""
+
+    present: dict[int, Trouble] = {}
+    spells: dict[int, list[tuple[float, float, float]]] = {}  # the start, length and farthest of past ones
+    accepted: dict[int, Trouble] = {}  # a return to its band is the repair
+
+    def is_expected(self, index: int, trouble: Trouble) -> bool:
+        """It has come at this time in earlier weeks, or it is the way back from a change that was accepted."""
+        if (old := self.accepted.get(index)) and trouble.since - old.ended_at < REPAIR_WITHIN:  # noqa: SIM102
+            if old.outside(trouble.value) <= old.farthest / 4:
+                return True
+        lasted = trouble.seen_at - trouble.since
+        weeks = {
+            round((trouble.since - start) / WEEK)
+            for start, length, farthest in self.spells.get(index, ())
+            if abs((trouble.since - start + WEEK / 2) % WEEK - WEEK / 2) <= SAME_TIME
+            and lasted <= TIMES_AS_LONG * length + SPIKE_ENDS
+            and trouble.farthest <= TIMES_AS_FAR * farthest
+        }
+        return len(weeks - {0}) >= SAME_WEEKS
+
+    def end(self, index: int, ending: Ending, time: float) -> None:
+        trouble = self.present[index]
+        trouble.ended_at, trouble.far_since = time, 0.0
+        if ending is Ending.ACCEPTED:
+            self.accepted[index] = self.present.pop(index)
+
+    def retire(self, index: int, time: float) -> None:
+        """Once it has stayed away for long enough."""
+        if time - (trouble := self.present[index]).ended_at >= LINGERS:
+            spell = trouble.since, trouble.ended_at - trouble.since, self.present.pop(index).farthest
+            self.spells[index] = [*self.spells.get(index, ()), spell][-KEPT_SPELLS:]
+
+    def forget(self, index: int) -> None:
+        for table in (self.present, self.spells, self.accepted):
+            table.pop(index, None)

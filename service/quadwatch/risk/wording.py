@@ -1,0 +1,64 @@
+"""Says what a numeric series did, what was expected of it, and what to check first."""
+
+from math import floor, log10
+from typing import Any
+
+from quadwatch.detect.numeric import feature
+from quadwatch.detect.numeric.feature import column
+from quadwatch.detect.numeric.records import MATURE
+from quadwatch.domain.arrays import Array
+from quadwatch.domain.findings import Evidence
+from quadwatch.domain.kinds import Kind
+from quadwatch.domain.meanings import Meaning
+from quadwatch.domain.times import DAY, HOUR, duration
+
+ADVICE = {
+    Kind.SPIKE: "If nothing happened there, check the sensor's wiring",
+    Kind.OFFSET: "Check what changed then, and the sensor",
+    Kind.DRIFT: "It got there by degrees: check the plant that serves it, and the sensor's calibration",
+    Kind.NOISE: "Check for a loose wire, or a controller that hunts",
+    Kind.STUCK: "Check the sensor, and whatever passes its readings on",
+    Kind.ODD_HOUR: "Check the schedule, and whether something was left on",
+}
+
+
+def explain(
+    kind: Kind, series: tuple[str, str], meaning: Meaning, outcome: Any, features: Array, when: str
+) -> tuple[str, Evidence]:
+    """`when` is such as "since Fri 01:57 (20 min)"."""
+    observed, low, high = _rounded(*(float(outcome[field]) for field in ("observed", "low", "high")))
+    attribute, unit = series[1], (f" {meaning.unit}" if meaning.unit not in (None, "fraction") else "")
+    unit += " an hour" if outcome["is_rate"] else ""
+    value, band = f"{observed:.12g}{unit}", f"{low:.12g} to {high:.12g}{unit}" if low != high else f"{low:.12g}{unit}"
+    verb = "rises by" if outcome["is_rate"] else "is"
+    if kind is Kind.STUCK:
+        flat = float(features[column(feature.FLAT, feature.SIZE)]) * DAY
+        longest = max(flat / (1 + max(float(features[column(feature.FLAT, feature.RECORD)]), 0)), HOUR)
+        text = f"{verb} {value}, unchanged for at least {duration(flat)}, expected a change within {duration(longest)}"
+    elif kind is Kind.NOISE:
+        times = 1 + max(*(float(features[column(v, feature.USUAL)]) for v in (feature.ZIGZAG, feature.VOLATILITY)), 0)
+        text = f"jumps about {times:.1f} times as much as usual {when}, expected a steady {band}"
+    elif low <= observed <= high:
+        text = f"{verb} {value} after an unusual change {when}, though within the expected {band}"
+    else:
+        side, hour = "high" if observed > high else "low", " at this hour" if outcome["stage"] == MATURE else ""
+        text = f"{verb} {value}, which is {side}, {when}, expected {band}{hour}"
+    is_inside, is_mature = low <= observed <= high, outcome["stage"] == MATURE
+    detector = (
+        kind.value
+        if kind in (Kind.STUCK, Kind.NOISE)
+        else "trend"
+        if is_inside
+        else "seasonal"
+        if is_mature
+        else "range"
+    )
+    evidence = Evidence(detector, *series, observed, low, high, "", meaning.quantity, meaning.unit)
+    return f"{attribute} {text}. {ADVICE[kind]}.", evidence
+
+
+def _rounded(observed: float, low: float, high: float) -> tuple[float, float, float]:
+    """Enough digits to tell the band's ends apart."""
+    spread = abs(high - low) or abs(observed - high) or abs(observed) or 1.0
+    digits = max(0, 1 - floor(log10(spread)))
+    return round(observed, digits + 2) + 0.0, round(low, digits) + 0.0, round(high, digits) + 0.0  # never -0
