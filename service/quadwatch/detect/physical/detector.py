@@ -261,7 +261,7 @@ class Physical(Detector[Memory]):
                     absent[index] >= sensors.MISSING_AFTER_HOURS
                     and self.site.inventory.meaning(*name).role == "measured"
                 ):
-                    yield from sensors.missing(self._subject(name, with_notes=True), absent[index], now)
+                    yield from sensors.missing(self._subject(name, with_notes=True), absent[index].item(), now)
         for index in np.flatnonzero(is_heard & (still >= sensors.STILL_FOR_HOURS) & (still % 24 == 0)).tolist():
             if (name := self._names[index]) and sensors.moves_by_nature(self.site.inventory.meaning(*name)):
                 yield from sensors.never_moved(

@@ -88,7 +88,7 @@ def follow_command(status: Subject, command: Subject, is_on: bool, is_wanted: bo
     numbers = status.notes.numbers
     if is_on == is_wanted and numbers.get("ignored", is_wanted) == is_wanted:
         numbers.pop("ignored", None)
-        numbers["has run"] = max(is_on, numbers.get("has run", 0.0))
+        numbers["has run"] = max(float(is_on), numbers.get("has run", 0.0))
         yield from status.well(Kind.COMMAND_IGNORED, is_on)
     since = status.spell("differs", is_on != is_wanted, now)
     if since is not None and now - since >= FOLLOWS_WITHIN:
