@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from quadwatch.domain.meanings import Context, Meaning
 from quadwatch.domain.rows import Value
 from quadwatch.domain.times import DAY, HOUR, MINUTE
-from quadwatch.inventory.units import FRACTION, convert
+from quadwatch.domain.units import FRACTION, convert
 
 FIRST_SAMPLES = 3  # taken as they come, so that units are known early
 SAMPLE_EVERY, JUDGE_EVERY, LONGEST_STUDY = 30 * MINUTE, 6 * HOUR, 7 * DAY
