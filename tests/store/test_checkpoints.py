@@ -3,10 +3,12 @@ from math import inf
 import pytest
 
 from quadwatch.detect.traffic.flood import Flood
+from quadwatch.domain.events import Tick
+from quadwatch.domain.times import HOUR
 from quadwatch.store import checkpoints, history, incidents
 from support.engines import feed, numeric_state, opened_engine
 from support.processes import wait_for
-from support.threaded import LIMIT, GatewayThread
+from support.threaded import LIMIT
 from support.traffic import MONDAY, climate, merged, message
 
 TRAFFIC = merged(*(climate(f"campus/a/{room}/climate", 3) for room in (1, 2)))
@@ -59,16 +61,22 @@ def test_damaged_checkpoints_are_rebuilt_to_the_same_state(tmp_path, expected, c
         DAMAGE[damage](checkpoints.path(tmp_path / "data", at))
     with opened_engine(tmp_path / "data") as engine:
         assert whole_state(engine) == expected
-    assert caplog.text.count("Rebuilding it from the activity log") == how_many
+    assert caplog.text.count("Rebuilding it from what else is stored") == how_many
 
 
-@pytest.mark.parametrize("long", [100, 10**6])
-def test_state_of_another_version_is_rebuilt(tmp_path, expected, caplog, monkeypatch, long):
-    monkeypatch.setattr("quadwatch.runtime.engine.LONG_REBUILD", long)
+def test_a_long_log_with_no_checkpoint_is_run_again_in_stretches(tmp_path, expected, monkeypatch):
+    monkeypatch.setattr("quadwatch.runtime.engine.LONG_REBUILD", 100)
+    for file in checkpoints.files(tmp_path / "data"):
+        file.unlink()
+    with opened_engine(tmp_path / "data") as engine:
+        assert whole_state(engine) == expected
+
+
+def test_one_part_of_another_version_costs_no_other(tmp_path, expected, caplog, monkeypatch):
     monkeypatch.setattr(Flood, "version", Flood.version + 1)
     with opened_engine(tmp_path / "data") as engine:
         assert whole_state(engine) == expected
-    assert "does not fit this version" in caplog.text
+    assert caplog.text.count("does not fit this version") == 1
 
 
 @pytest.mark.parametrize("finishes", [True, False])
@@ -86,12 +94,14 @@ def test_a_checkpoint_made_beside_ingest_holds_the_moment_it_began(tmp_path, exp
         assert not checkpoints.leftovers(engine.db)
 
 
-@pytest.mark.parametrize(("before", "after", "status"), [(LIMIT, [], "resolved"), ([], LIMIT, "firing")])
-def test_incidents_agree_after_the_log_is_run_again_with_other_settings(tmp_path, broker, peer, before, after, status):
-    with opened_engine(tmp_path / "data", hard_limits=before) as engine:
-        feed(engine, [message(MONDAY, "campus/a/1/climate", {"co2": 9000})])
-    for _ in range(2):
-        with GatewayThread(broker.url, tmp_path / "data", hard_limits=after) as live:
-            stored = live.ask(lambda: incidents.since(live.db, 0))
-        assert [(one.status, one.revision) for one in stored] == [(status, 1 + bool(before))]
-    wait_for(lambda: any(topic == f"quadwatch/active/{stored[0].id}" for topic, _ in peer.received))
+@pytest.mark.parametrize(("before", "after"), [(LIMIT, []), ([], LIMIT)])
+def test_incidents_agree_after_the_log_is_run_again_with_other_settings(tmp_path, before, after):
+    """The stored incidents stand. A limit that was removed ends at the next reading, and one that was added fires."""
+    with opened_engine(tmp_path, hard_limits=before) as engine:
+        told = feed(engine, [message(MONDAY, "campus/a/1/climate", {"co2": 9000})])
+    with opened_engine(tmp_path, hard_limits=after) as engine:
+        engine.commit(engine.reconcile())
+        assert incidents.since(engine.db, 0) == told
+        feed(engine, [message(MONDAY + 60, "campus/a/1/climate", {"co2": 9000}), Tick(MONDAY + 2 * HOUR)])
+        (stored,) = incidents.since(engine.db, 0)
+    assert (stored.status, stored.revision) == (("resolved", 2) if before else ("firing", 1))

@@ -25,6 +25,9 @@ class Housekeeping(Service):
         self._round: Iterator[None] | None = None
         self._next_round, self._told = 0.0, False
 
+    def reconfigure(self, settings: Settings) -> None:
+        self._settings, self._round, self._next_round, self._told = settings, None, 0.0, False
+
     def record(self, db: Database, output: Output) -> None:
         if output.rows:
             retention.note_live_day(db, output.events[-1].time)

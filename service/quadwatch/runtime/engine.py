@@ -2,8 +2,8 @@
 
 import gc
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from math import inf
@@ -20,7 +20,8 @@ from quadwatch.operations.labels.held_labels import record_held_labels
 from quadwatch.operations.verdicts.service import record_verdicts
 from quadwatch.operations.verdicts.spreading import Spreading
 from quadwatch.pipeline.pipeline import Output, Pipeline
-from quadwatch.runtime import saving
+from quadwatch.runtime import recovery, saving
+from quadwatch.runtime.relearning import Relearning
 from quadwatch.settings import Settings
 from quadwatch.store import checkpoints, decoder_memory, history, incidents, log, models, rejections
 from quadwatch.store.database import Database, open_for_writing, transaction
@@ -30,6 +31,7 @@ from quadwatch.store.folder import Lock
 logger = logging.getLogger(__name__)
 
 LONG_REBUILD = 1_000_000  # events
+RELEARNED_AT_START = 2_000_000  # readings, a second or two of work: all of a small site
 MAX_CULPRITS = 3  # each costs a reload
 
 CommitHook = Callable[[Database, Output], None]  # stores more in a batch's transaction, and may be called again
@@ -49,7 +51,10 @@ class Engine:
     pipeline: Pipeline
     spreading: Spreading
     recent_history: list[Array]  # since the checkpoint
+    relearning: Relearning
     unsaved_events: int
+    unsaved_rows: int
+    _teaching: Iterator[int]
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -65,15 +70,38 @@ class Engine:
         """Forget what is in memory, and take the state from the checkpoint and the log."""
         self._cancel_checkpoint()
         self.decoder = Decoder(self.settings, decoder_memory.read(self.db))
-        self.recent_history, self.unsaved_events = [], 0
-        gc.disable()  # it would walk the growing state again and again
-        try:
-            self._load_checkpoint()
-        finally:
-            gc.enable()
+        self.recent_history, self.unsaved_events, self.unsaved_rows = [], 0, 0
+        self._take(self._new_pipeline(), Relearning())  # or a large site would be in memory twice
+        with _collector_paused():
+            loaded = recovery.load(self.db, self._new_pipeline)
+        self._take(loaded.pipeline, loaded.relearning)
+        self._is_salvaged = loaded.is_salvaged
+        self.pipeline.resume()
         for leftover in checkpoints.leftovers(self.db):
             leftover.unlink()
+        self.relearn(RELEARNED_AT_START)
         self._run_log_again()
+
+    def reconfigure(self, settings: Settings) -> None:
+        """Between batches: go on as a restart with these settings would, or else raise and keep the old ones."""
+        self.checkpoint()
+        old, self.settings = self.settings, settings
+        try:
+            self.reload()
+        except Exception:
+            self.settings = old
+            self.reload()
+            raise
+
+    def relearn(self, most_readings: float = inf) -> None:
+        """Go on teaching series whose state was lost, if there are any. Call it between batches."""
+        try:
+            for count in self._teaching:
+                if (most_readings := most_readings - count) <= 0:
+                    return
+        except Exception:
+            self._teaching = self.relearning.steps(self.db, self.pipeline, self.recent_history)
+            raise
 
     def process(self, items: Iterable[Message | Rejection | Event]) -> Step:
         events: list[Event] = []
@@ -153,10 +181,11 @@ class Engine:
         """Make the pipeline agree with the stored incidents. If that gives a step, commit it and make a checkpoint."""
         revisions = self.pipeline.book.reconcile(incidents.since(self.db, inf), self.pipeline.state.now)
         self.pipeline.resume()
-        if revisions is None:
+        if revisions is None and not self._is_salvaged:
             return None
+        self._is_salvaged = False
         step = self.process([Tick(self.pipeline.state.now)])  # a checkpoint needs a position of its own
-        step.output.incidents[:0] = revisions
+        step.output.incidents[:0] = revisions or ()
         return step
 
     def close(self) -> None:
@@ -173,12 +202,13 @@ class Engine:
             hook(self.db, step.output)
 
     def _save(self, in_child: bool, keep_history: bool = False) -> saving.Steps:
-        readings, events = list(self.recent_history), self.unsaved_events
+        readings, events, rows = list(self.recent_history), self.unsaved_events, self.unsaved_rows
         if not keep_history:
             history.drop_unfinished(self.db)
-        yield from saving.save(self.db, self.pipeline, readings, in_child)
+        yield from saving.save(self.db, self.pipeline, self.relearning, readings, in_child)
         del self.recent_history[: len(readings)]
         self.unsaved_events -= events
+        self.unsaved_rows -= rows
 
     def _cancel_checkpoint(self) -> None:
         if self._saving:
@@ -189,6 +219,7 @@ class Engine:
         output = self.pipeline.process(events)
         self.recent_history += filter(len, output.history)
         self.unsaved_events += len(events)
+        self.unsaved_rows += output.rows
         return output
 
     def _run_log_again(self) -> None:
@@ -199,20 +230,34 @@ class Engine:
             if self.unsaved_events >= (stretches + 1) * LONG_REBUILD:
                 logger.info("Rebuilding: %d events done", self.unsaved_events)
                 if not stretches:
+                    self.relearn()  # it could not see history that is written and does not count yet
                     history.drop_unfinished(db)
                 list(saving.write_history(db, self.recent_history))
-                self.recent_history, stretches = [], stretches + 1
+                self.recent_history.clear()
+                stretches += 1
         if stretches:
             list(self._save(in_child=False, keep_history=True))
 
-    def _load_checkpoint(self) -> None:
-        while True:
-            self.spreading = Spreading()
-            self.pipeline = Pipeline(self.settings, partial(models.artifact, self.db), [self.spreading])
-            try:
-                checkpoints.restore(self.db, self.pipeline)
-                self.pipeline.resume()
-                return
-            except checkpoints.Unusable as error:
-                logger.warning("The saved state cannot be used: %s. Rebuilding it from the activity log.", error)
-                checkpoints.forget(self.db, checkpoints.position(self.db))
+    def _new_pipeline(self) -> Pipeline:
+        self.spreading = Spreading()
+        return Pipeline(self.settings, partial(models.artifact, self.db), [self.spreading])
+
+    def _take(self, pipeline: Pipeline, relearning: Relearning) -> None:
+        self.pipeline, self.relearning = pipeline, relearning
+        self._teaching = relearning.steps(self.db, pipeline, self.recent_history)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would walk the growing state again and again. A live gateway has frozen the old state, which must go first."""
+    was_frozen = gc.get_freeze_count()
+    if was_frozen:
+        gc.unfreeze()
+        gc.collect()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+        if was_frozen:
+            gc.freeze()

@@ -10,13 +10,14 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import BinaryIO
 
 from quadwatch.domain.arrays import Array
 from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.runtime.relearning import Relearning
 from quadwatch.store import checkpoints, history, log, series
 from quadwatch.store.database import Database, folder_of, transaction
 from quadwatch.store.folder import create_private, sync
@@ -28,22 +29,23 @@ _OTHER_FAILURE = 255
 Steps = Generator[None, None, None]
 
 
-def save(db: Database, pipeline: Pipeline, readings: Sequence[Array], in_child: bool) -> Steps:
+def save(db: Database, pipeline: Pipeline, relearning: Relearning, readings: Sequence[Array], in_child: bool) -> Steps:
     """Begin it only when all that the pipeline has seen is committed. Closing it early leaves the old checkpoint."""
     at, folder = log.end(db), folder_of(db)
     if at == checkpoints.position(db):
         return
-    target = checkpoints.path(folder, at)
+    target, write = checkpoints.path(folder, at), partial(checkpoints.write, pipeline=pipeline, also=[relearning])
+    tables = _write_tables(db, pipeline, relearning.state.waiting.copy(), readings)
     try:
         with create_private(target) as file:
             if in_child:
-                with _child(file, pipeline) as writing:
+                with _child(file, write) as writing:
                     yield
-                    yield from _write_tables(db, pipeline, readings)
+                    yield from tables
                     yield from writing
             else:
-                checkpoints.write(file, pipeline)
-                yield from _write_tables(db, pipeline, readings)
+                write(file)
+                yield from tables
         sync(folder)
         with transaction(db):
             checkpoints.register(db, at)
@@ -62,28 +64,28 @@ def write_history(db: Database, readings: Sequence[Array]) -> Steps:
     return _in_transactions(db, map(partial(history.add, db), history.chunks(readings)))
 
 
-def _write_tables(db: Database, pipeline: Pipeline, readings: Sequence[Array]) -> Steps:
+def _write_tables(db: Database, pipeline: Pipeline, waiting: dict[str, float], readings: Sequence[Array]) -> Steps:
     yield from write_history(db, readings)
-    yield from _in_transactions(db, series.update(db, pipeline))
+    yield from _in_transactions(db, series.update(db, pipeline, waiting))
 
 
 def _in_transactions(db: Database, work: Iterator[None]) -> Steps:
     """Each step commits as many pieces of the work as fit into STEP_TIME."""
-    while True:
+    has_more = True
+    while has_more:
         deadline = time.monotonic() + STEP_TIME
         with transaction(db):
-            if not any(time.monotonic() > deadline for _ in work):
-                return
+            has_more = any(time.monotonic() > deadline for _ in work)
         yield
 
 
 @contextmanager
-def _child(file: BinaryIO, pipeline: Pipeline) -> Iterator[Steps]:
+def _child(file: BinaryIO, write: Callable[[BinaryIO], None]) -> Iterator[Steps]:
     """Gives the steps that wait for it."""
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # it uses nothing of other threads
         pid = os.fork()
     if not pid:
-        os._exit(_write_as_child(file, pipeline))
+        os._exit(_write_as_child(file, write))
     ended = 0
 
     def wait() -> Steps:
@@ -107,14 +109,14 @@ def _child(file: BinaryIO, pipeline: Pipeline) -> Iterator[Steps]:
             os.waitpid(pid, 0)
 
 
-def _write_as_child(file: BinaryIO, pipeline: Pipeline) -> int:
+def _write_as_child(file: BinaryIO, write: Callable[[BinaryIO], None]) -> int:
     try:
         gc.disable()
         # It must not keep the folder's lock or a socket open after the gateway is gone.
         os.closerange(3, file.fileno())
         os.closerange(file.fileno() + 1, min(os.sysconf("SC_OPEN_MAX"), 1 << 16))
         os.nice(5)
-        checkpoints.write(file, pipeline)
+        write(file)
     except BaseException as error:
         return getattr(error, "errno", None) or _OTHER_FAILURE
     return 0

@@ -6,17 +6,19 @@ The file is one zstd frame with a checksum. For each part it holds a line of JSO
 import io
 import os
 from ast import literal_eval
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import zstandard
 from msgspec import MsgspecError, json
 from numpy.lib.format import descr_to_dtype
 
+from quadwatch.detect.numeric.bank import Bank
 from quadwatch.domain.arrays import Array
+from quadwatch.domain.parts import Part
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.store.database import Database, folder_of
 
@@ -48,15 +50,15 @@ def files(folder: Path) -> list[Path]:
     return [file for file in folder.glob("state-*") if file.name.removeprefix("state-").isdigit()]
 
 
-def write(file: BinaryIO, pipeline: Pipeline) -> None:
+def write(file: BinaryIO, pipeline: Pipeline, also: Sequence[Part[Any]] = ()) -> None:
     with zstandard.ZstdCompressor(_LEVEL, write_checksum=True).stream_writer(file, closefd=False) as stream:
 
         def put(name: str, stamp: str, data: memoryview) -> None:
             stream.write(json.encode((name, stamp, len(data))) + b"\n")
             stream.write(data)
 
-        for name, part in pipeline.parts.items():
-            put(name, str(part.version), memoryview(part.dump()))
+        for part in (*pipeline.parts.values(), *also):
+            put(part.name, str(part.version), memoryview(part.dump()))
         for name, array in pipeline.bank.arrays().items():
             put(name, _stamp(array), array.view(np.uint8).data)
         stream.write(_END)
@@ -88,7 +90,7 @@ class Section:
     name: str
     stamp: str  # a part's version, or an array's fields
     size: int
-    stream: io.BufferedReader
+    stream: "io.BufferedReader[Any]"
 
     def read(self) -> bytes:
         return self.stream.read(self.size)
@@ -120,15 +122,31 @@ def sections(source: Path) -> Iterator[Section]:
 
 
 def restore(db: Database, pipeline: Pipeline) -> None:
-    """Load the newest. A part that it lacks is new, and starts empty."""
-    if not positions(db):
-        return
-    source = path(folder_of(db), position(db))
-    try:
-        for section in sections(source):
-            _load(section, pipeline)
-    except (ValueError, MsgspecError) as error:
-        raise Unusable(f"{source.name} does not fit this version ({error})") from error
+    """Load all of the newest."""
+    if positions(db):
+        source = path(folder_of(db), position(db))
+        for name, why in load(source, pipeline, pipeline.parts.values()).items():
+            raise Unusable(f"the part {name!r} of {source.name} does not fit this version ({why})")
+
+
+def load(source: Path, pipeline: Pipeline, parts: Collection[Part[Any]]) -> dict[str, str]:
+    """Load these parts, and give those that do not fit, each with the reason. One that the file lacks stays empty."""
+    bank, unfitting = pipeline.bank, {}
+    for section in sections(source):
+        if section.name in bank.arrays():
+            owners: list[Part[Any]] = [bank] if bank in parts and bank.name not in unfitting else []
+            data = None
+        else:
+            owners, data = [part for part in parts if section.name in (part.name, part.split_from)], section.read()
+        for part in owners:
+            try:
+                if data is None:
+                    _load_array(section, bank)
+                else:
+                    part.load(data if section.stamp == str(part.version) else part.upgraded(int(section.stamp), data))
+            except Exception as error:  # state of another version can break a part in any way
+                unfitting[part.name] = str(error) or type(error).__name__
+    return unfitting
 
 
 def _verify(file: BinaryIO) -> None:
@@ -140,16 +158,12 @@ def _verify(file: BinaryIO) -> None:
         stream.decompress(piece)
 
 
-def _load(section: Section, pipeline: Pipeline) -> None:
-    name, stamp = section.name, section.stamp
-    if (array := pipeline.bank.arrays().get(name)) is None:
-        data = section.read()
-        for part in [part for part in pipeline.parts.values() if name in (part.name, part.split_from)]:
-            part.load(data if stamp == str(part.version) else part.upgraded(int(stamp), data))
-    elif stamp != _stamp(array):
-        pipeline.bank.adopt(name, np.frombuffer(section.read(), descr_to_dtype(literal_eval(stamp))))
+def _load_array(section: Section, bank: Bank) -> None:
+    array = bank.arrays()[section.name]
+    if section.stamp != _stamp(array):
+        bank.adopt(section.name, np.frombuffer(section.read(), descr_to_dtype(literal_eval(section.stamp))))
     elif section.size != array.nbytes or section.stream.readinto(array.view(np.uint8).data) != section.size:
-        raise ValueError(f"{name} is incomplete")
+        raise ValueError(f"its array {section.name!r} is incomplete")
 
 
 def _stamp(array: Array) -> str:

@@ -4,7 +4,7 @@ Chunks are written a few at a time while a checkpoint is made, and count only on
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from itertools import groupby
 
 import numpy as np
 
@@ -22,17 +22,46 @@ Chunk = tuple[int, float, float, bytes]
 
 def chunks(batches: Sequence[Array]) -> Iterator[Chunk]:
     readings = np.frombuffer(b"".join([batch.view(np.uint8).data for batch in batches]), HISTORY)
-    records, times = readings.view(np.uint8).reshape(-1, HISTORY.itemsize), readings["time"]
-    shards = (readings["series"] // SERIES_PER_SHARD).astype(np.uint32)
+    records = readings.view(np.uint8).reshape(-1, HISTORY.itemsize)
+    shards = readings["series"] // SERIES_PER_SHARD
+    shards = shards.astype(np.min_scalar_type(shards.max(initial=0)))  # up to 16 bits, the sort is a radix sort
     order, counts = np.argsort(shards, kind="stable"), np.bincount(shards)
     start = 0
-    for shard, end in enumerate(counts.cumsum().tolist()):
-        while start < end:
-            chosen = order[start : min(end, start + CHUNK_READINGS)]
-            when = times[chosen]
-            # Like bytes side by side compress far better than whole records.
-            yield shard, float(when.min()), float(when.max()), pack(records[chosen].T.tobytes())
+    for shard, stop in enumerate(counts.cumsum().tolist()):
+        while start < stop:
+            chosen = order[start : min(stop, start + CHUNK_READINGS)]
+            yield shard, *packed(records[chosen].view(HISTORY)[:, 0])
             start += len(chosen)
+
+
+def packed(readings: Array) -> tuple[float, float, bytes]:
+    """The first time, the last, and the bytes. Like bytes side by side compress far better than whole records."""
+    times, records = readings["time"], readings.view(np.uint8).reshape(-1, HISTORY.itemsize)
+    return float(times.min()), float(times.max()), pack(records.T.tobytes())
+
+
+def unpacked(data: bytes) -> Array:
+    return np.frombuffer(_columns(data).T.tobytes(), HISTORY)
+
+
+def _columns(data: bytes) -> Array:
+    try:
+        return np.frombuffer(unpack(data), np.uint8).reshape(HISTORY.itemsize, -1)
+    except Damaged:  # a hole in a chart is better than no chart and no training
+        return np.zeros((HISTORY.itemsize, 0), np.uint8)
+
+
+def end(db: Database) -> int:
+    """The id of the last chunk that counts."""
+    return int(db.execute(f"SELECT {_END}").fetchone()[0])
+
+
+def pieces(db: Database, shard: int, since: float, after: int, up_to: int) -> Iterator[Array]:
+    """A shard's chunks between two ids, in their order of arrival. No read stays open between them."""
+    query = "SELECT id FROM history WHERE shard = ? AND last >= ? AND +id > ? AND +id <= ? ORDER BY +id"
+    for chunk in db.execute(query, (shard, since, after, up_to)).fetchall():
+        for (data,) in db.execute("SELECT readings FROM history WHERE id = ?", chunk).fetchall():
+            yield unpacked(data)
 
 
 def add(db: Database, chunk: Chunk) -> None:
@@ -47,14 +76,13 @@ def read(db: Database, series: Sequence[int], since: float, until: float) -> dic
     """Each series' readings in their order of arrival. Indexes are reused, so `since` must follow a series' birth."""
     found: dict[int, Array] = {}
     query = f"SELECT readings FROM history WHERE shard = ? AND last >= ? AND first <= ? AND +id <= {_END} ORDER BY +id"
-    for shard in sorted({index // SERIES_PER_SHARD for index in series}):
-        wanted = [index for index in series if index // SERIES_PER_SHARD == shard]
+    for shard, members in groupby(sorted(series), lambda index: index // SERIES_PER_SHARD):
+        wanted = list(members)
         parts, is_wanted = [], np.isin(np.arange(SERIES_PER_SHARD), np.array(wanted) % SERIES_PER_SHARD)
         for (data,) in db.execute(query, (shard, since, until)):
-            with suppress(Damaged):  # a hole in a chart is better than no chart and no training
-                columns = np.frombuffer(unpack(data), np.uint8).reshape(HISTORY.itemsize, -1)
-                # The series' lowest byte is enough to tell those of one shard apart.
-                parts.append(columns[:, is_wanted[columns[_SERIES_AT] % SERIES_PER_SHARD]].T.tobytes())
+            columns = _columns(data)
+            # The series' lowest byte is enough to tell those of one shard apart.
+            parts.append(columns[:, is_wanted[columns[_SERIES_AT] % SERIES_PER_SHARD]].T.tobytes())
         readings = np.frombuffer(b"".join(parts), HISTORY)
         in_time = (readings["time"] >= since) & (readings["time"] <= until)
         found |= {index: readings[in_time & (readings["series"] == index)] for index in wanted}

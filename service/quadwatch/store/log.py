@@ -5,7 +5,9 @@ events to compress well, they become one packed chunk.
 """
 
 import logging
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, reduce
 from importlib import import_module
 from importlib.resources import files
@@ -15,7 +17,8 @@ from typing import Any
 
 from msgspec import MsgspecError, json
 
-from quadwatch.domain.events import Described, Entry, Event, Link, Logged, Loss, Start, Tick
+from quadwatch.domain.events import Described, Event, Logged
+from quadwatch.store import claims, log_index
 from quadwatch.store.database import Database, fact, set_fact
 from quadwatch.store.packing import Damaged, pack, unpack
 
@@ -24,15 +27,6 @@ logger = logging.getLogger(__name__)
 CHUNK_EVENTS = 1_000
 PACKED, TRIMMED = "packed", "trimmed"
 _PLAIN = b"["
-_TRAFFIC = (
-    Described,
-    Entry,
-    Tick,
-    Start,
-    Link,
-    Loss,
-)  # the rest is kept for ever: what operators decided cannot be learned again
-_TRIMMED = tuple(f'["{kind.__struct_config__.tag}",'.encode() for kind in _TRAFFIC)
 _encode = json.Encoder().encode_lines
 
 
@@ -56,7 +50,9 @@ def append(db: Database, events: Sequence[Event]) -> None:
     if position - packed >= CHUNK_EVENTS:
         plain = db.execute("SELECT first, events FROM log WHERE position > ? ORDER BY position", (packed,)).fetchall()
         first = plain[0][0] if plain else first
-        lines = pack(b"".join([*(earlier for _, earlier in plain), lines]))
+        lines = b"".join([*(earlier for _, earlier in plain), lines])
+        _index(db, position, lines)
+        lines = pack(lines)
         db.execute("DELETE FROM log WHERE position > ?", (packed,))
         set_fact(db, PACKED, position)
     db.execute("INSERT INTO log VALUES (?, ?, ?, ?)", (position, first, events[-1].time, lines))
@@ -66,27 +62,73 @@ def end(db: Database) -> int:
     return int(db.execute("SELECT max(position) FROM log").fetchone()[0] or 0)
 
 
-def pages(db: Database, after: int = 0, since: float = -inf, until: float = inf) -> Iterator[list[Event]]:
+def pages(
+    db: Database, after: int = 0, since: float = -inf, until: float = inf, up_to: int | None = None
+) -> Iterator[list[Event]]:
     """The events up to the present end, received between the two times. No read stays open between pages."""
-    stop = end(db)
+    stop = end(db) if up_to is None else up_to
+    after = max(after, _last_before(db, since, stop))
     query = "SELECT position, first, last, events FROM log WHERE position > ? AND last >= ? ORDER BY position LIMIT 1"
     while after < stop and (chunk := db.execute(query, (after, since)).fetchone()):
         position, first, last, data = chunk
         if first > until:
             return
-        try:
-            events: list[Event] = _decoder().decode_lines(lines_of(data))
-        except (Damaged, MsgspecError, TypeError) as error:
-            logger.error("Skipping the activity log up to event %d: %s", position, error)
-            events = []
+        events = decode(position, lines_or_none(position, data))
         start = position - len(events)  # chunks are merged while we read, so one may reach past either end
         events = events[max(after - start, 0) : max(stop - start, 0)]
         yield events if since <= first and last <= until else [e for e in events if since <= e.time <= until]
         after = position
 
 
+def _last_before(db: Database, time: float, stop: int) -> int:
+    """A position up to which every event is older. Times never fall, so it is found by halving."""
+    query = "SELECT last FROM log WHERE position > ? ORDER BY position LIMIT 1"
+    return bisect_left(range(stop), time, key=lambda at: db.execute(query, (at,)).fetchone()[0]) if time > -inf else 0
+
+
 def lines_of(chunk: bytes) -> bytes:
     return chunk if chunk[:1] == _PLAIN else unpack(chunk)
+
+
+def lines_or_none(position: int, chunk: bytes) -> bytes:
+    try:
+        return lines_of(chunk)
+    except (Damaged, TypeError) as error:
+        logger.error("Skipping the activity log up to event %d: %s", position, error)
+        return b""
+
+
+def decode(position: int, lines: bytes) -> list[Event]:
+    """An event that cannot be read costs no other."""
+    with suppress(MsgspecError):
+        return _decoder().decode_lines(lines)
+    events = []
+    for line in lines.splitlines():
+        try:
+            events.append(_decoder().decode(line))
+        except MsgspecError as error:
+            logger.error("Skipping an event of the activity log before event %d: %s", position, error)
+    return events
+
+
+def without_traffic(lines: bytes) -> bytes:
+    return b"".join([line for line in lines.splitlines(True) if not line.startswith(log_index.TRAFFIC)])
+
+
+def index_older(db: Database) -> bool:
+    """Index one more chunk of those that an earlier version wrote. Answers whether there was one."""
+    before = (log_index.span(db) or (int(fact(db, PACKED) or 0) + 1,))[0]
+    query = "SELECT position, events FROM log WHERE position > ? AND position < ? ORDER BY position DESC LIMIT 1"
+    if chunk := db.execute(query, (int(fact(db, TRIMMED) or 0), before)).fetchone():
+        _index(db, chunk[0], lines_or_none(*chunk))
+    return bool(chunk)
+
+
+def _index(db: Database, position: int, lines: bytes) -> None:
+    try:
+        log_index.add(db, position, lines)
+    except MsgspecError:  # a plain chunk has no checksum, and its damage must not stop every later commit
+        log_index.add(db, position, _encode(decode(position, lines)))
 
 
 def oldest(db: Database, up_to: int) -> tuple[int, float] | None:
@@ -98,12 +140,15 @@ def oldest(db: Database, up_to: int) -> tuple[int, float] | None:
 
 
 def trim(db: Database, position: int) -> None:
-    """Drop a chunk's messages."""
+    """Drop a chunk's traffic. The rest is kept for ever, since what operators decided cannot be learned again."""
     (data,) = db.execute("SELECT events FROM log WHERE position = ?", (position,)).fetchone()
-    try:
-        kept = b"".join(line for line in unpack(data).splitlines(True) if not line.startswith(_TRIMMED))
-    except Damaged:
-        kept = b""
+    kept = b""
+    for line in without_traffic(lines_or_none(position, data)).splitlines(True):
+        if events := [event for event in decode(position, line) if isinstance(event, Described)]:
+            claims.keep(db, events[0])
+        else:
+            kept += line
+    log_index.remove(db, position)
     if kept:
         db.execute("UPDATE log SET events = ? WHERE position = ?", (kept, position))
     else:

@@ -11,16 +11,16 @@ import click
 from quadwatch.cli import options
 from quadwatch.cli.progress import progress
 from quadwatch.domain.errors import UsageError
-from quadwatch.domain.events import Entry
 from quadwatch.domain.names import printable
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.ingest.decoders.rules import globs
-from quadwatch.ingest.decoders.stamps import NEWEST, OLDEST, epoch
+from quadwatch.ingest.decoders.stamps import epoch
 from quadwatch.ingest.recordings import exports
 from quadwatch.settings.load import load
-from quadwatch.store import log
+from quadwatch.store import log, log_search
 from quadwatch.store.database import open_for_reading
 
+_WILDCARD = re.compile("[*?]")
 _UNITS = {"m": MINUTE, "h": HOUR, "d": DAY}
 
 
@@ -45,12 +45,15 @@ def export(form: str, since: str | None, until: str | None, devices: tuple[str, 
     ):
         if form == "csv":
             _write(exports.CSV_HEADER)
-        # The log is in order of receipt, and a row's own time may differ from that.
-        for events in log.pages(db, since=first - NEWEST, until=end + OLDEST):
-            entries = (event for event in events if isinstance(event, Entry) and is_wanted(event.device))
+        names = devices if devices and not _WILDCARD.search("".join(devices)) else None
+        piece = max(_WILDCARD.split(devices[0]), key=len) if len(devices) == 1 else ""
+        done = 0
+        for position, found in log_search.entries(db, names, first, end, containing=piece):
+            entries = (entry for entry in found if is_wanted(entry.device))
             rows = (row.scored(entry.device) for entry in entries for row in entry.rows if first <= row.timestamp < end)
             _write(encode(rows))
-            advance(len(events))
+            advance(position - done)
+            done = position
 
 
 def _time(flag: str, text: str | None, tz: tzinfo, default: float) -> float:

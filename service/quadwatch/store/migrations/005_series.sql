@@ -2,7 +2,7 @@
 -- their numbers, so that those are written only when they change.
 CREATE TABLE known_devices (
     name TEXT PRIMARY KEY, id INTEGER NOT NULL, zone TEXT NOT NULL, first_seen REAL NOT NULL, last_seen REAL NOT NULL,
-    messages INTEGER NOT NULL, shape INTEGER NOT NULL
+    messages INTEGER NOT NULL, is_ready INTEGER NOT NULL, shape INTEGER NOT NULL
 ) WITHOUT ROWID;
 
 -- `number` is the series' index in the numeric bank and in the history, or NULL while it has given no number.
@@ -13,9 +13,12 @@ CREATE TABLE known_attributes (
 CREATE INDEX known_attributes_by_number ON known_attributes (number) WHERE number IS NOT NULL;
 
 -- Apart from the names, because these change at every checkpoint.
-CREATE TABLE series_times (number INTEGER PRIMARY KEY, first REAL NOT NULL, last REAL NOT NULL);
+CREATE TABLE series_times (
+    number INTEGER PRIMARY KEY, first REAL NOT NULL, last REAL NOT NULL, is_learning INTEGER NOT NULL
+);
 
 CREATE VIEW series AS
     SELECT device, zone, attribute, is_command, number,
-        coalesce(first, first_seen) AS first, coalesce(last, last_seen) AS last
+        coalesce(first, first_seen) AS first, coalesce(last, last_seen) AS last,
+        coalesce(is_learning, NOT is_ready) AS is_learning
     FROM known_attributes JOIN known_devices ON name = device LEFT JOIN series_times USING (number);

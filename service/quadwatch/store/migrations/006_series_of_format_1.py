@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from msgspec import msgpack
 
+from quadwatch.domain.devices import Device
 from quadwatch.store import checkpoints
 from quadwatch.store.database import Database, folder_of
 
@@ -19,12 +20,15 @@ def _fill(db: Database, at: int) -> None:
     for section in checkpoints.sections(checkpoints.path(folder_of(db), at)):
         if section.name == "registry":
             for number, name, *facts, series, commanded in msgpack.decode(section.read())["devices"].values():
-                db.execute("INSERT INTO known_devices VALUES (?, ?, ?, ?, ?, ?, -1)", (name, number, *facts))
+                is_ready = Device(number, name, *facts).is_ready(now=facts[2])
+                db.execute(
+                    "INSERT INTO known_devices VALUES (?, ?, ?, ?, ?, ?, ?, -1)", (name, number, *facts, is_ready)
+                )
                 for is_command, indexes in enumerate((series, commanded)):
                     rows = [(name, attribute, is_command, index) for attribute, index in indexes.items()]
                     db.executemany("INSERT INTO known_attributes VALUES (?, ?, ?, nullif(?, -1))", rows)
         elif section.name == "series":
             for start, records in section.records():
-                times = zip(records["first"].tolist(), records["time"].tolist(), strict=True)
-                rows = [(index, first, last) for index, (first, last) in enumerate(times, start)]
-                db.executemany("INSERT INTO series_times VALUES (?, ?, ?)", rows)
+                columns = enumerate(records[["first", "time", "stage"]].tolist(), start)
+                rows = [(index, first, last, stage == 0) for index, (first, last, stage) in columns]
+                db.executemany("INSERT INTO series_times VALUES (?, ?, ?, ?)", rows)
