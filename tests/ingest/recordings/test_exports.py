@@ -98,6 +98,7 @@ def test_an_ambiguous_zone_needs_the_users_own(save):
         ("time,device,attribute,value,UOM\n<1>,log,x,1,bar\n<2>,log,x,150,kPa\n", [1, 1.5], "bar"),
         ("UOM: kWh\ntime,x\n<1>,1\n<2>,2\n", [1, 2], "kWh"),
         ('time,x\n<1>,68.5 °F {ok}\n<2>,"0.0 °F {down,stale}"\n', [68.5], "°F"),
+        ("time,x\n<1>,2 KiB\n<2>,1.5 MiB\n", [2, 1536], "KiB"),
         ("time,x\n<1>,2.5 s\n<2>,300 ms\n", [2.5, 0.3], "s"),
     ],
 )

@@ -20,7 +20,7 @@ from quadwatch.settings.load import load
 @options.timezone
 @table_options
 def decode(files: tuple[Path, ...], **flags: Any) -> None:
-    """Print the rows that recordings or CSV tables become, without scoring."""
+    """Print the rows that recordings or tables become, without scoring."""
     hints = take_hints(flags)
     settings = load(**flags, keep_positions=True)
     decoder, encode = Decoder(settings), json.Encoder().encode_lines
@@ -30,6 +30,7 @@ def decode(files: tuple[Path, ...], **flags: Any) -> None:
                 continue
             decoded = decoder.decode(item) if isinstance(item, Message) else item
             decoder.changes.clear()
+            decoder.claims.clear()
             if isinstance(decoded, Rejection):
                 lines = [{"record": item.record, "rejected": f"{decoded.reason}: {decoded.detail}"}]
             else:

@@ -5,42 +5,22 @@ from functools import lru_cache
 
 from quadwatch.domain.meanings import Claim
 from quadwatch.domain.rows import Value
+from quadwatch.domain.units import conversion
 from quadwatch.ingest.decoders.values import UNIT
 
 LONGEST_UNIT = 24
 _KNOWN = re.compile(rf"{UNIT}|[CFKJLlmsh]|gpm|cfm|gal")
-_PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "h": 100.0, "c": 0.01, "m": 1e-3}
-_PREFIXES |= dict.fromkeys("µμu", 1e-6) | {"Ki": 2.0**10, "Mi": 2.0**20, "Gi": 2.0**30}
-_BASES = {base: (base, 1.0) for base in ("W", "VA", "VAh", "var", "varh", "V", "A", "Ah", "Hz", "Pa", "B", "Ω", "m")}
-_BASES |= {"Wh": ("J", 3600.0), "J": ("J", 1.0), "bar": ("Pa", 1e5), "g/m³": ("g/m³", 1.0), "g": ("g", 1.0)}
-_BASES |= {"L": ("L", 1.0), "l": ("L", 1.0), "s": ("s", 1.0), "S/cm": ("S/cm", 1.0), "lx": ("lx", 1.0)}
-# By unit: its base unit, and the factor and the offset that lead there.
-_SCALES = {
-    prefix + unit: (base, size * factor, 0.0)
-    for unit, (base, size) in _BASES.items()
-    for prefix, factor in _PREFIXES.items()
-} | {
-    "C": ("°C", 1.0, 0.0),
-    "F": ("°C", 5 / 9, -160 / 9),
-    "K": ("°C", 1.0, -273.15),
-    "m³": ("L", 1e3, 0.0),
-    "L/s": ("L/h", 3600.0, 0.0),
-    "L/min": ("L/h", 60.0, 0.0),
-    "m³/h": ("L/h", 1e3, 0.0),
-    "min": ("s", 60.0, 0.0),
-    "h": ("s", 3600.0, 0.0),
-    "ppb": ("ppm", 1e-3, 0.0),
-    "psi": ("Pa", 6894.757, 0.0),
-    "km/h": ("m/s", 1 / 3.6, 0.0),
-}
+# For units that are in no table, such as mΩ or MiB.
+_PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "m": 1e-3, "Ki": 2.0**10, "Mi": 2.0**20, "Gi": 2.0**30}
+_PREFIXES |= dict.fromkeys("µμu", 1e-6)
+_PREFIXED = re.compile(rf"({'|'.join(_PREFIXES)})(W[hp]?|VAh?|varh?|V|Ah?|Hz|B|Ω|S/cm|g/m³|g)")
 _SPELLINGS = (
-    (r"^(?:[°º]|deg) ?(?=[CF])", ""),
-    ("℃|Cel", "C"),
-    ("℉", "F"),
+    ("^(?:[°º]|deg)? ?C$|℃|Cel", "°C"),
+    ("^(?:[°º]|deg)? ?F$|℉", "°F"),
     ("^[kK][wW]", "kW"),
     ("VA[rR]", "var"),
     ("m3", "m³"),
-    ("^l/", "L/"),
+    ("^l$|^l(?=/)|(?<=^m)l$", "L"),
     ("^%.*|^RH", "%"),
     ("[lL]ux", "lx"),
     ("PPM", "ppm"),
@@ -63,18 +43,20 @@ class Units:
         if isinstance(value, str | bool):
             return attribute, value
         if (first := self._first.get((device, attribute))) is None:
-            first = self._first[device, attribute] = stated if stated and _scale(stated)[0] == _scale(unit)[0] else unit
+            first = self._first[device, attribute] = stated if stated and _conversion(unit, stated) else unit
             self.claims.append(Claim("message", device, attribute, unit=first))
         if unit == first:
             return attribute, value
-        (base, factor, offset), (first_base, first_factor, first_offset) = _scale(unit), _scale(first)
-        if base != first_base:
+        if not (found := _conversion(unit, first)):
             return self.kept(device, f"{attribute} ({unit})", value, unit, "")
-        return attribute, float(f"{(value * factor + offset - first_offset) / first_factor:.12g}")
+        return attribute, float(f"{value * found[0] + found[1]:.12g}")
 
 
 @lru_cache(256)
-def _scale(unit: str) -> tuple[str, float, float]:
+def _conversion(unit: str, wanted: str) -> tuple[float, float] | None:
     for spelling, usual in _SPELLINGS:
-        unit = re.sub(spelling, usual, unit)
-    return _SCALES.get(unit, (unit, 1.0, 0.0))
+        unit, wanted = re.sub(spelling, usual, unit), re.sub(spelling, usual, wanted)
+    one, other = _PREFIXED.fullmatch(unit), _PREFIXED.fullmatch(wanted)
+    if one and other and one[2] == other[2]:
+        return _PREFIXES[one[1]] / _PREFIXES[other[1]], 0.0
+    return conversion(unit, wanted)
