@@ -1,0 +1,1 @@
+"""Reports on a period: what paged, what stands, and what is not watched."""

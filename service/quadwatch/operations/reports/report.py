@@ -1,0 +1,123 @@
+"""What a report says. These are also the fields of its JSON."""
+
+from datetime import date, datetime
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from quadwatch.domain.findings import Waste
+from quadwatch.domain.rows import Risk
+
+TimeOfDay = Literal["day", "day_off", "night"]
+
+
+class Counts(Struct):
+    pages: int = 0  # incidents of high risk
+    night_pages: int = 0
+    day_off_pages: int = 0  # by day, at a weekend or on a holiday
+    tasks: int = 0  # incidents of medium risk
+
+    @property
+    def workday_pages(self) -> int:
+        return self.pages - self.night_pages - self.day_off_pages
+
+
+class Listed(Struct):
+    """One incident."""
+
+    id: str
+    risk: Risk
+    kind: str
+    category: str
+    building: str | None
+    summary: str
+    devices: tuple[str, ...]
+    starts_at: datetime
+    announced_at: datetime  # at this risk
+    ends_at: datetime | None  # None: it was still open when the period ended
+    seconds: float  # that it lasted, or had lasted by then
+    time_of_day: TimeOfDay
+    resolution: str | None
+    acknowledged_after: float | None  # seconds
+    is_true: bool | None  # an operator's verdict
+
+
+class Standing(Struct):
+    """A problem that stays until someone mends it."""
+
+    incident: str
+    risk: Risk
+    kind: str
+    category: str
+    building: str | None
+    summary: str
+    since: datetime
+    ends_at: datetime | None
+    age_days: float
+    waste: Waste | None
+    wasted: float | None  # within the period, in the waste's unit
+
+
+class Noisy(Struct):
+    device: str
+    attribute: str | None
+    title: str
+    times: int  # that its trouble came
+    pages: int
+    tasks: int
+    advice: str
+    setting: str | None  # TOML
+
+
+class Unwatched(Struct):
+    reason: str  # a fixed word
+    count: int = 0
+    examples: list[str] = []
+
+
+class Response(Struct):
+    """To the period's pages."""
+
+    acknowledged: int
+    unacknowledged: int
+    median_seconds: float | None
+    longest_seconds: float | None
+
+
+class Comparison(Struct):
+    """What other settings would change. The rest of the report is made with those."""
+
+    names: tuple[str, str]
+    before: Counts
+    after: Counts
+    appear: list[Listed]
+    disappear: list[Listed]
+    raised: list[Listed]  # from a task to a page
+    lowered: list[Listed]
+    unchanged: int
+
+
+class Report(Struct, kw_only=True):
+    schema: int = 1
+    is_backtest: bool
+    since: datetime
+    until: datetime
+    timezone: str
+    building: str | None  # if it is about one alone
+    data_from: datetime | None
+    data_until: datetime | None
+    devices: int
+    series: int
+    totals: Counts
+    by_day: dict[date, Counts]
+    by_building: dict[str, Counts]  # "" is for incidents with no building, or several
+    by_category: dict[str, Counts]
+    worst: list[Listed]
+    standing: list[Standing]
+    wasted: dict[str, float]  # by unit
+    noisiest: list[Noisy]
+    response: Response | None
+    unwatched: list[Unwatched]
+    incidents: list[Listed]  # all that were announced in the period
+    comparison: Comparison | None = None
+    charts: dict[str, Any] = field(default_factory=dict)  # a Chart by its incident's id; not in the JSON

@@ -1,0 +1,160 @@
+"""Turns the material into a report."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timedelta
+from math import isfinite
+from statistics import median
+
+from quadwatch.detect.tuning import Tuning
+from quadwatch.domain.incidents import MAX_CONDITIONS_SHOWN, Condition
+from quadwatch.domain.rows import RANK
+from quadwatch.domain.times import DAY
+from quadwatch.operations.reports.calming import noisiest
+from quadwatch.operations.reports.material import Case, Material, worst
+from quadwatch.operations.reports.report import Counts, Listed, Report, Response, Standing, TimeOfDay
+from quadwatch.settings import Settings
+
+NIGHT_FROM, NIGHT_UNTIL = 22, 7  # local hours
+
+
+class Period:
+    def __init__(self, settings: Settings, since: float, until: float) -> None:
+        self._settings, self._since, self._until = settings, since, until
+
+    def report(self, material: Material, is_backtest: bool = False, building: str | None = None) -> Report:
+        cases, settings = self.announced(material.cases), self._settings
+        incidents, chosen = [self.listed(case) for case in cases], worst(material.cases, self._until)
+        standing = sorted(self._standing(material.cases), key=_urgency)
+        wasted: defaultdict[str, float] = defaultdict(float)
+        for problem in standing:
+            if problem.waste and problem.wasted:
+                wasted[problem.waste.unit] += problem.wasted
+        if ignored := [*settings.ignore_topics, *settings.ignore_attributes]:
+            material.note("ignored", ignored, len(ignored))
+        has_data = isfinite(material.data_from)
+        first, last = (
+            self._local(max(self._since, material.data_from) if has_data else self._until),
+            self._local(self._until),
+        )
+        days = {first.date() + timedelta(number): Counts() for number in range((last.date() - first.date()).days + 1)}
+        for each in incidents:
+            _count(days.setdefault(each.announced_at.date(), Counts()), each)
+        return Report(
+            is_backtest=is_backtest,
+            since=self._local(self._since),
+            until=last,
+            timezone=settings.timezone,
+            building=building,
+            data_from=self._local(material.data_from) if has_data else None,
+            data_until=self._local(material.data_until) if has_data else None,
+            devices=material.devices,
+            series=material.series,
+            totals=counted(incidents),
+            by_day=dict(sorted(days.items())),
+            by_building=_grouped(incidents, lambda each: each.building or ""),
+            by_category=_grouped(incidents, lambda each: each.category),
+            worst=[self.listed(case) for case in chosen],
+            standing=standing,
+            wasted={unit: round(amount, 1) for unit, amount in sorted(wasted.items())},
+            noisiest=noisiest(cases, material.titles, Tuning(settings)),
+            response=None if is_backtest else _response(incidents),
+            unwatched=sorted(material.unwatched.values(), key=lambda group: group.reason),
+            incidents=incidents,
+            charts={each.incident.id: chart for each in chosen if (chart := material.charts.get(each.incident.id))},
+        )
+
+    def announced(self, cases: Iterable[Case]) -> list[Case]:
+        """Those that were first told in the period, in that order."""
+        new = (case for case in cases if case.announced_at >= self._since)
+        return sorted(new, key=lambda case: (case.announced_at, case.incident.id))
+
+    def listed(self, case: Case) -> Listed:
+        incident, end = case.incident, self._end(case.incident.ends_at)
+        return Listed(
+            id=incident.id,
+            risk=incident.risk,
+            kind=incident.kind.value,
+            category=incident.category,
+            building=incident.building,
+            summary=incident.summary,
+            devices=incident.devices[:MAX_CONDITIONS_SHOWN],
+            starts_at=self._local(incident.starts_at),
+            announced_at=self._local(case.announced_at),
+            ends_at=None if end is None else self._local(end),
+            seconds=round(max((end or self._until) - incident.starts_at, 0)),
+            time_of_day=self._time_of_day(case.announced_at),
+            resolution=None if end is None else incident.resolution,
+            acknowledged_after=case.acknowledged_at and round(max(case.acknowledged_at - case.announced_at, 0)),
+            is_true=case.is_true,
+        )
+
+    def _standing(self, cases: list[Case]) -> Iterator[Standing]:
+        """A condition that goes on from one incident to the next is listed once."""
+        latest: dict[object, tuple[str, Condition]] = {}
+        for case in sorted(cases, key=lambda case: (case.incident.status == "firing", case.incident.updated_at)):
+            for each in case.incident.conditions if case.is_true is not False else ():
+                if (each.standing or each.waste) and each.starts_at <= self._until:
+                    latest[each.cause, each.starts_at] = case.incident.id, each
+        for incident, each in latest.values():
+            end = self._end(each.ends_at) if each.is_over else None
+            if (end or self._until) >= self._since:
+                days = max(min(each.ends_at or self._until, self._until) - max(each.starts_at, self._since), 0) / DAY
+                yield Standing(
+                    incident=incident,
+                    risk=each.risk,
+                    kind=each.kind.value,
+                    category=(each.category or each.kind.category).value,
+                    building=each.building,
+                    summary=each.summary,
+                    since=self._local(each.starts_at),
+                    ends_at=None if end is None else self._local(end),
+                    age_days=round(((end or self._until) - each.starts_at) / DAY, 2),
+                    waste=each.waste,
+                    wasted=round(each.waste.per_day * days, 1) if each.waste else None,
+                )
+
+    def _end(self, time: float | None) -> float | None:
+        return time if time is not None and time <= self._until else None
+
+    def _local(self, time: float) -> datetime:
+        return datetime.fromtimestamp(int(time), self._settings.tzinfo)
+
+    def _time_of_day(self, time: float) -> TimeOfDay:
+        moment, settings = self._local(time), self._settings
+        if not NIGHT_UNTIL <= moment.hour < NIGHT_FROM:
+            return "night"
+        return "day_off" if moment.weekday() in settings.weekend or moment.date() in settings.holidays else "day"
+
+
+def counted(incidents: Iterable[Listed]) -> Counts:
+    counts = Counts()
+    for incident in incidents:
+        _count(counts, incident)
+    return counts
+
+
+def _count(counts: Counts, incident: Listed) -> None:
+    is_page = incident.risk == "high"
+    counts.pages += is_page
+    counts.night_pages += is_page and incident.time_of_day == "night"
+    counts.day_off_pages += is_page and incident.time_of_day == "day_off"
+    counts.tasks += not is_page
+
+
+def _grouped(incidents: list[Listed], key: Callable[[Listed], str]) -> dict[str, Counts]:
+    groups: defaultdict[str, Counts] = defaultdict(Counts)
+    for incident in incidents:
+        _count(groups[key(incident)], incident)
+    return dict(sorted(groups.items(), key=lambda item: (-item[1].pages, -item[1].tasks, item[0])))
+
+
+def _urgency(problem: Standing) -> tuple[bool, int, float, float, str]:
+    waste = problem.waste.per_day if problem.waste else 0.0
+    return problem.ends_at is not None, -RANK[problem.risk], -waste, -problem.age_days, problem.summary
+
+
+def _response(incidents: list[Listed]) -> Response:
+    pages = [each.acknowledged_after for each in incidents if each.risk == "high"]
+    waits = [wait for wait in pages if wait is not None]
+    return Response(len(waits), len(pages) - len(waits), median(waits) if waits else None, max(waits, default=None))

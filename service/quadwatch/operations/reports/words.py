@@ -1,0 +1,87 @@
+"""A report's words for things, shared by its page and its plain text."""
+
+from datetime import date, datetime
+from math import floor, log10
+
+from quadwatch.operations.reports.report import Report
+
+CATEGORIES = {
+    "safety": "Safety",
+    "security": "Security",
+    "equipment": "Equipment",
+    "sensor": "Sensor faults",
+    "comfort": "Comfort",
+    "energy": "Energy and water",
+    "gateway": "Gaps in the data",
+}
+# By reason: what is counted, in the singular and the plural, and what follows from it.
+UNWATCHED = {
+    "learning": (
+        "point is still being learned",
+        "points are still being learned",
+        "There is too little history to say what is unusual. Hard limits and alarms already apply.",
+    ),
+    "unrecognised": (
+        "point is of an unknown kind",
+        "points are of an unknown kind",
+        "They are only compared with their own past. Say what they measure in the inventory spreadsheet, "
+        "and the checks for rooms, plant and meters apply too.",
+    ),
+    "unheard": (
+        "point has sent nothing for days",
+        "points have sent nothing for days",
+        "Check the devices, or retire those that have been removed.",
+    ),
+    "never_alerts": ("point is set never to alert", "points are set never to alert", "They are stored and charted."),
+    "ignored": ("pattern is ignored", "patterns are ignored", "The settings leave these topics and attributes out."),
+    "silenced": (
+        "silence is in force",
+        "silences are in force",
+        "Their incidents are counted here, but no one is told.",
+    ),
+    "rejected": (
+        "message or more could not be read",
+        "messages or more could not be read",
+        "Their readings were not checked.",
+    ),
+}
+
+
+def count(amount: int, noun: str, plural: str | None = None) -> str:
+    return f"{amount:,} {noun if amount == 1 else plural or f'{noun}s'}"
+
+
+def day(moment: date) -> str:
+    return f"{moment.day} {moment:%b %Y}"
+
+
+def when(moment: datetime) -> str:
+    return f"{moment:%a} {moment.day} {moment:%b %H:%M}"
+
+
+def about(amount: float) -> str:
+    """An estimate has two figures.
+
+    >>> about(12_345), about(0.4567)
+    ('12,000', '0.46')
+    """
+    return f"{round(amount, 1 - floor(log10(abs(amount) or 1))):,.12g}"
+
+
+def title(report: Report) -> str:
+    what = "Backtest" if report.is_backtest else "Report"
+    return f"{what}{f' for {report.building}' if report.building else ''}, {day(report.since)} to {day(report.until)}"
+
+
+def headline(report: Report) -> str:
+    totals, days = report.totals, max(round((report.until - report.since).total_seconds() / 86400), 1)
+    first, last = report.data_from, report.data_until
+    if not report.incidents and first and last and (last < report.since or first > report.until):
+        return f"Nothing was heard in this period. The data run from {day(first)} to {day(last)}."
+    night = (
+        f", {totals.night_pages or 'none'} of them at night," if totals.pages > 1 else " at night" * totals.night_pages
+    )
+    pages = f"{count(totals.pages, 'page') if totals.pages else 'no pages'}{night}"
+    tasks = count(totals.tasks, "task") if totals.tasks else "no tasks"
+    raised = "would have raised" if report.is_backtest else "raised"
+    return f"In {count(days, 'day')}, Quadwatch {raised} {pages} and {tasks}."
