@@ -5,7 +5,6 @@ from zlib import crc32
 
 from msgspec import Struct, json
 
-from quadwatch.domain.rows import Message, Rejection
 from quadwatch.store.database import REPLAYED, Database, fact, set_fact
 
 _FACT = "replay_bookmark"
@@ -24,12 +23,11 @@ class Bookmark(Struct):
         stored = fact(db, _FACT)
         return json.decode(stored, type=cls) if stored and fact(db, REPLAYED) == "yes" else None
 
-    def advance(self, items: Sequence[Message | Rejection]) -> None:
+    def advance(self, items: Sequence[object]) -> None:
         self.items, self.checksum = self.items + len(items), crc32(_encode(items), self.checksum)
 
     def save(self, db: Database) -> None:
         set_fact(db, _FACT, json.encode(self).decode())
-        set_fact(db, REPLAYED, "yes")
 
     @staticmethod
     def remove(db: Database) -> None:

@@ -16,21 +16,27 @@ from quadwatch.runtime.bookmark import Bookmark
 from quadwatch.runtime.engine import Engine, Step
 from quadwatch.store import incidents
 from quadwatch.store import log as activity_log
+from quadwatch.store.database import REPLAYED, set_fact
 
 log = logging.getLogger(__name__)
 
 BATCH = 2_000
 CHECKPOINT_EVENTS = 500_000
+YOUNG_OBJECTS = 50_000  # for the garbage collector: a batch is many short-lived objects, with no cycles among them
+
+
+Item = Message | Rejection | Event
 
 
 def replay(engine: Engine, items: Iterable[Message | Rejection], batch_size: int = BATCH) -> Iterator[Step]:
     """If the same items were being replayed into this folder before, it goes on where that stopped."""
-    left = Bookmark.left_in(engine.db)
-    player, rest = Player(engine, left, batch_size), iter(items)
+    left, rest = Bookmark.left_in(engine.db), iter(items)
+    player = Player(engine, batch_size)
     if left:
         _skip(rest, left)
         log.info("Going on with an interrupted replay, after its first %d messages", left.items)
         yield from _stored_steps(engine, left)
+    player.bookmark = left or Bookmark(activity_log.end(engine.db), engine.pipeline.state.now)
     yield from player.play(rest)
     yield from player.finish()
 
@@ -38,46 +44,55 @@ def replay(engine: Engine, items: Iterable[Message | Rejection], batch_size: int
 class Player:
     """A training is done before the first message after it was asked for, whatever the batch size."""
 
-    def __init__(self, engine: Engine, bookmark: Bookmark | None = None, batch_size: int = BATCH) -> None:
+    def __init__(self, engine: Engine, batch_size: int = BATCH) -> None:
         engine.db.execute("PRAGMA synchronous = NORMAL")  # the recording can be replayed after a power cut
         if step := engine.reconcile():
             engine.commit(step)
+        self.bookmark: Bookmark | None = None  # for a replay that can be run again
         self._engine, self._batch_size, self._next_pause = engine, batch_size, 0.0
-        self._bookmark = bookmark or Bookmark(activity_log.end(engine.db), engine.pipeline.state.now)
 
-    def play(self, items: Iterable[Message | Rejection]) -> Iterator[Step]:
-        batch: list[Message | Rejection] = []
+    def play(self, items: Iterable[Item]) -> Iterator[Step]:
+        """It may be called again with later items."""
+        batch: list[Item] = []
         next_pause, batch_size = self._next_pause, self._batch_size
         for item in items:
-            if item.received >= next_pause and isinstance(item, Message):
-                self._check_start(item.received)
-                self._next_pause = next_pause = (item.received // ASK_EVERY + 1) * ASK_EVERY
-                yield self._commit(batch, [Tick(item.received)])
+            when = item.received if isinstance(item, (Message, Rejection)) else item.time
+            if when >= next_pause and isinstance(item, (Message, Entry)):
+                if not next_pause:
+                    self._begin(when)
+                self._next_pause = next_pause = (when // ASK_EVERY + 1) * ASK_EVERY
+                yield self._commit(batch, [Tick(when)])
                 yield from self._train()
                 batch = []
             batch.append(item)
-            if len(batch) >= batch_size and next_pause:
+            if len(batch) >= batch_size:
                 yield self._commit(batch)
                 batch = []
         yield self._commit(batch)
 
     def finish(self) -> Iterator[Step]:
+        """Leave the folder ready for a live gateway."""
         yield from self._train()
         self._engine.checkpoint()
         Bookmark.remove(self._engine.db)
 
-    def _check_start(self, first: float) -> None:
-        if not self._next_pause and first < (stored_until := self._bookmark.since):
+    def _begin(self, first: float) -> None:
+        engine = self._engine
+        if first < (stored_until := self.bookmark.since if self.bookmark else engine.pipeline.state.now):
             raise QuadwatchError(
                 f"the recording starts at {iso(first)}, but the data folder already reaches {iso(stored_until)}; "
                 "replay into an empty folder, with all the files at once"
             )
+        if not (self.bookmark and self.bookmark.items):
+            Bookmark.remove(engine.db)
+        set_fact(engine.db, REPLAYED, "yes")
 
-    def _commit(self, items: Sequence[Message | Rejection], events: Sequence[Event] = ()) -> Step:
-        engine = self._engine
-        self._bookmark.advance(items)
+    def _commit(self, items: Sequence[Item], events: Sequence[Event] = ()) -> Step:
+        engine, bookmark = self._engine, self.bookmark
+        if bookmark:
+            bookmark.advance(items)
         step = engine.process([*items, *events])
-        engine.commit(step, self._bookmark.save if self._next_pause else None)
+        engine.commit(step, bookmark.save if bookmark and self._next_pause else None)
         if engine.unsaved_events >= CHECKPOINT_EVENTS:
             engine.checkpoint()
         return step

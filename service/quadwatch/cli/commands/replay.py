@@ -50,7 +50,7 @@ def replay(
         from quadwatch.runtime.tally import Tally
 
         alerts, rows = _open(alerts_file, stack), rows_file and _open(rows_file, stack)
-        gc.set_threshold(50_000)  # a batch is many short-lived objects, with no cycles among them
+        gc.set_threshold(runtime.YOUNG_OBJECTS)
         stack.enter_context(interruptible("run the same command again to go on" if data_dir else "nothing was kept"))
         engine = stack.enter_context(closing(Engine(settings)))
         advance = stack.enter_context(

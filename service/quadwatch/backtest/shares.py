@@ -1,0 +1,100 @@
+"""Splits a site's events into shares that can be judged apart.
+
+A building is never split. Each share learns and trains by itself, which has a fixed cost, so small buildings are put
+together. The shares depend on the events alone: any number of workers gives the same incidents.
+"""
+
+import pickle
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from heapq import merge
+from math import inf
+from operator import itemgetter
+from typing import IO
+
+from msgspec import msgpack
+
+from quadwatch.domain.events import Entry, Event
+from quadwatch.inventory.inventory import Inventory
+from quadwatch.settings import Settings
+from quadwatch.store.packing import pack, unpack
+
+SMALLEST_SHARE = 1_000_000  # rows
+HELD_ROWS = 300_000  # wait in memory, to be written as one block for each building
+NO_BUILDING = ""
+
+Numbered = list[tuple[int, Entry]]  # with each one's place among all events
+_encode, _decode = msgpack.Encoder().encode, msgpack.Decoder(Numbered).decode
+
+
+@dataclass(frozen=True)
+class Share:
+    """It holds its own data, since a cluster's workers may have no disk in common with us."""
+
+    buildings: tuple[str, ...]
+    rounds: list[list[bytes]]  # stretches of time, each with a block for each building that spoke
+    general: bytes  # the events that every share gets
+
+    def events(self) -> Iterator[Event]:
+        entries = (
+            numbered
+            for blocks in self.rounds
+            for numbered in sorted([each for block in blocks for each in _decode(unpack(block))], key=itemgetter(0))
+        )
+        return map(itemgetter(1), merge(entries, pickle.loads(self.general), key=itemgetter(0)))
+
+
+class Splitter:
+    def __init__(self, settings: Settings, spool: IO[bytes]) -> None:
+        self.first, self.last = inf, -inf
+        self._inventory, self._spool = Inventory(settings, {}), spool
+        self._homes: dict[str, str] = {}  # a device stays in the building that it was first heard in
+        self._rows: Counter[str] = Counter()
+        self._general: list[tuple[int, Event]] = []
+        self._rounds: list[dict[str, tuple[int, int]]] = []  # by building: its block's offset and length
+
+    def take(self, events: Iterable[Event]) -> None:
+        held: defaultdict[str, Numbered] = defaultdict(list)
+        homes, rows = self._homes, 0
+        for numbered in enumerate(events):
+            event = numbered[1]
+            if type(event) is not Entry:
+                self._inventory.apply(event)
+                self._general.append(numbered)
+                continue
+            if (home := homes.get(event.device)) is None:
+                home = homes[event.device] = self._inventory.place(event.device, event.zone).building or NO_BUILDING
+            held[home].append((numbered[0], event))
+            if (rows := rows + 1 + len(event.rows)) >= HELD_ROWS:
+                self._write(held)
+                held, rows = defaultdict(list), 0
+        self._write(held)
+
+    def groups(self) -> list[tuple[str, ...]]:
+        """The buildings of each share, the largest share first."""
+        groups: list[list[str]] = [[]]
+        rows = 0
+        for building in sorted(self._rows):
+            if rows >= SMALLEST_SHARE:
+                groups, rows = [*groups, []], 0
+            groups[-1].append(building)
+            rows += self._rows[building]
+        if groups[1:] and 2 * rows < SMALLEST_SHARE:
+            groups[-2:] = [groups[-2] + groups[-1]]
+        return sorted((tuple(group) for group in groups if group), key=lambda g: -sum(self._rows[name] for name in g))
+
+    def share(self, buildings: tuple[str, ...]) -> Share:
+        rounds = [[self._block(*places[name]) for name in buildings if name in places] for places in self._rounds]
+        return Share(buildings, rounds, pickle.dumps(self._general))
+
+    def _write(self, held: dict[str, Numbered]) -> None:
+        self._rounds.append({})
+        for building, entries in held.items():
+            self._rounds[-1][building] = self._spool.tell(), self._spool.write(pack(_encode(entries)))
+            self._rows[building] += sum([len(entry.rows) for _, entry in entries])
+            self.first, self.last = min(self.first, entries[0][1].time), max(self.last, entries[-1][1].time)
+
+    def _block(self, offset: int, length: int) -> bytes:
+        self._spool.seek(offset)
+        return self._spool.read(length)
