@@ -6,7 +6,9 @@ import secrets
 import pytest
 
 from quadwatch.domain.events import Loss
+from quadwatch.ingest.mqtt import outgoing
 from quadwatch.operations.doctor.checkup import checks
+from quadwatch.runtime.engine import Engine
 from quadwatch.settings import Settings
 from support import kills
 from support.blaster import send
@@ -70,17 +72,16 @@ def test_kills_under_load_lose_nothing_and_announce_each_fault_once(broker, tmp_
         totals, wrong = kills.survive(broker.port, process.data_dir, process.start, process.kill, 3)
     finally:
         process.stop()
-    print(totals, wrong)
     assert wrong.pop("stored twice") <= 3 * 1024  # at most what was in flight at each kill
     assert not any(wrong.values()), wrong
     assert totals["messages"] > 500
 
 
-def test_a_login_that_may_not_publish_listens_on_one_connection(broker, tmp_path, site):
+def test_a_login_that_may_not_publish_listens_without_a_storm_of_connections(broker, tmp_path, site, monkeypatch):
+    monkeypatch.setattr(outgoing, "CONFIRM_TIME", 0.5)
     with gateway(broker, tmp_path, site, username=READER, password=PASSWORD) as live:
         if isinstance(broker, RabbitMq):  # NATS acknowledges what it refuses, so there is nothing to notice
-            wait_for(lambda: live.connection.listens_only and live.gateway.is_ready)
-            assert any("only listens" in problem for problem in live.connection.problems)
+            wait_for(lambda: "only listens" in " ".join(live.connection.problems) and live.gateway.is_ready)
         with Peer(broker.port) as peer:
             peer.publish(f"{site}/a/1/climate", {"co2": 9000})
         wait_for(lambda: live.alerts)
@@ -88,6 +89,16 @@ def test_a_login_that_may_not_publish_listens_on_one_connection(broker, tmp_path
         live.wait_for_value(99)
         assert live.connection.connects <= 4
     assert [alert.kind for alert in live.alerts] == ["limit"]
+
+
+def test_what_a_client_publishes_as_the_brokers_log_is_left_out(broker, tmp_path, site, monkeypatch):
+    items, process = [], Engine.process
+    monkeypatch.setattr(Engine, "process", lambda engine, batch: process(engine, items.extend(batch) or batch))
+    with gateway(broker, tmp_path, site, topic=("#", "$SYS/#")) as live, Peer(broker.port) as peer:
+        peer.publish("$SYS/broker/log/N", "1: Client x disconnected, not authorised.")
+        peer.publish(f"{site}/a/1/climate", "7")
+        live.wait_for_value(7)
+    assert not [item for item in items if getattr(item, "topic", "").startswith("$SYS")]
 
 
 def test_the_doctor_finds_nothing_wrong(broker, tmp_path, site):

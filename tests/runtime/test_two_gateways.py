@@ -5,6 +5,7 @@ import pytest
 
 from quadwatch.domain.models import RISK_JOB, TrainingRequest, TrainingResult
 from quadwatch.domain.times import DAY
+from quadwatch.operations.models.jobs import finish
 from quadwatch.store import models
 from support.blaster import Blaster, send
 from support.engines import feed, learn, opened_engine
@@ -70,7 +71,7 @@ def test_two_gateways_on_different_buildings_give_the_incidents_of_one(tmp_path,
     for name, traffic in {"north": north, "south": south, "both": merged(north, south)}.items():
         with opened_engine(tmp_path / name) as engine:
             result = TrainingResult("promoted", "fixed", model)
-            past[name] = feed(engine, [engine.finish_training(TrainingRequest(RISK_JOB, start, ""), result, start)])
+            past[name] = feed(engine, [finish(engine.db, TrainingRequest(RISK_JOB, start, ""), result, start)])
             past[name] += feed(engine, traffic)
             engine.pipeline.models.state.requests.clear()
             engine.checkpoint()

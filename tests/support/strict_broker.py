@@ -17,7 +17,7 @@ class StrictBroker:
 
     def __init__(self, *, refusal=0, connack=b"", window=65_535, hangs_up_on=(), refuses=(), takes_wills=True):
         self.refusal, self.connack, self.window, self.takes_wills = refusal, connack, window, takes_wills
-        self.hangs_up_on, self.refuses, self.answers_pings = hangs_up_on, refuses, True
+        self.hangs_up_on, self.refuses, self.answers_pings, self.confirms = hangs_up_on, refuses, True, True
         self.published, self.pings, self.client = [], 0, None
 
     def send(self, topic, payload):
@@ -36,7 +36,7 @@ class StrictBroker:
                 if kind == PUBLISH:
                     end = 2 + int.from_bytes(body[:2])
                     self.published.append(body[2:end].decode())
-                    owed.append(b"\x40\2" + body[end : end + 2])
+                    owed += [b"\x40\2" + body[end : end + 2]] * self.confirms
                 else:
                     sock.sendall(self._answer(kind, body))
 

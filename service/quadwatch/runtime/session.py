@@ -15,6 +15,7 @@ from quadwatch.ingest.mqtt.connection import Batch, Connection
 from quadwatch.ingest.mqtt.filters import Filters
 from quadwatch.ingest.mqtt.neighbours import Neighbours
 from quadwatch.ingest.mqtt.receipts import REMEMBERED, Receipts
+from quadwatch.ingest.mqtt.system_topics import SYSTEM
 from quadwatch.ingest.mqtt.unheard import Unheard
 from quadwatch.ingest.mqtt.wire import RETAIN
 from quadwatch.runtime.stale_alerts import ACTIVE, withdraw_if_stale
@@ -130,6 +131,8 @@ class Session:
         intake.repeats = len(batch.packets) - len(packets)
         if filters.overlap:
             packets = [p for p in packets if not filters.is_copy(p[2].decode(errors="replace"), p[3])]
+        if self.connection.protocol != V5:
+            packets = [packet for packet in packets if not packet[2].startswith(SYSTEM)]
         # Only Mosquitto is known to number what it drops, and it speaks MQTT 5.
         if arrived.lost and self.connection.protocol == V5:
             cause = "the broker dropped them; raise its queue limit (max_queued_messages)"

@@ -8,8 +8,9 @@ import time
 from contextlib import ExitStack, closing
 
 import pytest
+import trustme
 
-from quadwatch.ingest.mqtt import connection
+from quadwatch.ingest.mqtt import connection, outgoing
 from quadwatch.ingest.mqtt.connection import Connection
 from quadwatch.ingest.mqtt.filters import Filters
 from quadwatch.ingest.mqtt.probe import Denied, Probe
@@ -115,6 +116,34 @@ def test_a_login_that_may_not_publish_listens_until_it_may(monkeypatch, takes_wi
         monkeypatch.setattr(connection, "time", Ahead(connection.FIRST_PUBLISH_RETRY))
         run_until(lambda _: not list(link.problems), link)
         assert link.room and link.rounds > rounds and link.connects == 3
+
+
+def test_a_broker_that_confirms_nothing_is_named_and_tried_again_on_a_new_connection(monkeypatch):
+    monkeypatch.setattr(outgoing, "CONFIRM_TIME", 0.1)
+    monkeypatch.setattr(connection, "FIRST_PUBLISH_RETRY", 0.1)
+    with StrictBroker() as broker, connect(broker.url) as link:
+        broker.confirms = False
+        problem(link, "confirms nothing")
+        broker.confirms = True
+        run_until(lambda _: not list(link.problems), link)
+        assert link.connects > 1 and not link.is_sending
+
+
+def test_websockets_carry_large_and_small_messages_also_over_tls(tmp_path):
+    ca, plain, secure = trustme.CA(), free_port(), free_port()
+    ca.cert_pem.write_to_path(tmp_path / "ca.pem")
+    ca.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem := tmp_path / "broker.pem")
+    listener = "listener {} 127.0.0.1\nprotocol websockets\nsocket_domain ipv4\n"
+    config = f"{OPEN}{listener.format(plain)}{listener.format(secure)}certfile {pem}\nkeyfile {pem}"
+    sent = [b"%d" % number * size for number, size in enumerate([1, 200_000, *[3] * 50])]
+    ways = {f"ws://127.0.0.1:{plain}": {}, f"wss://127.0.0.1:{secure}/mqtt": {"ca_file": tmp_path / "ca.pem"}}
+    with Mosquitto(tmp_path / "broker", config) as broker, Peer(broker.port) as peer:
+        for url, settings in ways.items():
+            with connect(url, url[:3].strip(":"), **settings) as link:
+                settle(link)
+                for payload in sent:
+                    peer.publish("campus/a", payload, wait=False)
+                assert run_until(lambda payloads: len(payloads) == len(sent), link) == sent
 
 
 class Ahead:

@@ -45,6 +45,7 @@ BATCH_MESSAGES, BATCH_TIME = 500, 0.02
 LINGER = 0.002  # a batch ends when the socket is idle this long, as it is when the broker's window is full
 # Each QoS 0 message that Mosquitto had queued takes a place in the window until the connection ends.
 RENEW_AFTER_BACKLOG = RECEIVE_MAXIMUM // 2
+NO_ANSWER = "it no longer answers"
 CONNECTING, SUBSCRIBING, PUBLISHING, RIVAL = "connecting", "subscribing", "publishing", "rival"  # kinds of problem
 
 
@@ -71,6 +72,11 @@ class _Attempt:
     backlog: int = 0  # QoS 0 messages that came before any answer
     is_caught_up: bool = False
     leave_by: float | None = None  # set once the gateway has said goodbye
+
+    def leave(self) -> None:
+        """To connect again at once, with no last will published and nothing left unread."""
+        self.leave_by = time.monotonic() + ANSWER_TIME
+        self.client.say_goodbye()
 
 
 class Connection:
@@ -207,8 +213,7 @@ class Connection:
         """Only when the broker has nothing more to send, since it forgets the QoS 0 messages that it has not sent."""
         if attempt.is_caught_up and attempt.leave_by is None and not self.is_sending:
             log.info("%d queued messages came at QoS 0. Connecting again, or Mosquitto stops QoS 1.", attempt.backlog)
-            attempt.leave_by = time.monotonic() + ANSWER_TIME
-            attempt.client.say_goodbye()
+            attempt.leave()
 
     def _tend(self, attempt: _Attempt) -> bool:
         """Does what is due, and answers whether the connection is worth keeping."""
@@ -217,17 +222,26 @@ class Connection:
             return now < attempt.since + ANSWER_TIME
         if attempt.leave_by is not None:
             return now < attempt.leave_by or attempt.client.wait(0)
-        if now >= self._publish_again_at:
-            self._hang_ups.culprits.discard(PUBLISHING)
-            self._start_publishing(attempt.outgoing)
-        attempt.outgoing.send()
+        self._tend_publishing(attempt, attempt.outgoing, now)
         if now >= attempt.since + STEADY_AFTER and not attempt.outgoing.unconfirmed:
             self._hang_ups.note_steady()
             self._retry_after = FIRST_RETRY
             self.problems.clear(RIVAL)
-        if not (is_alive := attempt.client.keep_alive(self.limits.keepalive or KEEPALIVE)):
-            attempt.farewell = "it no longer answers"
-        return is_alive
+        if attempt.leave_by is None and not attempt.client.keep_alive(self.limits.keepalive or KEEPALIVE):
+            attempt.farewell = NO_ANSWER
+            return False
+        return True
+
+    def _tend_publishing(self, attempt: _Attempt, outgoing: Outgoing, now: float) -> None:
+        outgoing.send()
+        if outgoing.is_ignored and not attempt.client.wait(0):
+            if self._publish_again_at == inf:
+                self._cannot_publish("The broker confirms nothing that the gateway publishes, so it only listens.")
+            elif now >= self._publish_again_at:
+                attempt.leave()
+        elif now >= self._publish_again_at and not outgoing.unconfirmed:
+            self._hang_ups.culprits.discard(PUBLISHING)
+            self._start_publishing(outgoing)
 
     def _ended(self, attempt: _Attempt) -> None:
         self.drop()
@@ -258,6 +272,8 @@ class Connection:
     def _learn_from_hang_up(self, attempt: _Attempt, outgoing: Outgoing) -> None:
         hang_ups, is_taken_over = self._hang_ups, refusals.TAKEN_OVER in attempt.farewell
         suspect = next(iter(attempt.subscriptions.unanswered.values()), PUBLISHING if outgoing.unconfirmed else None)
+        if attempt.farewell == NO_ANSWER:  # the network's doing
+            return
         hang_ups.note(None if is_taken_over else suspect)
         if is_taken_over or hang_ups.suggest_a_rival:
             self.problems.report(
@@ -324,6 +340,7 @@ class Connection:
             outgoing.confirm(packet_id, reason)
             if not outgoing.refused and not outgoing.unconfirmed:
                 self.problems.clear(PUBLISHING)
+                self._publish_again_at = inf
             elif outgoing.refused and self._publish_again_at == inf:
                 topic, why = next(iter(outgoing.refused.items()))
                 self._cannot_publish(f"The broker refused a message on {topic} ({why}).")

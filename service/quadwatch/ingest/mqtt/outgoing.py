@@ -1,6 +1,7 @@
 """The publications of one connection: within the broker's limits, and each followed until it is confirmed."""
 
 import logging
+import time
 from collections import deque
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from quadwatch.ingest.mqtt.limits import Limits
 log = logging.getLogger(__name__)
 
 MAX_UNCONFIRMED = 200
+CONFIRM_TIME = 30.0  # seconds
 
 
 class Sending(NamedTuple):
@@ -27,6 +29,12 @@ class Outgoing:
         self._waiting: deque[Sending] = deque()
         self.unconfirmed: dict[int, Sending] = {}  # by packet id
         self.refused: dict[str, str] = {}  # the reason, by topic
+        self._progress_at = 0.0
+
+    @property
+    def is_ignored(self) -> bool:
+        """RabbitMQ 3.10 neither confirms nor hangs up when a login may not publish."""
+        return bool(self.unconfirmed) and time.monotonic() - self._progress_at > CONFIRM_TIME
 
     @property
     def room(self) -> int:
@@ -49,6 +57,7 @@ class Outgoing:
 
     def confirm(self, packet_id: int, reason: ReasonCode) -> None:
         if sending := self.unconfirmed.pop(packet_id, None):
+            self._progress_at = time.monotonic()
             if reason.is_failure:
                 self.refused[sending.topic] = str(reason)
             else:
@@ -60,6 +69,8 @@ class Outgoing:
             raise ValueError(f"the broker takes no packet above {limits.packet_bytes} bytes")
         sent = self._client.publish(sending.topic, sending.payload, limits.qos, sending.retain and limits.retains)
         if limits.qos:
+            if not self.unconfirmed:
+                self._progress_at = time.monotonic()
             self.unconfirmed[sent.mid] = sending
         elif not sent.rc:
             self._done(sending)

@@ -52,7 +52,7 @@ class Subscriptions:
         for one in filters.removed:
             if (request := Request((one,))) not in self._avoided:
                 self.unanswered[client.unsubscribe(one)[1]] = request
-        self._ask(uncovered(SYSTEM_FILTERS))
+        self._ask(uncovered(SYSTEM_FILTERS) if is_v5 else ())
         self._ask(retained if is_v5 else uncovered(retained))  # on 3.1.1 every subscription brings them again
 
     def answer(self, packet_id: int, reasons: Sequence[ReasonCode]) -> None:
