@@ -83,7 +83,8 @@ class Readings(Part[Memory]):
         """Show the physical checks the readings that they have not seen."""
         start, self._screened = self._screened, len(self._rows)
         if start < self._screened:
-            for place, result in self._physical.screen(np.frombuffer(self._numbers, READING)[start:]):
+            new = self._numbers[start * READING.itemsize :]  # a copy: a view that a profiler kept would stop it growing
+            for place, result in self._physical.screen(np.frombuffer(new, READING)):
                 self._note(start + place, result)
 
     def judge(self, model: RiskModel | None) -> ScoredBatch:

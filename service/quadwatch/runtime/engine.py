@@ -17,6 +17,7 @@ from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.operations.action import record_actions
 from quadwatch.operations.audit.auditor import record_audit
 from quadwatch.operations.labels.held_labels import record_held_labels
+from quadwatch.operations.reports.announcements import record_announcements
 from quadwatch.operations.verdicts.service import record_verdicts
 from quadwatch.operations.verdicts.spreading import Spreading
 from quadwatch.pipeline.pipeline import Output, Pipeline
@@ -59,6 +60,7 @@ class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.hooks: list[CommitHook] = [record_actions, record_verdicts, record_held_labels, record_audit]
+        self.hooks.append(record_announcements)
         self._saving: saving.Steps | None = None
         with ExitStack() as stack, explained(settings.data_dir):
             stack.enter_context(closing(Lock(settings.data_dir)))

@@ -48,6 +48,7 @@ class Player:
         engine.db.execute("PRAGMA synchronous = NORMAL")  # the recording can be replayed after a power cut
         if step := engine.reconcile():
             engine.commit(step)
+        engine.relearn()
         self.bookmark: Bookmark | None = None  # for a replay that can be run again
         self._engine, self._batch_size, self._next_pause = engine, batch_size, 0.0
 

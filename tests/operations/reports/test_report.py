@@ -17,7 +17,7 @@ from quadwatch.domain.arrays import HISTORY
 from quadwatch.domain.findings import Cause, Waste
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Kind
-from quadwatch.domain.times import DAY, HOUR
+from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.operations.notify import acknowledgements
 from quadwatch.operations.reports import drawing, page
 from quadwatch.operations.reports.build import build_report
@@ -81,6 +81,8 @@ def test_the_setting_offered_for_a_noisy_series_calms_it_and_keeps_the_failure(f
     assert (noisy.device, noisy.attribute, noisy.pages) == ("campus/alder/1/probe", "x", 5)
     told = learn(tmp_path, campus(), **tomllib.loads(noisy.setting))
     assert {each.starts_at for each in told} == {FAILURE[0]}
+    # A delayed limit pages later than its trouble began.
+    assert report_on(tmp_path).incidents[0].announced_at.timestamp() == FAILURE[0] + 15 * MINUTE
 
 
 def test_time_to_acknowledge(tmp_path):
