@@ -13,10 +13,12 @@ from quadwatch.operations.blocking.blocker import Blocker
 from quadwatch.operations.housekeeping import Housekeeping
 from quadwatch.operations.models.trainer import Trainer
 from quadwatch.operations.notify.notifier import Notifier, announce_regardless
+from quadwatch.operations.service import Service
 from quadwatch.operations.verdicts.over_mqtt import MqttVerdicts
 from quadwatch.runtime.checkpointer import Checkpointer
 from quadwatch.runtime.clock import Clock
 from quadwatch.runtime.committer import Committer
+from quadwatch.runtime.configuration import Configuration
 from quadwatch.runtime.control import Control
 from quadwatch.runtime.engine import Engine, Step
 from quadwatch.runtime.error_boundary import ErrorBoundary
@@ -34,7 +36,7 @@ from quadwatch.store.failures import explained
 class Assembly:
     """The parts that the ways in use. Each takes those that it needs."""
 
-    settings: Settings
+    configuration: Configuration
     metrics: Metrics
     gateway: Gateway
     control: Control
@@ -42,6 +44,10 @@ class Assembly:
     connection: Connection
     notifier: Notifier
     blocker: Blocker
+
+    @property
+    def settings(self) -> Settings:
+        return self.configuration.settings
 
 
 def wire(engine: Engine, on_alert: Callable[[Incident], None] = lambda _: None, clock: Clock | None = None) -> Assembly:
@@ -63,12 +69,13 @@ def wire(engine: Engine, on_alert: Callable[[Incident], None] = lambda _: None, 
     control, submit = Control(db, committer, clock.now), committer.handle
     notifier, blocker = Notifier(db, settings, metrics, submit), Blocker(db, settings, metrics)
     housekeeping = Housekeeping(db, settings, metrics, lambda: engine.pipeline.models.state.models.values())
+    auto_block = AutoBlock(settings, blocker)
     engine.hooks += [
         boundary.hook("notifier", notifier.record, instead=announce_regardless),
-        boundary.hook("autoblock", AutoBlock(settings, blocker).record),
+        boundary.hook("autoblock", auto_block.record),
         boundary.hook("housekeeping", housekeeping.record),
     ]
-    services = (
+    services: tuple[Service, ...] = (
         notifier,
         Trainer(db, settings, metrics, submit, lambda: engine.pipeline.models.waiting, checkpointer.request),
         Gauges(engine, metrics, clock, connection),
@@ -77,9 +84,11 @@ def wire(engine: Engine, on_alert: Callable[[Incident], None] = lambda _: None, 
         MqttVerdicts(db, settings, submit),
         housekeeping,
     )
+    configuration = Configuration(engine, submit, boundary, (*services, auto_block), clock.now())
+    services += (configuration,)
     publisher = OutboxPublisher(db, connection, settings.prefix)
     gateway = Gateway(engine, committer, session, publisher, checkpointer, control, clock, metrics, boundary, services)
-    return Assembly(settings, metrics, gateway, control, Queries(engine, control), connection, notifier, blocker)
+    return Assembly(configuration, metrics, gateway, control, Queries(engine, control), connection, notifier, blocker)
 
 
 def _count(metrics: Metrics, step: Step) -> None:

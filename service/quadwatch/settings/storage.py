@@ -1,5 +1,6 @@
 """Settings for the data folder."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -15,9 +16,22 @@ def _check_size(size: ByteSize) -> ByteSize:
     return size
 
 
+def _expanded(path: Path) -> Path:
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError("~ stands for no home folder here; give the whole path") from None
+
+
+def _default_folder() -> Path:
+    """A container's user may have no home at all."""
+    with suppress(RuntimeError):
+        if (folder := user_data_path("quadwatch")).is_absolute():
+            return folder
+    return Path("/var/lib/quadwatch")
+
+
 class StorageSettings(Section):
-    data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
-        default_factory=lambda: user_data_path("quadwatch")
-    )
+    data_dir: Annotated[Path, AfterValidator(_expanded)] = Field(default_factory=_default_folder)
     retention_days: int = Field(default=90, ge=1, le=36_500)
     max_disk: Annotated[ByteSize, AfterValidator(_check_size)] = ByteSize(10**10)

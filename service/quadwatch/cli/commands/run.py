@@ -1,13 +1,13 @@
 import logging
-import signal
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import click
 
 from quadwatch.cli import options
+from quadwatch.cli.signals import Signals
 from quadwatch.domain.incidents import Incident
-from quadwatch.settings.load import load
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,14 @@ log = logging.getLogger(__name__)
 @options.timezone
 @options.sensitivity
 def run(**flags: Any) -> None:
-    """Run the gateway beside a broker."""
+    """Run the gateway beside a broker. SIGHUP reloads its settings."""
+    with Signals() as signals:  # before the imports, which take seconds
+        _run(flags, signals)
+
+
+def _run(flags: dict[str, Any], signals: Signals) -> None:
+    from quadwatch.settings.load import load
+
     settings = load(**flags)
     from quadwatch.console.server import serving
     from quadwatch.runtime.engine import Engine
@@ -29,8 +36,8 @@ def run(**flags: Any) -> None:
 
     with closing(Engine(settings)) as engine:
         assembly = wire(engine, _log_alert)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: assembly.gateway.stopping.set())
+        assembly.configuration.read = partial(load, **flags)
+        signals.hand_over(assembly.gateway.stopping.set, assembly.configuration.request)
         with serving(assembly) as url:
             log.info("Data in %s. Console at %s; `quadwatch login` prints a link that logs in.", settings.data_dir, url)
             assembly.gateway.run()

@@ -84,6 +84,9 @@ class Trainer(Service):
         elif not self._run and (request := next(iter(self._requests()), None)):
             self._start_once_saved(request)
 
+    def reconfigure(self, settings: Settings) -> None:
+        self._settings = settings
+
     def close(self) -> None:
         if self._run:
             self._run.end()
@@ -100,7 +103,7 @@ class Trainer(Service):
 
 
 def _train(settings: Settings, request: TrainingRequest, sender: Connection) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):  # these are for the gateway, which then ends this process
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # these are for the gateway, which ends this process
         signal.signal(number, signal.SIG_IGN)
     os.nice(19)
     threading.Thread(target=_end_with_the_gateway, daemon=True).start()

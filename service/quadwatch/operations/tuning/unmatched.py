@@ -1,0 +1,76 @@
+"""Finds the limits, tunings, zones and rules that match nothing. Such a setting looks armed, and is not."""
+
+from collections.abc import Collection, Iterator, Mapping
+from difflib import get_close_matches
+from heapq import nlargest
+from itertools import islice
+
+from quadwatch.detect.contract import Site
+from quadwatch.domain.devices import Device
+from quadwatch.domain.times import HOUR, MINUTE, duration
+from quadwatch.ingest.decoders.rules import globs
+from quadwatch.settings.tuning import Selection, name_pattern
+
+DEVICES_KNOWN_AFTER = 15 * MINUTE  # from the site's first message; until then, most may not have spoken
+TOPICS_HEARD_AFTER = HOUR  # of traffic since the settings were read; topics are not kept across a restart
+MOST_TOLD = 20
+MOST_COMPARED = 2_000  # names, in the search for a near one
+
+
+def unmatched(site: Site, used_rules: Collection[int], heard_for: float) -> list[str]:
+    """A sentence for each. `heard_for` is the time from reading the settings to the latest message."""
+    found: list[str] = []
+    for sentence in _sentences(site, used_rules, heard_for):
+        if len(found) == MOST_TOLD:
+            return [*found, "More settings match nothing; mend these to see them."]
+        found.append(sentence)
+    return found
+
+
+def _sentences(site: Site, used_rules: Collection[int], heard_for: float) -> Iterator[str]:
+    settings, devices = site.settings, site.devices
+    if not (devices and (settings.hard_limits or settings.tuning or settings.zones or settings.rules)):
+        return
+    first, last = min(each.first_seen for each in devices.values()), max(each.last_seen for each in devices.values())
+    if last - first < DEVICES_KNOWN_AFTER:
+        return
+    # A limit also holds under the name that a device has without a rule, and only a message shows that name.
+    if heard_for >= TOPICS_HEARD_AFTER or not settings.rules:
+        for number, limit in enumerate(settings.hard_limits, 1):
+            if limit not in site.tuning.used_limits and (why := _why_unmatched(limit, devices)):
+                yield f"The limit hard_limits[{number}] watches nothing: {why}."
+    for number, rule in enumerate(settings.tuning, 1):
+        if why := _why_unmatched(rule, devices):
+            yield f"The table tuning[{number}] changes nothing: {why}."
+    for zone, patterns in settings.zones.items():
+        if not (any(name in devices for name in patterns) or any(map(globs(patterns).match, devices))):
+            yield f"The zone {zone} is empty: no device matches {', '.join(patterns)}."
+    for number, topic_rule in enumerate(settings.rules if heard_for >= TOPICS_HEARD_AFTER else (), 1):
+        if number - 1 not in used_rules:
+            yield f"The rule rules[{number}] is unused: no topic matched {topic_rule.topic} in {duration(heard_for)}."
+
+
+def _why_unmatched(selection: Selection, devices: Mapping[str, Device]) -> str | None:
+    fits_attribute = name_pattern(selection.attribute).match
+    if (named := devices.get(selection.device)) and any(map(fits_attribute, named.series)):
+        return None
+    attributes: dict[str, int] = {}
+    has_device = False
+    for name in filter(name_pattern(selection.device).match, devices):
+        series, has_device = devices[name].series, True
+        if selection.attribute == "*" or any(map(fits_attribute, series.keys() - attributes.keys())):
+            return None
+        attributes |= series
+    if not has_device:
+        is_filter = not {"+", "#"}.isdisjoint(selection.device.split("/"))
+        hint = "; names take * and ?, not + and #" if is_filter else _nearest(selection.device, devices)
+        return f"no device matches {selection.device}{hint}"
+    whose = "no device" if selection.device == "*" else f"no device that matches {selection.device}"
+    return f"{whose} has sent {selection.attribute}{_nearest(selection.attribute, attributes)}"
+
+
+def _nearest(pattern: str, names: Collection[str]) -> str:
+    """Comparing is slow, so only the names with the most letter pairs in common are tried."""
+    pairs = {pattern[at : at + 2] for at in range(len(pattern) - 1)}
+    likely = nlargest(3, islice(names, MOST_COMPARED), key=lambda name: sum(pair in name for pair in pairs))
+    return "".join(f"; the nearest is {name}" for name in get_close_matches(pattern, likely, 1))

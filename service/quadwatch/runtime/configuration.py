@@ -1,0 +1,99 @@
+"""Applies new settings to a live gateway, and tells what is wrong with those in force.
+
+A reload happens between two batches, and is a restart of the pipeline alone: a checkpoint, then the same state under
+the new settings. The connection stays up and nothing is acknowledged meanwhile, so no message is lost.
+"""
+
+import gc
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Protocol
+
+from quadwatch.domain.commands import ApplySettings
+from quadwatch.domain.errors import UsageError
+from quadwatch.domain.events import GATEWAY
+from quadwatch.operations.service import Service, Submit
+from quadwatch.operations.tuning.unmatched import unmatched
+from quadwatch.runtime.engine import Engine
+from quadwatch.runtime.error_boundary import ErrorBoundary
+from quadwatch.settings import Settings
+from quadwatch.settings.changes import Change, change
+
+log = logging.getLogger(__name__)
+CHECK_EVERY = 60.0  # seconds between looks for settings that match nothing
+
+
+class Follower(Protocol):
+    def reconfigure(self, settings: Settings) -> None: ...
+
+
+class Configuration(Service):
+    def __init__(
+        self, engine: Engine, submit: Submit, boundary: ErrorBoundary, followers: Sequence[Follower], now: float
+    ) -> None:
+        self._engine, self._submit, self._boundary, self._followers = engine, submit, boundary, followers
+        self.read: Callable[[], Settings] = lambda: engine.settings  # `run` reads its file, variables and flags again
+        self._is_wanted, self._is_starting, self._read_at, self._check_at = False, True, now, 0.0
+        self._refused: list[str] = []
+        self._waiting: list[str] = []
+        self._unmatched: list[str] = []
+
+    @property
+    def settings(self) -> Settings:
+        return self._engine.settings
+
+    @property
+    def problems(self) -> list[str]:
+        """A sentence for each. Any thread may ask."""
+        return [*self._refused, *self._waiting, *self._unmatched]
+
+    def request(self) -> None:
+        """Reload soon. A signal handler may call it."""
+        self._is_wanted = True
+
+    def poll(self, now: float) -> None:
+        pipeline = self._engine.pipeline
+        if self._is_starting and pipeline.tuner.muted(pipeline.book):  # by settings that changed while it was stopped
+            self._submit([ApplySettings(now, GATEWAY, ("tuning",))])
+        self._is_starting = False
+        if self._is_wanted:
+            self._is_wanted = False
+            with suppress(UsageError):  # it is logged, and shown as a problem
+                self.reload(GATEWAY, now)
+        if time.monotonic() >= self._check_at:
+            self._check()
+
+    def reload(self, author: str, now: float) -> Change:
+        """On the ingest thread. If it raises, the old settings stay."""
+        try:
+            made = change(self.settings, self.read())
+            self._engine.reconfigure(made.settings)
+        except Exception as error:
+            why = "; ".join(str(error).splitlines())
+            self._refused = [f"The new settings were refused, and the old ones stay: {why}"]
+            log.error("%s", self._refused[0])
+            raise
+        self._refused, self._read_at = [], now
+        self._waiting = [f"A restart is needed to change {', '.join(made.need_restart)}."] * bool(made.need_restart)
+        for follower in self._followers:
+            with self._boundary.around(type(follower).__name__.lower()):
+                follower.reconfigure(made.settings)
+        self._submit([ApplySettings(now, author, made.changed)])
+        _collect_old_pipeline()
+        self._check()
+        log.info(" ".join([f"Reloaded the settings; changed: {', '.join(made.changed) or 'none'}.", *self._waiting]))
+        return made
+
+    def _check(self) -> None:
+        self._check_at, pipeline = time.monotonic() + CHECK_EVERY, self._engine.pipeline
+        heard_for = pipeline.state.last_entry - self._read_at
+        self._unmatched = unmatched(pipeline.site, self._engine.decoder.used_rules, heard_for)
+
+
+def _collect_old_pipeline() -> None:
+    """The live loop keeps its state out of the collector's sight, where the old one would stay for good."""
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()

@@ -1,0 +1,52 @@
+from quadwatch.domain.times import DAY, HOUR, MINUTE
+from quadwatch.ingest.decoders.decoder import Decoder
+from quadwatch.operations.tuning.unmatched import MOST_TOLD, unmatched
+from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.settings import Settings
+from support.traffic import MONDAY, message
+
+BOX = "campus/alder/101/freezer"
+MISTAKES = {
+    "hard_limits": [
+        {"attribute": "temperature", "max": 99},
+        {"attribute": "temperatur", "max": 1},
+        {"device": "campus/+/+/freezer", "attribute": "temperature", "max": 1},
+    ],
+    "tuning": [{"device": "*/FREEZER", "alerts": "critical"}, {"device": "alder/101/freezer", "alerts": "never"}],
+    "zones": {"cold": ["*/freezer"], "warm": ["*/oven"]},
+}
+
+
+def problems(span, heard_for=DAY, **given):
+    settings = Settings(timezone="UTC", **given)
+    decoder, pipeline = Decoder(settings), Pipeline(settings, lambda _: b"")
+    for time in (MONDAY, MONDAY + span):
+        pipeline.process(decoder.decode(message(time, BOX, {"temperature": -20})))
+    return unmatched(pipeline.site, decoder.used_rules, heard_for)
+
+
+def test_each_setting_that_matches_nothing_gets_a_sentence():
+    assert problems(HOUR, **MISTAKES) == [
+        "The limit hard_limits[2] watches nothing: no device has sent temperatur; the nearest is temperature.",
+        "The limit hard_limits[3] watches nothing: no device matches campus/+/+/freezer; "
+        "names take * and ?, not + and #.",
+        f"The table tuning[2] changes nothing: no device matches alder/101/freezer; the nearest is {BOX}.",
+        "The zone warm is empty: no device matches */oven.",
+    ]
+
+
+def test_nothing_is_said_in_a_sites_first_minutes():
+    assert problems(5 * MINUTE, **MISTAKES) == []
+
+
+def test_a_rule_is_unused_only_after_an_hour_of_traffic_and_disarms_no_limit():
+    given = {
+        "rules": [{"topic": "campus/{b}/{r}/{d}", "device": "{b}-{d}"}, {"topic": "campos/#", "zone": "x"}],
+        "hard_limits": [{"device": BOX, "attribute": "temperature", "max": 0}],
+    }
+    assert problems(DAY, heard_for=MINUTE, **given) == []
+    assert problems(DAY, **given) == ["The rule rules[2] is unused: no topic matched campos/# in 24 h."]
+
+
+def test_the_list_is_capped():
+    assert len(problems(HOUR, hard_limits=[{"attribute": f"a{n}", "max": 1} for n in range(100)])) == MOST_TOLD + 1
