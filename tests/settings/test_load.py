@@ -111,3 +111,22 @@ def test_check_config_shows_sources_and_hides_secrets(config):
     assert "hunter2" not in json.dumps(shown) + run("check-config", "--config", config).output
     config.write_text("brokr = 1")
     assert json.loads(run("check-config", "--config", config, "--json", expect=2).stdout)["valid"] is False
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[[hard_limits]]\nattribute = "t"\nmax = 1\nfor = 15', r"hard_limits\[1\].for: expected a time with its unit"),
+        ('[[hard_limits]]\nattribute = "t"\nmax = 1\nfor = "-5m"', "with its unit"),
+        ('[[hard_limits]]\nattribute = "t"\nmax = 1\nfor = "5w"', "at most 30 days"),
+        ('[[hard_limits]]\nattribute = "t"\nmax = 1\nfro = "5m"', "the nearest is for"),
+        ('[[hard_limits]]\nattribute = "t"\nmin = 0\nmax = 1\nmargin = 2', "the margin leaves no reading"),
+        ('[[tuning]]\nalerts = "never"', "give device, attribute or both"),
+        ('[[tuning]]\ndevice = "lab/*"', "give sensitivity, alerts or both"),
+        ('[tuning]\ndevice = "lab/*"\nalerts = "never"', r"write \[\[tuning\]\]"),
+    ],
+)
+def test_a_mistake_in_tuning_is_named(tmp_path, text, cause):
+    (config := tmp_path / "site.toml").write_text(text)
+    with pytest.raises(UsageError, match=cause):
+        load(config)

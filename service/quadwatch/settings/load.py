@@ -60,7 +60,7 @@ def _read(config: Path) -> dict[str, Any]:
     except UnicodeError:
         raise UsageError(f"{config} is not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        hint = 'Each line is name = "value", with straight quotes around text'
+        hint = 'Each line is name = "value", with plain spaces, and straight quotes around text'
         raise UsageError(f"{config} is not valid TOML: {error}. {hint}") from None
     written: dict[str, Any] = {}
     for key, value in table.items():
@@ -110,6 +110,8 @@ def _describe(problem: ErrorDetails, sources: dict[str, str]) -> str:
         return f"{source}: {name} is not a setting; {_advice(path, problem['input'])}"
     if problem["type"] == "too_short" and problem.get("ctx", {}).get("actual_length") == 0:
         message = "needs at least one valid item"
+    if problem["type"] == "tuple_type" and isinstance(problem["input"], dict) and not source.startswith(PREFIX):
+        message = f"there may be several, so write [[{name}]] with two brackets"
     is_named_by_source = len(path) < 2 and source.startswith((PREFIX, "--"))
     return f"{source}: {message}" if is_named_by_source or not name else f"{source}: {name}: {message}"
 
