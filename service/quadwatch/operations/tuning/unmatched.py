@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
+from functools import cache, partial
 from heapq import nlargest
 from itertools import islice
 
@@ -34,13 +35,16 @@ def _sentences(site: Site, used_rules: Collection[int], heard_for: float) -> Ite
     first, last = min(each.first_seen for each in devices.values()), max(each.last_seen for each in devices.values())
     if last - first < DEVICES_KNOWN_AFTER:
         return
+    attributes = cache(partial(_attributes, devices))
     # A limit also holds under the name that a device has without a rule, and only a message shows that name.
     if heard_for >= TOPICS_HEARD_AFTER or not settings.rules:
         for number, limit in enumerate(settings.hard_limits, 1):
-            if limit not in site.tuning.used_limits and (why := _why_unmatched(limit, devices)):
+            if limit not in site.tuning.used_limits and (
+                why := _why_unmatched(limit, devices, attributes(limit.device))
+            ):
                 yield f"The limit hard_limits[{number}] watches nothing: {why}."
     for number, rule in enumerate(settings.tuning, 1):
-        if why := _why_unmatched(rule, devices):
+        if why := _why_unmatched(rule, devices, attributes(rule.device)):
             yield f"The table tuning[{number}] changes nothing: {why}."
     for zone, patterns in settings.zones.items():
         if not (any(name in devices for name in patterns) or any(map(globs(patterns).match, devices))):
@@ -50,21 +54,19 @@ def _sentences(site: Site, used_rules: Collection[int], heard_for: float) -> Ite
             yield f"The rule rules[{number}] is unused: no topic matched {topic_rule.topic} in {duration(heard_for)}."
 
 
-def _why_unmatched(selection: Selection, devices: Mapping[str, Device]) -> str | None:
-    fits_attribute = name_pattern(selection.attribute).match
-    if (named := devices.get(selection.device)) and any(map(fits_attribute, named.series)):
-        return None
-    attributes: dict[str, int] = {}
-    has_device = False
-    for name in filter(name_pattern(selection.device).match, devices):
-        series, has_device = devices[name].series, True
-        if selection.attribute == "*" or any(map(fits_attribute, series.keys() - attributes.keys())):
-            return None
-        attributes |= series
-    if not has_device:
+def _attributes(devices: Mapping[str, Device], pattern: str) -> set[str] | None:
+    """Those of all devices that match. None if no device does."""
+    names = [pattern] if pattern in devices else list(filter(name_pattern(pattern).match, devices))
+    return set().union(*(devices[name].series for name in names)) if names else None
+
+
+def _why_unmatched(selection: Selection, devices: Collection[str], attributes: set[str] | None) -> str | None:
+    if attributes is None:
         is_filter = not {"+", "#"}.isdisjoint(selection.device.split("/"))
         hint = "; names take * and ?, not + and #" if is_filter else _nearest(selection.device, devices)
         return f"no device matches {selection.device}{hint}"
+    if selection.attribute == "*" or any(map(name_pattern(selection.attribute).match, attributes)):
+        return None
     whose = "no device" if selection.device == "*" else f"no device that matches {selection.device}"
     return f"{whose} has sent {selection.attribute}{_nearest(selection.attribute, attributes)}"
 
