@@ -53,6 +53,10 @@ def test_a_slow_series_that_flaps_is_held_open_from_its_second_breach():
     assert [alert.status for alert in alerts] == ["firing", "resolved", "firing"]
 
 
+def test_one_reading_inside_does_not_resolve_the_incident_of_a_slow_series():
+    assert len(breaches(readings([51, 51, 49, 51], every=10 * MINUTE), {"attribute": "level", "max": 50})) == 1
+
+
 def test_each_limit_of_a_series_has_its_own_delay():
     alerts = breaches(readings([-10] * 70), DELAYED | {"risk": "medium"}, DELAYED | {"for": "1h"})
     assert [(alert.risk, alert.updated_at - MONDAY) for alert in alerts] == [("medium", 15 * MINUTE), ("high", HOUR)]

@@ -1,17 +1,25 @@
 import json
+import random
 import time
 from contextlib import closing
 
+import numpy as np
 import pytest
 
+from quadwatch.domain.adjustments import Adjustment
+from quadwatch.domain.arrays import HISTORY
+from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Tick
 from quadwatch.domain.times import DAY, HOUR, MINUTE
+from quadwatch.operations.tuning.preview import preview
 from quadwatch.runtime.engine import Engine
+from quadwatch.settings import Settings
+from quadwatch.settings.tuning import Bounds
 from quadwatch.store import checkpoints
 from support.console import Site
 from support.engines import feed
 from support.processes import wait_for
-from support.traffic import merged, message, times
+from support.traffic import merged, message, opened, run_online, times
 
 BOX = "campus/alder/101/box"
 SERIES = {"device": BOX, "attribute": "level"}
@@ -105,3 +113,18 @@ def test_mistakes_are_refused_with_their_cause(broker, tmp_path):
         ]:
             assert cause in site.run("tune", *arguments, expect=code).stderr
         assert site.get("/tunings") == []
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_limits_preview_agrees_with_the_pipeline(seed):
+    rng, given = random.Random(seed), {"max": 50, "for": f"{seed % 3 * 10}m", "margin": seed % 2}
+    stamps = times(12, 10 * MINUTE)
+    values = [rng.gauss(49, 2) if at % (4 * DAY) < 6 * HOUR else 40.0 for at in stamps]
+    traffic = [message(at, BOX, {"level": value}) for at, value in zip(stamps, values, strict=True)]
+    only_the_limit = {"hard_limits": [{"attribute": "level"} | given], "tuning": [{"device": BOX, "alerts": "never"}]}
+    raised = opened(run_online(traffic, **only_the_limit).incidents)
+    readings = np.zeros(len(stamps), HISTORY)
+    readings["time"], readings["value"] = stamps, values
+    wish = Adjustment(id="", **SERIES, limit=Bounds(**given).limit())
+    found = preview(Settings(), [], wish, Device(0, BOX, "", 0, 0), [], readings, stamps[-1])
+    assert 0 < len(found.after) == len(raised)

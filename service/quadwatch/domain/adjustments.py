@@ -47,6 +47,6 @@ class Adjustment(Struct, frozen=True, kw_only=True):
 
     def described(self) -> str:
         alerts = {"never": "charted, but never alerts", "normal": "alerts as usual", "critical": "critical", None: None}
-        limit = self.limit and f"limit: {self.limit.described()}"
+        limit = f"limit: {self.limit.described()}" if self.limit else None
         sensitivity = self.sensitivity and f"{self.sensitivity} sensitivity"
         return "; ".join(filter(None, (limit, sensitivity, alerts[self.alerts])))

@@ -14,8 +14,9 @@ from typing import Protocol
 from quadwatch.domain.commands import ApplySettings
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.events import GATEWAY
-from quadwatch.operations.service import Service, Submit
+from quadwatch.operations.service import Service
 from quadwatch.operations.tuning.unmatched import unmatched
+from quadwatch.runtime.committer import Committer
 from quadwatch.runtime.engine import Engine
 from quadwatch.runtime.error_boundary import ErrorBoundary
 from quadwatch.settings import Settings
@@ -31,9 +32,9 @@ class Follower(Protocol):
 
 class Configuration(Service):
     def __init__(
-        self, engine: Engine, submit: Submit, boundary: ErrorBoundary, followers: Sequence[Follower], now: float
+        self, engine: Engine, committer: Committer, boundary: ErrorBoundary, followers: Sequence[Follower], now: float
     ) -> None:
-        self._engine, self._submit, self._boundary, self._followers = engine, submit, boundary, followers
+        self._engine, self._committer, self._boundary, self._followers = engine, committer, boundary, followers
         self.read: Callable[[], Settings] = lambda: engine.settings  # `run` reads its file, variables and flags again
         self._is_wanted, self._is_starting, self._read_at, self._check_at = False, True, now, 0.0
         self._refused: list[str] = []
@@ -56,7 +57,7 @@ class Configuration(Service):
     def poll(self, now: float) -> None:
         pipeline = self._engine.pipeline
         if self._is_starting and pipeline.tuner.muted(pipeline.book):  # by settings that changed while it was stopped
-            self._submit([ApplySettings(now, GATEWAY, ("tuning",))])
+            self._committer.handle([ApplySettings(now, GATEWAY, ("tuning",))])
         self._is_starting = False
         if self._is_wanted:
             self._is_wanted = False
@@ -80,7 +81,10 @@ class Configuration(Service):
         for follower in self._followers:
             with self._boundary.around(type(follower).__name__.lower()):
                 follower.reconfigure(made.settings)
-        self._submit([ApplySettings(now, author, made.changed)])
+        if step := self._engine.reconcile():
+            self._committer.commit(step)
+            self._engine.checkpoint()
+        self._committer.handle([ApplySettings(now, author, made.changed)])
         _collect_old_pipeline()
         self._check()
         log.info(" ".join([f"Reloaded the settings; changed: {', '.join(made.changed) or 'none'}.", *self._waiting]))

@@ -84,7 +84,7 @@ def wire(engine: Engine, on_alert: Callable[[Incident], None] = lambda _: None, 
         MqttVerdicts(db, settings, submit),
         housekeeping,
     )
-    configuration = Configuration(engine, submit, boundary, (*services, auto_block), clock.now())
+    configuration = Configuration(engine, committer, boundary, (*services, auto_block), clock.now())
     services += (configuration,)
     publisher = OutboxPublisher(db, connection, settings.prefix)
     gateway = Gateway(engine, committer, session, publisher, checkpointer, control, clock, metrics, boundary, services)

@@ -36,8 +36,8 @@ class Bounds(Section):
     min: FiniteFloat | None = None
     max: FiniteFloat | None = None
     risk: Annotated[Literal["medium", "high"], ANY_CASE] = "high"
-    delay: Duration = Field(0.0, alias="for")
-    margin: FiniteFloat = Field(0.0, ge=0)
+    delay: Duration = Field(default=0.0, alias="for")
+    margin: FiniteFloat = Field(default=0.0, ge=0)
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:
@@ -78,5 +78,5 @@ class TuningRule(Selection):
 
 
 class TuningSettings(Section):
-    hard_limits: tuple[HardLimit, ...] = Field((), max_length=MAX_PATTERNS)
-    tuning: tuple[TuningRule, ...] = Field((), max_length=MAX_PATTERNS)
+    hard_limits: tuple[HardLimit, ...] = Field(default=(), max_length=MAX_PATTERNS)
+    tuning: tuple[TuningRule, ...] = Field(default=(), max_length=MAX_PATTERNS)

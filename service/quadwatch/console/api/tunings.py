@@ -27,7 +27,7 @@ Name = Annotated[str, StringConstraints(min_length=1, max_length=2000)]
 
 
 class WishedLimit(Bounds):
-    delay: float = Field(0.0, alias="for", description='Seconds, or text such as "15m".')
+    delay: float = Field(default=0.0, alias="for", description='Seconds, or text such as "15m".')
 
     @field_validator("delay", mode="before")
     @classmethod

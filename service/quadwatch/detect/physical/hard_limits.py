@@ -23,6 +23,7 @@ from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.times import HOUR, MINUTE, duration
 
 SHORTEST_HOLD, LONGEST_HOLD = 5 * MINUTE, HOUR
+HOLD_GAPS = 2  # gaps between readings: one reading inside must not be enough to resolve the incident
 FLAPS_WITHIN = HOUR  # a series that breaches again this soon gets the longest hold
 BACKLOG_TIME = MINUTE  # after a restart, the reading that ended a crossing may still be in the broker's queue
 SEVERITY_STEP = 0.1  # of the bound
@@ -50,6 +51,7 @@ class Watch(Struct):
     is_open: bool = False  # its condition is
     ended_at: float | None = None
     hold: float = SHORTEST_HOLD
+    seen_at: float | None = None
 
 
 class HardLimits(Detector[dict[Series, Watch]]):
@@ -110,7 +112,9 @@ class HardLimits(Detector[dict[Series, Watch]]):
                 watch = Watch(entry.zone)
                 if len(self.state) < MAX_WATCHES:
                     self.state[series] = watch
-            watch.zone, watch.sent_as, watch.value = entry.zone, entry.sent_as, value
+            elif watch.is_open and watch.seen_at is not None:
+                watch.hold = min(max(watch.hold, HOLD_GAPS * (now - watch.seen_at)), LONGEST_HOLD)
+            watch.zone, watch.sent_as, watch.value, watch.seen_at = entry.zone, entry.sent_as, value, now
             _follow(watch, limits, value, now, skips_delay=series not in self.state)
             if breach := _worst_breach(watch):
                 mark(row, 1.0, breach.limit.risk)

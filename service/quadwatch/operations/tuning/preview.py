@@ -19,7 +19,7 @@ from quadwatch.domain.findings import Sign
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.rows import RANK, Risk, Row
-from quadwatch.domain.times import DAY, MINUTE
+from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.incidents.book import Book
 from quadwatch.incidents.tuner import Tuner
 from quadwatch.inventory.inventory import Inventory
@@ -110,13 +110,17 @@ def _breaches(limit: Limit, readings: Array, now: float) -> list[Risk]:
     def record(found: Results, time: float) -> None:
         book.record([each for each in found or () if isinstance(each, Sign)], time)
 
+    def next_tick(time: float) -> float:
+        step = MINUTE if detector.state or book.state.open else HOUR  # on the hour, the book forgets old returns
+        return (time // step + 1) * step
+
     times = readings["time"].tolist()
     for time, value, until in zip(times, readings["value"].tolist(), [*times[1:], now], strict=False):
         record(detector.check(Entry(time, "", "device", "", "", 0, [Row(time, "value", value)])), time)
-        minute = time // MINUTE * MINUTE
-        while (minute := minute + MINUTE) <= until and (detector.state or book.state.open):
-            record(detector.tick(minute), minute)
-            book.tick(minute)
+        tick = time
+        while (tick := next_tick(tick)) <= until:
+            record(detector.tick(tick), tick)
+            book.tick(tick)
     return [limit.risk] * book.state.opened
 
 
