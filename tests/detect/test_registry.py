@@ -1,8 +1,9 @@
 import pytest
 
 from quadwatch.domain.events import Entry
+from quadwatch.domain.times import DAY
 from quadwatch.inventory import registry
-from support.traffic import MONDAY, message, run_online
+from support.traffic import MONDAY, message, opened, run_online
 
 HONEST = [f"campus/{building}/{room}/probe" for building in ("alder", "birch") for room in range(10)]
 INVENTORS = {
@@ -24,9 +25,9 @@ def small_caps(monkeypatch):
 
 @pytest.mark.parametrize("invents", INVENTORS)
 def test_one_inventive_device_leaves_room_for_the_others(invents):
-    before = [(device, {"t": 1}) for device in HONEST]
+    before = [(device, {"t": 1}) for device in HONEST] * 2
     after = [(device, {"t": 1, "new": 2}) for device in (*HONEST[2:], "campus/birch/99/probe", "campus/cedar/1/probe")]
-    traffic = [*before, *map(INVENTORS[invents], range(1_500)), *after]
+    traffic = [*before, *(INVENTORS[invents](n // 2) for n in range(3_000)), *after]
     output = run_online([message(MONDAY + step, *sent) for step, sent in enumerate(traffic)])
     assert len(output.rejections) >= 800
     assert {rejection.reason for rejection in output.rejections} <= {"branch_series_limit", "device_series_limit"}
@@ -34,6 +35,23 @@ def test_one_inventive_device_leaves_room_for_the_others(invents):
 
 
 def test_a_full_table_refuses_new_series_and_goes_on_with_known_ones():
-    traffic = [(f"site{n % 50}/{n}", {"t": 1}) for n in range(1_001)] + [("site0/0", {"t": 2})]
-    output = run_online([message(MONDAY + step, *sent) for step, sent in enumerate(traffic)])
+    traffic = [(f"site{n // 2 % 50}/{n // 2}", {"t": 1}) for n in range(2_001)] + [("site0/0", {"t": 2})]
+    output = run_online([message(MONDAY + step / 100, *sent) for step, sent in enumerate(traffic)])
     assert [(rejection.topic, rejection.reason) for rejection in output.rejections] == [("site0/1000", "series_limit")]
+    assert [(incident.kind, incident.risk) for incident in opened(output.incidents)] == [("capacity", "high")]
+
+
+def test_devices_that_spoke_once_give_way_unless_they_are_in_trouble():
+    churn = [(f"campus/alder/{n:x}/reply", {"a": 1, "b": 2}) for n in range(2_000)]
+    traffic = [("campus/alder/1/oven", {"heat": 99}), *churn, ("campus/alder/900/freezer", {"t": 1})]
+    messages = [message(MONDAY + step / 100, *sent) for step, sent in enumerate(traffic)]
+    output = run_online(messages, hard_limits=[{"attribute": "heat", "max": 50}])
+    assert not output.rejections
+    assert {incident.status for incident in output.incidents} == {"firing"}
+    assert {(each.kind, each.risk) for each in output.incidents} == {("limit", "high"), ("capacity", "medium")}
+
+
+def test_many_devices_that_never_spoke_again_are_dropped_before_the_table_fills():
+    churn = [message(MONDAY + n, f"campus/alder/{n:x}/reply", {"a": 1}) for n in range(100)]
+    output = run_online([*churn, message(MONDAY + 4 * DAY, "campus/alder/1/probe", {"t": 1})])
+    assert "spoke only once" in next(each.summary for each in output.incidents if each.kind == "capacity")

@@ -64,6 +64,9 @@ class Detector(Part[State]):
     def forget(self, device: Device) -> Results:
         """Drop all that is known of a device that is gone or replaced."""
 
+    def rename(self, device: Device) -> Results:
+        """It has a new name. `forget` has been called for a stand-in with the old name and no id."""
+
     def recognise(self, device: Device, attribute: str) -> Results:
         """The inventory has changed its mind about a series."""
 

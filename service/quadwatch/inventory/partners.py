@@ -62,7 +62,8 @@ def partners_of(series: Series, meaning: Meaning, own: Candidates, room: Candida
 
 
 def is_outdoor_temperature(meaning: Meaning) -> bool:
-    return (meaning.quantity, meaning.context, meaning.role) == ("temperature", "outdoor", "measured")
+    is_outdoors = meaning.quantity == "temperature" and meaning.context == "outdoor"
+    return is_outdoors and meaning.role == "measured" and meaning.unit is not None
 
 
 def follows_weather(meaning: Meaning) -> bool:

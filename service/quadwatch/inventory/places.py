@@ -3,26 +3,47 @@
 from quadwatch.domain.meanings import Place
 from quadwatch.domain.names import parent, short
 
+NOWHERE = Place()
 
-def place_of(stated: Place, zone: str) -> Place:
+
+def place_of(stated: Place, device: str, zone: str) -> Place:
     """The zone `campus/alder/101` is room 101 of Alder, unless something better has been stated."""
-    if "/" not in zone:
+    if "/" not in zone or (stated.room and zone == _below_system(device, stated.room)):
         return stated
     building, room = parent(zone).rpartition("/")[2], zone.rpartition("/")[2]
     return Place(stated.name, stated.building or building, stated.room or room)
 
 
+def zone_of(stated: Place, device: str, zone: str) -> str:
+    """The zone of a device whose topic or rule gives `zone`, once its room or building has been stated."""
+    place = place_of(stated, device, zone)
+    if not place.room or (stated.building, stated.room) == (None, None):
+        return zone
+    if not place.building:
+        return _below_system(device, place.room)
+    if zone.endswith(f"{place.building}/{place.room}"):
+        return zone
+    return "/".join((*zone.split("/")[:-2], _level(place.building), _level(place.room)))
+
+
 def title_of(device: str, stated: Place) -> str:
     """Such as "Chem 101 freezer", "Seminar room air, Engineering 301" or "alder/101 climate"."""
-    if stated == Place():
+    if stated == NOWHERE:
         return short(device)
-    *zone, last = device.split("/")
-    if stated.room or stated.building:
-        room, building = stated.room or "", stated.building or ""
-        where = room if building.lower() in room.lower() else f"{building} {room}".strip()
-    else:
-        where = "/".join(zone[-2:]) if len(zone) > 1 else ""
+    place, last = place_of(stated, device, parent(device)), device.rpartition("/")[2]
+    room, building = place.room or "", place.building or ""
+    where = room if building.lower() in room.lower().split() else f"{building} {room}".strip()
     if not stated.name:
         return f"{where} {last}"
-    is_said = all(word in stated.name.lower().split() for word in where.lower().replace("/", " ").split())
+    is_said = all(word in stated.name.lower().split() for word in where.lower().split())
     return stated.name if is_said else f"{stated.name}, {where}"
+
+
+def _below_system(device: str, room: str) -> str:
+    """A room in no known building stays below its first level, so that a bridge's outage is still one outage."""
+    system, _, rest = device.partition("/")
+    return f"{system}/{_level(room)}" if rest and "/" not in rest else _level(room)
+
+
+def _level(name: str) -> str:
+    return name.replace("/", "-")

@@ -4,6 +4,8 @@ The last part of the table is a reserve. Branches of the topic tree that already
 so a device that invents fields, topics or names leaves room for the others.
 """
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from quadwatch.domain.devices import Device
@@ -12,10 +14,11 @@ from quadwatch.domain.events import Entry
 from quadwatch.domain.parts import Part
 from quadwatch.inventory.crowding import crowding, is_crowded
 
-MAX_SERIES = 250_000
+MAX_SERIES = 2_000_000
 MAX_SERIES_PER_DEVICE = 5_000
 RESERVE_FROM, LARGE_SHARE, RECOUNT_EVERY = 0.7, 0.1, 0.02  # of MAX_SERIES
 MAX_RETIRED = 10_000
+NO_ID = -1  # of a stand-in for a device
 MODEST = 100  # a settled device may grow to this many series even in a crowded branch
 
 
@@ -36,6 +39,7 @@ class Registry(Part[Known]):
     def __init__(self) -> None:
         self.state = Known()
         self.devices = self.state.devices  # one dictionary for good, since detectors read it
+        self.on_full: Callable[[Entry, Refused], None] = lambda entry, refusal: None  # may make room
 
     def load(self, data: bytes) -> None:
         super().load(data)
@@ -77,16 +81,45 @@ class Registry(Part[Known]):
             self.state.retired.pop(entry.device, None)
         return entry.device in self.state.retired
 
+    def topic_of(self, device: Device) -> str:
+        """Its first topic, or the start of that."""
+        return self.state.origins.get(device.name, device.name)
+
+    def could_speak_on(self, device: Device, topic: str) -> bool:
+        return topic == self.topic_of(device) or set(device.name.split("/")) <= set(topic.split("/"))
+
+    def is_in_crowd(self, device: Device) -> bool:
+        return is_crowded(self.topic_of(device), self.state.branches)
+
+    def add(self, name: str, zone: str, now: float) -> Device:
+        """A device that is about to be given another's series, and so is no newcomer."""
+        device = self.devices[name] = Device(self.state.next_id, name, zone, now, now, messages=2)
+        self.state.next_id += 1
+        return device
+
+    def rename(self, device: Device, name: str) -> None:
+        self.state.origins[name] = self.state.origins.pop(device.name, device.name)
+        self.devices[name] = self.devices.pop(device.name)
+        device.name = name
+
+    def transfer(self, old: Device, attribute: str, new: Device, new_attribute: str) -> None:
+        new.series[new_attribute] = old.series.pop(attribute)
+        if attribute in old.commanded:
+            new.commanded[new_attribute] = old.commanded.pop(attribute)
+
+    def detach(self, device: Device, attribute: str) -> Device:
+        """A nameless device with that one series, to be forgotten."""
+        stand_in = self.devices[""] = Device(NO_ID, "", "", 0.0, 0.0)
+        self.transfer(device, attribute, stand_in, attribute)
+        return stand_in
+
     def _grow(self, entry: Entry, device: Device) -> Device:
         new = {row.attribute: -1 for row in entry.rows if row.attribute not in device.series}
-        if len(device.series) + len(new) > MAX_SERIES_PER_DEVICE:
-            raise Refused("device_series_limit", f"a device may have {MAX_SERIES_PER_DEVICE} attributes")
-        if self.state.series + len(new) > MAX_SERIES:
-            raise Refused("series_limit", f"a gateway keeps {MAX_SERIES} series")
-        if self.state.series + len(new) > RESERVE_FROM * MAX_SERIES:
-            is_modest = device.is_ready(entry.time) and len(device.series) + len(new) <= MODEST
-            if not is_modest and is_crowded(entry.topic, self._branches()):
-                raise Refused("branch_series_limit", "the table of series is filling, and this branch has its share")
+        if refusal := self._refusal(entry, device, len(new)):
+            before = self.state.series
+            self.on_full(entry, refusal)
+            if before - self.state.series < len(new):
+                raise refusal
         if not device.series and not entry.topic.startswith(device.name):
             self.state.origins[device.name] = entry.topic
         device.series |= new
@@ -96,9 +129,20 @@ class Registry(Part[Known]):
         self.state.next_id = max(self.state.next_id, device.id + 1)
         return device
 
+    def _refusal(self, entry: Entry, device: Device, more: int) -> Refused | None:
+        if len(device.series) + more > MAX_SERIES_PER_DEVICE:
+            return Refused("device_series_limit", f"a device may have {MAX_SERIES_PER_DEVICE} attributes")
+        if self.state.series + more > MAX_SERIES:
+            return Refused("series_limit", f"a gateway keeps {MAX_SERIES} series")
+        if self.state.series + more > RESERVE_FROM * MAX_SERIES:
+            is_modest = device.is_ready(entry.time) and len(device.series) + more <= MODEST
+            if not is_modest and is_crowded(entry.topic, self._branches()):
+                return Refused("branch_series_limit", "the table of series is filling, and this branch has its share")
+        return None
+
     def _branches(self) -> dict[str, bool]:
         state = self.state
         if state.changes >= RECOUNT_EVERY * MAX_SERIES:
-            devices = ((state.origins.get(name, name), len(device.series)) for name, device in state.devices.items())
+            devices = ((self.topic_of(device), len(device.series)) for device in state.devices.values())
             state.branches, state.changes = crowding(devices, round(LARGE_SHARE * MAX_SERIES)), 0
         return state.branches

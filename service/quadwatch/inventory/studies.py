@@ -6,6 +6,7 @@ so a room that overheats is still a room, and a freezer that thaws is still a fr
 
 from array import array
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from statistics import median
 
@@ -42,8 +43,11 @@ class Learned(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False
     is_flag: bool | None = None
 
 
+NOTHING_LEARNED = Learned()
+
+
 class Study(Struct, array_like=True, gc=False):
-    began: float
+    began: float = 0.0
     next_sample: float = 0.0
     next_judgement: float = 0.0
     seen: int = 0
@@ -52,6 +56,7 @@ class Study(Struct, array_like=True, gc=False):
 
     def add(self, time: float, value: Value) -> bool:
         """Take a sample. True if it is time to judge."""
+        self.began = self.began if self.seen else time
         self.seen += 1
         if isinstance(value, bool | str):
             self.flags += isinstance(value, bool) or value.lower() in ("on", "off", "true", "false", "wet", "dry")
@@ -64,6 +69,12 @@ class Study(Struct, array_like=True, gc=False):
             return False
         self.next_judgement = time + JUDGE_EVERY - (time - self.began) % JUDGE_EVERY
         return True
+
+
+@lru_cache(1_024)
+def shared(learned: Learned) -> Learned:
+    """One object for all that are equal."""
+    return learned
 
 
 def is_open(meaning: Meaning, learned: Learned) -> bool:

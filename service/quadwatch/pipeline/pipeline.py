@@ -23,7 +23,7 @@ from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.commands import ForgetDevice, Reopen
 from quadwatch.domain.devices import Device
 from quadwatch.domain.errors import Refused
-from quadwatch.domain.events import Command, Entry, Event, Link, Start, Tick
+from quadwatch.domain.events import Command, Described, Entry, Event, Link, Start, Tick
 from quadwatch.domain.findings import Finding, Publication, Sign
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Ending
@@ -38,6 +38,10 @@ from quadwatch.incidents.tuner import Tuner
 from quadwatch.inventory.expiry import Expiry
 from quadwatch.inventory.inventory import Inventory, Series
 from quadwatch.inventory.registry import Registry
+from quadwatch.pipeline.capacity import Capacity
+from quadwatch.pipeline.controls import Controls
+from quadwatch.pipeline.conversions import Conversions
+from quadwatch.pipeline.succession import Succession
 from quadwatch.risk.drift import DriftWatch
 from quadwatch.risk.models import Models
 from quadwatch.risk.readings import Readings, ScoredBatch
@@ -82,10 +86,17 @@ class Pipeline(Part[Timeline]):
         self._readings = Readings(self.site, self.bank, self.detectors)
         self._steps: list[tuple[int, bool, float, Sequence[Result]]] = []  # readings so far, is a tick, time
         self._output = Output()
+        controls = Controls(self._settle, self._step, self._recognise, self._end_conditions, self._forget)
+        self.succession = Succession(
+            settings, self.registry, self.inventory, self.bank, self.detectors, self.book, controls
+        )
+        self._capacity = Capacity(self.registry, self.book, controls)
+        self._conversions = Conversions(self.inventory, self.registry, self.bank)
 
     @property
     def parts(self) -> dict[str, Part[Any]]:
         own: list[Part[Any]] = [self, self.registry, self.inventory, self.expiry, self.bank, self.book, self.models]
+        own += self.succession, self._capacity
         return {part.name: part for part in (*own, self.drift, self._readings, *self.detectors.all, *self._reviewers)}
 
     def process(self, events: Iterable[Event]) -> Output:
@@ -101,16 +112,20 @@ class Pipeline(Part[Timeline]):
             state.now = event.time
             if type(event) is Entry:
                 try:
-                    self._enter(event)
+                    for entry in self.succession.resolve(event):
+                        self._enter(entry)
                 except Refused as refusal:
                     output.rejections.append(
                         Rejection(event.time, event.topic, refusal.reason, str(refusal), "", event.record)
                     )
                     event = Tick(event.time)
+            elif type(event) is Described and not self.inventory.concerns_known(event):
+                self.inventory.apply(event)
             elif type(event) is not Tick:
                 self._apply(Link(event.time, up=False) if type(event) is Start else event)
             output.events.append(event)
         self._settle()
+        self._conversions.restore()
         output.refreshed = self.book.refreshed(large_ones_too=state.next_tick != first_tick)
         self._output = Output()
         return output
@@ -129,7 +144,11 @@ class Pipeline(Part[Timeline]):
         self._output.rows += len(entry.rows)
         if not entry.rows:  # only a sign of life: the detectors see it as one, and the log keeps no row
             entry = replace(entry, rows=[Row(entry.time, "online", True)])
-        if not entry.retain and (breaches := self.detectors.check_limits(entry)):
+        if self.inventory.state.unit_changes:
+            self._conversions.convert(entry)
+        if entry.retain:
+            self.inventory.observe_retained(entry)
+        elif breaches := self.detectors.check_limits(entry):
             self._step(entry.time, list(breaches))
         if not (entry.retain or entry.limits_only):  # a retained message is old state, sent again at every subscribe
             if (known := self.registry.devices.get(entry.device)) is None and self.registry.stays_retired(entry):
@@ -146,7 +165,8 @@ class Pipeline(Part[Timeline]):
 
     def _observe(self, entry: Entry, device: Device) -> list[Result]:
         found: list[Result] = []
-        self.inventory.observe(entry, device)
+        if self.inventory.observe(entry, device):
+            self._review(entry.time)
         if self.detectors.observe(entry, device, found):
             self._readings.add(entry, device)
         device.last_seen = entry.time
@@ -157,18 +177,23 @@ class Pipeline(Part[Timeline]):
         state = self.state
         state.next_tick = state.next_tick or (time // MINUTE + 1) * MINUTE
         while (now := state.next_tick) <= time:
+            self.succession.tick(now)
             self._step(now, self.detectors.tick(now), is_tick=True)
             if now % HOUR == 0:
                 self._step(now, self.detectors.guarded(self.detectors.physical.name, partial(self._end_hour, now)))
             if self.inventory.is_due(now):
-                self._settle()
-                self._recognise(self.inventory.review(now), now)
+                self._review(now)
             if now % DAY == 0:
+                self._capacity.end_day(now)
                 for device in self.expiry.end_day(now, state.last_entry, self.registry.devices.values()):
                     self._forget(device, Ending.GONE, now)
             state.next_tick = now + MINUTE
             if now - state.last_entry >= HOUR and state.next_tick <= time // HOUR * HOUR:
                 state.next_tick = (now // HOUR + 1) * HOUR
+
+    def _review(self, now: float) -> None:
+        self._settle()
+        self._recognise(self.inventory.review(now), now)
 
     def _end_hour(self, now: float) -> list[Result]:
         self._readings.screen()
@@ -180,6 +205,7 @@ class Pipeline(Part[Timeline]):
         self._readings.apply(event)
         self.detectors.joint.judge.use(self.models.state.models)
         self._recognise(self.inventory.apply(event), event.time)
+        self.succession.apply(event)
         self._step(event.time, self.detectors.each(lambda detector: detector.apply(event)))
         if isinstance(event, ForgetDevice) and (device := self.registry.devices.get(event.device)):
             self._forget(device, Ending.RELEARNED if event.relearn else Ending.RETIRED, event.time)
@@ -192,9 +218,12 @@ class Pipeline(Part[Timeline]):
         if isinstance(event, Reopen):
             self.resume()
 
-    def _forget(self, device: Device, ending: Ending, now: float) -> None:
+    def _end_conditions(self, device: Device, ending: Ending, now: float) -> None:
         self._settle()
         self._output.incidents += self.book.end_device(device.name, ending, now)
+
+    def _forget(self, device: Device, ending: Ending, now: float) -> None:
+        self._end_conditions(device, ending, now)
         self._step(now, self.detectors.each(lambda detector: detector.forget(device)))
         self._readings.forget(device)
         self.bank.remove(device)

@@ -81,7 +81,9 @@ def update(db: Database, pipeline: Pipeline, untouched: Mapping[str, float]) -> 
     batch: list[Device] = []
     work = 0
     for device in present:
-        is_changed = device.last_seen >= since or device.first_seen >= since or device.name in unlisted
+        is_changed = (
+            max(device.last_seen, device.changed_at) >= since or device.first_seen >= since or device.name in unlisted
+        )
         if is_changed and untouched.get(device.name) != device.first_seen:
             batch.append(device)
             work += 2 + len(device.series)

@@ -12,6 +12,8 @@ PAGE = 10_000
 @click.option("--state", type=click.Choice(["high", "medium", "learning", "ready"], case_sensitive=False))
 @click.option("--retire", metavar="DEVICE", help="Forget a device that is gone.")
 @click.option("--relearn", metavar="DEVICE", help="Learn a replaced or moved device afresh.")
+@click.option("--merge", metavar="DEVICE", help="Join a renamed or replaced device to the one given with --into.")
+@click.option("--into", metavar="DEVICE", help="The present name.")
 @json_option
 @with_api
 def devices(
@@ -21,9 +23,16 @@ def devices(
     state: str | None,
     retire: str | None,
     relearn: str | None,
+    merge: str | None,
+    into: str | None,
     as_json: bool,
 ) -> None:
     """List the devices whose names hold all WORDS: ready or learning, and why."""
+    if merge or into:
+        if not (merge and into) or words or zone or state or retire or relearn:
+            raise UsageError("--merge takes the old name and --into the present one, and nothing else goes with them")
+        print_done(as_json, api.post("/inventory/merge", device=merge, into=into), f"{merge} goes on as {into}.")
+        return
     if name := retire or relearn:
         if words or zone or state or (retire and relearn):
             raise UsageError("--retire and --relearn each take one device's whole name, and nothing else")

@@ -100,6 +100,9 @@ class Bank(Part[Index]):
     def first_time(self, index: int) -> float:
         return float(self.series[index]["first"])
 
+    def last_value(self, index: int) -> float:
+        return float(self.series[index]["raw"])
+
     def is_counter(self, index: int) -> bool:
         return bool(self.series[index]["is_counter"])
 

@@ -140,6 +140,13 @@ class Absence(Detector[Listening]):
             loss = Cause(Kind.INGEST_GAP, f"loss at {event.time}")  # each is news of its own
             yield from self._report_gap(f"{lost} lost: {event.cause}", "high", event.time, loss)
 
+    def rename(self, device: Device) -> Iterator[Result]:
+        if watch := self.state.watches.get(device.id):
+            watch.name = device.name
+            if watch.cause:  # if it is still silent, that is reported under its new name
+                yield from self._recover(device.id, watch)
+                self._schedule(device.id, watch, watch.heard)
+
     def forget(self, device: Device) -> Iterator[Result]:
         if (watch := self.state.watches.pop(device.id, None)) and watch.cause:
             yield from self._recover(device.id, watch)

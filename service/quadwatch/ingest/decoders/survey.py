@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from quadwatch.domain.events import Described, Event
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.ingest.decoders.decoder import Decoder
 
@@ -30,19 +31,24 @@ class Survey:
         self.details: dict[tuple[str, str], str] = {}
         self.renamed: dict[str, str] = {}  # families, by a base topic that is not their usual one
 
-    def add(self, message: Message) -> None:
+    def add(self, message: Message) -> list[Event]:
+        """Gives what the message would bring to a gateway's pipeline."""
         if not self._decoder.is_traffic(message.topic):
-            return
+            return []
         self.messages += 1
         decoded = self._decoder.decode(message)
         self._decoder.changes.clear()
+        claims = self._decoder.claims
+        events: list[Event] = [Described(message.received, claims.copy())] if claims else []
+        claims.clear()
         if isinstance(decoded, Rejection):
             self._reject(decoded)
-            return
+            return events
         for entry in decoded:
             if entry.device not in self.devices and len(self.devices) >= MAX_DEVICES:
                 self.unlisted += 1
                 continue
+            events.append(entry)
             seen = self.devices.setdefault(entry.device, Seen(entry.zone))
             seen.messages += not entry.retain
             seen.retained += entry.retain
@@ -51,6 +57,7 @@ class Survey:
                 seen.attributes.update(row.attribute for row in entry.rows)
             if entry.family in ("scalar", "json"):
                 self._look_for_base(message.topic)
+        return events
 
     def _reject(self, rejection: Rejection) -> None:
         self.reasons[rejection.reason] += 1

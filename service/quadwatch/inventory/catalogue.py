@@ -1,0 +1,202 @@
+"""Works out a series' meaning and a device's place from all that has been said, and keeps those statements.
+
+Anyone may publish a claim. So a claim that would take an alarm or a limit away from a series is recorded, but what
+the series was stays in force above it, until the claim is withdrawn or the user decides.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from quadwatch.domain.corrections import UNKNOWN, Correct
+from quadwatch.domain.devices import Device
+from quadwatch.domain.meanings import Claim, Meaning, Place, Series
+from quadwatch.domain.units import conversion
+from quadwatch.inventory import recognition, statements, units
+from quadwatch.inventory.naming import Hints, hints_of, meaning_of
+from quadwatch.inventory.places import NOWHERE
+from quadwatch.inventory.records import Facts, UnitChange
+from quadwatch.inventory.spreadsheet import Spreadsheet
+from quadwatch.inventory.statements import PLACE_FACTS, USERS, WHOLE_DEVICE, Origin, Stack, Statement
+from quadwatch.inventory.studies import NOTHING_LEARNED
+from quadwatch.inventory.words import CACHED_NAMES
+
+MAX_UNHEARD = 250_000  # devices and series that have been described and have not spoken
+COUNT_EVERY = 100_000  # new statements
+
+
+class Catalogue:
+    def __init__(self, state: Facts, sheet: Spreadsheet, devices: Mapping[str, Device]) -> None:
+        self._state, self._sheet, self._devices = state, sheet, devices
+        self._sheet_place = lru_cache(CACHED_NAMES)(sheet.of_device)
+        self.kept: set[Series] = set()  # the series that a claim would have disarmed
+        for device, subjects in state.statements.items():
+            for subject, stack in subjects.items():
+                subjects[subject] = statements.with_statement(stack, stack[0])
+                if any(each.source == "kept" for each in stack):
+                    self.kept.add((device, subject))
+
+    def meaning(
+        self, device: str, attribute: str, hints: Hints | None = None, without: Origin | None = None
+    ) -> Meaning:
+        record, stack = self._state.records.get(device), self.stack(device, attribute)
+        learned = record.learned.get(attribute, NOTHING_LEARNED) if record else NOTHING_LEARNED
+        if without:
+            stack = statements.with_statement(stack, Statement(without))
+        return recognition.recognise(attribute, hints or self.hints(device), stack, learned)
+
+    def hints(self, device: str) -> Hints:
+        place, (*zone, last) = self.place(device), device.split("/")
+        return hints_of((place.name or "", last, place.room or "".join(zone[-1:])))
+
+    def place(self, device: str) -> Place:
+        """What has been stated, without what the zone says."""
+        return _place(stack) if (stack := self.stack(device, WHOLE_DEVICE)) else NOWHERE
+
+    def stack(self, device: str, subject: str) -> Stack:
+        stack = self._stored(device, subject)
+        if (changes := self._state.unit_changes.get(device)) and subject in changes:
+            stack = tuple(
+                each if each.source in USERS or not each.unit else replace(each, unit=changes[subject].first)
+                for each in stack
+            )
+        if not self._sheet.rows:
+            return stack
+        is_place = subject == WHOLE_DEVICE
+        row = self._sheet_place(device, _place(stack)) if is_place else self._sheet.of_series(device, subject)
+        return statements.with_statement(stack, row)
+
+    def sources(self, device: str, attribute: str, meaning: Meaning) -> dict[str, Origin]:
+        named = meaning_of(attribute, self.hints(device))
+        found, stack = (
+            recognition.sources(meaning, named, self.stack(device, attribute)),
+            self.stack(device, WHOLE_DEVICE),
+        )
+        return found | {fact: source for fact in PLACE_FACTS if (source := statements.source_of(stack, fact))}
+
+    def is_news(self, claim: Claim) -> bool:
+        stored = ((self._stored(claim.device, subject), part) for subject, part in statements.parts_of(claim).items())
+        return any(statements.with_more(stack, part) != stack for stack, part in stored)
+
+    def claim(self, claim: Claim) -> None:
+        name, device = claim.device, self._devices.get(claim.device)
+        spoken = device.series if device else {}
+        for subject, part in statements.parts_of(claim).items():
+            stack = self._stored(name, subject)
+            if (after := statements.with_more(stack, part)) == stack:
+                continue
+            known = {*spoken, *self._state.statements.get(name, ())} if subject == WHOLE_DEVICE else {subject}
+            exposed = sorted(key for key in known - {WHOLE_DEVICE} if key in spoken or self._stored(name, key))
+            before = {attribute: self.meaning(name, attribute) for attribute in exposed}
+            if subject in spoken:
+                self._follow_unit(name, subject, stack, part)
+            self._store(name, subject, after)
+            for attribute, meaning in before.items():
+                self._protect(name, attribute, meaning, "kept", is_own=claim.source == "message")
+        if self._state.new_statements >= COUNT_EVERY:
+            self._drop_unheard()
+
+    def correct(self, correction: Correct) -> None:
+        for fact, text in correction.facts.items():
+            subject = WHOLE_DEVICE if fact in PLACE_FACTS else correction.attribute or WHOLE_DEVICE
+            stack, text = (
+                self._stored(correction.device, subject),
+                units.spelled(text) if text and fact == "unit" else text,
+            )
+            statement = replace(statements.of_source(stack, "operator"), **{fact: text})
+            self._store(correction.device, subject, statements.with_statement(stack, statement))
+
+    def release(self, device: str, attribute: str, whatever_is_claimed: bool = False) -> None:
+        """Stop keeping a series' old meaning once nothing disputes it, or its values show it to be no flag."""
+        stack, record = self._stored(device, attribute), self._state.records.get(device)
+        is_level = record is not None and record.learned.get(attribute, NOTHING_LEARNED).is_flag is False
+        kept, claimed = self.meaning(device, attribute), self.meaning(device, attribute, without="kept")
+        is_overruled = not recognition.is_watched(kept) or (is_level and kept.role == "alarm")
+        if whatever_is_claimed or is_overruled or not recognition.disarms(kept, claimed):
+            self._store(device, attribute, statements.with_statement(stack, Statement("kept")))
+
+    def disputes(self) -> Iterator[str]:
+        for device, attribute in sorted(self.kept):
+            kept, claimed = self.meaning(device, attribute), self.meaning(device, attribute, without="kept")
+            if recognition.disarms(kept, claimed):
+                yield (
+                    f"a message says that {device} {attribute} is {_in_words(claimed)}, which would end its watch; "
+                    f"it stays {_in_words(kept)} until you correct it in the inventory"
+                )
+
+    def inherit(self, old: Series, new: Series, meaning: Meaning) -> None:
+        """The old name keeps its statements too: the renaming may be false, or be taken back."""
+        for source, target in ((old, new), ((old[0], WHOLE_DEVICE), (new[0], WHOLE_DEVICE))):
+            stack = self._stored(*source)
+            for newer in self._stored(*target):
+                stack = statements.with_more(stack, newer)
+            self._store(*target, stack)
+        self._protect(*new, meaning, "name")
+        if recognition.is_watched(meaning):
+            self._store(*old, statements.with_statement(self._stored(*old), recognition.as_statement(meaning, "name")))
+
+    def _protect(self, device: str, attribute: str, before: Meaning, source: Origin, is_own: bool = False) -> None:
+        after = self.meaning(device, attribute)
+        if is_own:  # a device knows its own unit better than its name or its values do
+            before = replace(before, unit=after.unit if conversion(before.unit, after.unit) else before.unit)
+        if recognition.disarms(before, after):
+            kept = recognition.as_statement(before, source)
+            self._store(device, attribute, statements.with_statement(self._stored(device, attribute), kept))
+
+    def _follow_unit(self, device: str, attribute: str, stack: Stack, part: Statement) -> None:
+        """A source that gives another unit than before tells of a change. Another source only corrects the first."""
+        claimed = tuple(each for each in stack if each.source in ("message", "discovery"))
+        earlier = statements.summed(claimed).unit
+        if not part.unit or not earlier or statements.source_of(claimed, "unit") != part.source:
+            return
+        changes = self._state.unit_changes.setdefault(device, {})
+        change = changes.pop(attribute, None) or UnitChange(earlier, earlier, earlier)
+        if conversion(part.unit, change.first):
+            change.claimed, change.sent = part.unit, part.unit if part.source == "message" else change.sent
+            if {change.sent, change.claimed} != {change.first}:
+                changes[attribute] = change
+        if not changes:
+            del self._state.unit_changes[device]
+
+    def _stored(self, device: str, subject: str) -> Stack:
+        subjects = self._state.statements.get(device)
+        return subjects.get(subject, ()) if subjects else ()
+
+    def _store(self, device: str, subject: str, stack: Stack) -> None:
+        subjects = self._state.statements.setdefault(device, {})
+        self._state.new_statements += subject not in subjects
+        subjects[subject] = stack
+        if any(each.source == "kept" for each in stack):
+            self.kept.add((device, subject))
+        else:
+            self.kept.discard((device, subject))
+        if not stack:
+            del subjects[subject]
+        if not subjects:
+            del self._state.statements[device]
+
+    def _drop_unheard(self) -> None:
+        """Alarms may be silent for years. They stay longest, and a flood of them cannot push earlier ones out."""
+        alarms, others = list[Series](), list[Series]()
+        for name, subjects in self._state.statements.items():
+            device = self._devices.get(name)
+            for subject, stack in subjects.items():
+                is_heard = device and (subject == WHOLE_DEVICE or subject in device.series)
+                if not is_heard and stack[-1].source != "operator":
+                    (alarms if statements.summed(stack).role == "alarm" else others).append((name, subject))
+        for series in (alarms + others[::-1])[MAX_UNHEARD:]:
+            self._store(*series, ())
+        self._state.new_statements = 0
+
+
+@lru_cache(CACHED_NAMES)
+def _place(stack: Stack) -> Place:
+    stated = statements.summed(stack)
+    return Place(*(None if fact == UNKNOWN else fact for fact in (stated.name, stated.building, stated.room)))
+
+
+def _in_words(meaning: Meaning) -> str:
+    role = None if meaning.role == "measured" else meaning.role
+    words = " ".join(filter(None, (meaning.context, meaning.quantity, role, meaning.unit and f"in {meaning.unit}")))
+    return words.replace("_", " ") or "of no known kind"

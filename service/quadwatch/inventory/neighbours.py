@@ -1,0 +1,92 @@
+"""Keeps each series' partners up to date: those on its device and in its room, and the outdoor temperature."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+from quadwatch.domain.meanings import Meaning, Relation, Series
+from quadwatch.inventory.partners import Candidates, follows_weather, is_outdoor_temperature, partners_of
+from quadwatch.inventory.records import Facts, Record
+
+LARGEST_ROOM = 40  # devices; a zone with more is a system or a floor, and its devices are not paired
+SITE = ""  # in place of a building
+_NOBODY = Candidates({})
+
+
+class Neighbours:
+    def __init__(self, state: Facts) -> None:
+        self._state = state
+        self._rooms: defaultdict[str, set[str]] = defaultdict(set)
+        for name, record in state.records.items():
+            if record.room:
+                self._rooms[record.room].add(name)
+
+    def partner(self, device: str, attribute: str, relation: Relation) -> Series | None:
+        if (record := self._state.records.get(device)) is None:
+            return None
+        if relation == "outdoor_temperature":
+            is_related = attribute in record.meanings and follows_weather(record.meanings[attribute])
+            return _outdoor_of(record, self._state.outdoor) if is_related else None
+        return record.partners.get(attribute, {}).get(relation)
+
+    def update(self, earlier: Mapping[str, Record]) -> set[Series]:
+        """`earlier` holds the old records of the devices that have changed. Gives the series with other partners."""
+        records, outdoor = self._state.records, self._state.outdoor
+        rooms: set[str] = set()
+        changed: set[Series] = set()
+        for name, before in earlier.items():
+            after = records.get(name)
+            if before.room:
+                self._rooms[before.room].discard(name)
+                rooms.add(before.room)
+            if after and after.room:
+                self._rooms[after.room].add(name)
+                rooms.add(after.room)
+            if after and _outdoor_of(before, outdoor) != _outdoor_of(after, outdoor):
+                changed |= _following_weather(name, after)
+        present = [name for name in earlier if name in records]
+        return changed | self._pair(present, rooms) | self._choose_outdoor(present)
+
+    def _pair(self, names: Collection[str], rooms: Collection[str]) -> set[Series]:
+        records, changed = self._state.records, set[Series]()
+        in_room, to_pair = dict[str | None, Candidates](), set(names)
+        for room in rooms:
+            if not (members := self._rooms[room]):
+                del self._rooms[room]
+            elif len(members) <= LARGEST_ROOM:
+                in_room[room] = Candidates({name: records[name].meanings for name in sorted(members)})
+                to_pair |= members
+        for name in to_pair:
+            record = records[name]
+            own, nearby = Candidates({name: record.meanings}), in_room.get(record.room, _NOBODY)
+            series = record.meanings.items() if own or nearby else ()
+            found = {key: some for key, each in series if (some := partners_of((name, key), each, own, nearby))}
+            changed |= {(name, key) for key in record.meanings if found.get(key) != record.partners.get(key)}
+            record.partners = found
+        return changed
+
+    def _choose_outdoor(self, names: Collection[str]) -> set[Series]:
+        """A building keeps its outdoor temperature for as long as that series lasts."""
+        records, before = self._state.records, self._state.outdoor
+        after = {building: series for building, series in before.items() if self._serves(building, *series)}
+        for name in sorted(records if len(after) < len(before) else names):
+            for attribute, meaning in records[name].meanings.items():
+                if is_outdoor_temperature(meaning):
+                    after.setdefault(SITE, (name, attribute))
+                    after.setdefault(records[name].building or SITE, (name, attribute))
+        self._state.outdoor = after
+        if after == before:
+            return set()
+        moved = [item for item in records.items() if _outdoor_of(item[1], before) != _outdoor_of(item[1], after)]
+        return {series for item in moved for series in _following_weather(*item)}
+
+    def _serves(self, building: str, name: str, attribute: str) -> bool:
+        record = self._state.records.get(name) or Record("")
+        return building in (SITE, record.building) and is_outdoor_temperature(record.meanings.get(attribute, Meaning()))
+
+
+def _outdoor_of(record: Record, outdoor: Mapping[str, Series]) -> Series | None:
+    return outdoor.get(record.building or SITE) or outdoor.get(SITE)
+
+
+def _following_weather(name: str, record: Record) -> set[Series]:
+    return {(name, attribute) for attribute, meaning in record.meanings.items() if follows_weather(meaning)}

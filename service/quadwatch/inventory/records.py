@@ -1,0 +1,49 @@
+"""The inventory's state."""
+
+from msgspec import Struct
+
+from quadwatch.domain.meanings import Meaning, Series
+from quadwatch.inventory.partners import Partners
+from quadwatch.inventory.statements import Stack
+from quadwatch.inventory.studies import Learned, Study
+
+
+class Record(Struct, array_like=True, gc=False):
+    """A device as of the last review."""
+
+    zone: str
+    room: str | None = None  # with its building
+    building: str | None = None
+    meanings: dict[str, Meaning] = {}
+    learned: dict[str, Learned] = {}
+    partners: dict[str, Partners] = {}
+
+
+class UnitChange(Struct, array_like=True):
+    """A series is scored in its first unit, whatever it is sent in now."""
+
+    first: str
+    sent: str
+    claimed: str  # it becomes `sent` once the readings agree
+    last: float | None = None  # the last reading until then, in the first unit
+
+
+class Retained(Struct, array_like=True, gc=False):
+    """A device of which only retained messages have come. It is listed, and not judged."""
+
+    zone: str
+    topic: str
+    attributes: list[str] = []
+
+
+class Facts(Struct):
+    records: dict[str, Record] = {}
+    statements: dict[str, dict[str, Stack]] = {}  # by device, and attribute
+    new_statements: int = 0  # since those about silent series were counted
+    unit_changes: dict[str, dict[str, UnitChange]] = {}
+    retained: dict[str, Retained] = {}
+    studies: dict[str, dict[str, Study]] = {}
+    waiting: dict[str, set[str]] = {}  # devices for the next review, with the series whose studies are to be judged
+    outdoor: dict[str, Series] = {}  # by building
+    scales: dict[str, int] = {}  # how many temperatures are in each unit
+    basis: int = 0  # a checksum of the table of words and the spreadsheet that the records follow

@@ -1,0 +1,118 @@
+"""Which rows of the user's spreadsheet speak of a device or a series."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from fnmatch import translate
+from functools import cached_property, lru_cache
+from itertools import chain
+from typing import Any
+
+from quadwatch.domain.corrections import UNKNOWN
+from quadwatch.domain.meanings import Place
+from quadwatch.domain.names import parent
+from quadwatch.inventory import units
+from quadwatch.inventory.places import place_of
+from quadwatch.inventory.statements import PLACE_FACTS, SERIES_FACTS, Statement
+from quadwatch.inventory.words import CACHED_NAMES, sections
+from quadwatch.settings.spreadsheet import WILDCARD, SheetRow
+
+_PIECE = re.compile(r"\\[*?]|.", re.DOTALL)
+
+
+class Spreadsheet:
+    """A later row stands above an earlier one, and a whole name above a pattern."""
+
+    def __init__(self, rows: Sequence[SheetRow]) -> None:
+        self.rows = rows
+        self._named: defaultdict[str, list[SheetRow]] = defaultdict(list)
+        self._patterns = [row for row in rows if WILDCARD.search(row.device)]
+        for row in rows:
+            if not WILDCARD.search(row.device):
+                self._named[unescaped(row.device)].append(row)
+        self._unmatched: set[SheetRow] | None = None
+        self._rows_of = lru_cache(CACHED_NAMES)(self._find_rows)
+
+    def of_series(self, device: str, attribute: str) -> Statement:
+        wide, exact = self._rows_of(device)
+        rows = [row for row in wide if _matches(row.attribute or "*", attribute)] + exact.get(attribute, [])
+        facts: dict[str, Any] = {fact: text for row in rows for fact in SERIES_FACTS if (text := getattr(row, fact))}
+        if "unit" in facts:
+            facts["unit"] = units.spelled(facts["unit"])
+        return Statement("spreadsheet", **facts)
+
+    def of_device(self, device: str, claimed: Place) -> Statement:
+        """A device's place is on each of its rows. Where they differ, the odd one out is the one that was edited."""
+        patterns = [row for row in self._patterns if _matches(row.device, device)]
+        otherwise, facts = place_of(claimed, device, parent(device)), dict[str, Any]()
+        for fact in PLACE_FACTS:
+            texts = Counter(text for row in reversed(self._named.get(device, ())) if (text := getattr(row, fact)))
+            edited = min(texts, key=lambda text: (texts[text], text == getattr(otherwise, fact)), default=None)
+            facts[fact] = edited or next((text for row in reversed(patterns) if (text := getattr(row, fact))), None)
+        return Statement("spreadsheet", **facts)
+
+    def problems(self, known: Callable[[], Mapping[str, Collection[str]]]) -> Iterator[str]:
+        """`known` gives each device's attributes. It is asked once; `note` tells of later ones."""
+        if self._unmatched is None:
+            attributes = known() if self.rows else {}
+            self._unmatched = {row for row in self.rows if not any(_fits(row, own) for own in _named(row, attributes))}
+        for row in sorted(self._unmatched):
+            yield f"line {row.line} of the inventory matches nothing: {row.device} {row.attribute}".rstrip()
+        yield from self._slips
+
+    def note(self, device: str, attributes: Collection[str]) -> None:
+        if self._unmatched:
+            wide, exact = self._rows_of(device)
+            self._unmatched.difference_update(row for row in chain(wide, *exact.values()) if _fits(row, attributes))
+
+    @cached_property
+    def _slips(self) -> list[str]:
+        """Any quantity is allowed, since Home Assistant has more than the table of words."""
+        known = sorted({name for section in ("quantity", "implied", "hazard") for name in sections()[section]})
+        lines = {row.quantity: row.line for row in self.rows if row.quantity not in ("", UNKNOWN, *known)}
+        slips = ((line, word, near) for word, line in lines.items() for near in get_close_matches(word, known, 1, 0.85))
+        return [
+            f"line {line} of the inventory has the quantity {word}; did you mean {near}?" for line, word, near in slips
+        ]
+
+    def _find_rows(self, device: str) -> tuple[list[SheetRow], dict[str, list[SheetRow]]]:
+        """The rows to try on each attribute, and those that name one."""
+        wide, exact = [row for row in self._patterns if _matches(row.device, device)], dict[str, list[SheetRow]]()
+        for row in self._named.get(device, ()):
+            if row.attribute and not WILDCARD.search(row.attribute):
+                exact.setdefault(unescaped(row.attribute), []).append(row)
+            else:
+                wide.append(row)
+        return wide, exact
+
+
+def escaped(name: str) -> str:
+    """A device that calls itself `*` must not speak for all the others once its row is read back."""
+    return re.sub(r"[*?]", r"\\\g<0>", name)
+
+
+def unescaped(cell: str) -> str:
+    return re.sub(r"\\([*?])", r"\1", cell)
+
+
+def _matches(pattern: str, name: str) -> bool:
+    return _compiled(pattern).match(name) is not None if WILDCARD.search(pattern) else unescaped(pattern) == name
+
+
+@lru_cache(CACHED_NAMES)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    plain = {"[": "[[]", "\\*": "[*]", "\\?": "[?]"}
+    return re.compile(translate("".join(plain.get(piece, piece) for piece in _PIECE.findall(pattern))))
+
+
+def _named(row: SheetRow, attributes: Mapping[str, Collection[str]]) -> Iterator[Collection[str]]:
+    if WILDCARD.search(row.device):
+        return (own for name, own in attributes.items() if _matches(row.device, name))
+    return (attributes[name] for name in [unescaped(row.device)] if name in attributes)
+
+
+def _fits(row: SheetRow, attributes: Collection[str]) -> bool:
+    if WILDCARD.search(row.attribute):
+        return any(_matches(row.attribute, each) for each in attributes)
+    return not row.attribute or unescaped(row.attribute) in attributes

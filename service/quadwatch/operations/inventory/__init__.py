@@ -1,0 +1,1 @@
+"""Listing the inventory, and correcting it."""
