@@ -10,6 +10,7 @@ from pathlib import Path
 from quadwatch.runtime import replay
 from quadwatch.runtime.engine import Engine
 from quadwatch.settings import Settings
+from quadwatch.settings.load import load
 from quadwatch.store import checkpoints
 from support.console import Site, run
 from support.traffic import MONDAY, climate, message
@@ -54,11 +55,11 @@ def test_corrections_and_merges_outlive_a_lost_checkpoint(broker, tmp_path):
     with Site(broker, tmp_path) as site:
         site.hear(PROBE, {"x": 1})
         site.hear("plug/x", "64 W")
-        (line,) = site.post("/inventory/correct", device=PROBE, attribute="x", unit="degF", name="Kiln")["series"]
+        (line,) = site.post("/inventory/corrections", device=PROBE, attribute="x", unit="degF", name="Kiln")
         assert (line["quantity"], line["unit"], line["source"]) == ("temperature", "°F", "operator")
         assert site.incident(PROBE)["summary"].startswith("Kiln, alder 101: ")
         site.run("devices", "--merge", "plug", "--into", "socket")
-        assert [line["device"] for line in site.get("/inventory", search="SOCK")["series"]] == ["socket"]
+        assert [line["device"] for line in site.get("/inventory", search="SOCK")] == ["socket"]
         assert listed(tmp_path)["socket", "x"]["unit"] == "W"
         for wish, status in [
             ({"device": "nobody", "room": "1"}, 404),
@@ -67,13 +68,16 @@ def test_corrections_and_merges_outlive_a_lost_checkpoint(broker, tmp_path):
             ({"device": PROBE, "attribute": "x", "role": "boss"}, 400),
             ({"device": PROBE}, 400),
         ]:
-            assert site.api.post("/inventory/correct", json=wish).status_code == status
+            assert site.api.post("/inventory/corrections", json=wish).status_code == status
+        site.post("/inventory/corrections", device="socket", room="7")
+        assert site.api.delete("/inventory/corrections", params={"device": "socket"}).json()[0]["room"] is None
+        assert "°F" in site.get("/inventory/words")["quantities"]["temperature"]
         assert site.api.post("/inventory/merge", json={"device": "a", "into": "b"}).status_code == 404
     for file in checkpoints.files(tmp_path):
         file.unlink()
     assert listed(tmp_path)[PROBE, "x"]["unit"] == "°F"
     with Site(broker, tmp_path) as site:
-        found = {line["device"]: line["unit"] for line in site.get("/inventory")["series"] if line["attribute"] == "x"}
+        found = {line["device"]: line["unit"] for line in site.get("/inventory") if line["attribute"] == "x"}
     assert found == {PROBE: "°F", "socket": "W"}
 
 
@@ -82,3 +86,18 @@ def test_a_folder_of_format_1_has_meanings(tmp_path):
         archive.extractall(tmp_path)
     folder = next(tmp_path.rglob("quadwatch.db")).parent
     assert {"temperature", "carbon_dioxide"} <= {line["quantity"] for line in listed(folder).values()}
+
+
+def test_discover_says_what_it_recognised_and_drafts_the_spreadsheet(broker, peer, tmp_path):
+    peer.publish(PROBE, json.dumps({"co2": 500, "x3": 1}), retain=True)
+    arguments = "discover", "--broker", broker.url, "--count", 1, "--spreadsheet", (sheet := tmp_path / "draft.csv")
+    output = run(*arguments).stdout
+    assert "Recognised 1 of 2 series" in output
+    assert output.index("carbon_dioxide") < output.index("Not recognised") < output.rindex("x3")
+    (config := tmp_path / "draft.toml").write_text(output)
+    assert [(row.attribute, row.unit, row.room) for row in load(config).inventory_rows] == [
+        ("co2", "ppm", "101"),
+        ("x3", "", "101"),
+    ]
+    assert "must be a new file" in run(*arguments, expect=2).output
+    assert sheet.stat().st_size

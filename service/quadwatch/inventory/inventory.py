@@ -23,7 +23,7 @@ from quadwatch.inventory.neighbours import Neighbours
 from quadwatch.inventory.recognition import shared
 from quadwatch.inventory.records import Facts, Record, Retained, UnitChange
 from quadwatch.inventory.spreadsheet import Spreadsheet
-from quadwatch.inventory.statements import USERS, WHOLE_DEVICE, Origin, source_of
+from quadwatch.inventory.statements import SERIES_FACTS, USERS, WHOLE_DEVICE, Origin, source_of
 from quadwatch.inventory.studies import NOTHING_LEARNED, Study
 from quadwatch.inventory.words import table_text
 from quadwatch.settings import Settings
@@ -148,7 +148,8 @@ class Inventory(Part[Facts]):
             return self.refresh({claim.device for claim in claims if claim.device in self._devices})
         if isinstance(event, Correct):
             self._catalogue.correct(event)
-            if event.attribute and (event.device, event.attribute) in self._catalogue.kept:
+            is_decided = any(text for fact, text in event.facts.items() if fact in SERIES_FACTS)
+            if is_decided and event.attribute and (event.device, event.attribute) in self._catalogue.kept:
                 self._catalogue.release(event.device, event.attribute, whatever_is_claimed=True)
             return self.refresh({event.device} & self._devices.keys())
         return self.review(event.time) if self.state.basis != self._basis else []

@@ -15,7 +15,7 @@ from quadwatch.domain.names import parent
 from quadwatch.inventory import units
 from quadwatch.inventory.places import place_of
 from quadwatch.inventory.statements import PLACE_FACTS, SERIES_FACTS, Statement
-from quadwatch.inventory.words import CACHED_NAMES, sections
+from quadwatch.inventory.words import CACHED_NAMES, quantities
 from quadwatch.settings.spreadsheet import WILDCARD, SheetRow
 
 _PIECE = re.compile(r"\\[*?]|.", re.DOTALL)
@@ -69,7 +69,7 @@ class Spreadsheet:
     @cached_property
     def _slips(self) -> list[str]:
         """Any quantity is allowed, since Home Assistant has more than the table of words."""
-        known = sorted({name for section in ("quantity", "implied", "hazard") for name in sections()[section]})
+        known = quantities()
         lines = {row.quantity: row.line for row in self.rows if row.quantity not in ("", UNKNOWN, *known)}
         slips = ((line, word, near) for word, line in lines.items() for near in get_close_matches(word, known, 1, 0.85))
         return [

@@ -32,6 +32,11 @@ def sections() -> dict[str, dict[str, str]]:
     return tomllib.loads(table_text())
 
 
+def quantities() -> list[str]:
+    named = {name for section in ("quantity", "implied", "hazard") for name in sections()[section]}
+    return sorted({*named, "water", "volume", "problem"})
+
+
 @cache
 def _vocabulary() -> dict[str, dict[str, str]]:
     vocabulary: dict[str, dict[str, str]] = {}

@@ -38,6 +38,8 @@ def devices(
             raise UsageError("--retire and --relearn each take one device's whole name, and nothing else")
         done = api.post("/devices/retire" if retire else "/devices/relearn", name=name)
         said = f"Retired {name}." if retire else f"{name} is learned afresh from its next message."
+        if erased := (done or {}).get("labels_erased"):
+            said += f" Its {erased} labels were erased."
         print_done(as_json, done, said)
         return
     found: list[dict[str, object]] = []

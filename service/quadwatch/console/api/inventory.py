@@ -1,14 +1,18 @@
 """What each series measures and where it is, and an operator's corrections to that."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from quadwatch.console.access import Commands, Live, Operator
 from quadwatch.domain.corrections import Correct, Merge
+from quadwatch.domain.meanings import Context, Role
+from quadwatch.domain.units import DIMENSION
 from quadwatch.inventory.aliases import MAX_MERGES, WHOLE
-from quadwatch.inventory.statements import SERIES_FACTS
+from quadwatch.inventory.statements import PLACE_FACTS, SERIES_FACTS
+from quadwatch.inventory.units import is_measured_in
+from quadwatch.inventory.words import quantities
 from quadwatch.operations.inventory import listing
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.settings.spreadsheet import checked
@@ -42,9 +46,10 @@ class SeriesFacts(BaseModel):
     partners: dict[str, Partner]
 
 
-class Listing(BaseModel):
-    devices: int = Field(description="How many match. `limit` and `offset` count devices.")
-    series: list[SeriesFacts]
+class Words(BaseModel):
+    quantities: dict[str, list[str]] = Field(description="Each with the units that it is known to be measured in.")
+    contexts: list[str]
+    roles: list[str]
 
 
 class Correction(BaseModel):
@@ -78,17 +83,24 @@ def list_series(
     search: str = "",
     limit: Annotated[int, Query(ge=1, le=1000)] = 200,
     offset: Annotated[int, Query(ge=0)] = 0,
-) -> Listing:
-    """The series of one device, or of those whose names hold all the words of `search`."""
+) -> list[SeriesFacts]:
+    """The series of one device, or of those whose names hold all the words of `search`. `limit` counts devices."""
     if device is not None:
         return _of_device(live, device)
     known = live.read(lambda pipeline: [*pipeline.registry.devices, *pipeline.inventory.retained()])
     names = sorted(name for name in known if all(word in name.lower() for word in search.lower().split()))
-    return Listing(devices=len(names), series=_series(live, names[offset : offset + limit]))
+    return _series(live, names[offset : offset + limit])
 
 
-@router.post("/correct")
-def correct(control: Commands, live: Live, operator: Operator, wish: Correction) -> Listing:
+@router.get("/words")
+def list_words() -> Words:
+    """The choices for a correction."""
+    known = {quantity: [unit for unit in DIMENSION if is_measured_in(quantity, unit)] for quantity in quantities()}
+    return Words(quantities=known, contexts=list(get_args(Context)), roles=list(get_args(Role)))
+
+
+@router.post("/corrections")
+def correct(control: Commands, live: Live, operator: Operator, wish: Correction) -> list[SeriesFacts]:
     """It stands above all other sources, the spreadsheet included."""
     given: dict[str, str | None] = wish.model_dump(exclude_unset=True, exclude={"device", "attribute"})
     try:
@@ -105,8 +117,20 @@ def correct(control: Commands, live: Live, operator: Operator, wish: Correction)
     return _of_device(live, wish.device)
 
 
+@router.delete("/corrections")
+def take_back(
+    control: Commands, live: Live, operator: Operator, device: str, attribute: str | None = None
+) -> list[SeriesFacts]:
+    """Take back the corrections of a series or, with no attribute, those of the device's name and place."""
+    _require(_of_device(live, device), device, attribute)
+    facts = dict.fromkeys(SERIES_FACTS if attribute else PLACE_FACTS)
+    control.send(Correct(control.now(), operator, device, attribute, facts))
+    live.outdate()
+    return _of_device(live, device)
+
+
 @router.post("/merge")
-def merge(control: Commands, live: Live, operator: Operator, wish: Merger) -> Listing:
+def merge(control: Commands, live: Live, operator: Operator, wish: Merger) -> list[SeriesFacts]:
     """Join a renamed or replaced device to its past. What still comes under the old name counts for the new one."""
     old = wish.device, wish.attribute or WHOLE
     merged = live.read(lambda pipeline: set(pipeline.succession.aliases.merged))
@@ -123,8 +147,7 @@ def merge(control: Commands, live: Live, operator: Operator, wish: Merger) -> Li
         _require(_of_device(live, wish.device), wish.device, wish.attribute)
     control.send(Merge(control.now(), operator, wish.device, wish.into, wish.attribute, wish.into_attribute))
     live.outdate()
-    series = _series(live, [wish.into or wish.device])
-    return Listing(devices=bool(series), series=series)
+    return _series(live, [wish.into or wish.device])
 
 
 def _series(live: Live, names: list[str]) -> list[SeriesFacts]:
@@ -135,12 +158,12 @@ def _series(live: Live, names: list[str]) -> list[SeriesFacts]:
     return [SeriesFacts(**line) for line in live.read(look)]
 
 
-def _of_device(live: Live, name: str) -> Listing:
+def _of_device(live: Live, name: str) -> list[SeriesFacts]:
     if not (series := _series(live, [name])) and not live.read(lambda pipeline: name in pipeline.registry.devices):
         raise HTTPException(404, f"no device is named {name}")
-    return Listing(devices=1, series=series)
+    return series
 
 
-def _require(found: Listing, device: str, attribute: str | None) -> None:
-    if attribute is not None and all(each.attribute != attribute for each in found.series):
+def _require(found: list[SeriesFacts], device: str, attribute: str | None) -> None:
+    if attribute is not None and all(each.attribute != attribute for each in found):
         raise HTTPException(404, f"{device} has no attribute {attribute}")
