@@ -115,7 +115,11 @@ def test_alertmanager_pages_for_an_incident_and_follows_it_to_its_end(tmp_path, 
         incident = site.incident(OVEN)
         assert paged(1) == ("firing", incident["summary"])
         [held] = server.get("/api/v2/alerts")
-        assert held["labels"]["zone"] == "campus/alder/101"
+        assert [held["labels"][name] for name in ("zone", "building", "category")] == [
+            "campus/alder/101",
+            "alder",
+            "equipment",
+        ]
         assert held["generatorURL"].endswith(f"/#/incidents/{incident['id']}")
 
         silence = site.post("/silences", device=OVEN, seconds=3600, reason="being mended")

@@ -12,7 +12,10 @@ from quadwatch.operations.blocking.auto_block import AutoBlock
 from quadwatch.operations.blocking.blocker import Blocker
 from quadwatch.operations.housekeeping import Housekeeping
 from quadwatch.operations.models.trainer import Trainer
+from quadwatch.operations.notify.heartbeat import Heartbeat
+from quadwatch.operations.notify.home_assistant import HomeAssistant
 from quadwatch.operations.notify.notifier import Notifier, announce_regardless
+from quadwatch.operations.reports.enclosures import Enclosures
 from quadwatch.operations.service import Service
 from quadwatch.operations.verdicts.over_mqtt import MqttVerdicts
 from quadwatch.runtime.checkpointer import Checkpointer
@@ -67,7 +70,7 @@ def wire(engine: Engine, on_alert: Callable[[Incident], None] = lambda _: None, 
 
     committer = Committer(engine, clock, metrics, session.hang_up, committed)
     control, submit = Control(db, committer, clock.now), committer.handle
-    notifier, blocker = Notifier(db, settings, metrics, submit), Blocker(db, settings, metrics)
+    notifier, blocker = Notifier(db, settings, metrics, submit, Enclosures), Blocker(db, settings, metrics)
     housekeeping = Housekeeping(db, settings, metrics, lambda: engine.pipeline.models.state.models.values())
     auto_block = AutoBlock(settings, blocker)
     engine.hooks += [
@@ -77,6 +80,8 @@ def wire(engine: Engine, on_alert: Callable[[Incident], None] = lambda _: None, 
     ]
     services: tuple[Service, ...] = (
         notifier,
+        Heartbeat(settings, metrics, lambda: connection.subscribed),
+        HomeAssistant(db, settings, connection, notifier.deliveries, lambda: engine.pipeline),
         Trainer(db, settings, metrics, submit, lambda: engine.pipeline.models.waiting, checkpointer.request),
         Gauges(engine, metrics, clock, connection),
         blocker,

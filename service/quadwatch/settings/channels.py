@@ -8,7 +8,10 @@ def service(url: str) -> Any:
     """Apprise's plugin for a URL. Raises ValueError, whose text holds no part of the URL."""
     import apprise  # slow to import, and only sites with a channel need it
 
-    logging.getLogger("apprise").propagate = False  # its lines quote hosts, topics and addresses
+    # Its log quotes hosts, topics and addresses, so it stays out of ours. A channel reads why a message failed from it.
+    logger = logging.getLogger("apprise")
+    logger.propagate = False
+    logger.setLevel(logging.DEBUG)
     asset = apprise.AppriseAsset(
         app_id="Quadwatch",
         app_desc="Quadwatch",

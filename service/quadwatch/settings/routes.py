@@ -84,6 +84,8 @@ class Route(Section):
             raise ValueError("a digest or a report cannot page, remind, escalate or keep hours; add a second route")
         if self.weekly_report and len(recurring(self.weekly_report).days) != 1:
             raise ValueError('weekly_report needs one day and a time, such as "mon 07:30"')
-        if not (self.pages or self.digest) and (self.building or self.zone or self.category or self.kind or self.risk):
-            raise ValueError("the weekly report covers the whole site, so its route can match nothing")
+        if not (self.pages or self.digest) and (self.zone or self.category or self.kind or self.risk):
+            raise ValueError(
+                "the weekly report covers the site or whole buildings, so its route can match nothing else"
+            )
         return self

@@ -59,7 +59,7 @@ class _Route:
 class Decoder:
     def __init__(self, settings: Settings, memory: dict[str, bytes] | None = None) -> None:
         self._tz, self._keeps_positions = settings.tzinfo, settings.keep_positions
-        self._not_traffic = ("$", f"{settings.prefix}/")
+        self._not_traffic = ("$", f"{settings.prefix}/", settings.own_discovery)
         self._rules, self._ignored = Rules(settings), globs(settings.ignore_attributes)
         self.used_rules = self._rules.used
         self._memory = Memory(memory or {})

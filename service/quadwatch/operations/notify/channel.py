@@ -11,8 +11,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from quadwatch.operations.notify import layout
-from quadwatch.operations.notify.enclosures import Enclosed, enclosed
-from quadwatch.operations.notify.letters import Letter
+from quadwatch.operations.notify.letters import Enclosed, Encloser, Letter
 from quadwatch.operations.notify.receiver import REFUSED_FOR_GOOD, TIMEOUT, Receiver, Undelivered
 from quadwatch.settings import Settings
 from quadwatch.settings.channels import service
@@ -26,10 +25,10 @@ _decode = json.Decoder(Letter).decode
 
 
 class Channel(Receiver):
-    def __init__(self, name: str, url: str, settings: Settings) -> None:
+    def __init__(self, name: str, url: str, settings: Settings, encloser: Encloser) -> None:
         super().__init__(name, f"{KIND} {name}", url, settings)
         self._lock = threading.Lock()  # a test alert comes from another thread, and a plugin has state
-        self._last: tuple[bytes, Enclosed] | None = None  # so that a retry does not draw it all again
+        self._encloser = encloser
 
     def send(self, payload: bytes) -> None:
         import apprise
@@ -37,21 +36,19 @@ class Channel(Receiver):
 
         with self._lock:
             plugin, letter = self._plugin, _decode(payload)
-            if not self._last or self._last[0] != payload:
-                self._last = payload, enclosed(letter, self.settings, with_files=self._is_mail)
-            extras = self._last[1]
+            extras = self._encloser.of(letter, with_files=self._is_mail)
             letter = replace(letter, lines=[*letter.lines, *extras.lines])
             body, body_format = self._body(letter, extras)
             self._tie_to_incident(letter)
-            files = [AttachMemory(content=file.content, name=file.name, mimetype=file.type) for file in extras.files]
-            said: list[str] = []
+            files = [AttachMemory(file.content, file.name, file.type) for file in extras.files]  # type: ignore[no-untyped-call]
+            said: list[Any] = []
             is_sent = apprise.Apprise(plugin, asset=plugin.asset).notify(
                 title=layout.inert(letter.title),
                 body=body,
                 body_format=body_format,
                 notify_type=letter.tone,
                 attach=files or None,
-                log_callback=lambda entry, _: said.append(entry.message),
+                log_callback=lambda entry, _: said.append(entry),
                 log_level=logging.DEBUG,
             )
         if not is_sent:
@@ -94,10 +91,11 @@ class Channel(Receiver):
             plugin.action, plugin.dedup = "map", letter.incident and f"{self.settings.prefix}/{letter.incident}"
 
 
-def _failure(said: list[str]) -> Undelivered:
+def _failure(log: list[Any]) -> Undelivered:
     """Apprise tells why only in its log, which quotes parts of the URL. So only codes and set words are taken."""
-    text = "\n".join(line for line in said if "Payload" not in line)
-    is_final = False
+    # Its other debugging lines quote the message, in which a device's name could pass for a code.
+    said = [entry.message for entry in log if entry.level != "DEBUG" or entry.message.startswith("Socket Exception")]
+    text, is_final = "\n".join(said), False
     if found := _HTTP_CODE.search(text):
         code = int(found[1])
         phrase = next((status.phrase for status in HTTPStatus if status == code), "")

@@ -43,7 +43,7 @@ class HomeAssistant(Service):
         self._db, self._connection, self._deliveries, self._pipeline = db, connection, deliveries, pipeline
         self._topics: set[str] = set(json.decode(fact(db, PUBLISHED) or "[]"))
         self._sent: dict[str, bytes] = {}  # on this connection
-        self._connects = 0
+        self._rounds = 0
         self.reconfigure(settings)
 
     def reconfigure(self, settings: Settings) -> None:
@@ -51,7 +51,7 @@ class HomeAssistant(Service):
         self._search: Iterator[set[str] | None] | None = None
 
     def poll(self, now: float) -> None:
-        if not (self._settings.home_assistant or self._topics) or not self._connection.connected:
+        if not (self._settings.home_assistant or self._topics) or self._connection.room <= 0:
             return
         if time.monotonic() >= self._due:
             search, self._search = self._search or self._find_buildings(), None
@@ -74,8 +74,8 @@ class HomeAssistant(Service):
 
     def _publish(self, wanted: dict[str, bytes]) -> None:
         connection = self._connection
-        if connection.connects != self._connects:
-            self._sent, self._connects = {}, connection.connects
+        if connection.rounds != self._rounds:
+            self._sent, self._rounds = {}, connection.rounds
         # An empty message on its discovery topic removes a sensor.
         for topic, payload in (dict.fromkeys(sorted(self._topics), b"") | wanted).items():
             if self._sent.get(topic) != payload:

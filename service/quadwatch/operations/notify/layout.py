@@ -33,10 +33,12 @@ def as_html(letter: Letter, chart: tuple[str, str] | None = None) -> str:
     """`chart` is an attached image's name and its caption."""
     style = f"font-size:18px;font-weight:600;color:{_COLOURS[letter.tone]}"
     parts = [f'<p style="{style}">{_escaped(letter.title)}</p>', *map(_paragraph, letter.lines)]
-    if letter.link:
-        parts.append(f'<p><a href="{escape(letter.link)}">{LINK_TEXT}</a></p>')
+    if letter.link:  # spelled out, since the e-mail's plain part keeps only a link's text
+        parts.append(f'<p><a href="{escape(letter.link)}">{escape(letter.link)}</a></p>')
     if chart:
-        parts.append(f'<p><img src="cid:{chart[0]}" alt="Chart" style="max-width:100%"><br>{_escaped(chart[1])}</p>')
+        parts.append(
+            f'<p><img src="cid:{chart[0]}" alt="Chart" style="max-width:100%"><br>Chart: {_escaped(chart[1])}</p>'
+        )
     return f'<div style="font:16px/1.4 sans-serif;max-width:640px">{"".join(parts)}</div>'
 
 

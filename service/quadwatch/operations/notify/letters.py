@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -22,6 +22,12 @@ class Line(NamedTuple):
     link: str | None = None
 
 
+class Period(NamedTuple):
+    since: float
+    until: float
+    building: str | None
+
+
 class Letter(Struct, frozen=True, omit_defaults=True):
     tone: Literal["failure", "warning", "success", "info"]  # Apprise's words, which set a colour or a severity
     title: str
@@ -29,7 +35,24 @@ class Letter(Struct, frozen=True, omit_defaults=True):
     link: str | None = None
     incident: str | None = None
     charted: Incident | None = None  # an e-mail draws its series
-    report: tuple[float, float] | None = None  # the times between which it is to be made
+    report: Period | None = None  # it is made when the letter is sent
+
+
+class File(NamedTuple):
+    name: str
+    type: str
+    content: bytes
+
+
+class Enclosed(NamedTuple):
+    lines: tuple[Line, ...] = ()
+    files: tuple[File, ...] = ()
+    caption: str | None = None  # of the first file, if that is a chart
+
+
+class Encloser(Protocol):
+    def of(self, letter: Letter, with_files: bool) -> Enclosed:
+        """The letter's chart or report. It may block."""
 
 
 class DigestEntry(NamedTuple):
@@ -82,10 +105,13 @@ def of_digest(entries: Sequence[DigestEntry], settings: Settings) -> Letter:
     return Letter("info", title, lines, settings.console_url and f"{settings.console_url}/#/incidents")
 
 
-def of_report(since: float, until: float, settings: Settings) -> Letter:
-    last = datetime.fromtimestamp(until, settings.tzinfo)
+def of_report(period: Period, settings: Settings) -> Letter:
+    last, place = (
+        datetime.fromtimestamp(period.until, settings.tzinfo),
+        f" on {period.building}" * bool(period.building),
+    )
     return Letter(
-        "info", f"Report for the week to {last.day} {last:%B %Y}", [], settings.console_url, report=(since, until)
+        "info", f"Report{place} for the week to {last.day} {last:%B %Y}", [], settings.console_url, report=period
     )
 
 

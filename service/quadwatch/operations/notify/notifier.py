@@ -4,7 +4,7 @@ All times here are the machine's, by which people set silences and working hours
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 from quadwatch.domain.commands import Reannounce
@@ -16,6 +16,7 @@ from quadwatch.operations.notify import notices, silences, topics
 from quadwatch.operations.notify.announcer import Announcer, Outcome
 from quadwatch.operations.notify.commands import BeginSilence, EndSilence
 from quadwatch.operations.notify.deliveries import Deliveries
+from quadwatch.operations.notify.letters import Encloser
 from quadwatch.operations.notify.notices import Notice
 from quadwatch.operations.notify.pager import Pager
 from quadwatch.operations.notify.receivers import Receivers
@@ -35,8 +36,15 @@ REVIEW_AGAIN_AFTER = MINUTE  # if a review fails
 
 
 class Notifier(Service):
-    def __init__(self, db: Database, settings: Settings, metrics: Metrics, submit: Submit) -> None:
-        self._db, self._submit = db, submit
+    def __init__(
+        self,
+        db: Database,
+        settings: Settings,
+        metrics: Metrics,
+        submit: Submit,
+        encloser: Callable[[Settings], Encloser],
+    ) -> None:
+        self._db, self._submit, self._encloser = db, submit, encloser
         self.deliveries = Deliveries(metrics)
         self._silenced = metrics.gauge("incidents_silenced", "Open incidents that a silence covers.", "risk")
         self._review_at = 0.0  # at the start too: a silence may have ended, or a replay closed an incident
@@ -47,7 +55,7 @@ class Notifier(Service):
 
     def reconfigure(self, settings: Settings) -> None:
         """What is waiting, and every running escalation, is in the database and so goes on."""
-        self.receivers, self.router = Receivers(settings), Router(settings)
+        self.receivers, self.router = Receivers(settings, self._encloser), Router(settings)
         self._roundups = Roundups(self._db, self.router, self.receivers)
         self._pager = Pager(self._db, self.router, self.receivers, self._roundups)
         self._announcer = Announcer(self._db, self.receivers.of_alerts, self._pager)

@@ -10,7 +10,6 @@ import httpx
 from msgspec import json
 
 from quadwatch.domain.incidents import Incident
-from quadwatch.domain.rows import RANK
 from quadwatch.operations.notify.silences import Silence
 from quadwatch.settings import Settings
 
@@ -52,7 +51,7 @@ class AlertReceiver(Receiver):
         self._http = Http(url)
 
     def wants(self, risk: str) -> bool:
-        return RANK[risk] >= RANK[self.settings.notify_risk]
+        return risk in ("high", self.settings.notify_risk)
 
     def payload(self, incident: Incident, announced: Incident | None) -> bytes | None:
         """What to send for a revision, given the last one that went out. After a silence they may be the same."""

@@ -1,7 +1,10 @@
 """The receivers that the settings name."""
 
+from collections.abc import Callable
+
 from quadwatch.operations.notify.alertmanager import Alertmanager
 from quadwatch.operations.notify.channel import Channel
+from quadwatch.operations.notify.letters import Encloser
 from quadwatch.operations.notify.receiver import AlertReceiver, Receiver
 from quadwatch.operations.notify.webhook import Webhook
 from quadwatch.settings import Settings
@@ -9,7 +12,7 @@ from quadwatch.settings.routes import DEFAULT
 
 
 class Receivers:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, encloser: Callable[[Settings], Encloser]) -> None:
         self.of_alerts: list[AlertReceiver] = [
             kind(number, url.get_secret_value(), settings)
             for kind, urls in ((Alertmanager, settings.alertmanager), (Webhook, settings.webhook))
@@ -18,7 +21,9 @@ class Receivers:
         # Each URL has a queue of its own, so that a dead one holds back no other.
         self.channels = {
             name: [
-                Channel(name if number == 1 else f"{name}#{number}", url.get_secret_value(), settings)
+                Channel(
+                    name if number == 1 else f"{name}#{number}", url.get_secret_value(), settings, encloser(settings)
+                )
                 for number, url in enumerate(urls, 1)
             ]
             for name, urls in settings.channels.items()

@@ -51,8 +51,13 @@ class Roundups:
                 with transaction(db):
                     set_fact(db, key, now)
                     if is_due:
-                        letter = letters.of_report(now - REPORTED, now, self._router.settings)
-                        self._post(self._router.routes[name], letter, [])
+                        self._send_reports(self._router.routes[name], now)
+
+    def _send_reports(self, route: Route, now: float) -> None:
+        for building in route.building or (None,):
+            self._post(
+                route, letters.of_report(letters.Period(now - REPORTED, now, building), self._router.settings), []
+            )
 
     def _send_digest(self, name: str, now: float) -> None:
         query = (

@@ -95,7 +95,8 @@ def recipients(
 def _steps(match: Match, first: str) -> list[Recipient]:
     name, route, _ = match
     again = f", then every {duration(route.remind_every)}" if route.remind_every else ""
-    return [(receiver, name, first + again) for receiver in route.to] + [
+    steps: list[Recipient] = [(receiver, name, first + again) for receiver in route.to]
+    return steps + [
         (receiver, name, f"{duration(step * (route.escalate_after or 0))} later, if no one has acknowledged")
         for step, receiver in enumerate(route.escalate_to, 1)
     ]
