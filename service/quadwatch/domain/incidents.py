@@ -100,8 +100,8 @@ class Incident(Struct, frozen=True, kw_only=True):
         worst, *others = ranked = sorted(conditions, key=Condition.rank, reverse=True)
         summary = worst.summary + (f" ({worst.count} times lately)" if worst.standing and worst.count > 1 else "")
         if others := [each for each in others if not each.is_over]:
-            summary += f". Also: {max(others, key=lambda each: each.revision).summary}"
-            summary += f"; and {len(others) - 1} more" if others[1:] else ""
+            summary = f"{summary.removesuffix('.')}. Also: {max(others, key=lambda each: each.revision).summary}"
+            summary += f" ({len(others) - 1} more)" if others[1:] else ""
         return replace(
             self,
             conditions=tuple(ranked),

@@ -11,14 +11,16 @@ from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Meaning, Relation
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.methods.online import quantile
+from quadwatch.settings.harm import ABOVE, BELOW
 
 SHORT_BY, SHORT_EITHER_WAY_BY = 1.5, 3.0  # K; the second where a set point may be for heating or for cooling
-SHORT_FOR = 3 * DAY
-SAME_SET_POINT = 0.5  # K
+SHORT_FOR, SHORT_HOURS = 3 * DAY, 24  # with this many hours short in that time
+UNASKED_FOR = 5 * DAY  # a set point that is no longer asked for
+WARMEST_HEATING, COLDEST_COOLING = 24.0, 21.5  # °C; beyond these a set point is the other side's set-back
 LEAST_PEERS, UNLIKE_BY, UNLIKE_SPREADS, UNLIKE_FOR = 5, 4.0, 4.0, 3 * DAY  # rooms; K; their median distances
 OFF_COMMAND_BY, OFF_COMMAND_FOR = 25.0, 4 * HOUR  # percentage points
 _SET_POINTS: tuple[Relation, ...] = ("heating_set_point", "cooling_set_point", "set_point")
-_SIDES = {"heating": (-1,), "cooling": (1,)}  # by the set point's part
+_SIDES = {"heating": BELOW, "cooling": ABOVE}  # by the set point's part
 
 
 def is_room_air(meaning: Meaning) -> bool:
@@ -26,32 +28,42 @@ def is_room_air(meaning: Meaning) -> bool:
 
 
 def _set_point(subject: Subject, hour: Period, review: Review) -> Iterator[Result]:
-    """Reaching a set-back mends nothing: the room must reach the set point that it fell short of."""
-    numbers, kelvin = subject.notes.numbers, subject.own(1.0, "°C", is_difference=True)
-    for partner, period in filter(None, (review.partner(subject, relation) for relation in _SET_POINTS)):
-        wanted = in_unit(period.last, partner.meaning.unit or subject.meaning.unit, subject.meaning.unit)
-        if wanted is None or kelvin is None:
+    kelvin = subject.own(1.0, "°C", is_difference=True)
+    found = filter(None, (review.partner(subject, relation) for relation in _SET_POINTS))
+    partners = {(partner.device.name, partner.attribute): (partner, period) for partner, period in found}
+    for partner, period in partners.values():
+        celsius = in_unit(period.last, partner.meaning.unit or subject.meaning.unit, "°C")
+        if celsius is None or kelvin is None:
             continue
-        sides = _SIDES.get(partner.meaning.part or "", (-1, 1))
-        for side in sides:
-            name, nearest = f"short {side}", hour.low if side > 0 else hour.high
-            is_short = side * (nearest - wanted) > kelvin * (SHORT_BY if len(sides) == 1 else SHORT_EITHER_WAY_BY)
-            is_set_back = side * (wanted - numbers.get(f"wanted {side}", wanted)) > kelvin * SAME_SET_POINT
-            if is_short:
-                numbers[f"wanted {side}"] = wanted
-            elif is_set_back or name not in numbers:
-                continue
-            else:
-                del numbers[f"wanted {side}"]
-                yield from subject.well(Kind.SET_POINT_MISSED, hour.last)
-            if (since := subject.spell(name, is_short, review.now)) and review.now - since >= SHORT_FOR:
-                text = (
-                    f" does not reach its set point: {subject.attribute} is {subject.say(hour.last)}, and has stayed "
+        named = _SIDES.get(partner.meaning.part or "")
+        margin = SHORT_BY if named else SHORT_EITHER_WAY_BY
+        for side, is_possible in ((BELOW, celsius <= WARMEST_HEATING), (ABOVE, celsius >= COLDEST_COOLING)):
+            if side == named or (is_possible and not named):
+                yield from _follow_side(
+                    subject, hour, side, subject.own(celsius, "°C") or 0.0, margin * kelvin, review.now
                 )
-                text += f"{'above' if side > 0 else 'below'} {subject.say(wanted)} {subject.since(since, review.now)}"
-                text += f". Check the valve, and whether {'cooling' if side > 0 else 'heat'} is supplied"
-                band = (None, wanted) if side > 0 else (wanted, None)
-                yield from subject.finding(Kind.SET_POINT_MISSED, text, hour.last, band, since=since)
+
+
+def _follow_side(
+    subject: Subject, hour: Period, side: int, wanted: float, margin: float, now: float
+) -> Iterator[Result]:
+    """Reaching a set-back mends nothing: the room must reach the set point that it fell short of."""
+    notes, name = subject.notes, f"short {side}"
+    ((since, last, hours, missed),) = notes.days.get(name) or [(now, now, 0.0, wanted)]
+    if side * ((hour.low if side == ABOVE else hour.high) - wanted) > margin:
+        notes.days[name] = [(since, now, hours + 1, wanted)]
+    elif name in notes.days and (side * (wanted - missed) < margin / 2 or now - last > UNASKED_FOR):
+        del notes.days[name]
+        yield from subject.well(Kind.SET_POINT_MISSED, hour.last)
+        return
+    else:
+        return
+    if now - since >= SHORT_FOR and hours >= SHORT_HOURS:
+        text = f" does not reach its set point: {subject.attribute} is {subject.say(hour.last)}, and has stayed "
+        text += f"{'above' if side == ABOVE else 'below'} {subject.say(wanted)} {subject.since(since, now)}"
+        text += f". Check the valve, and whether {'cooling' if side == ABOVE else 'heat'} is supplied"
+        band = (None, wanted) if side == ABOVE else (wanted, None)
+        yield from subject.finding(Kind.SET_POINT_MISSED, text, hour.last, band, since=since, hold=SHORT_FOR)
 
 
 def _position(subject: Subject, hour: Period, review: Review) -> Iterator[Result]:

@@ -10,6 +10,7 @@ from quadwatch.domain.devices import Device
 from quadwatch.domain.findings import Cause, Evidence, Finding, Recovery
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Meaning
+from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Risk, Value
 from quadwatch.domain.times import HOUR, duration
 from quadwatch.domain.wording import amount
@@ -66,7 +67,8 @@ class Subject:
         evidence = Evidence(
             "physical", device.name, self.attribute, observed, *band, "", meaning.quantity, meaning.unit
         )
-        usual: dict[str, Any] = {"standing": risk != "high", "hold": HOUR, "groups": (f"{kind} {device.zone}",)}
+        groups = f"{kind} {device.zone}", f"{kind} {parent(device.zone)} {self.attribute}"
+        usual: dict[str, Any] = {"standing": risk != "high", "hold": HOUR, "groups": groups}
         finding = Finding(
             cause=Cause(kind, device.name, self.attribute),
             kind=kind,

@@ -24,6 +24,7 @@ from quadwatch.domain.rows import Risk
 from quadwatch.domain.times import HOUR, MINUTE, duration
 
 CROWD = 3  # the fewest devices that make an outage, or a site whose stillness is not one device's
+STEADY, MANY = 2.5, 6  # an outage pages if its devices keep time to within this factor, or if they are this many
 RECONNECT_TIME = MINUTE
 FIRST_LOOK = MISSED_HOURS * HOUR
 GAP = Cause(Kind.INGEST_GAP, "")
@@ -249,9 +250,10 @@ class Absence(Detector[Listening]):
         silent.add(key)
         self.state.outages[scope] = max(most, len(silent)), silent
         watch.cause = Cause(Kind.OUTAGE, scope)
+        is_certain = watch.rhythm.usual <= STEADY * watch.rhythm.typical or len(silent) >= MANY
         stopped, usual = self.site.calendar.clock(now - clock + watch.heard), duration(watch.rhythm.usual)
         text = f"{scope}: devices stopped together at {stopped}, expected messages within {usual}"
-        yield from self._find(watch, Kind.OUTAGE, "high", text, scope, clock, now)
+        yield from self._find(watch, Kind.OUTAGE, "high" if is_certain else "medium", text, scope, clock, now)
 
     def _report_silent(self, key: int, watch: Watch, clock: float, now: float) -> Iterator[Result]:
         quiet = clock - watch.heard

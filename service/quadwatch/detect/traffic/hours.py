@@ -51,9 +51,13 @@ class Hours(PerDevice[Habits]):
                 if row.value and not habit.is_on:
                     found += self._active(entry, device, habit, f"{row.attribute} turned on", row)
                 habit.is_on = row.value
-        if habits.hour != hour:
+        if habits.hour != hour and not self._is_reading(entry):
             found += self._active(entry, device, habits, "a message", entry.rows[0])
         return found
+
+    def _is_reading(self, entry: Entry) -> bool:
+        """A sensor that reports changes may do so at any hour: it is the number that must be judged."""
+        return type(entry.rows[0].value) in (int, float) and entry.rows[0].message == "data"
 
     def shift_hours(self, hours: int) -> None:
         for habits in self.state.values():
