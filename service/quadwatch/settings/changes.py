@@ -10,7 +10,6 @@ NEED_RESTART = (
     *BrokerSettings.model_fields,
     "block_username",
     "block_password",
-    "block_password_file",
     "mqtt_verdicts",
     "listen",
     "data_dir",
