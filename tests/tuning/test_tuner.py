@@ -6,7 +6,7 @@ from quadwatch.domain.commands import Adjust
 from quadwatch.domain.events import Tick
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.settings import Settings
-from support.traffic import MONDAY, merged, message, opened, run_online, times
+from support.traffic import MONDAY, climate, merged, message, opened, run_online, times
 
 BOX, STOPS = "campus/alder/101/box", MONDAY + 3 * DAY
 
@@ -56,3 +56,18 @@ def test_the_first_table_wins_each_field_and_the_newest_adjustment_stands_above_
     assert (tuning.sensitivity_of("lab/1", "co2"), tuning.sensitivity_of("lab/1", "t")) == ("high", "normal")
     assert tuning.has_sensitivities
     assert not Tuning(Settings(sensitivity="low")).has_sensitivities
+
+
+def test_a_series_own_sensitivity_works_as_the_sites_would():
+    def warmer(time, body):
+        return {"level": body["temperature"] + max(0, time - MONDAY - 9 * DAY) / (4 * HOUR)}
+
+    traffic = climate(BOX, 10, change=warmer)
+
+    def risks(**settings):
+        return [row.risk for entry in run_online(traffic, **settings).events for row in entry.rows]
+
+    usual, calm = risks(), risks(sensitivity="low")
+    assert calm != usual
+    assert risks(tuning=[{"attribute": "level", "sensitivity": "low"}]) == calm
+    assert risks(tuning=[{"attribute": "other", "sensitivity": "low"}]) == usual
