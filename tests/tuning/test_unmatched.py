@@ -1,3 +1,5 @@
+from quadwatch.domain.adjustments import Adjustment, Limit
+from quadwatch.domain.commands import Adjust
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.operations.tuning.unmatched import MOST_TOLD, unmatched
@@ -46,6 +48,18 @@ def test_a_rule_is_unused_only_after_an_hour_of_traffic_and_disarms_no_limit():
     }
     assert problems(DAY, heard_for=MINUTE, **given) == []
     assert problems(DAY, **given) == ["The rule rules[2] is unused: no topic matched campos/# in 24 h."]
+
+
+def test_an_operators_limit_outlives_a_rename_and_the_old_name_is_pointed_out():
+    settings = Settings(timezone="UTC", rules=[{"topic": "campus/{b}/{r}/{d}", "device": "{b}-{d}"}])
+    pipeline, made = (
+        Pipeline(settings, lambda _: b""),
+        Adjustment(id="1", device=BOX, attribute="t", limit=Limit(max=0)),
+    )
+    output = pipeline.process([Adjust(MONDAY, "ada", made), *Decoder(settings).decode(message(MONDAY, BOX, {"t": 9}))])
+    assert [incident.devices for incident in output.incidents] == [("alder-freezer",)]
+    (problem,) = unmatched(pipeline.site, {0}, DAY)
+    assert f"{BOX} t, which is gone or renamed" in problem
 
 
 def test_the_list_is_capped():

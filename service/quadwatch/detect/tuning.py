@@ -24,7 +24,7 @@ class Tuning:
 
     def adjust(self, adjustments: Iterable[Adjustment]) -> None:
         """Replace the operators' adjustments. They are given oldest first."""
-        newest_first = list(adjustments)[::-1]
+        self.adjustments = newest_first = list(adjustments)[::-1]
         self._adjusted: dict[str, list[Adjustment]] = {}
         for adjustment in newest_first:
             self._adjusted.setdefault(adjustment.device, []).append(adjustment)
@@ -49,7 +49,7 @@ class Tuning:
         names = [name for name in (device, sent_as) if name]
         written = [each for each in self._settings.hard_limits if any(each.covers(name, attribute) for name in names)]
         self.used_limits.update(written)
-        for adjustment in self._adjusted.get(device, ()):
+        for adjustment in (each for name in names for each in self._adjusted.get(name, ())):
             if adjustment.limit and adjustment.attribute == attribute:
                 return (adjustment.limit,)
         return tuple(sorted((each.limit() for each in written), key=lambda limit: limit.risk != "high"))

@@ -30,6 +30,10 @@ def unmatched(site: Site, used_rules: Collection[int], heard_for: float) -> list
 
 def _sentences(site: Site, used_rules: Collection[int], heard_for: float) -> Iterator[str]:
     settings, devices = site.settings, site.devices
+    for made in site.tuning.adjustments:
+        if made.device not in devices or (made.attribute and made.attribute not in devices[made.device].series):
+            series = " ".join(filter(None, (made.device, made.attribute)))
+            yield f"The tuning {made.id} is for {series}, which is gone or renamed; undo it, and tune any new name."
     if not (devices and (settings.hard_limits or settings.tuning or settings.zones or settings.rules)):
         return
     first, last = min(each.first_seen for each in devices.values()), max(each.last_seen for each in devices.values())
