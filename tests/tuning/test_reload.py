@@ -66,6 +66,20 @@ def test_a_bad_file_is_refused_and_the_old_settings_stay(broker, tmp_path):
         assert site.post("/reload")["problems"] == []
 
 
+def test_a_reload_applies_an_edited_inventory_and_refuses_a_missing_one(broker, tmp_path):
+    config, sheet = tmp_path / "site.toml", tmp_path / "devices.csv"
+    config.write_text('inventory = "devices.csv"')
+    sheet.write_text(f"device,name\n{BOX},Old box\n")
+    with Site(broker, tmp_path / "data", hard_limits=[], inventory=sheet) as site:
+        reading(site, config)
+        site.hear(BOX, {"level": 1})
+        sheet.write_text(f"device,name\n{BOX},Vaccine fridge\n")
+        assert site.post("/reload")["changed"] == ["inventory"]
+        sheet.unlink()
+        assert "devices.csv" in site.run("reload", expect=2).stderr
+        assert "Vaccine fridge" in site.ask(lambda: site.pipeline.inventory.title(BOX))
+
+
 def with_a_silent_box(site):
     start = time.time() - 3 * DAY - 4 * HOUR
     box = [message(at, BOX, {"level": 1}) for at in times(3, start=start)]
