@@ -8,7 +8,7 @@ import pytest
 from quadwatch.domain.events import Loss
 from quadwatch.runtime.outbox_publisher import shortened
 from support.blaster import send
-from support.console import run
+from support.console import repeating, run
 from support.processes import Mosquitto, Peer, wait_for
 from support.strict_broker import StrictBroker
 from support.threaded import LIMIT, GatewayThread, logged
@@ -36,6 +36,18 @@ def test_a_new_client_id_is_used_and_is_no_loss(tmp_path, broker):
             live.wait_for_value(number)
     assert broker.log().count(" as watch-1 ") == 2
     assert not logged(live.data_dir, Loss)
+
+
+def test_gateways_with_one_client_id_say_so_and_do_not_blame_the_queue(tmp_path, broker):
+    one, other = (GatewayThread(broker.url, tmp_path / name, ready=False, client_id="twin") for name in "ab")
+
+    def causes():
+        return [loss.cause for live in (one, other) for loss in logged(live.data_dir, Loss)]
+
+    with one, other, repeating(lambda: send(broker, range(10)), 0.05):
+        wait_for(lambda: "another client uses the gateway's client id, twin" in causes())
+        wait_for(lambda: one.connection.has_rival and other.connection.has_rival)
+    assert not [cause for cause in causes() if "max_queued_messages" in cause]
 
 
 def test_an_alert_is_shortened_for_a_broker_that_takes_only_small_packets(tmp_path):

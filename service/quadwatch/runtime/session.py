@@ -10,11 +10,12 @@ from msgspec import json
 
 from quadwatch.domain.events import Event, Link, Loss, Start
 from quadwatch.domain.rows import Message
+from quadwatch.domain.times import HOUR
 from quadwatch.ingest.mqtt.client import V5
 from quadwatch.ingest.mqtt.connection import Batch, Connection
 from quadwatch.ingest.mqtt.filters import Filters
 from quadwatch.ingest.mqtt.neighbours import Neighbours
-from quadwatch.ingest.mqtt.receipts import REMEMBERED, Receipts
+from quadwatch.ingest.mqtt.receipts import REMEMBERED, Receipts, Sorted
 from quadwatch.ingest.mqtt.system_topics import SYSTEM
 from quadwatch.ingest.mqtt.unheard import Unheard
 from quadwatch.ingest.mqtt.wire import RETAIN
@@ -28,6 +29,7 @@ SESSION_ID = "session_client_id"  # the id of the last connection; a setting may
 SESSION_LOST = "session_lost"  # at the last connection
 CHECKS_ALERTS = "checks_retained_alerts"
 RETAINED_TIME = 60.0  # seconds after subscribing, by which the retained messages have come
+RIVAL_TOLD_EVERY = HOUR
 NO_SESSION = (
     "The broker did not keep the gateway's session, so what is published while the gateway is away is lost. "
     "If it is Mosquitto, set `persistence true`."
@@ -74,7 +76,7 @@ class Session:
             set_fact(db, CHECKS_ALERTS, "yes")
         if fact(db, CHECKS_ALERTS) == "yes":
             self.connection.wanted_retained = [f"{self._active}+"]
-        self._unheard = Unheard((), 0)
+        self._unheard, self._rival_told_at = Unheard((), 0), -inf
 
     def hang_up(self) -> None:
         if self.connection.connected:
@@ -135,8 +137,7 @@ class Session:
             packets = [packet for packet in packets if not packet[2].startswith(SYSTEM)]
         # Only Mosquitto is known to number what it drops, and it speaks MQTT 5.
         if arrived.lost and self.connection.protocol == V5:
-            cause = "the broker dropped them; raise its queue limit (max_queued_messages)"
-            intake.items.append(Loss(now, cause, arrived.lost if arrived.lost_is_exact else None))
+            intake.items += self._losses(arrived, now)
         known = dict(self._neighbours.prefixes)
         messages = self._neighbours.traffic(
             [
@@ -147,6 +148,18 @@ class Session:
         if self._neighbours.prefixes != known:
             intake.facts[NEIGHBOURS] = _text(self._neighbours.prefixes)
         return messages
+
+    def _losses(self, arrived: Sorted, now: float) -> list[Loss]:
+        if self.connection.has_rival:  # which takes some every few seconds
+            if now < self._rival_told_at + RIVAL_TOLD_EVERY:
+                return []
+            self._rival_told_at = now
+            return [Loss(now, f"another client uses the gateway's client id, {self.connection.client_id}")]
+        if arrived.lost_between_connections:
+            cause = "the broker dropped them, or gave them to another gateway with the same client id"
+        else:
+            cause = "the broker dropped them; raise its queue limit (max_queued_messages)"
+        return [Loss(now, cause, arrived.lost if arrived.lost_is_exact else None)]
 
 
 def _text(value: object) -> str:

@@ -105,6 +105,10 @@ class Connection:
         return PUBLISHING in self._hang_ups.culprits
 
     @property
+    def has_rival(self) -> bool:
+        return self.problems.has(RIVAL)
+
+    @property
     def was_thrown_out(self) -> bool:
         """The connection before this one seems to have ended over one of the gateway's requests."""
         return self._hang_ups.suspect is not None

@@ -24,5 +24,8 @@ class Problems:
         if subject in self._sentences:
             self._sentences = {other: text for other, text in self._sentences.items() if other != subject}
 
+    def has(self, subject: str) -> bool:
+        return subject in self._sentences
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._sentences.values())

@@ -34,6 +34,7 @@ class Sorted:
     receipts: list[int] = field(default_factory=list)  # of the new ones, to store with them
     lost: int = 0
     lost_is_exact: bool = True
+    lost_between_connections: bool = False  # an overflow would show only after the queued messages
 
 
 class Receipts:
@@ -43,6 +44,7 @@ class Receipts:
         self._counts: bool | None = None
         self._starts_over = False
         self._is_resumed = True  # and no message has come yet
+        self._is_first = False  # the next new message is its connection's first
         self._expected: deque[int] = deque()  # the contents of the repeats that are still to come
         self._follow(list(self._recent), Sorted())
 
@@ -53,7 +55,7 @@ class Receipts:
     def sort(self, packets: list[Packet]) -> Sorted:
         result, known = Sorted(), set[int]()
         if self._is_resumed and (numbered := [packet for packet in packets if packet[1]]):
-            self._is_resumed = False
+            self._is_resumed, self._is_first = False, True
             self._expected = self._overlap(numbered) if numbered[0][1] == 1 else deque()
         for packet in packets:
             flags, packet_id, topic, _, payload = packet
@@ -105,6 +107,7 @@ class Receipts:
                     # A large step may as well be a step back, by a broker that crashed and lost an unknown number.
                     result.lost += missing if missing < REMEMBERED else 1
                     result.lost_is_exact &= missing < REMEMBERED
+                    result.lost_between_connections |= self._is_first
                 run = 0
-            last = receipt
+            last, self._is_first = receipt, False
         self._last, self._run = last, run
