@@ -55,6 +55,7 @@ def test_an_export_gives_its_rows(name):
     "content",
     [
         '"Date Time, GMT-05:00",t\n03/17/26 09:00:00 AM,1\n',
+        "#;Date Time, GMT-05:00;t\n1.0;03/17/26 09:00:00 AM;1\n```\n",
         "Time (UTC+5:30),t\n2026-03-17 19:30,1\n",
         "timestamp_utc,t\n2026-03-17 14:00,1\n",
         'Date,"Time, GMT+0100",t\n2026-03-17,15:00,1\n',
@@ -85,12 +86,14 @@ def test_an_ambiguous_zone_needs_the_users_own(save):
     assert rows(path, tz=ZoneInfo("Asia/Shanghai"))[0][0] == ONE
     with pytest.raises(QuadwatchError, match="CST; give a --timezone"):
         rows(path)
+    with pytest.raises(QuadwatchError, match="with its sign"):
+        rows(save("time_gmt_05,t\n2026-03-17 22:00,1\n"))
 
 
 @pytest.mark.parametrize(
     ("content", "values", "unit"),
     [
-        ("time,x\n<1>,1.2 kW\n<2>,940 W\n", [1.2, 0.94], "kW"),
+        ("time,x\n<1>,1.2 kW\n<2>,940 W\0\n", [1.2, 0.94], "kW"),
         ("time,x\n<2>,20 °C\n<1>,50 °F\n", [10, 20], "°C"),
         ("time,x\n,[kWh]\n<1>,2\n<2>,500 Wh\n", [2, 0.5], "kWh"),
         ("time,x (W)\n<1>,1.5 kW\n<2>,3\n", [1500, 3], "W"),

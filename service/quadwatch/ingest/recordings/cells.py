@@ -7,7 +7,7 @@ from itertools import islice
 
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.rows import Value
-from quadwatch.ingest.decoders.values import UNIT, from_json, from_text
+from quadwatch.ingest.decoders.values import BLANK, UNIT, from_json, from_text
 from quadwatch.ingest.recordings.sheet import Sheet
 
 VOTES = 200
@@ -78,6 +78,7 @@ class Cells:
 
 def unit_of(text: str) -> str:
     """Of a cell that holds a number."""
+    text = text.strip(BLANK)
     if match := _SIGNED.fullmatch(text) if len(text) < 60 else None:
         return match[4] or ""
     return match[1] if (match := _AFTER_NUMBER.search(text[:80])) and text.isprintable() else ""

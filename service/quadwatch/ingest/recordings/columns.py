@@ -185,7 +185,7 @@ class Columns:
         """A column that numbers the rows is no sensor. Its name or its place before the time must say so too."""
 
         def counts_rows(column: int) -> bool:
-            cells = [row[column] for row in self._sheet.sample]
+            cells = [row[column].removesuffix(".0") for row in self._sheet.sample if any(row[at] for at in self.time)]
             if not all(cell.isdecimal() and len(cell) < 20 for cell in cells):
                 return False
             steps = {int(later) - int(earlier) for earlier, later in pairwise(cells)}

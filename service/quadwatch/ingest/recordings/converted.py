@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
+from warnings import filterwarnings
 
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.ingest.recordings import flux
@@ -32,6 +33,7 @@ def converter(source: Source) -> Converter | None:
 def _sheets(source: Source, stack: ExitStack) -> Iterator[Source]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+    filterwarnings("ignore", "The default load_merged_cells")  # unused here, and older versions lack the option
     try:
         if zipfile.is_zipfile(source.path):
             with zipfile.ZipFile(source.path) as archive:

@@ -37,6 +37,8 @@ def zone_in(text: str, default: tzinfo, file: str) -> tzinfo | None:
             raise QuadwatchError(f"{file} has times in {place[0]}, which is no known time zone") from None
     if (offset := _OFFSET.search(text)) and offset[1]:
         return timezone((1 if offset[1] == "+" else -1) * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
+    if offset and re.match(r"[ _]?\d", text[offset.end() :]):
+        raise QuadwatchError(f"{file}: write the time zone in the heading with its sign, as in GMT-05:00")
     if names := sorted(_NAMED.findall(text), key=_AMBIGUOUS.__contains__):
         zone, fixed = named_zone(names[0], default, file)
         return zone if names[1:] or names[0] in _USED_ALL_YEAR else fixed

@@ -28,7 +28,7 @@ class NoTable(QuadwatchError):
 
 def plain(name: str) -> str:
     """A column's name without case, spaces, punctuation or a remark in brackets."""
-    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name.casefold())
+    return re.sub(r"\(.*\)|, ?(?:gmt|utc).*|\[.*\]|[\W_]", "", name.casefold())
 
 
 class Sheet:
