@@ -14,7 +14,7 @@ from pydantic import BaseModel, SecretStr
 from quadwatch.backtest.shares import Share
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.events import Tick
-from quadwatch.operations.reports.gathering import gather
+from quadwatch.operations.reports.gathering import Known, gather
 from quadwatch.operations.reports.material import Material
 from quadwatch.runtime.engine import Engine
 from quadwatch.runtime.replay import YOUNG_OBJECTS, Player
@@ -44,7 +44,8 @@ class Job:
                 for rejection in step.rejections:
                     refused.note_rejection(rejection)
             engine.checkpoint()
-            material = gather(engine.db, engine.pipeline, self.since, self.until)
+            known = Known(engine.pipeline.inventory, engine.pipeline.site.tuning, self.settings.tzinfo)
+            material = gather(engine.db, known, self.since, self.until)
         material.add(refused)
         return material
 

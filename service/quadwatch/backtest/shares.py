@@ -16,7 +16,9 @@ from typing import IO
 from msgspec import msgpack
 
 from quadwatch.domain.events import Entry, Event
-from quadwatch.inventory.inventory import Inventory
+from quadwatch.domain.names import parent
+from quadwatch.inventory.aliases import WHOLE
+from quadwatch.operations.inventory.stock import Stock
 from quadwatch.settings import Settings
 from quadwatch.store.packing import pack, unpack
 
@@ -48,7 +50,7 @@ class Share:
 class Splitter:
     def __init__(self, settings: Settings, spool: IO[bytes]) -> None:
         self.first, self.last = inf, -inf
-        self._inventory, self._spool = Inventory(settings, {}), spool
+        self._stock, self._spool = Stock(settings), spool
         self._homes: dict[str, str] = {}  # a device stays in the building that it was first heard in
         self._rows: Counter[str] = Counter()
         self._general: list[tuple[int, Event]] = []
@@ -60,11 +62,11 @@ class Splitter:
         for numbered in enumerate(events):
             event = numbered[1]
             if type(event) is not Entry:
-                self._inventory.apply(event)
+                self._stock.add([event])
                 self._general.append(numbered)
                 continue
             if (home := homes.get(event.device)) is None:
-                home = homes[event.device] = self._inventory.place(event.device, event.zone).building or NO_BUILDING
+                home = homes[event.device] = self._building_of(event)
             held[home].append((numbered[0], event))
             if (rows := rows + 1 + len(event.rows)) >= HELD_ROWS:
                 self._write(held)
@@ -87,6 +89,12 @@ class Splitter:
     def share(self, buildings: tuple[str, ...]) -> Share:
         rounds = [[self._block(*places[name]) for name in buildings if name in places] for places in self._rounds]
         return Share(buildings, rounds, pickle.dumps(self._general))
+
+    def _building_of(self, entry: Entry) -> str:
+        """A device's former name goes with its present one."""
+        inventory, name = self._stock.inventory, self._stock.aliases.present(entry.device, WHOLE)[0]
+        zone = inventory.zone(name, entry.zone if name == entry.device else parent(name))
+        return self._homes.get(name) or inventory.place(name, zone).building or NO_BUILDING
 
     def _write(self, held: dict[str, Numbered]) -> None:
         self._rounds.append({})

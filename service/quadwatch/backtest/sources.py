@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from quadwatch.domain.commands import Adjust, ForgetDevice, UndoAdjustment
+from quadwatch.domain.corrections import Correct, Merge
 from quadwatch.domain.events import Described, Entry, Event, Link, Loss, Start
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.ingest.decoders.decoder import CACHED_TOPICS, Decoder
@@ -72,7 +73,7 @@ def from_log(db: Database, since: float, until: float, settings: Settings, advan
 
 def _describes(event: Event) -> bool:
     """What was said of devices still holds. Verdicts and models belong to the incidents of the real run."""
-    return isinstance(event, Described | Adjust | UndoAdjustment | ForgetDevice)
+    return isinstance(event, Described | Correct | Merge | Adjust | UndoAdjustment | ForgetDevice)
 
 
 @contextmanager

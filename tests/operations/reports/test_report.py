@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from PIL import Image
 
+from quadwatch.domain.adjustments import Adjustment
 from quadwatch.domain.arrays import HISTORY
+from quadwatch.domain.commands import Adjust
 from quadwatch.domain.findings import Cause, Waste
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Kind
@@ -113,6 +115,18 @@ def test_what_is_not_watched_is_named_with_its_reason(tmp_path):
         "never_alerts": (1, "birch/1 probe: x"),
         "ignored": (1, "lab/#"),
     }
+
+
+def test_an_operators_adjustment_counts_and_a_coded_name_is_explained(tmp_path):
+    traffic = [message(MONDAY + 600 * n, "ahu", {"da_t": 55 + 40 * (n > 5), "y": 1}) for n in range(9)]
+    learn(tmp_path, traffic, hard_limits=[{"attribute": "da_t", "max": 80}])
+    with opened_engine(tmp_path) as engine:
+        feed(
+            engine, [Adjust(MONDAY + 6000, "operator", Adjustment(id="1", device="ahu", attribute="y", alerts="never"))]
+        )
+    report = report_on(tmp_path)
+    assert [group.examples for group in report.unwatched if group.reason == "never_alerts"] == [["ahu: y"]]
+    assert [chart.caption[:28] for chart in report.charts.values()] == ["Supply air temperature: da_t"]
 
 
 def standing(name, start, waste=None, end=None):

@@ -1,22 +1,20 @@
 """A report on a data folder. It only reads, and needs no running gateway."""
 
-from contextlib import suppress
-from functools import partial
-
+from quadwatch.detect.tuning import Tuning
+from quadwatch.domain.adjustments import Adjustment
+from quadwatch.domain.commands import Adjust, UndoAdjustment
+from quadwatch.operations.inventory import stored
 from quadwatch.operations.notify import silences
-from quadwatch.operations.reports.gathering import gather
+from quadwatch.operations.reports.gathering import Known, gather
 from quadwatch.operations.reports.report import Report
 from quadwatch.operations.reports.summary import Period
-from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.settings import Settings
-from quadwatch.store import checkpoints, models, rejections
+from quadwatch.store import log, log_search, rejections
 from quadwatch.store.database import Database
 
 
 def build_report(db: Database, settings: Settings, since: float, until: float, building: str | None = None) -> Report:
-    known = Pipeline(settings, partial(models.artifact, db))
-    with suppress(checkpoints.Unusable):  # the incidents are still worth telling
-        checkpoints.restore(db, known)
+    known = Known(stored.read(db, settings).inventory, _tuning(db, settings), settings.tzinfo)
     material = gather(db, known, since, until, building)
     for silence in silences.active(db, until):
         material.note("silenced", [f"{silence.scope}: {silence.reason}".removesuffix(": ")])
@@ -24,3 +22,16 @@ def build_report(db: Database, settings: Settings, since: float, until: float, b
         if since <= rejection.received <= until:
             material.note_rejection(rejection)
     return Period(settings, since, until).report(material, building=building)
+
+
+def _tuning(db: Database, settings: Settings) -> Tuning:
+    """With the operators' adjustments."""
+    adjustments: dict[str, Adjustment] = {}
+    for event in log_search.decisions(db, log.end(db)):
+        if isinstance(event, Adjust):
+            adjustments[event.adjustment.id] = event.adjustment
+        elif isinstance(event, UndoAdjustment):
+            adjustments.pop(event.id, None)
+    tuning = Tuning(settings)
+    tuning.adjust(adjustments.values())
+    return tuning

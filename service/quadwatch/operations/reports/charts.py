@@ -4,18 +4,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from quadwatch.domain.arrays import HISTORY, Array
-from quadwatch.domain.events import Entry
 from quadwatch.domain.findings import Evidence
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY, HOUR
-from quadwatch.store import checkpoints, log, series
-from quadwatch.store.database import Database
+from quadwatch.store import checkpoints, log, log_search, series
+from quadwatch.store.database import Database, fact
 
 STRETCHES = 300  # of a chart's width; each keeps its lowest and its highest reading
 SHORTEST_LEAD, LONGEST_LEAD, LONGEST_SHOWN = 2 * DAY, 7 * DAY, 90 * DAY
@@ -32,6 +32,7 @@ class Chart:
     marked: tuple[float, float]  # the trouble's own time
     stretches: list[Array]  # HISTORY records, with a gap between one stretch and the next
     limits: tuple[float, ...] = ()
+    series: tuple[str, str] = ("", "")  # the device and the attribute
 
     @property
     def has_band(self) -> bool:
@@ -90,8 +91,9 @@ def _unsaved(db: Database, subjects: list[_Subject]) -> dict[tuple[str, str], Ar
     """The readings since the last checkpoint. They have no expected range."""
     found: defaultdict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
     names, devices = {subject.name for subject in subjects}, {subject.name[0] for subject in subjects}
-    for events in log.pages(db, checkpoints.position(db)) if subjects else ():
-        for entry in [event for event in events if type(event) is Entry and event.device in devices]:
+    since = float(fact(db, series.WRITTEN_AT) or -inf)
+    for _, entries in log_search.entries(db, devices, since) if checkpoints.position(db) < log.end(db) else ():
+        for entry in entries:
             for row in () if entry.retain else entry.rows:
                 is_reading = row.message != "command" and not isinstance(row.value, str | bool)
                 if is_reading and (entry.device, row.attribute) in names:
@@ -112,13 +114,21 @@ def _chart(subject: _Subject, points: Array, tz: tzinfo) -> Chart:
         points, unit = _per_hour(points), f"{unit} per hour".strip()
     if is_rate or not is_statistical:  # the learned range had no part in it
         points["low"] = points["high"] = np.nan
+    elif points["value"].min() >= 0:  # a valve cannot be less than shut
+        points["low"] = np.maximum(points["low"], 0)
     limits = () if is_statistical else tuple(bound for bound in (evidence.low, evidence.high) if bound is not None)
     span = max(subject.span[0], min(float(points["time"][0]), subject.marked[0])), subject.span[1]
     caption = subject.name[1] + (f" ({unit})" if unit and unit not in subject.name[1] else "")
     steps, width = np.diff(points["time"]), (span[1] - span[0]) / STRETCHES
     breaks = np.flatnonzero(steps > max(GAP_FACTOR * float(np.median([*steps, width])), 4 * width)) + 1
     return Chart(
-        caption, tz, span, subject.marked, [_thinned(part, width) for part in np.split(points, breaks)], limits
+        caption,
+        tz,
+        span,
+        subject.marked,
+        [_thinned(part, width) for part in np.split(points, breaks)],
+        limits,
+        subject.name,
     )
 
 

@@ -14,7 +14,7 @@ from quadwatch.domain.times import HOUR
 from quadwatch.operations.reports.charts import Chart
 
 WIDTH, HEIGHT = 640, 190
-LEFT, RIGHT, TOP, BOTTOM = 58, WIDTH - 22, 8, HEIGHT - 22
+LEFT, RIGHT, TOP, BOTTOM = 58, WIDTH - 34, 8, HEIGHT - 22
 FONT_SIZE, NARROWEST_MARK = 11, 3
 MOST_VALUE_TICKS, MOST_TIME_TICKS = 5, 7
 SHARPNESS = 2  # a PNG's pixels for each of the layout's

@@ -1,32 +1,46 @@
 """Reads a report's material from a data folder."""
 
+from dataclasses import replace
+from datetime import tzinfo
+from typing import NamedTuple
+
+from quadwatch.detect.tuning import Tuning
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY
+from quadwatch.inventory.inventory import Inventory
 from quadwatch.operations.notify import acknowledgements
+from quadwatch.operations.reports import words
 from quadwatch.operations.reports.announcements import announced_at
-from quadwatch.operations.reports.charts import incident_charts
+from quadwatch.operations.reports.charts import incident_charts, last_stored
 from quadwatch.operations.reports.material import Case, Material, worst
 from quadwatch.operations.verdicts import verdicts
-from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.store import incidents, series
 from quadwatch.store.database import Database
 
 UNHEARD_AFTER = 3 * DAY
 
 
-def gather(db: Database, known: Pipeline, since: float, until: float, building: str | None = None) -> Material:
-    """`known` says what the series are."""
+class Known(NamedTuple):
+    inventory: Inventory
+    tuning: Tuning
+    tz: tzinfo
+
+
+def gather(db: Database, known: Known, since: float, until: float, building: str | None = None) -> Material:
     material, judged = Material(), verdicts.standing(db)
     for incident in incidents.since(db, since):
         announced, acknowledged = announced_at(db, incident), acknowledgements.of(db, incident)
         is_in_time = announced <= until and max(incident.ends_at or until, announced) >= since
         if is_in_time and incident.kind is not Kind.TEST and (building is None or _is_in(incident, building)):
             material.cases.append(Case(incident, announced, acknowledged and acknowledged[1], judged.get(incident.id)))
-    devices = {each.cause.subject for case in material.cases for each in case.incident.conditions}
-    material.titles = {device: known.inventory.title(device) for device in devices & known.registry.devices.keys()}
+    conditions = [each for case in material.cases for each in case.incident.conditions]
+    devices = {each.cause.subject for each in conditions if each.cause.subject in each.devices}
+    material.titles = {device: known.inventory.title(device) for device in devices}
     chosen = [case.incident for case in worst(material.cases, until)]
-    material.charts = incident_charts(db, chosen, known.site.settings.tzinfo)
+    for name, chart in incident_charts(db, chosen, known.tz).items():
+        meaning = known.inventory.meaning(*chart.series)
+        material.charts[name] = replace(chart, caption=words.caption(chart.caption, meaning))
     _survey(db, known, material, until, building)
     return material
 
@@ -35,10 +49,10 @@ def _is_in(incident: Incident, building: str) -> bool:
     return any((each.building or "").casefold() == building.casefold() for each in incident.conditions)
 
 
-def _survey(db: Database, known: Pipeline, material: Material, until: float, building: str | None) -> None:
+def _survey(db: Database, known: Known, material: Material, until: float, building: str | None) -> None:
     """Counts the series, and gives each that is not fully watched its first reason."""
-    inventory, is_learning, last_device = known.inventory, known.bank.learning(), None
-    unheard_before = min(until, known.state.last_entry) - UNHEARD_AFTER
+    inventory, last_device = known.inventory, None
+    unheard_before = min(until, last_stored(db) or until) - UNHEARD_AFTER
     for each in series.find(db):
         place = inventory.place(each.device, each.zone) if building else None
         if each.is_command or (place and building and (place.building or "").casefold() != building.casefold()):
@@ -49,13 +63,13 @@ def _survey(db: Database, known: Pipeline, material: Material, until: float, bui
             max(material.data_until, each.last),
         )
         last_device, meaning = each.device, inventory.meaning(each.device, each.attribute)
-        if known.site.tuning.alerts_of(each.device, each.attribute) == "never":
+        if known.tuning.alerts_of(each.device, each.attribute) == "never":
             reason = "never_alerts"
         elif each.last < unheard_before and meaning.role == "measured":
             reason = "unheard"
         elif each.number is None or meaning.role == "housekeeping":
             continue
-        elif each.number >= len(is_learning) or is_learning[each.number]:
+        elif each.is_learning:
             reason = "learning"
         elif meaning.quantity is None:
             reason = "unrecognised"

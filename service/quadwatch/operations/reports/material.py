@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import inf
 
 from quadwatch.domain.incidents import Incident
-from quadwatch.domain.kinds import Category
+from quadwatch.domain.kinds import Category, Ending
 from quadwatch.domain.rows import RANK, Rejection
 from quadwatch.operations.reports.charts import Chart
 from quadwatch.operations.reports.report import Unwatched
@@ -54,12 +54,14 @@ class Material:
 
 
 def worst(cases: Iterable[Case], until: float) -> list[Case]:
-    """Pages before tasks, then by what is at stake, then the longest. One trouble on one series is shown once."""
+    """Pages first, then what is still open, then by what is at stake and by length. A trouble is shown once."""
 
-    def rank(case: Case) -> tuple[int, int, float, str]:
+    def rank(case: Case) -> tuple[int, bool, bool, int, float, str]:
         incident = case.incident
         stake = _URGENT.index(Category(incident.category)) if incident.category in _URGENT else len(_URGENT)
-        return -RANK[incident.risk], stake, incident.starts_at - min(incident.ends_at or until, until), incident.id
+        is_open, is_harmless = (incident.ends_at or inf) > until, incident.resolution == Ending.ACCEPTED
+        length = min(incident.ends_at or until, until) - incident.starts_at
+        return -RANK[incident.risk], not is_open, is_harmless, stake, -length, incident.id
 
     chosen: dict[object, Case] = {}
     for case in sorted((case for case in cases if case.is_true is not False), key=rank):

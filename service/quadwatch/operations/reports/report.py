@@ -30,7 +30,8 @@ class Listed(Struct):
     kind: str
     category: str
     building: str | None
-    summary: str
+    summary: str  # of its worst condition
+    other_conditions: int
     devices: tuple[str, ...]
     starts_at: datetime
     announced_at: datetime  # at this risk

@@ -3,6 +3,7 @@
 from datetime import date, datetime
 from math import floor, log10
 
+from quadwatch.domain.meanings import Meaning
 from quadwatch.operations.reports.report import Report
 
 CATEGORIES = {
@@ -14,6 +15,7 @@ CATEGORIES = {
     "energy": "Energy and water",
     "gateway": "Gaps in the data",
 }
+_QUANTITIES = {"carbon_dioxide": "CO2", "volume_flow_rate": "flow", "position": "opening", "pm25": "PM2.5"}
 # By reason: what is counted, in the singular and the plural, and what follows from it.
 UNWATCHED = {
     "learning": (
@@ -28,9 +30,9 @@ UNWATCHED = {
         "and the checks for rooms, plant and meters apply too.",
     ),
     "unheard": (
-        "point has sent nothing for days",
-        "points have sent nothing for days",
-        "Check the devices, or retire those that have been removed.",
+        "point has given no usable reading for days",
+        "points have given no usable reading for days",
+        "Check the sensors, or retire the devices that have been removed.",
     ),
     "never_alerts": ("point is set never to alert", "points are set never to alert", "They are stored and charted."),
     "ignored": ("pattern is ignored", "patterns are ignored", "The settings leave these topics and attributes out."),
@@ -66,6 +68,21 @@ def about(amount: float) -> str:
     ('12,000', '0.46')
     """
     return f"{round(amount, 1 - floor(log10(abs(amount) or 1))):,.12g}"
+
+
+def caption(name: str, meaning: Meaning) -> str:
+    """A point's name with what it means, where the name is a code.
+
+    >>> caption("da_t (°F)", Meaning("temperature", part="supply_air"))
+    'Supply air temperature: da_t (°F)'
+    """
+    if meaning.quantity is None:
+        return name
+    part = meaning.part or ("outdoor" if meaning.context == "outdoor" else "")
+    role = "set point" if meaning.role == "set_point" else ""
+    said = " ".join(filter(None, (part, _QUANTITIES.get(meaning.quantity, meaning.quantity), role))).replace("_", " ")
+    is_plain = all(word in name.lower().replace(".", "") for word in said.lower().replace(".", "").split())
+    return name if is_plain else f"{said[0].upper()}{said[1:]}: {name}"
 
 
 def title(report: Report) -> str:
