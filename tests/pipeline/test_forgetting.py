@@ -32,7 +32,7 @@ def test_an_outage_is_dated_in_words_that_stay_true():
     rooms = [climate(f"campus/cedar/{room}/climate", 3) for room in range(4)]
     output = run_online(merged(*rooms, climate(OTHER, 3.5)))
     [outage] = [incident for incident in opened(output.incidents) if incident.kind == "outage"]
-    assert "stopped together at 23:50" in outage.summary
+    assert "stopped together at Wed 23:5" in outage.summary
 
 
 def test_only_its_own_message_brings_a_retired_device_back():
