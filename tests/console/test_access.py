@@ -30,7 +30,7 @@ def test_everything_but_metrics_and_health_needs_a_login(site, stranger):
     paths = site.get("/openapi.json")["paths"]
     assert {"/api/v1/incidents", "/api/v1/devices", "/api/v1/silences", "/api/v1/models"} <= paths.keys()
     routes = [(method, re.sub(r"{[^}]+}", "x", path)) for path, methods in paths.items() for method in methods]
-    routes += [("get", path) for path in ("/", "/api/v1/openapi.json", "/web/index.html", "/web/plotly.js")]
+    routes += [("get", path) for path in ("/", "/api/v1/openapi.json", "/web/index.html", "/web/chart.js")]
     for headers in ({}, bearer("qw_wrong")):
         codes = {(method, path): stranger.request(method, path, headers=headers).status_code for method, path in routes}
         assert {path for (_, path), code in codes.items() if code != 401} == {"/metrics", "/healthz", "/readyz"}

@@ -18,15 +18,11 @@ from quadwatch.domain.times import DAY, HOUR, iso
 from quadwatch.operations.models import jobs
 from quadwatch.runtime import queries
 from support.console import Site
+from support.processes import wait_for
 from support.traffic import climate, merged, message, times
 
 ROOM, METER, OVEN = "campus/alder/101/climate", "campus/alder/101/meter", "campus/birch/1/oven"
 ROUTERS = [resolve_name(f"{api.__name__}.{module.name}:router") for module in iter_modules(api.__path__)]
-
-
-@pytest.fixture(autouse=True)
-def fresh_census(monkeypatch):
-    monkeypatch.setattr(queries, "FRESH_FOR", 0)
 
 
 def test_a_site_shows_what_is_ready_what_is_learning_and_its_history(tmp_path, broker):
@@ -36,8 +32,9 @@ def test_a_site_shows_what_is_ready_what_is_learning_and_its_history(tmp_path, b
         site.hear(ROOM, {"temperature": 20.25})
         site.hear("lab_bench3", {"volts": 3.3, "mode": "idle"})
 
+        wait_for(lambda: site.get("/status")["series_learning"] == 2)
         status = site.get("/status")
-        assert (status["devices"], status["series_ready"], status["series_learning"]) == (3, 3, 2)
+        assert (status["devices"], status["series_ready"]) == (3, 3)
         assert status["half_ready_at"] is None  # one message shows no pace
         zones = {zone["name"]: (zone["building"], zone["devices"]) for zone in site.get("/rooms")}
         assert zones == {"campus/alder/101": ("campus/alder", 2), "lab_bench3": ("", 1)}
@@ -112,9 +109,9 @@ def test_rejected_messages_are_listed_with_their_reasons(site):
 
 
 def test_the_overview_answers_while_ingest_is_stuck(site, monkeypatch):
-    monkeypatch.setattr(queries, "PATIENCE", 0.05)
     site.incident(OVEN)
-    site.get("/status")
+    site.get("/rooms")
+    monkeypatch.setattr(queries, "PATIENCE", 0.05)
     stuck, freed = threading.Event(), threading.Event()
     with ThreadPoolExecutor() as pool:
         pool.submit(site.ask, lambda: (stuck.set(), freed.wait(60)))
@@ -145,11 +142,11 @@ def test_the_silence_command(site):
     made = site.run("silence", "--zone", "campus/birch/#", "--for", "1h30m", "--reason", "works", "--json")
     assert (json.loads(made.stdout)["covers"], made.stderr) == (1, "")
     assert "(silenced)" in site.run("status").stdout
-    assert "no device in the zone birch" in site.run("silence", "--zone=birch", "--for=1h", "--reason=x").stderr
+    assert "no device in the zone rowan" in site.run("silence", "--zone=rowan", "--for=1h", "--reason=x").stderr
     assert "90 days" in site.run("silence", "--zone=birch", "--for=91d", "--reason=x", expect=2).stderr
     assert "--reason" in site.run("silence", "--zone=birch", "--for=1h", expect=2).stderr
     site.run("silence", "--end", json.loads(made.stdout)["id"])
-    assert [each["zone"] for each in json.loads(site.run("silence", "--json").stdout)] == ["birch"]
+    assert [each["zone"] for each in json.loads(site.run("silence", "--json").stdout)] == ["rowan"]
     for wish in ({}, {"kind": "silent", "zon": "campus"}, {"zone": "/"}):
         assert site.api.post("/silences", json=wish | {"seconds": 60, "reason": "x"}).status_code == 422
 

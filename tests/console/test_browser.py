@@ -15,7 +15,7 @@ from quadwatch.domain.times import HOUR
 from quadwatch.store import models
 from quadwatch.store.database import open_for_writing
 from support.api import new_token
-from support.browser import DESKTOP, PHONE, chromium
+from support.browser import DESKTOP, PHONE, press, visit
 from support.console import Site
 from support.demo import Demo
 from support.processes import wait_for
@@ -23,39 +23,18 @@ from support.traffic import message
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold"
 ODD_DEVICE = f"campus/{MARKUP}/1 & 2?/{MARKUP}{'x' * 80}"
-PAGES = ("Overview", "Incidents", "Devices", "Review", "Labels", "Silences", "Models", "Rejected")
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def page(browser):
-    """Fails its test on a script error, a breach of the content policy, or a request to another host."""
-    faults = []
-    with browser.new_context(viewport=DESKTOP) as context:
-        context.set_default_timeout(60_000)
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
-        page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
-        yield page
-    assert faults == []
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).first.click()
-
-
-def visit(page, name):
-    page.get_by_role("navigation").get_by_role("link", name=name).click()
-    expect(page.locator("nav [aria-current]")).to_have_text(name)
-    expect(page.locator("main[aria-busy=false] h1")).to_be_visible()
+PAGES = (
+    "Overview",
+    "Incidents",
+    "Work list",
+    "Devices",
+    "Report",
+    "Review",
+    "Labels",
+    "Silences",
+    "Models",
+    "Rejected",
+)
 
 
 def another_model(data_dir):
@@ -80,7 +59,7 @@ def test_an_operator_opens_the_demo_sees_an_incident_and_gives_a_verdict(tmp_pat
         page.goto(demo.link)
         page.locator("a.incident", has_text="alder/101 climate: temperature").click()
         reading, band, outside = (
-            page.locator("figure").first.locator(f".scatterlayer {part}") for part in (".js-line", ".js-fill", ".point")
+            page.locator("figure").first.locator(f"path{part}") for part in (".reading", ".band", ".outside")
         )
         for part in (reading.last, band.first, outside.last):
             expect(part).to_have_attribute("d", re.compile(r"^M"))
@@ -125,15 +104,19 @@ def test_markup_in_names_stays_text_and_every_page_fits(tmp_path, broker, page, 
         page.goto(login_link(site.settings, site.url, "ada"))
         for name in PAGES:
             visit(page, name)
-            check(shows_markup=name not in ("Review", "Labels", "Models"))
+            check(shows_markup=name not in ("Work list", "Report", "Review", "Labels", "Models"))
         visit(page, "Incidents")
         page.locator("a.incident").first.click()
-        expect(page.locator(".plot .point").last).to_be_attached()
+        expect(page.locator(".plot .outside").last).to_be_attached()
         check()
         page.locator(".evidence a").first.click()
-        expect(page.locator("h1")).to_have_text(ODD_DEVICE)
-        expect(page.locator(".plot .scatterlayer")).to_have_count(2)
+        expect(page.locator("dd").first).to_have_text(ODD_DEVICE)
+        expect(page.locator(".plot svg")).to_have_count(2)
         expect(page.get_by_role("heading", name="Latest rows")).to_be_visible()
+        check()
+        page.locator(".alarm .facts a").click()
+        expect(page.get_by_role("link", name="Its incidents")).to_be_visible()
+        expect(page.locator(".plot svg")).to_have_count(2)
         check()
 
 
@@ -163,7 +146,7 @@ def test_a_notifications_link_leads_through_the_login_to_a_silence_and_a_retirem
     visit(page, "Devices")
     page.get_by_role("searchbox").fill("OVEN")
     expect(page.locator("tbody tr")).to_have_count(1)
-    page.get_by_role("link", name=oven).click()
+    page.get_by_role("link", name="alder/101 oven", exact=True).click()
     press(page, "Retire…")
     press(page, "Retire")
     expect(page.locator("tbody tr")).to_have_text([re.compile("campus/birch/1/door")])

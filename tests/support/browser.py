@@ -3,7 +3,9 @@
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+from quadwatch.console.login import login_link
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
@@ -19,3 +21,29 @@ def chromium():
             yield browser
         finally:
             browser.close()
+
+
+def enter(page, site, address="", operator="ada"):
+    """Logs in, and opens the page at `#/<address>`."""
+    page.goto(f"{login_link(site.settings, site.url, operator)}#/{address}")
+    expect(page.locator("main[aria-busy=false]")).to_be_visible()
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).first.click()
+
+
+def visit(page, name):
+    tabs = page.get_by_role("navigation")
+    if (tab := tabs.get_by_role("link", name=name)).is_visible():
+        tab.click()
+    else:
+        tabs.get_by_role("link", name="More").click()
+        page.locator("a.choice", has=page.get_by_text(name, exact=True)).click()
+    expect(page.locator("nav [aria-current]")).to_have_text(name)
+    expect(page.locator("main[aria-busy=false] h1")).to_be_visible()
+
+
+def refresh(page):
+    """Without waiting for the next one that is due."""
+    page.evaluate("dispatchEvent(new Event('visibilitychange'))")

@@ -15,6 +15,7 @@ from quadwatch.ingest.mqtt.connection import Connection
 from quadwatch.metrics import Metrics
 from quadwatch.operations.blocking.blocker import Blocker
 from quadwatch.operations.notify.notifier import Notifier
+from quadwatch.runtime.configuration import Configuration
 from quadwatch.runtime.control import Control
 from quadwatch.runtime.gateway import Gateway
 from quadwatch.runtime.queries import Queries
@@ -35,6 +36,7 @@ def _part(name: str) -> Any:
 
 
 Config = Annotated[Settings, _part("settings")]
+Reloadable = Annotated[Configuration, _part("configuration")]
 Commands = Annotated[Control, _part("control")]
 Live = Annotated[Queries, _part("queries")]
 Health = Annotated[Gateway, _part("gateway")]

@@ -18,6 +18,7 @@ from quadwatch.console import login, pages
 from quadwatch.console.access import operator
 from quadwatch.console.guard import Guard
 from quadwatch.console.message_rate import MessageRate
+from quadwatch.console.parameters import in_plain_words, refuse_unknown
 from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.runtime.wiring import Assembly
 
@@ -48,7 +49,7 @@ def create_app(assembly: Assembly, local_key: str) -> FastAPI:
     async def readiness() -> Response:
         return _answer(None if gateway.is_ready else gateway.problem or "not subscribed")
 
-    api = APIRouter(prefix="/api/v1", dependencies=[Depends(operator)])
+    api = APIRouter(prefix="/api/v1", dependencies=[Depends(operator), Depends(refuse_unknown)])
 
     @api.get("/openapi.json", include_in_schema=False)
     def description() -> dict[str, Any]:
@@ -75,15 +76,13 @@ def _answer(problem: str | None) -> Response:
     return PlainTextResponse(f"{problem}\n", 503) if problem else PlainTextResponse("ok\n")
 
 
-def _explain(_: Request, error: Exception) -> Response:
+def _explain(request: Request, error: Exception) -> Response:
     """Every error is `{"detail": "one line for a person"}`."""
     if isinstance(error, RequestValidationError):
-        problems = (
-            f"{problem['loc'][-1]}: {problem['msg'].removeprefix('Value error, ')}" for problem in error.errors()
-        )
-        return JSONResponse({"detail": "; ".join(problems)}, 422)
+        return JSONResponse({"detail": "; ".join(dict.fromkeys(map(in_plain_words, error.errors())))}, 422)
     if isinstance(error, sqlite3.OperationalError):
         return JSONResponse({"detail": f"the gateway cannot use its database: {error}"}, 503)
     if isinstance(error, TimeoutError):
-        return JSONResponse({"detail": "the gateway is busy and has not answered; it may still carry this out"}, 503)
+        maybe = "" if request.method == "GET" else "; it may still carry this out"
+        return JSONResponse({"detail": f"the gateway is busy and has not answered{maybe}"}, 503)
     return JSONResponse({"detail": str(error)}, 400 if isinstance(error, UsageError) else 409)

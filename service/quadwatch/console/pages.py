@@ -26,7 +26,7 @@ def front_page(request: Request, db: Db) -> Response:
 def web_file(request: Request, db: Db, name: str) -> Response:
     if name not in PUBLIC and not session_holder(request, db):
         raise HTTPException(401, "log in first", {"WWW-Authenticate": "Bearer"})
-    if name not in _FILES and name != "plotly.js":
+    if name not in _FILES:
         raise HTTPException(404)
     packed, tag = _packed(name)
     headers = {"ETag": tag, "Cache-Control": "private, no-cache", "Vary": "Accept-Encoding"}
@@ -40,5 +40,5 @@ def web_file(request: Request, db: Db, name: str) -> Response:
 
 @cache
 def _packed(name: str) -> tuple[bytes, str]:
-    content = (_FILES.get(name) or files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+    content = _FILES[name].read_bytes()
     return gzip.compress(content, 3), f'W/"{sha256(content).hexdigest()[:16]}"'

@@ -4,6 +4,8 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from math import inf
 
 import numpy as np
 
@@ -12,38 +14,57 @@ from quadwatch.domain.errors import QuadwatchError
 from quadwatch.operations.verdicts.spreading import Lessons
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.runtime.control import Answer, Control
-from quadwatch.runtime.device_snapshot import Snapshot
+from quadwatch.runtime.device_snapshot import Card, Directory, Pulse, cards
 from quadwatch.runtime.engine import Engine
 
 FRESH_FOR = 2.0
 PATIENCE = 1.0  # the pages must also work while ingest is stuck
+SLICE = 2_500  # devices copied between two batches
+OLDEST_DIRECTORY = 60.0  # seconds; up to this age, a large site's answers while the next is made
+_NO_COPY = Directory()
 
 
 class Queries:
     def __init__(self, engine: Engine, control: Control) -> None:
-        self._engine, self._ask, self._lock = engine, control.ask, threading.Lock()
-        self._snapshot, self._fresh_until = Snapshot(), 0.0
+        self._engine, self._ask = engine, control.ask
+        self._pulse, self._pulse_at, self._pulse_lock = Pulse(), -inf, threading.Lock()
+        self._directory, self._directory_at, self._directory_lock = _NO_COPY, -inf, threading.Lock()
 
     def read(self, copy: Callable[[Pipeline], Answer]) -> Answer:
         """`copy` must be quick, and return nothing that the pipeline goes on changing."""
         return self._ask(lambda: copy(self._engine.pipeline))
 
-    def snapshot(self) -> Snapshot:
-        with self._lock:
-            if time.monotonic() >= self._fresh_until:
+    def pulse(self) -> Pulse:
+        with self._pulse_lock:
+            if time.monotonic() - self._pulse_at >= FRESH_FOR:
                 with suppress(TimeoutError, QuadwatchError):
-                    self._snapshot = self._ask(lambda: Snapshot.of(self._engine.pipeline), PATIENCE)
-                self._fresh_until = time.monotonic() + FRESH_FOR
-            return self._snapshot
+                    self._pulse = self._briefly(Pulse.of)
+                self._pulse_at = time.monotonic()
+            return self._pulse
+
+    def directory(self) -> Directory:
+        age, slices = time.monotonic() - self._directory_at, len(self._directory.cards) // SLICE + 1
+        if slices == 1 or age >= OLDEST_DIRECTORY:
+            self._renew_directory(FRESH_FOR)
+        elif age >= (fresh_for := min(FRESH_FOR * slices, OLDEST_DIRECTORY / 2)) and not self._directory_lock.locked():
+            threading.Thread(target=self._renew_directory, args=(fresh_for,), name="directory", daemon=True).start()
+        if self._directory is _NO_COPY:
+            raise TimeoutError
+        return self._directory
 
     def outdate(self) -> None:
-        with self._lock:
-            self._fresh_until = 0.0
+        """After a command whose effect the next page must show."""
+        with self._pulse_lock, self._directory_lock:
+            self._pulse_at = self._directory_at = -inf
 
     def unsaved_history(self, index: int) -> Array:
         batches = self._ask(lambda: list(self._engine.recent_history))
         readings = np.frombuffer(b"".join([batch.tobytes() for batch in batches]), HISTORY)
         return np.asarray(readings[readings["series"] == index])
+
+    def relearning(self) -> tuple[int, int]:
+        """Devices done, and devices in all. Both are 0 when nothing is being relearned."""
+        return self._engine.relearning.progress
 
     def lessons(self) -> Lessons:
         return self._ask(lambda: self._engine.spreading.lessons)
@@ -51,3 +72,18 @@ class Queries:
     def muted(self) -> dict[str, int]:
         """By incident: the findings whose risk its verdict has lowered."""
         return self._ask(lambda: {name: each.muted for name, each in self._engine.spreading.state.judged.items()})
+
+    def _briefly(self, copy: Callable[[Pipeline], Answer]) -> Answer:
+        return self._ask(lambda: copy(self._engine.pipeline), PATIENCE)
+
+    def _renew_directory(self, fresh_for: float) -> None:
+        def begin(pipeline: Pipeline) -> tuple[list[str], Array, list[Card]]:
+            names = [*pipeline.site.devices, *pipeline.inventory.retained()]
+            return names, pipeline.bank.learning(), cards(pipeline, names[:SLICE])
+
+        with self._directory_lock, suppress(TimeoutError, QuadwatchError):
+            if time.monotonic() - self._directory_at >= fresh_for:
+                names, learning, copies = self._briefly(begin)
+                for start in range(SLICE, len(names), SLICE):
+                    copies += self.read(partial(cards, names=names[start : start + SLICE]))
+                self._directory, self._directory_at = Directory.of(copies, learning), time.monotonic()

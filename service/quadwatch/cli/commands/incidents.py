@@ -1,11 +1,24 @@
+import time
 from typing import Any
 
 import click
 
 from quadwatch.cli.client import Api, Columns, json_option, print_done, print_json, print_list, print_table, with_api
+from quadwatch.cli.commands.silence import seconds
+from quadwatch.domain.errors import UsageError
+from quadwatch.domain.kinds import Category
+from quadwatch.domain.times import iso
 
 limit_option = click.option("--limit", type=click.IntRange(1, 1000), default=50, help="Default: 50.")
 MAX_DEVICES = 20
+
+
+def _moment(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+    """A span counts back from now. The gateway reads anything else."""
+    try:
+        return text and iso(max(time.time() - seconds(text), 0))
+    except UsageError:
+        return text
 
 
 @click.group()
@@ -17,7 +30,13 @@ def incidents() -> None:
 @click.option("--status", type=click.Choice(["firing", "resolved"], case_sensitive=False))
 @click.option("--risk", type=click.Choice(["medium", "high"], case_sensitive=False))
 @click.option("--kind", help="Such as silent.")
-@click.option("--zone", help="A zone and those below it.")
+@click.option("--category", type=click.Choice([each.value for each in Category], case_sensitive=False))
+@click.option("--standing/--passing", default=None, help="Only those on the work list, or only the others.")
+@click.option("--place", help="A building or room, such as cedar or cedar/105.")
+@click.option("--zone", help="A zone by its whole name, and those below it.")
+@click.option("--search", metavar="WORDS", help="All must occur; case and accents do not matter.")
+@click.option("--since", metavar="TIME", callback=_moment, help="Such as 12h, 2026-03-01 or 2026-03-01T22:00.")
+@click.option("--until", metavar="TIME", callback=_moment, help="The same. Without an offset, it is the site's time.")
 @click.option("--device", help="A device, by its whole name.")
 @limit_option
 @json_option
@@ -71,6 +90,10 @@ def verdicts(api: Api, as_json: bool, **query: Any) -> None:
 
 def outcome(given: dict[str, Any]) -> str:
     said = f"Incident {given['incident']} judged {_word(given)} by {given['author']}."
+    if earlier := given["replaced"]:
+        said += f" This replaces the verdict of {earlier['author']}, who judged it {_word(earlier)}."
+    if given["reopened_as"]:
+        said += f" The trouble goes on as incident {given['reopened_as']}."
     if given["kind"] == "limit" and not given["verdict"]:
         return f"{said} No verdict mutes a hard limit; change hard_limits in the settings instead."
     return said
@@ -86,22 +109,30 @@ def print_incident(incident: dict[str, Any]) -> None:
         ("Risk", f"{incident['risk']} (score {incident['score']}, by {incident['model']})"),
         ("Kind", incident["kind"]),
         ("Since", _since(incident)),
-        ("Ended", incident["ends_at"] and _short(incident["ends_at"])),
+        ("Ended", incident["ends_at"] and f"{_short(incident['ends_at'])}  {incident['resolution'] or ''}"),
         ("Zone", incident["zone"]),
         ("Devices", ", ".join(devices[:MAX_DEVICES]) + more),
         ("Principal", incident.get("principal") and f"{incident['principal']} ({binding})"),
+        *(("Condition", _condition(each)) for each in incident["conditions"] if incident["conditions"][1:]),
         *(("Evidence", _evidence(piece)) for piece in incident["evidence"]),
         ("Verdict", given and f"{_word(given)}, by {given['author']} at {given['time']}. {given['note']}"),
     ]
     print_table(("", ""), [row for row in rows if row[1]])
 
 
+def _condition(condition: dict[str, Any]) -> str:
+    ended = f", ended {_short(condition['ends_at'])}" if condition["ends_at"] else ""
+    return f"{condition['summary']} (since {_since(condition)}{ended})"
+
+
 def _evidence(piece: dict[str, Any]) -> str:
-    seen = " ".join(str(piece[name]) for name in ("device", "attribute", "observed") if piece[name] is not None)
+    seen = " ".join(str(piece[name]) for name in ("device", "attribute", "observed", "unit") if piece[name] is not None)
+    course = {name: piece[name] for name in ("first", "worst", "latest") if piece[name] is not None}
+    readings = len(set(course.values())) > 1 and ", ".join(f"{name} {value}" for name, value in course.items())
     bounds = [
         f"{word} {piece[name]}" for word, name in (("at least", "low"), ("at most", "high")) if piece[name] is not None
     ]
-    parts = (seen, bounds and f"expected {' and '.join(bounds)}", piece["note"])
+    parts = (seen, readings, bounds and f"expected {' and '.join(bounds)}", piece["note"])
     return f"{piece['detector']}: {'; '.join(part for part in parts if part)}"
 
 
@@ -119,5 +150,5 @@ def _since(incident: dict[str, Any]) -> str:
     return _short(incident["starts_at"])
 
 
-def _short(time: str) -> str:
-    return time[:19] + "Z"
+def _short(moment: str) -> str:
+    return moment[:19] + "Z"

@@ -1,6 +1,7 @@
 import click
 
 from quadwatch.cli.client import Api, json_option, print_json, print_table, with_api
+from quadwatch.domain.names import printable
 
 
 @click.group()
@@ -23,6 +24,12 @@ def list_runs(api: Api, as_json: bool) -> None:
         print_table(("Model", "Trained", "Outcome", "Trained because", "Why this outcome"), rows)
     else:
         click.echo("No model yet. The online detectors judge alone until there are about four days of history.")
+    if not as_json:
+        activity = api.get("/models/activity")
+        for each in activity["training"][:1]:
+            click.echo(printable(f"Training since {each['since']}: {each['cause']}"))
+        for each in activity["rollbacks"][:5]:
+            click.echo(printable(f"{each['author']} went back to {each['model']} at {each['time']}: {each['reason']}"))
 
 
 @model.command()

@@ -38,7 +38,7 @@ def status(api: Api, as_json: bool) -> None:
         ("Model", now["model"]),
         ("Alerts to", ", ".join(["mqtt", *receivers])),
         ("Silences", now["silences"]),
-        ("Open", f"{now['open_high']} high, {now['open_medium']} medium"),
+        ("Open", f"{now['open_high']} high, {now['open_medium']} medium; {now['open_standing']} on the work list"),
     ]
     for incident in api.get("/incidents", status="firing", limit=INCIDENTS_SHOWN):
         silenced = " (silenced)" if incident["silence"] else ""

@@ -1,44 +1,39 @@
 """A device's name holds slashes, so it travels as a parameter and not in the path."""
 
 import time
-from math import isfinite
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query
-from msgspec.structs import replace
-from pydantic import AwareDatetime, BaseModel, Field
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
 
-from quadwatch.console import charts
-from quadwatch.console.access import (
-    Commands,
-    Db,
-    Live,
-    Operator,
-)
+from quadwatch.console.access import Commands, Db, Live, Operator
+from quadwatch.console.parameters import Words
+from quadwatch.console.series import Named as NamedSeries
+from quadwatch.console.series import known, named
 from quadwatch.domain.commands import ForgetDevice
-from quadwatch.domain.devices import Device
-from quadwatch.domain.events import Entry
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.names import is_within
 from quadwatch.domain.rows import Value
 from quadwatch.domain.times import DAY, duration, iso
 from quadwatch.pipeline.pipeline import Pipeline
-from quadwatch.runtime.device_snapshot import PACE_KNOWN_AFTER, Standing, State, open_incidents
+from quadwatch.runtime.device_snapshot import PACE_KNOWN_AFTER, Card, Pulse, State, open_incidents
 from quadwatch.runtime.readiness import ready_at
-from quadwatch.store import log
+from quadwatch.store import log_search
 
 router = APIRouter(tags=["devices"])
-LONGEST_CHART = 35 * DAY
-EVENTS_SEARCHED, ROWS_SHOWN = 10_000, 50
+ROWS_SHOWN = 50  # and as many messages are looked at for a device's topics
 
 
 class Listed(BaseModel):
     name: str
+    title: str = Field(description="As alerts name it.")
     zone: str
+    building: str | None
+    room: str | None
     state: State = Field(description="The risk of its worst open incident, or whether all its series are ready.")
     incident: str | None
-    first_seen: str
-    last_seen: str
+    first_seen: str | None = Field(description="Null, as is `last_seen`, if only retained messages have come.")
+    last_seen: str | None
     messages: int
     series: int
     series_learning: int
@@ -52,8 +47,9 @@ class Found(BaseModel):
     devices: list[Listed]
 
 
-class Series(BaseModel):
-    attribute: str
+class Series(NamedSeries):
+    latest: Value | None = Field(None, description="As it was sent, in the unit `sent_in`.")
+    sent_in: str | None
     numeric: bool
     ready: bool
     ready_at: str | None = Field(description="An estimate, once the device's pace is known.")
@@ -61,14 +57,9 @@ class Series(BaseModel):
 
 class Described(Listed):
     attributes: list[Series]
-
-
-class Chart(BaseModel):
-    per_hour: bool = Field(description="The series is a counter, and the values are its increase.")
-    times: list[float] = Field(description="Epoch seconds.")
-    values: list[float | None]
-    low: list[float | None]
-    high: list[float | None]
+    topics: list[str] = Field(description="Of its latest messages, as are the families of payload.")
+    families: list[str]
+    labels_at_stake: int = Field(description="Occupants' labels that are lost with it, as its room's only sensor.")
 
 
 class LatestRow(BaseModel):
@@ -84,134 +75,140 @@ class Named(BaseModel):
     name: str = Field(min_length=1)
 
 
+class Forgotten(Named):
+    labels_erased: int
+
+
 @router.get("/devices")
 def list_devices(
     live: Live,
-    search: Annotated[str, Query(max_length=500, description="Words that the name or zone must all hold.")] = "",
+    search: Words = "",
     zone: str | None = None,
     state: State | None = None,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
-    offset: Annotated[int, Query(ge=0)] = 0,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> Found:
-    """Those with open incidents first, then by name."""
-    found = live.snapshot().devices
+    """Those with open incidents first, then by name. The search looks at names, places and topics."""
+    pulse, found = live.pulse(), live.directory().matching(search)
     if zone:
-        found = [standing for standing in found if is_within(standing.device.zone, zone.rstrip("/"))]
-    for word in search.casefold().split():
-        found = [standing for standing in found if word in f"{standing.device.name} {standing.device.zone}".casefold()]
-    groups: dict[State, list[Standing]] = {"high": [], "medium": [], "learning": [], "ready": []}
-    for standing in found:
-        groups[standing.state].append(standing)
-    groups["learning"] = [standing for standing in found if standing.learning]  # with an incident too
-    chosen = groups[state] if state else [*groups["high"], *groups["medium"], *(s for s in found if not s.incident)]
+        found = [card for card in found if is_within(card.zone, zone.rstrip("/"))]
+    groups: dict[State, list[Card]] = {"high": [], "medium": [], "learning": [], "ready": [], "retained": []}
+    for card in found:
+        groups[pulse.state(card)].append(card)
+    groups["learning"] = [card for card in found if card.is_learning]  # with an incident too
+    untroubled = (card for card in found if card.name not in pulse.worst)
+    chosen = groups[state] if state else [*groups["high"], *groups["medium"], *untroubled]
     return Found(
         total=len(chosen),
         unfiltered=len(found),
         states={name: len(group) for name, group in groups.items()},
-        devices=[_listed(standing) for standing in chosen[offset : offset + limit]],
+        devices=[listed(card, pulse) for card in chosen[offset : offset + limit]],
     )
 
 
 @router.get("/devices/detail")
-def get_device(live: Live, name: str) -> Described:
-    def copied(pipeline: Pipeline) -> tuple[Device, list[tuple[str, int, float | None]], Incident | None]:
-        device = _known(pipeline, name)
-        series = [(key, index, ready_at(pipeline, device, key)) for key, index in device.series.items()]
-        return device, series, next((i for i in reversed(open_incidents(pipeline)) if name in i.devices), None)
+def get_device(live: Live, db: Db, name: str) -> Described:
+    def copied(pipeline: Pipeline) -> tuple[Card, list[Series], list[Incident], int]:
+        if (card := Card.named(pipeline, name)) and card.is_retained:
+            return card, [_series(pipeline, name, key) for key in pipeline.inventory.retained()[name].attributes], [], 0
+        device = known(pipeline, name)
+        series = [_series(pipeline, name, key) for key in device.series]
+        return Card.of(pipeline, device), series, open_incidents(pipeline), _labels_at_stake(pipeline, name)
 
-    device, series, incident = live.read(copied)
-    standing = Standing(device, len(series), sum(at is not None for *_, at in series), incident)
-    has_pace = device.messages >= PACE_KNOWN_AFTER
-    listed = [
-        Series(attribute=key, numeric=index >= 0, ready=at is None, ready_at=_soon(at) if has_pace else None)
-        for key, index, at in series
-    ]
-    return Described(**dict(_listed(standing)), attributes=listed)
-
-
-@router.get("/devices/history")
-def get_history(
-    live: Live,
-    db: Db,
-    name: str,
-    attribute: str,
-    since: AwareDatetime | None = None,
-    until: AwareDatetime | None = None,
-) -> Chart:
-    """A numeric series with its expected band, thinned to about 1,000 points. Default: the last day."""
-    device = live.read(lambda pipeline: _known(pipeline, name))
-    if (index := device.series.get(attribute, -1)) < 0:
-        raise HTTPException(404, f"{name} has sent no number as {attribute}")
-    end = until.timestamp() if until else max(time.time(), device.last_seen)
-    start = since.timestamp() if since else end - DAY
-    if not 0 <= end - start <= LONGEST_CHART:
-        raise HTTPException(422, f"since must come before until, by at most {duration(LONGEST_CHART)}")
-    first, is_counter = live.read(lambda pipeline: (pipeline.bank.first_time(index), pipeline.bank.is_counter(index)))
-    points = charts.readings(live, db, index, max(start, first), end)  # earlier ones were another series'
-    points = charts.thinned(charts.per_hour(points) if is_counter else points)
-    values, low, high = ([v if isfinite(v) else None for v in points[key].tolist()] for key in ("value", "low", "high"))
-    if is_counter:  # any band was learned before the series was known to count
-        low = high = [None] * len(values)
-    return Chart(per_hour=is_counter, times=points["time"].tolist(), values=values, low=low, high=high)
+    card, attributes, incidents, labels = live.read(copied)
+    card.learning = 0 if card.is_retained else sum(not each.ready for each in attributes)
+    entries = log_search.latest(db, name, ROWS_SHOWN)
+    values = {row.attribute: row.value for entry in entries[::-1] for row in entry.rows if row.message != "command"}
+    for each in attributes:
+        each.latest = values.get(each.attribute)
+    return Described(
+        **dict(listed(card, Pulse(incidents=[each for each in incidents if name in each.devices]))),
+        attributes=attributes,
+        topics=sorted({entry.topic for entry in entries} or {card.topic} - {""}),
+        families=sorted({entry.family for entry in entries}),
+        labels_at_stake=labels,
+    )
 
 
 @router.get("/devices/rows")
 def latest_rows(db: Db, name: str) -> list[LatestRow]:
-    """The device's latest rows among the site's last 10,000 messages, newest first."""
-    pages = log.pages(db, max(log.end(db) - EVENTS_SEARCHED, 0))
-    rows = [row for page in pages for e in page if type(e) is Entry and e.device == name for row in e.rows]
-    return [LatestRow.model_validate(row.scored(name)) for row in rows[::-1][:ROWS_SHOWN]]
+    """The device's latest rows, newest first."""
+    rows = [row for entry in log_search.latest(db, name, ROWS_SHOWN) for row in entry.rows[::-1]]
+    return [LatestRow.model_validate(row.scored(name)) for row in rows[:ROWS_SHOWN]]
 
 
 @router.post("/devices/retire")
-def retire(control: Commands, live: Live, operator: Operator, device: Named) -> Named:
+def retire(control: Commands, live: Live, operator: Operator, device: Named) -> Forgotten:
     """Forget a device that is gone. Its silence is no longer an incident, and if it speaks again it is new."""
-    live.read(lambda pipeline: _known(pipeline, device.name))
-    control.send(ForgetDevice(control.now(), operator, device.name))
-    live.outdate()
-    return device
+    return _forget(control, live, ForgetDevice(control.now(), operator, device.name))
 
 
 @router.post("/devices/relearn")
-def relearn(control: Commands, live: Live, operator: Operator, device: Named) -> Named:
-    """Forget what was learned of a device that was replaced or moved. It starts again with its next message."""
-    live.read(lambda pipeline: _known(pipeline, device.name))
-    control.send(ForgetDevice(control.now(), operator, device.name, relearn=True))
+def relearn(control: Commands, live: Live, operator: Operator, device: Named) -> Forgotten:
+    """Forget what was learned of a device that was replaced or moved. It stays listed, and is missed if silent."""
+    return _forget(control, live, ForgetDevice(control.now(), operator, device.name, relearn=True))
+
+
+def listed(card: Card, pulse: Pulse) -> Listed:
+    incident = pulse.worst.get(card.name)
+    return Listed(
+        name=card.name,
+        title=card.title,
+        zone=card.zone,
+        building=card.place.building,
+        room=card.place.room,
+        state=pulse.state(card),
+        incident=incident.id if incident else None,
+        first_seen=None if card.is_retained else iso(int(card.first_seen)),
+        last_seen=None if card.is_retained else iso(int(card.last_seen)),
+        messages=card.messages,
+        series=len(card.indexes),
+        series_learning=card.learning,
+        why=_own_trouble(card, incident) if incident else _progress(card),
+    )
+
+
+def _series(pipeline: Pipeline, name: str, attribute: str) -> Series:
+    known_as, device = named(pipeline, name, attribute), pipeline.site.devices.get(name)
+    change = pipeline.inventory.unit_changes(name).get(attribute)
+    at = ready_at(pipeline, device, attribute) if device else None
+    return Series(
+        **dict(known_as),
+        sent_in=change.sent if change else known_as.unit,
+        numeric=device is not None and device.series[attribute] >= 0,
+        ready=device is not None and at is None,
+        ready_at=_soon(at) if device and device.messages >= PACE_KNOWN_AFTER else None,
+    )
+
+
+def _own_trouble(card: Card, incident: Incident) -> str:
+    return next((each.summary for each in incident.conditions if card.name in each.devices), incident.summary)
+
+
+def _progress(card: Card) -> str:
+    if card.is_retained:
+        return "known only from a retained message, which may be old; it is judged once it speaks"
+    if not card.messages:
+        return "waiting for its first message"
+    heard = f"{card.messages:,} messages in {duration(max(card.last_seen - card.first_seen, 1))}"
+    if not card.learning:
+        return f"learned from {heard}"
+    so_far = heard if card.messages > 1 else "one message"
+    return f"{card.learning} of {len(card.indexes)} series need more history; {so_far} so far"
+
+
+def _forget(control: Commands, live: Live, command: ForgetDevice) -> Forgotten:
+    labels = live.read(lambda pipeline: _labels_at_stake(pipeline, command.device))
+    control.send(command)
     live.outdate()
-    return device
+    return Forgotten(name=command.device, labels_erased=labels)
 
 
-def _known(pipeline: Pipeline, name: str) -> Device:
-    if device := pipeline.site.devices.get(name):
-        return replace(device, series=dict(device.series))
-    raise HTTPException(404, f"the gateway knows no device {name}")
+def _labels_at_stake(pipeline: Pipeline, name: str) -> int:
+    room = pipeline.detectors.labels.state.rooms.get(known(pipeline, name).zone)
+    return len(room.sensor.examples) if room and room.sensor.channels.keys() == {name} else 0
 
 
 def _soon(estimate: float | None) -> str | None:
     now = time.time()
     return None if estimate is None else iso(int(min(max(estimate, now), now + 3650 * DAY)))
-
-
-def _listed(standing: Standing) -> Listed:
-    device, series, learning, incident = standing
-    heard = f"{device.messages:,} messages in {duration(max(device.last_seen - device.first_seen, 1))}"
-    if incident:
-        why = incident.summary
-    elif learning:
-        why = (
-            f"{learning} of {series} series need more history; {heard if device.messages > 1 else 'one message'} so far"
-        )
-    else:
-        why = f"learned from {heard}"
-    return Listed(
-        name=device.name,
-        zone=device.zone,
-        state=standing.state,
-        incident=incident.id if incident else None,
-        first_seen=iso(int(device.first_seen)),
-        last_seen=iso(int(device.last_seen)),
-        messages=device.messages,
-        series=series,
-        series_learning=learning,
-        why=why,
-    )

@@ -1,16 +1,19 @@
 import time
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from quadwatch.console.access import Commands, Db, Operator
+from quadwatch.console.access import Commands, Config, Db, Operator
 from quadwatch.console.api.notifications import ShownSilence
+from quadwatch.console.parameters import Moment, Words, span
 from quadwatch.domain.incidents import Incident
+from quadwatch.domain.kinds import Category
 from quadwatch.domain.rows import Risk, Value
 from quadwatch.domain.times import iso
 from quadwatch.operations.notify import acknowledgements, silences
 from quadwatch.operations.notify.commands import Acknowledge
+from quadwatch.operations.verdicts import verdicts
 from quadwatch.store import incidents
 from quadwatch.store.database import Database
 
@@ -30,6 +33,12 @@ class Evidence(BaseModel):
 
 
 class Acknowledgement(BaseModel):
+    author: str
+    time: str
+
+
+class Judged(BaseModel):
+    verdict: bool
     author: str
     time: str
 
@@ -54,6 +63,17 @@ class Shown(BaseModel):
     evidence: list[Evidence]
     acknowledged: Acknowledgement | None
     silence: ShownSilence | None = Field(description="What holds back its notifications now.")
+    verdict: Judged | None
+
+
+class Taking(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    take_over: bool = Field(False, description="From another operator, who has acknowledged it.")
+
+
+class Conditions(BaseModel):
+    total: int
+    conditions: list[dict[str, Any]] = Field(description="As in an alert, the worst first, and with `zone`.")
 
 
 def stored_incident(db: Database, incident_id: str) -> Incident:
@@ -65,19 +85,28 @@ def stored_incident(db: Database, incident_id: str) -> Incident:
 @router.get("/incidents")
 def list_incidents(
     db: Db,
+    settings: Config,
     status: Status | None = None,
     risk: Risk | None = None,
     kind: str | None = None,
-    zone: str | None = None,
+    category: Category | None = None,
+    standing: bool | None = None,
+    zone: Annotated[str | None, Query(description="A whole name. It includes the zones below it.")] = None,
+    place: Annotated[str | None, Query(description="A building or room, such as `cedar` or `cedar/105`.")] = None,
     device: str | None = None,
+    search: Words = "",
+    since: Moment = None,
+    until: Moment = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> list[Shown]:
-    """Open ones first, the worst of them on top, then the latest. A zone includes those below it."""
-    found = incidents.find(
-        db, status=status, risk=risk, kind=kind, zone=zone, device=device, limit=limit, offset=offset
+    """Open ones at high risk, other open ones, then the resolved; in each, the latest to begin comes first."""
+    start, end = span(since, until, settings.tzinfo)
+    what: dict[str, Any] = {"status": status, "risk": risk, "kind": kind, "category": category, "standing": standing}
+    where: dict[str, Any] = {"zone": zone, "place": place, "device": device}
+    return _shown(
+        db, incidents.find(db, **what, **where, text=search, since=start, until=end, limit=limit, offset=offset)
     )
-    return _shown(db, found)
 
 
 @router.get("/incidents/{incident_id}")
@@ -85,22 +114,34 @@ def get_incident(db: Db, incident_id: str) -> Shown:
     return _shown(db, [stored_incident(db, incident_id)])[0]
 
 
+@router.get("/incidents/{incident_id}/conditions")
+def list_conditions(db: Db, incident_id: str, limit: Annotated[int, Query(ge=1, le=1000)] = 1000) -> Conditions:
+    """All of them; an alert holds only the first 20."""
+    found = stored_incident(db, incident_id).conditions
+    return Conditions(total=len(found), conditions=[each.public() | {"zone": each.zone} for each in found[:limit]])
+
+
 @router.post("/incidents/{incident_id}/acknowledge")
-def acknowledge(control: Commands, db: Db, operator: Operator, incident_id: str) -> Shown:
-    """Tell other operators that you are on it. It holds until the risk grows, and stops no notification."""
-    control.send(Acknowledge(control.now(), operator, incident_id, stored_incident(db, incident_id).risk))
-    return get_incident(db, incident_id)
+def acknowledge(control: Commands, db: Db, operator: Operator, incident_id: str, wish: Taking | None = None) -> Shown:
+    """Say that you are on it, which stops reminders and escalation. It holds until the risk grows."""
+    risk = stored_incident(db, incident_id).risk
+    control.send(Acknowledge(control.now(), operator, incident_id, risk, bool(wish and wish.take_over)))
+    shown = get_incident(db, incident_id)
+    if shown.acknowledged and shown.acknowledged.author != operator:
+        raise HTTPException(409, f"{shown.acknowledged.author} has already acknowledged it")
+    return shown
 
 
 def _shown(db: Database, found: list[Incident]) -> list[Shown]:
     in_force, shown = silences.active(db, time.time()), []
     for incident in found:
-        taken = acknowledgements.of(db, incident)
+        taken, given = acknowledgements.of(db, incident), verdicts.on(db, incident.id)
         heard, silence = silences.as_heard(in_force if incident.status == "firing" else [], incident)
         headline = {"summary": heard.summary, "kind": heard.kind}
         extra = {
             "acknowledged": taken and {"author": taken[0], "time": iso(int(taken[1]))},
             "silence": silence and silence.public(),
+            "verdict": given and {"verdict": given.is_true, "author": given.author, "time": iso(int(given.time))},
         }
         shown.append(Shown.model_validate(incident.alert() | headline | extra))
     return shown

@@ -23,6 +23,13 @@ class HeldLabel(BaseModel):
     reason: str
 
 
+class Author(BaseModel):
+    state: held_labels.State
+    labels: int = Field(description=f"Only the latest {held_labels.KEPT_PER_PRINCIPAL} of a principal are kept.")
+    zones: int
+    latest: HeldLabel
+
+
 class RoomActivity(BaseModel):
     zone: str
     activity: str | None = Field(description="Null while the room is learning.")
@@ -40,6 +47,21 @@ def list_held_labels(
 ) -> list[HeldLabel]:
     """Labels that were held back from learning, newest first."""
     return [HeldLabel(**asdict(label)) for label in held_labels.latest(db, zone or None, principal or None, limit)]
+
+
+@router.get("/labels/principals")
+def list_principals(db: Db, limit: Annotated[int, Query(ge=1, le=1000)] = 200) -> list[Author]:
+    """Labels that were held back, counted by principal and by what became of them. Newest first."""
+    return [
+        Author(state=group.state, labels=group.labels, zones=group.zones, latest=HeldLabel(**asdict(group.latest)))
+        for group in held_labels.by_principal(db, limit)
+    ]
+
+
+@router.get("/labels/learned")
+def count_learned(live: Live, principal: str) -> dict[str, int]:
+    """How many labels a revocation would unlearn."""
+    return {"learned": live.read(lambda pipeline: pipeline.detectors.labels.examples_from(principal))}
 
 
 @router.post("/labels/revoke")

@@ -9,6 +9,7 @@ from quadwatch.console.access import Commands, Db, Live, Operator
 from quadwatch.domain.commands import Retrain, RollBack
 from quadwatch.domain.models import RISK_JOB
 from quadwatch.domain.times import iso
+from quadwatch.operations.models import rollbacks
 from quadwatch.risk.model import RiskModel
 from quadwatch.store import models
 
@@ -24,6 +25,24 @@ class Run(BaseModel):
     reason: str
     figures: dict[str, Any]
     in_use: bool
+
+
+class Waiting(BaseModel):
+    job: str
+    since: str
+    cause: str
+
+
+class RolledBack(BaseModel):
+    time: str
+    author: str
+    model: str
+    reason: str
+
+
+class Activity(BaseModel):
+    training: list[Waiting] = Field(description="The first is under way, and the others wait for it.")
+    rollbacks: list[RolledBack] = Field(description="Newest first.")
 
 
 class Retraining(BaseModel):
@@ -43,6 +62,16 @@ def list_models(db: Db, live: Live) -> list[Run]:
         Run.model_validate(asdict(run) | {"time": iso(run.time), "in_use": run.name in in_use})
         for run in models.runs(db)
     ]
+
+
+@router.get("/models/activity")
+def get_activity(db: Db, live: Live) -> Activity:
+    """Trainings that have not ended, and who rolled a model back and why."""
+    requests = live.read(lambda pipeline: pipeline.models.waiting)
+    return Activity(
+        training=[Waiting(job=each.job, since=iso(int(each.time)), cause=each.reason) for each in requests],
+        rollbacks=[RolledBack(**each._asdict()) for each in rollbacks.latest(db)],
+    )
 
 
 @router.post("/models/retrain", status_code=202)

@@ -1,5 +1,5 @@
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from importlib.metadata import version
 
 from fastapi import APIRouter, Request
@@ -14,18 +14,18 @@ from quadwatch.console.access import (
     Live,
     Notifications,
     Operator,
+    Reloadable,
 )
 from quadwatch.console.message_rate import MessageRate, total
 from quadwatch.domain.findings import ONLINE
 from quadwatch.domain.models import RISK_JOB
-from quadwatch.domain.names import parent
-from quadwatch.domain.times import duration, iso
+from quadwatch.domain.times import MINUTE, duration, iso
 from quadwatch.operations.notify import silences
-from quadwatch.runtime.device_snapshot import Standing, State
-from quadwatch.store import rejections
+from quadwatch.store import incidents, rejections
 
 router = APIRouter(tags=["site"])
 VERSION = version("quadwatch")
+DOCTOR = "`quadwatch doctor` finds the cause."
 
 
 class Receiver(BaseModel):
@@ -42,7 +42,9 @@ class Status(BaseModel):
     broker: str
     topics: list[str]
     connected: bool
-    problems: list[str] = Field(description="What keeps the gateway from its work, in words.")
+    watching: bool = Field(description="Whether messages are being read and judged.")
+    problems: list[str] = Field(description="What is wrong with the gateway or its settings, in words.")
+    warnings: list[str] = Field(description="Those of the problems that do not keep it from its work.")
     messages: int = Field(description="Since the gateway started, as is `rejected`.")
     rejected: int
     messages_per_second: float
@@ -55,16 +57,11 @@ class Status(BaseModel):
     model: str
     open_high: int
     open_medium: int
+    open_standing: int = Field(description="Of both risks: the length of the work list.")
+    open_tasks: int = Field(description="Medium, and not standing.")
     silences: int
     notify_risk: str
     receivers: list[Receiver]
-
-
-class Zone(BaseModel):
-    name: str
-    building: str = Field(description="Empty for a zone with one level.")
-    state: State = Field(description="The risk of its worst open incident, or whether most of its series are ready.")
-    devices: int
 
 
 class Rejected(BaseModel):
@@ -73,12 +70,14 @@ class Rejected(BaseModel):
     reason: str
     detail: str
     sample: str
+    count: int
 
 
 @router.get("/status")
 def get_status(
     request: Request,
     settings: Config,
+    configuration: Reloadable,
     live: Live,
     gateway: Health,
     broker: Broker,
@@ -87,20 +86,24 @@ def get_status(
     db: Db,
     operator: Operator,
 ) -> Status:
-    snapshot, now = live.snapshot(), time.time()
+    pulse, now = live.pulse(), time.time()
     message_rate: MessageRate = request.app.state.message_rate
-    risks = Counter(incident.risk for incident in snapshot.incidents)
-    learning = sum(standing.learning for standing in snapshot.devices)
-    deliveries = notifier.deliveries
+    counts = Counter(incidents.open_counts(db))
+    (ready, learning), (relearned, to_relearn) = metrics.series_counts, live.relearning()
     receivers = [
-        Receiver(name=sender.receiver.name, waiting=deliveries.waiting[sender.receiver.name], problem=sender.problem)
-        for sender in deliveries.senders
+        Receiver(name=each.name, waiting=each.waiting, problem=each.problem) for each in notifier.deliveries.states()
     ]
-    problems = [f"{each.name} is not taking alerts: {each.problem}." for each in receivers if each.problem]
-    if problem := _ingest_problem(
+    problems = _ingest_problems(
         gateway.problem, broker, settings.broker, 0 if total(metrics.received) else message_rate.age()
-    ):
-        problems.insert(0, problem)
+    )
+    problems += [f"{each.name} is not taking alerts: {each.problem}." for each in receivers if each.problem]
+    warnings = [each for each in broker.problems if each not in problems]
+    warnings += [*configuration.problems, *(f"Inventory: {each}." for each in pulse.inventory_problems)]
+    if to_relearn:
+        warnings.append(
+            f"Relearning from the stored history: {relearned:,} of {to_relearn:,} devices. "
+            "Messages are stored and hard limits checked meanwhile."
+        )
     return Status(
         version=VERSION,
         now=iso(int(now)),
@@ -109,61 +112,47 @@ def get_status(
         broker=settings.broker,
         topics=list(settings.topic),
         connected=broker.connected,
-        problems=problems,
+        watching=gateway.is_ready,
+        problems=problems + warnings,
+        warnings=warnings,
         messages=total(metrics.received),
         rejected=total(metrics.rejected),
         messages_per_second=message_rate.rate(),
         recent_rates=message_rate.rates(),
-        last_message_at=iso(int(snapshot.last_entry)) if snapshot.last_entry else None,
-        devices=len(snapshot.devices),
-        series_ready=sum(standing.series for standing in snapshot.devices) - learning,
+        last_message_at=iso(int(pulse.last_entry)) if pulse.last_entry else None,
+        devices=pulse.devices,
+        series_ready=ready,
         series_learning=learning,
-        half_ready_at=iso(int(max(snapshot.half_ready_at, now))) if snapshot.half_ready_at else None,
-        model=snapshot.models.get(RISK_JOB, ONLINE),
-        open_high=risks["high"],
-        open_medium=risks["medium"],
+        half_ready_at=iso(int(max(pulse.half_ready_at, now))) if pulse.half_ready_at else None,
+        model=pulse.models.get(RISK_JOB, ONLINE),
+        open_high=counts["high", False] + counts["high", True],
+        open_medium=counts["medium", False] + counts["medium", True],
+        open_standing=counts["high", True] + counts["medium", True],
+        open_tasks=counts["medium", False],
         silences=len(silences.active(db, now)),
         notify_risk=settings.notify_risk,
         receivers=receivers,
     )
 
 
-@router.get("/rooms")
-def list_rooms(live: Live) -> list[Zone]:
-    """Every zone that holds a device, with its state."""
-    members: defaultdict[str, list[Standing]] = defaultdict(list)
-    for standing in live.snapshot().devices:
-        members[standing.device.zone].append(standing)
-    return [
-        Zone(name=name, building=parent(name) if "/" in name else "", state=_state(held), devices=len(held))
-        for name, held in sorted(members.items())
-    ]
-
-
 @router.get("/rejections")
 def list_rejections(db: Db) -> list[Rejected]:
-    """The latest few unusable messages for each reason, newest first."""
+    """For each topic and reason, the latest unusable message and how many there were. Newest first."""
     return [
-        Rejected(received_at=iso(r.received), topic=r.topic, reason=r.reason, detail=r.detail, sample=r.sample)
-        for r in rejections.latest(db)
+        Rejected(received_at=iso(r.received), topic=r.topic, reason=r.reason, detail=r.detail, sample=r.sample, count=n)
+        for r, n in rejections.by_topic(db)
     ]
 
 
-def _state(members: list[Standing]) -> State:
-    states = {standing.state for standing in members}
-    if "high" in states or "medium" in states:
-        return "high" if "high" in states else "medium"
-    is_learning = 2 * sum(standing.learning for standing in members) > sum(standing.series for standing in members)
-    return "learning" if is_learning else "ready"
-
-
-def _ingest_problem(problem: str | None, broker: Broker, url: str, age: float) -> str | None:
+def _ingest_problems(problem: str | None, broker: Broker, url: str, unheard_for: float) -> list[str]:
     if problem:
-        return f"Nothing is being watched: {problem}."
+        return [f"Nothing is being watched: {problem}."]
+    if not broker.subscribed and (known := list(broker.problems)):
+        return known
     if not broker.connected:
-        return f"There is no connection to {url}. `quadwatch doctor` finds the cause."
+        return [f"There is no connection to {url}. {DOCTOR}"]
     if not broker.subscribed:
-        return "The broker has not granted the subscription. `quadwatch doctor` finds the cause."
-    if age > 60:
-        return f"No message has come in the {duration(age)} since the start. `quadwatch doctor` finds the cause."
-    return None
+        return [f"The broker has not granted the subscription. {DOCTOR}"]
+    if unheard_for > MINUTE:
+        return [f"No message has come in the {duration(unheard_for)} since the start. {DOCTOR}"]
+    return []

@@ -1,6 +1,7 @@
+import threading
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from quadwatch.console.access import Commands, Db, Live, Operator
@@ -9,16 +10,21 @@ from quadwatch.domain.times import iso
 from quadwatch.domain.verdicts import LONGEST_NOTE, Verdict
 from quadwatch.operations.verdicts import verdicts
 from quadwatch.operations.verdicts.review import questions
-from quadwatch.operations.verdicts.service import revocation, verdict_on
+from quadwatch.operations.verdicts.service import revocation, verdict_on, with_reopening
+from quadwatch.operations.work import journal
 from quadwatch.store import incidents
 
 router = APIRouter(tags=["verdicts"])
 REVIEWED = 400  # of the latest incidents
+_one_at_a_time = threading.Lock()
 
 
 class Judging(BaseModel):
     verdict: bool = Field(description="True if something really was wrong.")
     note: str = Field("", max_length=LONGEST_NOTE)
+    instead_of: str | None = Field(
+        None, description="The author of the verdict that you saw, or empty for none. If another stands, this is a 409."
+    )
 
 
 class Given(BaseModel):
@@ -30,6 +36,11 @@ class Given(BaseModel):
     kind: str
     revoked: bool
     muted: int = Field(description="Similar findings whose risk it has lowered.")
+
+
+class Taken(Given):
+    replaced: Given | None = Field(description="Another operator's verdict, which stood until now.")
+    reopened_as: str | None = Field(description="The incident in which the trouble goes on, after a false verdict.")
 
 
 class Whose(BaseModel):
@@ -49,12 +60,22 @@ class ToReview(BaseModel):
 @router.post("/incidents/{incident_id}/verdict")
 def give_verdict(
     control: Commands, live: Live, db: Db, operator: Operator, incident_id: str, judging: Judging
-) -> Given:
-    """A false verdict resolves the incident, unless it is a hard limit. Either acts at once on similar cases."""
+) -> Taken:
+    """A false verdict resolves the incident, unless it is a hard limit, and a true one after it reopens the trouble.
+
+    Either acts at once on similar cases.
+    """
     stored_incident(db, incident_id)
-    given = verdict_on(db, incident_id, judging.verdict, operator, judging.note, control.now())
-    control.send(given)
-    return _shown(live.muted(), given.verdict)
+    with _one_at_a_time:
+        earlier = verdicts.on(db, incident_id)
+        other = earlier if earlier and earlier.author != operator else None
+        if other and judging.instead_of not in (None, other.author):
+            word = "real problem" if other.is_true else "false alarm"
+            raise HTTPException(409, f"{other.author} has just judged it a {word}")
+        given = verdict_on(db, incident_id, judging.verdict, operator, judging.note, control.now())
+        control.send(*with_reopening(db, given))
+    successor = journal.successor(db, incident_id) if judging.verdict else None
+    return Taken(**dict(_shown({}, given.verdict)), replaced=other and _shown({}, other), reopened_as=successor)
 
 
 @router.get("/incidents/{incident_id}/verdict")

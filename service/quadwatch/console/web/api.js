@@ -17,10 +17,13 @@ export async function call(method, address, body) {
   if (answer.status === 401) location.reload();
   const data = await answer.json().catch(() => null);
   if (answer.ok) return data;
-  const why = data?.detail ?? `the gateway answered ${answer.status}`;
-  throw Object.assign(new Error(why[0].toUpperCase() + why.slice(1)), { status: answer.status });
+  const why = typeof data?.detail === "string" ? data.detail : answer.status > 500 ? "the gateway does not answer" : `the gateway failed (${answer.status})`;
+  // Only a plain word gets a capital: the first may also be an operator's or a device's name.
+  const text = why.replace(/^(the|there|this|a|no)\b(?= )/, (word) => word[0].toUpperCase() + word.slice(1));
+  throw Object.assign(new Error(/[.?!]$/.test(text) ? text : `${text}.`), { status: answer.status });
 }
 
 export const get = (path, values = {}) => call("GET", `api/v1${path}${query(values)}`);
 export const post = (path, body = {}) => call("POST", `api/v1${path}`, body);
+export const put = (path, body) => call("PUT", `api/v1${path}`, body);
 export const remove = (path) => call("DELETE", `api/v1${path}`);

@@ -1,124 +1,153 @@
-// Readings with their expected band. Plotly reads markup in labels, so it is given numbers and times only.
+// A card of charts that share one time axis, one cursor and one zoom.
 
 import { get } from "./api.js";
 import { chips, fill, h } from "./dom.js";
-import { exact } from "./words.js";
+import { plot } from "./plot.js";
+import { exact, measure, plain } from "./words.js";
 
-const RANGES = [[1, "1 h"], [6, "6 h"], [24, "24 h"], [168, "7 days"]];
-const REDRAW_AFTER = 15_000;
-let library;
+const HOUR = 3_600_000;
+const RANGES = [[1, "1 h"], [6, "6 h"], [24, "24 h"], [168, "7 days"], [720, "30 days"]];
+const RELOADS_IN_RANGE = 20_000; // a day is loaded again at each refresh, and a month every two minutes
+const LEAST_DRAG = 8; // pixels
+export const MOST_LINES = 6; // there are as many colours
 
-function plotly() {
-  library ??= new Promise((resolve, reject) => {
-    const failed = () => ((library = null), reject(new Error("The chart library did not load.")));
-    document.head.append(h("script", { src: "web/plotly.js", onload: () => resolve(window.Plotly), onerror: failed }));
-  });
-  return library;
+/**
+ * Each chart is a list of series, {device, attribute}, of which the first may be a piece of evidence.
+ * `window(length)` gives {since, until, marked?}. All are in milliseconds. The card's `show` changes the charts.
+ */
+export function chartsCard(view, charts, window, title = "Readings") {
+  const memory = (view.memory.charts ??= { hours: 24, zoom: null });
+  const [stack, legend] = [h(".charts"), h(".legend")];
+  let figures = new Map();
+  let loadedAt = 0;
+  const range = () => ({ ...window(memory.hours * HOUR), ...memory.zoom });
+  const load = async (which = [...figures.values()]) => {
+    const wanted = range();
+    loadedAt = Date.now();
+    zoomOut.hidden = !memory.zoom;
+    await Promise.all(which.map((figure) => figure.load(wanted)));
+    fill(legend, Object.entries(KEYS).map(([kind, text]) => stack.querySelector(`svg .${kind}`) && h("span", h(`i.${kind}`), text)));
+  };
+  const together = {
+    point: (time) => figures.forEach((figure) => figure.point(time)),
+    zoom: (zoom) => ((memory.zoom = zoom), load()),
+  };
+  const zoomOut = h("button.plain", { onclick: () => together.zoom(null) }, "Zoom out");
+  const ranges = chips(RANGES, memory.hours, (hours) => ((memory.hours = hours), together.zoom(null)));
+  const card = h("section.card", h(".heading", h("h2", title), h(".buttons", zoomOut, ranges)), stack, legend);
+  card.show = (wanted) => {
+    const key = (chart) => JSON.stringify(chart.map(({ device, attribute }) => [device, attribute]));
+    card.hidden = !wanted.length;
+    if (String(wanted.map(key)) === String([...figures.keys()])) return;
+    const old = figures;
+    figures = new Map(wanted.map((chart) => [key(chart), old.get(key(chart)) ?? new Figure(chart, together)]));
+    fill(stack, [...figures.values()].map((figure) => figure.element));
+    load([...figures.values()].filter((figure) => !figure.turn)); // the words do not wait for it
+  };
+  view.updates.push(() => void (Date.now() - loadedAt > (memory.hours * HOUR) / RELOADS_IN_RANGE && load()));
+  card.show(charts);
+  return card;
 }
 
-/** `series` are {device, attribute}, or pieces of evidence. `window(hours)` gives {since, until, marked?} in milliseconds. */
-export function chartsCard(view, series, window, title = "Readings") {
-  let hours = 24;
-  let drawnAt = 0;
-  const figures = series.map((each) => new Figure(each, series.some((other) => other.device !== series[0].device)));
-  const draw = () => ((drawnAt = Date.now()), Promise.all(figures.map((figure) => figure.draw(window(hours), hours))));
-  view.updates.push(() => Date.now() - drawnAt > REDRAW_AFTER && draw());
-  view.cleanups.push(() => figures.forEach((figure) => figure.clear()));
-  draw(); // the words do not wait for it
-  const key = (kind, text) => h("span", h(`i.${kind}`), text);
-  const hasLimit = series.some((each) => limitsOf(each).length);
-  const legend = h(".legend", key("line", "Reading"), key("band", "Expected"), hasLimit && key("limit", "Limit"), window(hours).marked && [key("dot", "Out of bounds"), key("marked", "Incident")]);
-  const ranges = chips(RANGES, hours, (chosen) => ((hours = chosen), draw()));
-  return h("section.card", h(".heading", h("h2", title), ranges), figures.map((figure) => figure.element), legend);
+const KEYS = { band: "Expected", limit: "Limit", outside: "Out of bounds", marked: "Incident" };
+
+/** Series that measure the same thing in the same unit share a chart. */
+export function byQuantity(series) {
+  const groups = new Map();
+  for (const each of series) {
+    const key = JSON.stringify([each.quantity && each.unit ? each.quantity : each.attribute, each.unit]);
+    groups.set(key, [...(groups.get(key) ?? []), each]);
+  }
+  const split = (group) => (group.length ? [group.slice(0, MOST_LINES), ...split(group.slice(MOST_LINES))] : []);
+  return [...groups.values()].flatMap(split);
 }
 
 class Figure {
   turn = 0;
+  lines = [];
 
-  constructor(series, namesDevice) {
+  constructor(series, together) {
     this.series = series;
-    this.unit = h("span.muted");
-    this.plot = h(".plot", { role: "img", "aria-label": `A chart of ${series.attribute}` });
-    this.note = h("p.muted", "Loading…");
-    this.element = h("figure", h("figcaption", h("strong", series.attribute), this.unit, namesDevice && h("span.muted", ` · ${series.device}`)), h(".stage", this.plot, this.note));
-    new ResizeObserver(() => this.plot.data && this.plot.offsetWidth && window.Plotly.Plots.resize(this.plot)).observe(this.plot);
+    this.caption = h("figcaption", h("strong", plain(series[0].attribute)));
+    this.plot = h(".plot", { role: "img", "aria-label": `A chart of ${series.map((each) => each.attribute).join(", ")}` });
+    [this.note, this.cursor, this.tip, this.drag] = [h("p.muted", "Loading…"), h(".cursor"), h(".tip"), h(".drag")];
+    const stage = h(".stage", this.plot, this.note, this.drag, this.cursor, this.tip);
+    this.element = h("figure", this.caption, stage);
+    this.point(null);
+    this.follow(stage, together);
+    new ResizeObserver(() => this.draw()).observe(this.plot);
   }
 
-  async draw(range, hours) {
+  async load(range) {
     const turn = ++this.turn;
     const [since, until] = [range.since, range.until].map((time) => new Date(time).toISOString());
-    try {
-      const [data, Plotly] = await Promise.all([get("/devices/history", { name: this.series.device, attribute: this.series.attribute, since, until }), plotly()]);
-      if (turn !== this.turn) return;
-      fill(this.unit, data.per_hour && " · increase per hour");
-      fill(this.note, !data.times.length && "No reading was stored in this time.");
-      if (data.times.length) await Plotly.react(this.plot, traces(data, range, this.series), layout(range, hours), { displayModeBar: false, showTips: false, doubleClick: "reset" });
-      else Plotly.purge(this.plot);
-    } catch (error) {
-      if (!this.plot.data) fill(this.note, error.message);
-    }
+    const answers = await Promise.allSettled(this.series.map(({ device, attribute }) => get("/devices/history", { name: device, attribute, since, until })));
+    if (turn !== this.turn) return;
+    if (answers[0].reason) return this.scales || fill(this.note, answers[0].reason.message);
+    this.range = range;
+    this.lines = answers.filter((answer) => answer.value).map((answer) => lineOf(answer.value));
+    const key = (line, at) => h(`span.series-${at}`, this.lines.length > 1 && h("i"), h("strong", plain(line.attribute)), line.unit && ` (${line.unit})`, h("span.muted", ` · ${line.title}`));
+    const caption = h("", this.lines.map(key));
+    if (caption.textContent !== this.caption.textContent) fill(this.caption, [...caption.childNodes]);
+    this.draw();
   }
 
-  clear() {
-    this.turn++;
-    window.Plotly?.purge(this.plot);
+  draw() {
+    if (!this.lines.length || !this.plot.offsetWidth) return;
+    const isEmpty = this.lines.every((line) => !line.points.length);
+    const [evidence] = this.series;
+    const { marked } = this.range;
+    const limits = evidence.detector === "hard_limits" && !this.lines[0].per_hour ? [evidence.low, evidence.high].filter((limit) => limit != null) : [];
+    const isOutside = (point) => {
+      const { low, high } = limits.length || point.low == null ? evidence : point; // a counter has no stored band
+      const isDuring = evidence.detector && marked && point.time >= marked[0] - 60_000 && point.time <= marked[1];
+      return isDuring && (point.value < (low ?? -Infinity) || point.value > (high ?? Infinity));
+    };
+    this.scales = !isEmpty && plot(this.lines.map((line) => line.points), { ...this.range, limits, isOutside }, this.plot.offsetWidth, this.plot.offsetHeight);
+    fill(this.plot, this.scales.picture);
+    fill(this.note, isEmpty && "No reading was stored in this time.");
+  }
+
+  /** Shows the readings nearest to a time. */
+  point(time) {
+    this.cursor.hidden = this.tip.hidden = time == null || !this.scales;
+    if (this.cursor.hidden) return;
+    const nearest = (points) => points.reduce((best, each) => (Math.abs(each.time - time) <= Math.abs(best.time - time) ? each : best));
+    const found = this.lines.map((line) => line.points.length > 0 && nearest(line.points));
+    const moment = nearest(found.filter(Boolean)).time;
+    const row = (point, at) => point && h(`p.series-${at}`, h("i"), h("strong", measure(this.lines[at].per_hour ? +point.value.toPrecision(4) : point.value, this.lines[at].unit)), h("span.muted", ` ${exact(point.time).slice(5)}`));
+    const left = this.scales.x(moment);
+    fill(this.tip, found.map(row));
+    this.cursor.style.left = `${left}px`;
+    this.tip.style.left = `${Math.max(left + this.tip.offsetWidth + 10 < this.plot.offsetWidth ? left + 10 : left - this.tip.offsetWidth - 10, 0)}px`;
+  }
+
+  /** A mouse zooms by dragging. A finger only points, since it must also scroll the page. */
+  follow(stage, together) {
+    const pixel = (event) => event.clientX - stage.getBoundingClientRect().left;
+    let start = null;
+    const release = () => ((start = null), (this.drag.style.width = 0));
+    stage.onpointerdown = (event) => {
+      if (event.pointerType === "mouse" && event.button === 0) start = pixel(event);
+      stage.onpointermove(event);
+    };
+    stage.onpointermove = (event) => {
+      if (this.scales) together.point(this.scales.timeAt(pixel(event)));
+      if (start != null) Object.assign(this.drag.style, { left: `${Math.min(start, pixel(event))}px`, width: `${Math.abs(start - pixel(event))}px` });
+    };
+    stage.onpointerup = (event) => {
+      if (this.scales && start != null && Math.abs(start - pixel(event)) >= LEAST_DRAG) {
+        const [since, until] = [start, pixel(event)].map(this.scales.timeAt).sort((a, b) => a - b);
+        if (until - since >= 1000) together.zoom({ since, until });
+      }
+      release();
+    };
+    stage.onpointerleave = (event) => (release(), event.pointerType === "mouse" && together.point(null));
+    stage.ondblclick = () => together.zoom(null);
   }
 }
 
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-
-/** Cut where the device fell silent, so that no line pretends to know what happened there. */
-function stretches(points) {
-  const gaps = points.slice(1).map((point, at) => point.time - points[at].time);
-  const longest = Math.max(5 * [...gaps].sort((a, b) => a - b)[Math.floor(0.9 * gaps.length)], 600_000);
-  const cut = [];
-  points.forEach((point, at) => (at === 0 || gaps[at - 1] > longest ? cut.push([point]) : cut.at(-1).push(point)));
-  return cut;
-}
-
-const limitsOf = ({ detector, low, high }) => (detector === "hard_limits" ? [low, high].filter((limit) => limit != null) : []);
-
-function traces(data, { since, until, marked }, evidence) {
-  const points = data.times.map((time, at) => ({ time: 1000 * time, x: exact(1000 * time), y: data.values[at], low: data.low[at], high: data.high[at] }));
-  const xy = (list) => ({ x: list.map((point) => point.x), y: list.map((point) => point.y) });
-  const gap = { x: null, y: null };
-  const outline = (part) => [...part.map(({ x, high }) => ({ x, y: high })), ...part.map(({ x, low }) => ({ x, y: low })).reverse(), gap];
-  const banded = points.filter((point) => point.low != null && point.high != null);
-  const limits = data.per_hour ? [] : limitsOf(evidence);
-  const isOutside = (point) => {
-    const { low, high } = limits.length || point.low == null ? evidence : point; // a counter has no stored band
-    return point.y < (low ?? -Infinity) || point.y > (high ?? Infinity);
-  };
-  const outside = marked ? points.filter((point) => point.time >= marked[0] - 60_000 && point.time <= marked[1] && isOutside(point)) : [];
-  const across = (y) => [{ x: exact(since), y }, { x: exact(until), y }, gap];
-  const parts = stretches(points);
-  const lonely = points.length < 60 ? points : parts.filter((part) => part.length === 1).flat();
-  return [
-    { ...xy(stretches(banded).flatMap(outline)), mode: "lines", fill: "toself", fillcolor: colour("band"), line: { width: 0 }, hoverinfo: "skip" },
-    { ...xy(parts.flatMap((part) => [...part, gap])), mode: "lines", line: { color: colour("accent"), width: 1.75 }, hovertemplate: "%{y:,.6~r}<br>%{x|%a %-d %b %H:%M:%S}<extra></extra>" },
-    { ...xy(lonely), mode: "markers", marker: { color: colour("accent"), size: 4 }, hoverinfo: "skip" },
-    { ...xy(outside), mode: "markers", marker: { color: colour("high"), size: outside.length > 20 ? 5 : 8 }, hoverinfo: "skip" },
-    { ...xy(limits.flatMap(across)), mode: "lines", line: { color: colour("high"), width: 1, dash: "dash" }, hoverinfo: "skip" },
-  ];
-}
-
-function layout({ since, until, marked }, hours) {
-  const room = (until - since) / 50; // an incident that has just begun must not hide at the edge
-  const axis = { gridcolor: colour("line"), zeroline: false, automargin: true };
-  const isTouch = matchMedia("(pointer: coarse)").matches; // a finger should scroll the page
-  const shade = marked && { x0: exact(marked[0]), x1: exact(Math.max(marked[1], marked[0] + room / 2)), y0: 0, y1: 1, yref: "paper" };
-  return {
-    uirevision: hours,
-    margin: { l: 44, r: 4, t: 6, b: 24 },
-    showlegend: false,
-    hovermode: "closest",
-    hoverdistance: 60,
-    dragmode: isTouch ? false : "zoom",
-    paper_bgcolor: "transparent",
-    plot_bgcolor: "transparent",
-    font: { family: getComputedStyle(document.body).fontFamily, color: colour("muted"), size: 12 },
-    xaxis: { ...axis, type: "date", range: [exact(since), exact(until + room)], tickangle: 0, tickformatstops: [{ dtickrange: [null, 43_200_000], value: "%H:%M<br>%a" }, { dtickrange: [43_200_001, null], value: "%a %-d" }] },
-    yaxis: { ...axis, fixedrange: true, nticks: 6, ticklabelstandoff: 6 },
-    shapes: shade ? [{ ...shade, type: "rect", layer: "below", fillcolor: colour("marked"), line: { width: 0 } }] : [],
-  };
+function lineOf({ times, values, low, high, ...named }) {
+  const points = times.map((time, at) => ({ time: 1000 * time, value: values[at], low: low[at], high: high[at] }));
+  return { ...named, unit: named.per_hour ? `${named.unit ?? "increase"} per hour` : named.unit, points: points.filter((point) => point.value != null) };
 }

@@ -1,69 +1,83 @@
 import { get, post, query } from "./api.js";
 import { chartsCard } from "./chart.js";
-import { ask, badge, fill, h, table } from "./dom.js";
-import { incidentList } from "./incidents.js";
+import { upToLastSeen } from "./devices.js";
+import { ask, badge, definitions, facts, h, table } from "./dom.js";
+import { incidentsOf } from "./incidents.js";
+import { roomLink } from "./links.js";
+import { askToCorrectPlace } from "./meaning.js";
 import { askForSilence } from "./silences.js";
-import { ago, clock, exact, now, number, sentence, until } from "./words.js";
+import { askToTune, tuningsOf } from "./tune.js";
+import { ago, clock, count, exact, measure, number, plain, sentence, until } from "./words.js";
 
 const CHARTS = 3;
+const SERIES_SHOWN = 30;
 const ROWS_SHOWN = 10;
-const HOUR = 3_600_000;
 
 export async function devicePage(view) {
-  const { name } = view.query;
+  const { name, attribute } = view.query;
   let device;
-  const [head, incidents] = await Promise.all([
-    view.live(async () => headCard(view, (device = await get("/devices/detail", { name })))),
+  const charts = chartsCard(view, [], upToLastSeen(() => Date.parse(device.last_seen)), "History");
+  const [body, incidents] = await Promise.all([
     view.live(async () => {
-      const found = await get("/incidents", { device: name, limit: 6 });
-      const more = found.length > 5 && h("p", h("a", { href: `#/incidents${query({ device: name })}` }, "All its incidents"));
-      return found.length > 0 && [h("h2", "Incidents"), incidentList(found.slice(0, 5)), more];
+      let rows;
+      [device, rows] = await Promise.all([get("/devices/detail", { name }), get("/devices/rows", { name })]);
+      const numeric = device.attributes.filter((each) => each.numeric).sort((a, b) => (a.role === "housekeeping") - (b.role === "housekeeping"));
+      charts.show((attribute ? numeric.filter((each) => each.attribute === attribute) : numeric.slice(0, CHARTS)).map((each) => [each]));
+      return [seriesTable(view, device), h(".columns.even", inventoryCard(view, device), rowsTable(rows))];
     }),
+    incidentsOf(view, { device: name }),
   ]);
-  const numeric = device.attributes.filter((series) => series.numeric).map((series) => series.attribute);
-  const charted = view.query.attribute ? [view.query.attribute] : numeric.slice(0, CHARTS);
-  const window = (hours) => {
-    const end = now() - Date.parse(device.last_seen) < hours * HOUR ? now() : Date.parse(device.last_seen) + HOUR / 4;
-    return { since: end - hours * HOUR, until: end };
-  };
-  const series = ({ attribute, numeric, ready, ready_at }) => [
-    numeric ? h("a", { href: `#/devices${query({ name, attribute })}` }, attribute) : attribute,
-    ready ? badge("ready") : [badge("learning"), h("span.muted", ready_at ? ` about ${until(ready_at)} more` : " too few messages to say how long")],
-  ];
-  const row = (each) => [exact(each.timestamp), each.attribute, [number(each.value), each.principal != null && h("span.muted", ` from ${each.principal}`)]];
-  const latest = h("section");
-  get("/devices/rows", { name }).then(
-    (rows) => rows.length > 0 && fill(latest, h("h2", "Latest rows"), table(["Time", "Attribute", "Value"], rows.slice(0, ROWS_SHOWN).map(row))),
-    (error) => fill(latest, h("p.muted", error.message)),
-  );
-  return [
-    head,
-    incidents,
-    charted.length > 0 && chartsCard(view, charted.map((attribute) => ({ device: name, attribute })), window, "History"),
-    h(
-      ".columns.even",
-      h("section", h("h2", "Series"), table(["Attribute", "State"], device.attributes.map(series))),
-      latest,
-    ),
-  ];
+  const head = await view.live(() => headCard(view, device));
+  view.updates.splice(view.updates.indexOf(body.update), 1, () => body.update().then(head.update));
+  return [head, incidents, charts, view.later(tuningsOf(view, [name])), body];
 }
 
-function headCard(view, { name, zone, state, why, first_seen, last_seen }) {
-  const forget = (path, verb, about, said) => () =>
-    ask(`${verb} this device?`, [h("p", h("strong", name)), h("p", about), h("p.muted", "The activity log keeps its rows. This cannot be undone.")], verb, async () => {
-      await post(path, { name });
-      location.hash = "#/devices";
-      return said;
-    });
-  const relearn = forget("/devices/relearn", "Relearn", "For a sensor that was replaced or moved. What was learned of it is dropped, and its values are not judged until it is ready again.", "It is learned afresh from its next message.");
-  const retire = forget("/devices/retire", "Retire", "For a device that is gone. It leaves the list, and its silence is no longer an incident. If it speaks again, it is a new device.", "Retired.");
+function seriesTable(view, { name, attributes, state }) {
+  const row = (each) => [
+    each.numeric ? h("a", { href: `#/devices${query({ name, attribute: each.attribute })}` }, each.attribute) : each.attribute,
+    each.latest != null && measure(each.latest, each.sent_in),
+    [each.quantity, each.context, each.role !== "measured" && each.role].filter(Boolean).map(plain).join(", ") || h("span.muted", "not recognised"),
+    state === "retained" ? badge(state) : each.ready ? badge("ready") : [badge("learning"), h("span.muted", each.ready_at ? ` about ${until(each.ready_at)} more` : " too few messages to say how long")],
+    h("button", { onclick: () => askToTune(view, each) }, "Tune or correct…"),
+  ];
+  const [shown, more] = view.folded("series", attributes, SERIES_SHOWN);
+  return h("section.stack", shown.length > 0 && [h("h2", "Series"), table(["Attribute", "Latest", "Measures", "State", ""], shown.map(row)), more]);
+}
+
+function rowsTable(rows) {
+  const row = (each) => [exact(each.timestamp), each.attribute, [number(each.value), each.principal != null && h("span.muted", ` from ${each.principal}`)]];
+  return h("section", rows.length > 0 && [h("h2", "Latest rows"), table(["Time", "Attribute", "Value"], rows.slice(0, ROWS_SHOWN).map(row))]);
+}
+
+function inventoryCard(view, device) {
+  const known = (value) => value ?? h("span.muted", "not known");
+  const pairs = [
+    ["Device", device.name],
+    ["Building", known(device.building)],
+    ["Room", known(device.room)],
+    device.topics.length > 0 && [device.topics.length > 1 ? "Topics" : "Topic", device.topics.map((topic) => h("", h("code", topic)))],
+    device.families.length > 0 && ["Family", device.families.join(", ")],
+    ["Messages", number(device.messages)],
+  ];
+  return h("section", h("h2", "Inventory"), h("section.card", definitions(pairs), h(".buttons", h("button", { onclick: () => askToCorrectPlace(view, device) }, "Correct name or place…"))));
+}
+
+function headCard(view, { name, title, zone, state, why, first_seen, last_seen, labels_at_stake }) {
+  const warning = labels_at_stake > 0 && `It is the only sensor of its room, so the ${count(labels_at_stake, "label")} that the room has learned from its occupants will be erased too.`;
+  const forget = (verb, about, done) => () =>
+    ask(`${verb} this device?`, [h("p", h("strong", name)), h("p", about), warning && h("p.warning", warning), h("p.muted", "The activity log keeps its rows. This cannot be undone.")], verb, () =>
+      post(`/devices/${verb.toLowerCase()}`, { name }).then(done),
+    );
+  const relearn = forget("Relearn", "For a sensor that was replaced or moved. What was learned of it is dropped. It stays on the list, and is missed if it does not speak.", () => view.refresh("It is learned afresh from its next message."));
+  const retire = forget("Retire", "For a device that is gone. It leaves the list, and its silence is no longer an incident. If it speaks again, it is a new device.", () => ((location.hash = "#/devices"), "Retired."));
   return h(
     `section.card.alarm.${state}`,
-    h("p.facts", badge(state), h("span", h("a", { href: `#/devices${query({ zone })}` }, zone)), h("span", "Last seen ", ago(last_seen)), h("span", `First seen ${clock(first_seen)}`)),
-    h("h1", name),
-    ["learning", "ready"].includes(state) && h("p.muted", `${sentence(why)}.`),
+    facts(badge(state), roomLink(zone), last_seen && ["Last seen ", ago(last_seen)], first_seen && `First seen ${clock(first_seen)}`),
+    h("h1", title),
+    !["high", "medium"].includes(state) && h("p.muted", `${sentence(why)}.`),
     h(
       ".buttons",
+      { hidden: state === "retained" },
       h("button", { onclick: () => askForSilence(view, [[{ device: name }, `The device ${name}`], [{ zone }, `Everything in ${zone}`]]) }, "Silence…"),
       h("button", { onclick: relearn }, "Relearn…"),
       h("button", { onclick: retire }, "Retire…"),

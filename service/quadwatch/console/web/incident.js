@@ -1,71 +1,99 @@
-import { get, post, query, remove } from "./api.js";
-import { chartsCard } from "./chart.js";
-import { action, badge, h } from "./dom.js";
+import { get, post } from "./api.js";
+import { MOST_LINES, byQuantity, chartsCard } from "./chart.js";
+import { action, badge, definitions, facts, h } from "./dom.js";
+import { inWords } from "./evidence.js";
 import { riskBadge } from "./incidents.js";
+import { deviceLink, incidentLink, incidentsLink, roomLink } from "./links.js";
 import { verdictButtons, verdictNote, verdictOf } from "./review.js";
-import { askForSilence } from "./silences.js";
-import { ago, clock, count, now, number, plain, sentence, span } from "./words.js";
+import { askForSilence, askToEnd } from "./silences.js";
+import { askToTune, tuningsOf } from "./tune.js";
+import { ago, clock, count, lasted, measure, now, plain, sentence } from "./words.js";
+import { askForNote } from "./work.js";
 
 const CHARTS = 3;
+const RELATED_CHARTS = 3;
+const CONDITIONS_SHOWN = 5;
 const DEVICES_SHOWN = 12;
-const HOUR = 3_600_000;
-
-export const deviceLink = (name) => h("a", { href: `#/devices${query({ name })}` }, name);
+const STEPS_SHOWN = 12;
+const LONGEST_SHOWN = 21 * 86_400_000;
 
 export async function incidentPage(view) {
-  let incident;
-  let showsAll = false;
-  const details = h(".columns");
+  let incident, verdict, timeline, conditions, charts;
+  const path = `/incidents/${view.id}`;
+  const details = [];
   const head = await view.live(async () => {
-    const [found, verdict] = await Promise.all([get(`/incidents/${view.id}`), verdictOf(view.id)]);
-    if (found.revision !== incident?.revision) {
-      const unfold = () => ((showsAll = true), details.lastChild.replaceWith(factsCard(incident, true)));
-      details.replaceChildren(evidenceCard(found), factsCard(found, showsAll, unfold));
-    }
-    incident = found;
-    return headCard(view, incident, verdict);
+    [incident, verdict, timeline, { conditions }] = await Promise.all([get(path), verdictOf(view.id), get(`${path}/timeline`), get(`${path}/conditions`)]);
+    await Promise.all(details.map((update) => update()));
+    charts?.follow();
+    return headCard(view, incident, verdict, timeline);
   });
-  const start = Date.parse(incident.starts_at);
-  const end = () => (incident.ends_at ? Date.parse(incident.ends_at) : now());
-  const window = (hours) => {
-    const until = Math.min(end() + (hours * HOUR) / 6, now(), start + 21 * 24 * HOUR);
-    return { since: start - hours * HOUR, until, marked: [start, end()] };
+  const body = await view.live(() => h(".columns", h("section", conditionsCard(view, incident, conditions), factsCard(view, incident)), timelineCard(view, timeline)));
+  details.push(view.updates.pop()); // it shows what the head has fetched
+  const window = (length) => {
+    const [start, end] = [Date.parse(incident.starts_at), incident.ends_at ? Date.parse(incident.ends_at) : now()];
+    const until = Math.min(end + length / 6, now());
+    return { since: Math.max(start, until - LONGEST_SHOWN) - length, until, marked: [start, end] };
   };
-  const series = await seriesOf(incident);
-  if (!series.length) return [head, details];
-  if (series[0].detector) return [head, chartsCard(view, series, window), details];
-  return [head, details, chartsCard(view, series, window, `What ${series[0].device} sent around that time`)];
+  charts = evidenceCharts(view, () => incident, window);
+  const tuned = view.later(tuningsOf(view, incident.devices));
+  return [head, charts, tuned, body];
 }
 
-function headCard(view, incident, verdict) {
-  const { id, silence, acknowledged } = incident;
+/** The series in the evidence at once, and then the ones that help to read the first. */
+function evidenceCharts(view, current, window) {
+  const card = chartsCard(view, [], window);
+  let related = [];
+  card.follow = () => {
+    const own = numeric(current().evidence).slice(0, CHARTS);
+    const others = related.filter((each) => !own.some((piece) => piece.device === each.device && piece.attribute === each.attribute));
+    const beside = others.filter((each) => each.relation === "set_point" && own.length).slice(0, MOST_LINES - 1);
+    const rest = byQuantity(others.filter((each) => !beside.includes(each))).slice(0, RELATED_CHARTS);
+    card.show([...own.map((piece, at) => (at ? [piece] : [piece, ...beside])), ...rest]);
+  };
+  card.follow();
+  relatedTo(current()).then((found) => ((related = found), card.follow()), () => {}); // a retired device has none
+  return card;
+}
+
+function numeric(evidence) {
+  const pieces = evidence.filter((piece) => piece.device && piece.attribute && typeof piece.observed === "number");
+  return pieces.filter((piece, at) => at === pieces.findIndex((other) => other.device === piece.device && other.attribute === piece.attribute));
+}
+
+/** Where the evidence names no number: what the first device sent around that time. */
+async function relatedTo({ evidence, devices }) {
+  const [first] = numeric(evidence);
+  if (first) return get("/devices/related", { name: first.device, attribute: first.attribute });
+  const { attributes } = devices.length ? await get("/devices/detail", { name: devices[0] }) : { attributes: [] };
+  return attributes.filter((each) => each.numeric && each.role !== "housekeeping").slice(0, 1);
+}
+
+function headCard(view, incident, verdict, { owner, reopened_as }) {
+  const { id, silence, acknowledged, zone } = incident;
   const isOpen = incident.status === "firing";
-  const act = (call, said) => () => call().then(() => view.refresh()).then(() => said);
-  const when = isOpen
-    ? ["Began ", ago(incident.starts_at), `, ${clock(incident.starts_at)}`]
-    : `${clock(incident.starts_at)}, for ${span(Date.parse(incident.ends_at) - Date.parse(incident.starts_at))}`;
+  const when = isOpen ? ["Began ", ago(incident.starts_at), `, ${clock(incident.starts_at)}`] : `${clock(incident.starts_at)}${lasted(incident)}`;
+  const acknowledge = (take_over) => () => post(`/incidents/${id}/acknowledge`, { take_over }).finally(() => view.refresh()).then(() => "Acknowledged. Reminders and escalation stop.");
+  const isRoom = incident.devices.some((name) => name === zone || name.replace(/\/[^/]*$/, "") === zone);
   const notes = [
+    !isOpen && incident.resolution && h("p", `Resolved ${clock(incident.updated_at)}: ${incident.resolution}.`),
+    reopened_as && h("p", "The trouble was reopened as ", incidentLink(reopened_as), "."),
     acknowledged && h("p", badge("note", "acknowledged"), ` by ${acknowledged.author}, `, ago(acknowledged.time)),
+    owner && h("p", badge("note", "owner"), ` ${owner}`),
     silence && h("p", badge("note", "silenced"), ` by ${silence.author} until ${clock(silence.ends_at)}: ${silence.reason}. No notification goes out.`),
     verdict && verdictNote(verdict),
   ];
+  const buttons = [
+    isOpen && !acknowledged && action("button.primary", "Acknowledge", acknowledge(false)),
+    isOpen && acknowledged && acknowledged.author !== view.status.operator && action("button", "Take over", acknowledge(true)),
+    isOpen && h("button", { onclick: () => (silence ? askToEnd(view, silence) : askForSilence(view, scopesOf(incident))) }, silence ? "End the silence…" : "Silence…"),
+    h("button", { onclick: () => askForNote(view, id, owner) }, "Note or owner…"),
+  ];
   return h(
     `section.card.alarm.${isOpen ? incident.risk : "resolved"}`,
-    h("p.facts", riskBadge(incident), h("span", sentence(plain(incident.kind))), incident.zone && h("span", incident.zone), h("span", when)),
+    facts(riskBadge(incident), sentence(plain(incident.kind)), zone && (isRoom ? roomLink(zone) : incidentsLink({ zone }, zone)), when),
     h("h1", incident.summary),
-    notes,
-    h(
-      ".actions",
-      isOpen &&
-        h(
-          ".buttons",
-          !acknowledged && action("button.primary", "Acknowledge", act(() => post(`/incidents/${id}/acknowledge`), "Acknowledged.")),
-          silence
-            ? action("button", "End the silence", act(() => remove(`/silences/${silence.id}`), "The silence has ended."))
-            : h("button", { onclick: () => askForSilence(view, scopesOf(incident)) }, "Silence…"),
-        ),
-      verdictButtons(id, verdict, () => view.refresh()),
-    ),
+    h(".notes", notes),
+    h(".actions", h(".buttons", buttons), verdictButtons(id, verdict, () => view.refresh())),
   );
 }
 
@@ -78,65 +106,47 @@ function scopesOf({ id, devices, zone, kind }) {
   ].filter(Boolean);
 }
 
-/** The series in the evidence or, where it names none, a few of the first device's. */
-async function seriesOf({ evidence, devices }) {
-  const named = evidence.filter((piece) => piece.device && piece.attribute);
-  if (named.length) {
-    const numeric = named.filter((piece) => typeof piece.observed === "number");
-    return [...new Map(numeric.map((piece) => [JSON.stringify([piece.device, piece.attribute]), piece])).values()].slice(0, CHARTS);
-  }
-  const device = devices.length ? await get("/devices/detail", { name: devices[0] }).catch(() => null) : null;
-  return (device?.attributes ?? []).filter((each) => each.numeric).slice(0, 1).map(({ attribute }) => ({ device: device.name, attribute }));
+function conditionsCard(view, incident, conditions) {
+  const piece = (each) => {
+    const course = each.attribute && each.first != null && [["First", each.first], ["Worst", each.worst], ["Latest", each.latest]];
+    const canTune = each.device && each.attribute && typeof each.observed !== "string";
+    return [
+      h("p", inWords(each)),
+      course && h(".course", course.map(([name, value]) => h("", h("small.muted", name), h("strong", measure(value, each.unit))))),
+      h(".heading", facts(each.device && deviceLink(each.device), `${plain(each.detector)} detector`), canTune && h("button", { onclick: () => askToTune(view, each) }, "Tune this…")),
+    ];
+  };
+  const item = (each) => {
+    const when = each.ends_at ? `${clock(each.starts_at)}${lasted(each)}` : `since ${clock(each.starts_at)}`;
+    const waste = each.waste && `wastes ${measure(Math.round(each.waste.per_day), each.waste.unit)} a day`;
+    return h(
+      "li",
+      facts(each.ends_at ? badge("resolved", "ended") : badge(each.risk), plain(each.kind), when, each.count > 1 && `${each.count} times lately`, each.ending, waste),
+      conditions.length > 1 && h("strong", each.summary),
+      each.evidence.map(piece),
+    );
+  };
+  const [shown, more] = view.folded("conditions", conditions, CONDITIONS_SHOWN);
+  const items = conditions.length ? shown.map(item) : incident.evidence.map((each) => h("li", piece(each))); // from before there were conditions
+  return h("section.card", h("h2", conditions.length > 1 ? count(conditions.length, "condition") : "Evidence"), h("ul.evidence", items), more);
 }
 
-function evidenceCard({ evidence }) {
-  const item = (piece) => h("li", h("p", inWords(piece)), h("p.facts", piece.device && h("span", deviceLink(piece.device)), h("span", `${plain(piece.detector)} detector`)));
-  return h("section.card", h("h2", "Evidence"), h("ul.evidence", evidence.map(item)));
+function timelineCard(view, { steps }) {
+  const [shown, more] = view.folded("steps", [...steps].reverse(), STEPS_SHOWN);
+  const step = ({ time, kind, author, text }) => h(`li.step-${kind}`, h("time.muted", clock(time)), h("p", author && [h("strong", author), " "], text));
+  return h("section.card", h("h2", "Timeline"), h("ol.timeline", shown.map(step)), more);
 }
 
-function expected({ low, high }) {
-  if (low == null) return high == null ? null : `at most ${number(high)}`;
-  if (high == null) return `at least ${number(low)}`;
-  return low === high ? number(low) : `${number(low)} to ${number(high)}`;
-}
-
-// By detector. One that is not listed gets its reading, its band and its note.
-const WORDING = {
-  seasonal: (p) => `${p.attribute} was ${number(p.observed)}. At this hour on such a day it is usually ${expected(p)}.`,
-  range: (p) => `${p.attribute} was ${number(p.observed)}. So far it has stayed within ${expected(p)}.`,
-  trend: (p) => `${p.attribute} was ${number(p.observed)}: within the usual ${expected(p)}, but it got there in an unusual way.`,
-  stuck: (p) => `${p.attribute} has stayed at ${number(p.observed)} for longer than it usually holds still.`,
-  noise: (p) => `${p.attribute} jumps about more than usual. It was ${number(p.observed)}, and is usually a steady ${expected(p)}.`,
-  hard_limits: (p) => `${p.attribute} was ${number(p.observed)}. The limit in the settings is ${expected(p)}.`,
-  silence: (p) => p.device && `It had sent nothing for ${span(1000 * p.observed)}, and counts as silent after ${span(1000 * p.high)}.`,
-  cadence: (p) => `A message came ${span(1000 * p.observed)} after the one before. Its usual pause is over ${span(1000 * p.low)}.`,
-  size: (p) => `A payload had ${number(p.observed)} bytes. The largest before had ${number(p.high)}.`,
-  flood: (p) => `It sent about ${number(p.observed)} messages a minute. Its busiest minute before had ${number(Math.round(p.high))}.`,
-  identity: (p) => `Its name was used on the topic ${p.observed} (${p.note}).`,
-  labels: (p) => `${p.note}.`,
-  newcomers: (p) => `It had never been heard before it published on ${p.observed}.`,
-};
-
-function inWords(piece) {
-  const worded = Object.hasOwn(WORDING, piece.detector) && WORDING[piece.detector](piece);
-  if (worded) return worded;
-  const value = typeof piece.observed === "string" ? `“${piece.observed}”` : number(piece.observed);
-  const band = expected(piece) ? `, where ${expected(piece)} was expected` : "";
-  const seen = piece.observed != null && `${piece.attribute ?? "The measure"} was ${value}${band}.`;
-  return [seen, piece.note && `${sentence(piece.note)}.`].filter(Boolean).join(" ");
-}
-
-function factsCard(incident, showsAll, unfold) {
+function factsCard(view, incident) {
   const { devices, principal } = incident;
-  const shown = showsAll ? devices : devices.slice(0, DEVICES_SHOWN);
-  const more = devices.length > shown.length && h("button.plain", { onclick: unfold }, `${number(devices.length - shown.length)} more`);
-  const facts = [
+  const [shown, more] = view.folded("devices", devices, DEVICES_SHOWN);
+  const pairs = [
     devices.length > 0 && [devices.length > 1 ? count(devices.length, "device") : "Device", [shown.map((name) => h("", deviceLink(name))), more]],
     principal != null && ["Principal", [principal, h("p.muted", incident.principal_bound ? "The broker ties this name to a login." : "Only a claim: anyone could have sent this name.")]],
+    ["Category", sentence(incident.category)],
     ["Risk", `${sentence(incident.risk)}, with a score of ${incident.score}`],
     ["Judged by", incident.model === "online" ? "The online detectors" : incident.model],
-    ["Updated", clock(incident.updated_at)],
     ["Id", h("code", incident.id)],
   ];
-  return h("section.card", h("h2", "Details"), h("dl", facts.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)])));
+  return h("section.card", h("h2", "Details"), definitions(pairs));
 }

@@ -1,46 +1,39 @@
 import { get, post } from "./api.js";
-import { ask, badge, empty, h, heading, table } from "./dom.js";
-import { ago, count, sentence } from "./words.js";
+import { action, ask, badge, empty, h, heading, table } from "./dom.js";
+import { incidentsLink } from "./links.js";
+import { ago, count, number, sentence } from "./words.js";
 
-const READ = 1000;
-const SHOWN = 100;
-
-/** A campaign is one row: its latest label, and how many there were. */
-function grouped(labels) {
-  const groups = new Map();
-  for (const label of labels) {
-    const key = JSON.stringify([label.principal, label.principal_bound, label.zone, label.activity]);
-    groups.set(key, { ...(groups.get(key) ?? label), times: (groups.get(key)?.times ?? 0) + 1 });
-  }
-  return [...groups.values()].slice(0, SHOWN);
-}
+const KEPT = 500; // of one principal
 
 export async function labelsPage(view) {
-  const revoke = ({ principal, principal_bound }) => () => {
+  const revoke = ({ principal, principal_bound }) => async () => {
+    const { learned } = await get("/labels/learned", { principal });
     const about = [
-      h("p", "Every label that was accepted from ", h("strong", principal), " is unlearned."),
+      h("p", "The rooms have learned ", h("strong", count(learned, "label")), " from ", h("strong", principal), `. ${learned ? "They are all unlearned, and the" : "The"} name counts as a newcomer from now on.`),
       !principal_bound && h("p.muted", "The name is only a claim: someone else may have sent these labels under it."),
     ];
-    ask("Revoke this principal's labels?", about, "Revoke", async () => {
-      const { revoked } = await post("/labels/revoke", { principal });
-      await view.refresh();
-      return `Unlearned ${count(revoked, "label")}.`;
-    });
+    ask("Revoke this principal's labels?", about, "Revoke", async () => view.refresh(`Unlearned ${count((await post("/labels/revoke", { principal })).revoked, "label")}.`));
   };
-  const row = (label) => [
-    [label.principal, " ", badge("note", label.principal_bound ? "logged in" : "claimed")],
-    label.zone,
-    ago(label.timestamp),
-    [label.activity, label.times > 1 && h("span.muted.unbroken", ` × ${label.times}`)],
-    label.expected,
-    sentence(label.reason),
-    h("button", { onclick: revoke(label) }, "Revoke…"),
+  const row = ({ state, labels, zones, latest }) => [
+    [latest.principal, " ", badge("note", latest.principal_bound ? "logged in" : "claimed")],
+    number(labels) + (labels >= KEPT ? " or more" : ""),
+    [latest.zone, zones > 1 && h("span.muted", ` and ${zones - 1} more`)],
+    ago(latest.timestamp),
+    sentence(latest.reason),
+    state !== "revoked" && action("button", "Revoke…", revoke(latest)),
   ];
   const list = await view.live(async () => {
-    const held = await get("/labels/held", { limit: READ });
-    if (!held.length) return empty("No label is held back.", "Occupants' activity labels appear here when they do not fit the room's readings.");
-    return table(["Principal", "Room", "Latest", "Label", "Expected", "Why", ""], grouped(held).map(row));
+    const groups = await get("/labels/principals");
+    const section = (state, title, about) => {
+      const rows = groups.filter((group) => group.state === state).map(row);
+      return rows.length > 0 && h(`section.stack.labels-${state}`, h("", h("h2", title), h("p.muted", about)), table(["Principal", "Labels", "Room", "Latest", "Why it was held", ""], rows));
+    };
+    const trust = ["Nothing learns from these. To trust their author again, call the ", incidentsLink({ kind: "poisoning" }, "poisoning incident"), " a false alarm."];
+    return [
+      section("held", "Held back", trust) || empty("No label is held back.", "Occupants' activity labels appear here when they do not fit the room's readings."),
+      section("released", "Released by a verdict", "An operator judged these honest, so their rooms have learned from the latest of them."),
+      section("revoked", "Revoked", "All that the rooms had learned from these principals was unlearned."),
+    ];
   });
-  const about = ["Nothing learns from these. To trust their author again, call the ", h("a", { href: "#/incidents?kind=poisoning" }, "poisoning incident"), " a false alarm."];
-  return [heading("Held-back labels", about), list];
+  return [heading("Labels", "Occupants' activity labels that did not fit their room's readings, by principal."), list];
 }

@@ -1,122 +1,100 @@
 // Chooses the page for the address, and keeps it fresh.
 
-import { call, get } from "./api.js";
+import { call } from "./api.js";
 import { devicePage } from "./device.js";
 import { devicesPage } from "./devices.js";
-import { empty, fill, h } from "./dom.js";
+import { acting, empty, fill, h, heading } from "./dom.js";
+import { gateway } from "./gateway.js";
 import { incidentPage } from "./incident.js";
 import { incidentsPage } from "./incidents.js";
 import { labelsPage } from "./labels.js";
 import { modelsPage } from "./models.js";
 import { overviewPage } from "./overview.js";
 import { rejectedPage } from "./rejected.js";
+import { reportPage } from "./report.js";
 import { reviewPage } from "./review.js";
+import { roomPage } from "./room.js";
 import { silencesPage } from "./silences.js";
-import { setClock } from "./words.js";
+import { View } from "./view.js";
+import { workPage } from "./work.js";
 
 const REFRESH_EVERY = 5_000;
 const PAGES = {
   "": overviewPage,
   incidents: (view) => (view.id ? incidentPage(view) : incidentsPage(view)),
+  work: workPage,
   devices: (view) => (view.query.name ? devicePage(view) : devicesPage(view)),
+  room: roomPage,
+  silences: silencesPage,
+  report: reportPage,
   review: reviewPage,
   labels: labelsPage,
-  silences: silencesPage,
   models: modelsPage,
   rejected: rejectedPage,
+  more: morePage,
 };
 const main = document.querySelector("main");
+const memories = new Map(); // by entry in the browser's history
 let current;
-let status;
 
-/** What a page is given. */
-class View {
-  updates = [];
-  cleanups = [];
-
-  constructor(id, query) {
-    Object.assign(this, { id, query });
-  }
-
-  get status() {
-    return status;
-  }
-
-  /** An element that `build` fills now and at each refresh. It is left alone while nothing in it changes. */
-  async live(build) {
-    const element = h(".live");
-    let latest = 0;
-    element.update = async () => {
-      const turn = ++latest;
-      const built = h("", null, await build());
-      built.className = element.className;
-      if (turn === latest && !built.isEqualNode(element)) keepingFocus(element, () => fill(element, [...built.childNodes]));
-    };
-    this.updates.push(element.update);
-    await element.update();
-    return element;
-  }
-
-  async refresh() {
-    await readStatus();
-    await Promise.all(this.updates.map((update) => update()));
-  }
+/** The pages that have no tab on a phone. */
+function morePage() {
+  const links = [...document.querySelectorAll("nav .by-day")];
+  return [heading("More"), h(".card.flush.list", links.map((link) => h("a.choice", { href: link.hash }, h("strong", link.text), h("p.muted", link.title))))];
 }
 
-function keepingFocus(element, change) {
-  const controls = () => [...element.querySelectorAll("a, button")];
-  const at = controls().indexOf(document.activeElement);
-  const text = document.activeElement.textContent;
-  change();
-  const successor = controls()[at];
-  if (successor?.matches("a") || successor?.textContent === text) successor.focus({ preventScroll: true });
-}
-
-const showProblems = (problems) => fill(document.querySelector("#problems"), problems.map((problem) => h("p", problem)));
-
-async function readStatus() {
-  status = await get("/status");
-  setClock(status);
-  showProblems(status.problems);
-  const open = status.open_high + status.open_medium;
-  document.title = open ? `(${open}) Quadwatch` : "Quadwatch";
-  fill(document.querySelector("#operator"), status.operator);
-  fill(document.querySelector("footer"), `Quadwatch ${status.version} · Times are in ${status.timezone} · `, h("a", { href: "api/v1/openapi.json" }, "API"));
+function recall() {
+  if (!history.state) history.replaceState(`${Date.now()} ${memories.size}`, "");
+  if (!memories.has(history.state)) memories.set(history.state, { scroll: 0, unfolded: new Set() });
+  return memories.get(history.state);
 }
 
 async function show() {
-  const [path, search] = location.hash.slice(2).split("?");
-  const [name, id] = path.split("/");
+  const [, name, id, search] = location.hash.match(/^#?\/?([^/?]*)\/?([^?]*)(.*)/);
   const previous = current;
-  const view = (current = new View(id, Object.fromEntries(new URLSearchParams(search))));
+  if (previous && main.ariaBusy !== "true") previous.memory.scroll = scrollY;
+  const view = (current = new View(id, Object.fromEntries(new URLSearchParams(search)), gateway, recall()));
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+  for (const cleanup of previous?.cleanups ?? []) cleanup();
   main.ariaBusy = true;
   let content;
   try {
-    if (!status || !name) await readStatus(); // only the overview needs it newer than the last refresh
+    if (!gateway.status) await gateway.read();
+    if (!gateway.status) throw new Error(gateway.unreachable);
     content = Object.hasOwn(PAGES, name) ? await PAGES[name](view) : empty("There is no such page.");
   } catch (error) {
     content = empty(error.message);
-    view.updates = error.status < 500 ? [] : [show];
+    view.updates = error.status === 404 || error.status === 422 ? [] : [show];
   }
-  for (const cleanup of previous?.cleanups ?? []) cleanup();
   if (view !== current) return;
   fill(main, content);
   main.ariaBusy = false;
+  gateway.pageFailure = null;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  scrollTo(0, 0);
+  scrollTo(0, view.memory.scroll);
 }
 
-async function keepFresh() {
-  // Not under the hand of someone who is copying a name or filling in a form.
-  if (getSelection().isCollapsed && !document.querySelector("dialog")) {
-    const refreshing = document.hidden ? readStatus() : current.refresh();
-    await refreshing.catch((error) => showProblems([`${error.message} What you see may be out of date.`]));
-  }
-  setTimeout(keepFresh, REFRESH_EVERY);
+async function refreshPage() {
+  if (document.hidden || main.ariaBusy === "true") return;
+  const view = current;
+  const failure = await view.update().then(() => null, (error) => error.message);
+  gateway.pageFailure = view === current ? failure : null;
+  gateway.showProblems();
 }
 
-document.querySelector("#logout").addEventListener("click", () => call("POST", "logout").then(() => location.reload()));
+const repeat = (work) => setTimeout(() => work().finally(() => repeat(work)), REFRESH_EVERY);
+
+async function logOut() {
+  await call("POST", "logout").catch((error) => Promise.reject(new Error(`${error.message} You are still logged in.`)));
+  location.reload();
+}
+
+history.scrollRestoration = "manual";
+document.querySelector("#logout").onclick = acting(logOut);
 addEventListener("hashchange", show);
+addEventListener("visibilitychange", () => document.hidden || gateway.read().then(refreshPage));
+// A key that is held down must not judge one case after another.
+addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
+repeat(() => gateway.read());
+repeat(refreshPage);
 await show();
-setTimeout(keepFresh, REFRESH_EVERY);

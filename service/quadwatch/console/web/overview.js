@@ -1,35 +1,33 @@
 import { get, query } from "./api.js";
 import { empty, h } from "./dom.js";
 import { incidentList } from "./incidents.js";
+import { incidentsLink } from "./links.js";
 import { ago, count, number, until } from "./words.js";
 
 const INCIDENTS_SHOWN = 6;
 const BUILDINGS_SHOWN = 12;
 const ROOMS_SHOWN = 30;
-const STATES = { high: "High risk", medium: "Medium risk", ready: "Normal", learning: "Learning" };
+const STATES = { high: "High risk", medium: "Medium risk", ready: "Normal", learning: "Learning", retained: "Not heard yet" };
 const urgency = (state) => ({ high: 2, medium: 1 })[state] ?? 0;
 const natural = new Intl.Collator("en", { numeric: true }).compare;
 
-export async function overviewPage(view) {
-  const opened = new Set(); // the lists that the operator has unfolded
-  const folded = (key, items, most) =>
-    opened.has(key) || items.length <= most
-      ? [items, null]
-      : [items.slice(0, most), h("button.plain", { onclick: () => opened.add(key) && page.update() }, `${number(items.length - most)} more`)];
-  const page = await view.live(async () => {
-    const [incidents, zones] = await Promise.all([get("/incidents", { status: "firing", limit: INCIDENTS_SHOWN }), get("/rooms")]);
+export function overviewPage(view) {
+  const open = (filters) => get("/incidents", { ...filters, limit: INCIDENTS_SHOWN });
+  const [pages, tasks] = [{ status: "firing", risk: "high" }, { status: "firing", risk: "medium", standing: false }];
+  const group = (title, found, total, filters) =>
+    h("section.stack", { hidden: !found.length }, h(".heading", h("h2", title), total > found.length && incidentsLink(filters, `All ${number(total)}`)), incidentList(found));
+  return view.live(async () => {
+    const [urgent, others, zones] = await Promise.all([open(pages), open(tasks), get("/rooms").catch((error) => error), view.gateway.read()]);
     const { status } = view;
-    const open = status.open_high + status.open_medium;
     return [
       headline(status),
-      incidents.length > 0 && incidentList(incidents),
-      open > INCIDENTS_SHOWN && h("p", h("a", { href: "#/incidents?status=firing" }, `All ${number(open)} open incidents`)),
-      h(".tiles", traffic(status), learning(status), notifications(status)),
+      group("Act now", urgent, status.open_high, pages),
+      group("For working hours", others, status.open_tasks, tasks),
+      h(".tiles", work(status), traffic(status), learning(status), notifications(status)),
       h(".heading", h("h2", "Buildings and rooms"), legend()),
-      zones.length ? buildings(zones, folded) : empty("No device has been heard yet.", `Listening to ${status.topics.join(", ")} on ${status.broker}.`),
+      zones.message ? empty(zones.message) : zones.length ? buildings(view, zones) : empty("No device has been heard yet.", `Listening to ${status.topics.join(", ")} on ${status.broker}.`),
     ];
   });
-  return page;
 }
 
 function headline(status) {
@@ -38,10 +36,11 @@ function headline(status) {
 }
 
 function verdictOn(status) {
-  const { open_high: high, open_medium: medium, series_ready: ready, series_learning: learning } = status;
-  if (high) return ["high", count(high, "high-risk incident"), medium ? `${number(medium)} more at medium risk can wait for review.` : "Nothing else is open."];
-  if (!status.connected) return ["high", "Nothing is being watched", "The gateway has no connection to the broker."];
-  if (medium) return ["medium", `${count(medium, "incident")} to review`, "Nothing is at high risk."];
+  const { open_high: high, open_tasks: tasks, open_standing: standing, series_ready: ready, series_learning: learning } = status;
+  if (high) return ["high", count(high, "high-risk incident"), status.open_medium ? `${number(status.open_medium)} more at medium risk can wait for working hours.` : "Nothing else is open."];
+  if (!status.watching) return ["high", "Nothing is being watched", "A fault would go unnoticed. The red bar says why."];
+  if (tasks) return ["medium", `${count(tasks, "incident")} for working hours`, "Nothing is at high risk."];
+  if (standing) return ["ready", "Nothing urgent", `The work list has ${count(standing, "standing problem")}.`];
   if (!status.devices) return ["learning", "Waiting for messages", "Each device appears here with its first message."];
   if (learning > ready) {
     const rest = "Until a series is ready, only hard limits judge its values.";
@@ -51,6 +50,9 @@ function verdictOn(status) {
 }
 
 const tile = (title, figure, unit, ...rest) => h("section.card.tile", h("h2", title), h("p.figure", figure, h("small", ` ${unit}`)), rest);
+
+const work = ({ open_standing: standing }) =>
+  tile("Work list", number(standing), "to mend", h("p.muted", h("a", { href: "#/work" }, "Standing problems")), h("p.muted", incidentsLink({ when: "night" }, "Last night's incidents")));
 
 function traffic(status) {
   const rate = status.messages_per_second;
@@ -88,26 +90,26 @@ function notifications(status) {
 
 const legend = () => h(".legend", Object.entries(STATES).map(([state, text]) => h("span", h(`i.room.${state}`), text)));
 
-function buildings(zones, folded) {
+function buildings(view, zones) {
   const byUrgency = (a, b) => b.urgency - a.urgency || natural(a.name, b.name);
   const grouped = new Map();
   for (const zone of zones) {
-    if (!grouped.has(zone.building)) grouped.set(zone.building, []);
-    grouped.get(zone.building).push({ ...zone, urgency: urgency(zone.state) });
+    const name = zone.building_name ?? "";
+    if (!grouped.has(name)) grouped.set(name, []);
+    grouped.get(name).push({ ...zone, urgency: urgency(zone.state) });
   }
   const all = [...grouped].map(([name, rooms]) => ({ name, rooms: rooms.sort(byUrgency), urgency: rooms[0].urgency }));
-  const [shown, more] = folded(null, all.sort(byUrgency), BUILDINGS_SHOWN);
-  return [h(".buildings", shown.map((each) => building(each, folded))), more];
+  const [shown, more] = view.folded(null, all.sort(byUrgency), BUILDINGS_SHOWN);
+  return [h(".buildings", shown.map((each) => building(view, each))), more];
 }
 
-function building({ name, rooms }, folded) {
-  const [shown, more] = folded(name, rooms, ROOMS_SHOWN);
+function building(view, { name, rooms }) {
+  const [shown, more] = view.folded(name, rooms, ROOMS_SHOWN);
   const devices = rooms.reduce((sum, room) => sum + room.devices, 0);
-  const link = (zone) => `#/devices${query({ zone })}`;
   const room = (zone) => {
     const title = `${zone.name}: ${STATES[zone.state].toLowerCase()}, ${count(zone.devices, "device")}`;
-    return h(`a.room.${zone.state}`, { href: link(zone.name), title, "aria-label": title }, zone.name.slice(name ? name.length + 1 : 0));
+    return h(`a.room.${zone.state}`, { href: `#/room${query({ zone: zone.name })}`, title, "aria-label": title }, zone.room ?? zone.name);
   };
-  const title = name ? h("a", { href: link(name) }, name) : "Outside any building";
+  const title = name ? incidentsLink({ place: name }, name) : "Outside any building";
   return h("section.card", h("h3", title, h("small.muted", count(devices, "device"))), h(".rooms", shown.map(room), more));
 }

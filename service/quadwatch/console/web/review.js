@@ -1,9 +1,8 @@
 import { get, post } from "./api.js";
-import { action, badge, empty, h, heading, table } from "./dom.js";
+import { acting, badge, empty, facts, h, heading, table } from "./dom.js";
 import { riskBadge } from "./incidents.js";
-import { ago, clock, count, plain, sentence } from "./words.js";
-
-const named = (verdict) => (verdict ? "Real problem" : "False alarm");
+import { incidentLink } from "./links.js";
+import { ago, clock, count, plain, sentence, verdictName } from "./words.js";
 
 export async function verdictOf(id) {
   const given = await get(`/incidents/${id}/verdict`);
@@ -12,25 +11,27 @@ export async function verdictOf(id) {
 
 export function verdictNote({ verdict, author, time, note, muted }) {
   const effect = muted > 0 && ` It has kept ${count(muted, "similar finding")} quiet.`;
-  return h("p", badge("note", named(verdict).toLowerCase()), ` is the verdict of ${author}, `, ago(time), note ? `: ${note}.` : ".", effect);
+  return h("p", badge("note", verdictName(verdict)), ` is the verdict of ${author}, `, ago(time), note ? `: ${note}.` : ".", effect);
 }
 
-/** `done` runs once the verdict is stored. Only a verdict other than `given` is offered. */
+/** `given` is the verdict that the operator sees. `done` runs afterwards, also if someone else was quicker. */
 export function verdictButtons(id, given, done) {
-  const button = (verdict) =>
-    action("button", named(verdict), async () => {
-      await post(`/incidents/${id}/verdict`, { verdict });
-      await done();
-      return `Recorded as a ${named(verdict).toLowerCase()}. Similar cases are judged with it from now on.`;
-    });
-  return h(".buttons", h("span.muted", given ? "Change the verdict" : "Your verdict"), [true, false].filter((verdict) => verdict !== given?.verdict).map(button));
+  const judge = (verdict) => async () => {
+    if (verdict === given?.verdict) return `That is already the verdict of ${given.author}.`;
+    const taken = await post(`/incidents/${id}/verdict`, { verdict, instead_of: given?.author ?? "" }).finally(done);
+    const replaced = taken.replaced ? `, in place of the verdict of ${taken.replaced.author}` : "";
+    const effect = taken.reopened_as ? "The trouble is open again, and is announced." : taken.kind === "limit" ? "A hard limit holds whatever the verdict." : "Similar cases are judged with it from now on.";
+    return `Recorded as a ${verdictName(verdict)}${replaced}. ${effect}`;
+  };
+  const button = (verdict) => h("button", { "aria-pressed": given && String(verdict === given.verdict), onclick: acting(judge(verdict)) }, sentence(verdictName(verdict)));
+  return h(".buttons.verdict", h("span.muted", given ? "The verdict" : "Your verdict"), [true, false].map(button));
 }
 
 export async function reviewPage(view) {
   const verdicts = await view.live(async () => {
     const row = (each) => [
-      h("a", { href: `#/incidents/${each.incident}` }, `${sentence(plain(each.kind))} ${each.incident}`),
-      [badge("note", named(each.verdict).toLowerCase()), each.revoked && h("span.muted", " revoked")],
+      incidentLink(each.incident, `${sentence(plain(each.kind))} ${each.incident}`),
+      [badge("note", verdictName(each.verdict)), each.revoked && h("span.muted", " revoked")],
       each.author,
       ago(each.time),
       count(each.muted, "finding"),
@@ -42,9 +43,9 @@ export async function reviewPage(view) {
     h(
       ".case",
       h(
-        "",
-        h("p.facts", riskBadge(incident), h("span", plain(incident.kind)), h("span", clock(incident.starts_at))),
-        h("a", { href: `#/incidents/${incident.id}` }, h("strong", incident.summary)),
+        ".story",
+        facts(riskBadge(incident), plain(incident.kind), clock(incident.starts_at)),
+        incidentLink(incident.id, h("strong", incident.summary)),
         h("p.muted", sentence(incident.why)),
       ),
       verdictButtons(incident.id, null, () => Promise.all([queue.update(), verdicts.update()])),
@@ -53,6 +54,7 @@ export async function reviewPage(view) {
     const cases = await get("/review");
     return cases.length ? h(".card.flush.list", cases.map(item)) : empty("Nothing to review.", "Incidents appear here when a verdict on them would teach something.");
   });
-  view.updates = [verdicts.update]; // were the queue to move by itself, a verdict could land on the wrong case
+  // Were the cases to move by themselves, a verdict could land on the wrong one. So only an empty queue refills.
+  view.updates = [verdicts.update, () => queue.querySelector(".case") ?? queue.update()];
   return [heading("Review", "The cases whose verdict would teach most. Open one to see its chart."), queue, verdicts];
 }

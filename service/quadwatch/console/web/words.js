@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 
+export const CATEGORIES = ["safety", "security", "equipment", "sensor", "comfort", "energy", "gateway"];
 let skew = 0;
 let formats;
 
@@ -17,6 +18,8 @@ export function setClock(status) {
 export const now = () => Date.now() + skew;
 export const clock = (time) => formats.short.format(new Date(time)).replaceAll(",", "");
 export const exact = (time) => formats.exact.format(new Date(time));
+/** The time whose UTC reading is what the site's clocks showed. */
+export const onSiteClock = (time) => Date.parse(`${exact(time).replace(" ", "T")}Z`);
 
 export function span(milliseconds) {
   const seconds = Math.max(milliseconds / 1000, 0);
@@ -25,10 +28,14 @@ export function span(milliseconds) {
 }
 
 export const ago = (time) => h("time", { datetime: time, title: exact(time) }, `${span(now() - Date.parse(time))} ago`);
+export const lasted = ({ starts_at, ends_at }) => (Date.parse(ends_at) - Date.parse(starts_at) >= 1000 ? `, for ${span(Date.parse(ends_at) - Date.parse(starts_at))}` : "");
 export const until = (time) => span(Math.max(Date.parse(time) - now(), 60_000));
 
+/** With every digit that was sent, short of the noise in a binary fraction. */
 export const number = (value) =>
-  typeof value === "number" ? value.toLocaleString("en", { maximumSignificantDigits: Math.abs(value) < 1e5 ? 6 : 15 }) : String(value);
+  typeof value === "number" ? value.toLocaleString("en", { maximumSignificantDigits: Number.isInteger(value) ? 21 : 14, notation: Math.abs(value) < 1e18 ? "standard" : "scientific" }) : String(value);
+export const measure = (value, unit) => (unit && typeof value === "number" ? `${number(value)}\u00a0${unit}` : number(value));
 export const count = (amount, noun, plural = `${noun}s`) => `${number(amount)} ${amount === 1 ? noun : plural}`;
+export const verdictName = (isTrue) => (isTrue ? "real problem" : "false alarm");
 export const plain = (word) => word.replaceAll("_", " ");
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);

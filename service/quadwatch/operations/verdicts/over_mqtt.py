@@ -15,7 +15,7 @@ from quadwatch.domain.verdicts import LONGEST_NOTE, OVER_MQTT
 from quadwatch.ingest.mqtt.client import configured_client
 from quadwatch.operations.service import Service, Submit
 from quadwatch.operations.verdicts import verdicts
-from quadwatch.operations.verdicts.service import verdict_on
+from quadwatch.operations.verdicts.service import verdict_on, with_reopening
 from quadwatch.settings import Settings
 from quadwatch.settings.broker import broker_address
 from quadwatch.store.database import Database
@@ -77,5 +77,5 @@ class MqttVerdicts(Service):
         if len(self._taken_at) == MAX_PER_HOUR and now - self._taken_at[0] < HOUR:
             raise QuadwatchError(f"more than {MAX_PER_HOUR} came in an hour")
         author = message.topic.rpartition("/")[2][:LONGEST_NAME] + OVER_MQTT
-        self._submit([verdict_on(self._db, said.id, said.verdict, author, said.note, now)])
+        self._submit(with_reopening(self._db, verdict_on(self._db, said.id, said.verdict, author, said.note, now)))
         self._taken_at.append(now)

@@ -41,6 +41,12 @@ def on(db: Database, incident_id: str) -> Verdict | None:
     return _decode(found[0]) if found else None
 
 
+def all_on(db: Database, incident_id: str) -> list[tuple[Verdict, bool]]:
+    """Each author's, oldest first, with whether it is revoked."""
+    query = "SELECT body, revoked FROM verdicts WHERE incident = ? ORDER BY number"
+    return [(_decode(body), bool(revoked)) for body, revoked in db.execute(query, (incident_id,))]
+
+
 def latest(db: Database, author: str | None, limit: int) -> list[tuple[Verdict, bool]]:
     """Each with whether it is revoked."""
     query = "SELECT body, revoked FROM verdicts WHERE author = coalesce(?, author) ORDER BY number DESC LIMIT ?"

@@ -1,0 +1,45 @@
+// The gateway's status, and the bars that tell of its problems. Nothing that a page does may hold these back.
+
+import { get } from "./api.js";
+import { fill, h, morph } from "./dom.js";
+import { setClock } from "./words.js";
+
+const STALE = "What you see may be out of date.";
+const bar = document.querySelector("#problems");
+new ResizeObserver(() => document.documentElement.style.setProperty("--bar", `${bar.offsetHeight}px`)).observe(bar);
+
+export const gateway = {
+  status: null,
+  unreachable: null, // why
+  pageFailure: null,
+
+  async read() {
+    try {
+      this.status = await get("/status");
+      this.unreachable = null;
+      setClock(this.status);
+      showFrame(this.status);
+    } catch (error) {
+      this.unreachable = error.message;
+    }
+    this.showProblems();
+  },
+
+  showProblems() {
+    const { problems = [], warnings = [] } = this.unreachable ? {} : (this.status ?? {});
+    const grave = problems.filter((problem) => !warnings.includes(problem));
+    const failure = this.unreachable ?? (grave.length ? null : this.pageFailure);
+    show(bar, failure ? [`${failure} ${STALE}`] : grave);
+    show(document.querySelector("#warnings"), warnings.length > 3 ? [...warnings.slice(0, 2), `“quadwatch status” lists ${warnings.length - 2} more.`] : warnings);
+  },
+};
+
+const show = (element, lines) => morph(element, fill(element.cloneNode(), lines.map((line) => h("p", line))));
+
+function showFrame({ open_high, open_tasks, operator, version, timezone }) {
+  document.title = open_high + open_tasks ? `(${open_high + open_tasks}) Quadwatch` : "Quadwatch";
+  for (const [id, text] of [["operator", operator], ["about", `Quadwatch ${version} · Times are in ${timezone} · `]]) {
+    const element = document.getElementById(id);
+    if (element.textContent !== text) element.textContent = text;
+  }
+}

@@ -1,0 +1,1 @@
+"""The work list: standing problems, with their notes and owners."""
