@@ -46,7 +46,7 @@ def parsed_by(parse: Callable[[str], object]) -> BeforeValidator:
     return BeforeValidator(checked)
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Names = Annotated[tuple[Annotated[str, Field(min_length=1)], ...], BeforeValidator(_listed)]
 Wait = Annotated[Duration, Field(ge=SHORTEST_WAIT)]
 When = Annotated[str, parsed_by(recurring)]
 
@@ -61,7 +61,9 @@ class Route(Section):
     category: Annotated[tuple[Category, ...], BeforeValidator(_words)] = ()
     kind: Annotated[tuple[Annotated[str, AfterValidator(known_kind)], ...], BeforeValidator(_listed)] = ()
     risk: Annotated[tuple[Literal["medium", "high"], ...], BeforeValidator(_words)] = ()
-    hours: Literal["working", "outside"] | None = None
+    hours: Annotated[Literal["working", "outside"], BeforeValidator(lambda text: str(text).strip().lower())] | None = (
+        None
+    )
     remind_every: Wait | None = None
     escalate_to: Names = ()
     escalate_after: Wait | None = None

@@ -15,8 +15,9 @@ from aiosmtpd.controller import Controller
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quadwatch.operations.notify import layout
+from quadwatch.operations.notify import layout, letters, trials
 from quadwatch.operations.notify.letters import Letter, Line
+from quadwatch.settings import Settings
 from quadwatch.store.database import set_fact
 from support.console import Site, run
 from support.processes import free_port, wait_for
@@ -256,6 +257,12 @@ def test_the_test_alert_tries_one_route_or_says_who_would_hear(tmp_path, broker,
         assert mail.letters == []
         site.run("test-alert", "--route=nights")
     assert sorted(letter["To"] for letter in mail.letters) == ["boss@example.org", "night@example.org"]
+
+
+def test_a_long_headline_is_parted_between_clauses():
+    seen, advice = f"the {'big ' * 20}freezer is at -2 °C", "Check its door, and then its compressor."
+    letter = letters.of_incident(trials.imagined(0, f"{seen}. {advice}"), "opened", (), 0, Settings(timezone="UTC"))
+    assert (letter.title, letter.lines[0].text) == (f"Act now: {seen}", advice)
 
 
 def test_ordinary_names_and_units_are_left_as_they_are():

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from quadwatch.domain.commands import EndReplay
+from quadwatch.domain.commands import EndReplay, Restored
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.operations.notify import acknowledgements, tellings
@@ -48,6 +48,12 @@ def test_a_page_goes_by_building_and_hour(desk, hours_on, device, receiver):
 def test_all_that_a_route_names_must_fit(desk, match, fits):
     desk.start(**receivers("team"), routes=[{"to": "team"} | match]).hear(OVEN, heat=99)
     assert desk.letters() == [("team" if fits else "default", "Act now")]
+
+
+def test_a_building_s_name_fits_however_it_was_typed(desk):
+    route = {"to": "team", "building": "BJO\N{COMBINING DIAERESIS}RK\N{NO-BREAK SPACE}hus ", "hours": "Working"}
+    desk.start(**receivers("team"), routes=[route]).hear("campus/Björk hus/1/oven", heat=99)
+    assert desk.letters() == [("team", "Act now")]
 
 
 def test_working_hours_follow_the_site_s_weekend_holidays_and_clock_changes():
@@ -115,6 +121,17 @@ def test_no_one_is_woken_for_trouble_that_has_stopped_or_is_silenced(desk):
     assert {name for name, _ in desk.letters()} == {"first"}
     desk.wait(2 * MINUTE)
     assert desk.letters() == [("second", "Unanswered, act now")]
+
+
+def test_a_restored_backup_escalates_nothing_until_its_trouble_is_seen_again(desk):
+    desk.start(**LADDER).hear(OVEN, heat=99)
+    desk.take()
+    desk.send(Restored(desk.now, "gateway"))
+    desk.wait(30 * MINUTE)
+    assert desk.letters() == []
+    desk.hear(OVEN, heat=99)
+    desk.wait(10 * MINUTE)
+    assert desk.letters()[-2:] == [("first", "Act now"), ("second", "Unanswered, act now")]
 
 
 def test_a_greater_risk_needs_a_new_acknowledgement(desk):

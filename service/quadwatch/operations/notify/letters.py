@@ -120,8 +120,15 @@ def cut(text: str, most: int) -> str:
 
 
 def _headed(lead: str, headline: str) -> tuple[str, list[str]]:
+    """The title takes as many whole clauses as fit, and the first line goes on from there."""
     title = f"{lead}: {headline}"
-    return cut(title, LONGEST_TITLE), [cut(headline, 2 * LONGEST_LINE)] * (len(title) > LONGEST_TITLE)
+    if len(title) <= LONGEST_TITLE:
+        return title, []
+    end = max(title.rfind(mark, 0, LONGEST_TITLE) for mark in (". ", ", "))
+    if end < LONGEST_TITLE // 3:
+        return cut(title, LONGEST_TITLE), [cut(headline, 2 * LONGEST_LINE)]
+    rest = title[end + 2 :]
+    return title[:end], [cut(rest if title[end] == "." else f"…{rest}", 2 * LONGEST_LINE)]
 
 
 def _clock(time: float, settings: Settings) -> str:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from quadwatch.domain.commands import Reannounce
+from quadwatch.domain.commands import Reannounce, Restored
 from quadwatch.domain.events import GATEWAY
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.times import MINUTE
@@ -66,6 +66,8 @@ class Notifier(Service):
             outbox.publish(db, publication)
         if any(isinstance(command, BeginSilence | EndSilence) for command in output.commands):
             self._review_at = 0.0
+        if any(isinstance(command, Restored) for command in output.commands):
+            self._pager.stand_down()
         if not (output.incidents or output.refreshed):
             return
         now, review_at, self._review_at = (

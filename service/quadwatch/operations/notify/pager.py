@@ -97,6 +97,10 @@ class Pager:
                 post(self._db, self._receivers.named(receiver), letter, [Occasion(heard.id, now, "resolved", headline)])
             self._db.execute("DELETE FROM pagings WHERE incident = ?", (heard.id,))
 
+    def stand_down(self) -> None:
+        """A backup's troubles may be long over. Those that are not come back as new incidents."""
+        self._db.execute("UPDATE pagings SET due = NULL")
+
     def follow_up(self, now: float) -> None:
         db, query = self._db, "SELECT incident, body FROM pagings WHERE due <= ? ORDER BY due LIMIT ?"
         if not (due := db.execute(query, (now, FOLLOWED_AT_ONCE)).fetchall()):

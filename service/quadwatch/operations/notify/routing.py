@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
+from unicodedata import normalize
 
 from quadwatch.domain.incidents import Condition
 from quadwatch.domain.names import is_within
@@ -54,16 +55,21 @@ class Router:
 
 def fitting(route: Route, conditions: Sequence[Condition]) -> list[Condition]:
     """Whatever the hour."""
-    buildings, risks = {name.casefold() for name in route.building}, route.risks
+    buildings, risks = {folded(name) for name in route.building}, route.risks
     return [
         each
         for each in conditions
         if each.risk in risks
         and (not route.kind or each.kind in route.kind)
         and (not route.category or (each.category or each.kind.category) in route.category)
-        and (not buildings or (each.building or "").casefold() in buildings)
+        and (not buildings or folded(each.building or "") in buildings)
         and (not route.zone or any(_touches(each, zone) for zone in route.zone))
     ]
+
+
+def folded(name: str) -> str:
+    """The same for names that look the same: in any case, with any kind of space, however an accent was typed."""
+    return " ".join(normalize("NFKC", name).casefold().split())
 
 
 def _touches(condition: Condition, zone: str) -> bool:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from quadwatch.domain.devices import Device
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.names import is_within
+from quadwatch.operations.notify.routing import folded
 from quadwatch.operations.notify.silences import Silence
 from quadwatch.pipeline.pipeline import Pipeline
 
@@ -109,7 +110,7 @@ def _ending_in(text: str, names: Collection[str]) -> list[str]:
 
 def _folded(name: str) -> str:
     """A headline has a space before the last level."""
-    return "/" + "/".join(name.casefold().split())
+    return "/" + folded(name).replace(" ", "/")
 
 
 def _one(what: str, text: str, fitting: list[str]) -> str:
