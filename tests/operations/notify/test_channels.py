@@ -245,7 +245,9 @@ def test_the_test_alert_tries_one_route_or_says_who_would_hear(tmp_path, broker,
             answer = json.loads(site.run("test-alert", "--json", *question).stdout)
             return [each["receiver"] for each in answer["recipients"] if each["when"] == "at once"]
 
+        assert "The route days names the building alder, in which" in site.run("test-alert", "--who").stderr
         site.hear(OVEN, {"heat": 1})
+        assert "Warning" not in site.run("test-alert", "--who").stderr
         assert who("--zone=alder/101", "--at=tue 10:00") == ["mqtt", "day"]
         assert who("--building=birch", "--at=tue 10:00") == ["mqtt", "default"]
         assert who("--incident", site.incident(KILN, "damp")["id"]) == ["mqtt"]

@@ -51,4 +51,6 @@ def _ask(api: Api, question: dict[str, str | None], as_json: bool) -> None:
         click.echo(printable(f"{what}, would reach:"))
         rows = ((each["receiver"], each["route"], each["when"]) for each in answer["recipients"])
         print_table(("Receiver", "Route", "When"), rows)
+    for warning in answer["warnings"]:
+        click.echo(printable(f"Warning: {warning}"), err=True)
     click.echo("Nothing was sent.", err=True)

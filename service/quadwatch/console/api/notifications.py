@@ -127,6 +127,7 @@ class Routing(BaseModel):
     risk: str
     silence: ShownSilence | None
     recipients: list[Recipient]
+    warnings: list[str] = Field(description="Of routes that name a place with no device.")
 
 
 @router.get("/silences")
@@ -206,6 +207,7 @@ def get_routing(notifier: Notifications, live: Live, db: Db, question: Annotated
         risk=incident.risk,
         silence=ShownSilence(**silence.public()) if silence else None,
         recipients=[Recipient(receiver=receiver, route=route, when=when) for receiver, route, when in found],
+        warnings=live.read(partial(scopes.idle_routes, routes=routes.routes)),
     )
 
 

@@ -1,4 +1,4 @@
-"""Checks what a silence names against the site. These read the pipeline, so they run on the ingest thread."""
+"""Checks what a silence or a route names against the site. It reads the pipeline, so on the ingest thread."""
 
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
@@ -9,6 +9,7 @@ from quadwatch.domain.names import is_within
 from quadwatch.operations.notify.routing import folded
 from quadwatch.operations.notify.silences import Silence
 from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.settings.routes import Route
 
 CANDIDATES_NAMED = 8
 COMPARED_FOR_TYPOS = 2_000  # names; more would hold up ingest
@@ -63,6 +64,20 @@ def doubt(pipeline: Pipeline, silence: Silence) -> str | None:
     if silence.building and silence.building not in (buildings := _buildings(pipeline)):
         return _unknown(f"no building {silence.building}", silence.building, buildings)
     return f"No device fits {silence.scope}, so this silence covers nothing."
+
+
+def idle_routes(pipeline: Pipeline, routes: Mapping[str, Route]) -> list[str]:
+    """A warning for each building or zone that a route names and the site does not have."""
+    buildings, zones = set(map(folded, _buildings(pipeline))), _zones(pipeline.site.devices.values())
+    return [
+        f"The route {name} names the {what} {place}, in which the gateway knows no device."
+        for name, route in routes.items()
+        for what, unknown in (
+            ("building", [each for each in route.building if folded(each) not in buildings]),
+            ("zone", [each for each in route.zone if each not in zones]),
+        )
+        for place in unknown
+    ]
 
 
 def building_of(pipeline: Pipeline, zone: str) -> str | None:
