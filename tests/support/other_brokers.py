@@ -31,7 +31,7 @@ class _Broker(Process):
 
 
 class Nats(_Broker):
-    websocket_path = "/mqtt"
+    websocket_path, redelivers_after = "/mqtt", 2  # seconds, whether or not the client has connected again
 
     def start(self):
         program, config = installed("nats-server"), self.folder / "nats.conf"
@@ -46,7 +46,7 @@ class Nats(_Broker):
             "jetstream": {"store_dir": str(self.folder)},
             "authorization": {"users": users},
             "no_auth_user": WRITER,
-            "mqtt": {"listen": f"127.0.0.1:{self.port}", "ack_wait": "2s"},
+            "mqtt": {"listen": f"127.0.0.1:{self.port}", "ack_wait": f"{self.redelivers_after}s"},
             "websocket": {"listen": f"127.0.0.1:{self.websocket_port}", "no_tls": True},
         }
         config.write_text(json.dumps(settings, indent=1))
@@ -66,7 +66,7 @@ class _PortMapper(Process):
 
 
 class RabbitMq(_Broker):
-    websocket_path = "/ws"
+    websocket_path, redelivers_after = "/ws", 0
 
     def start(self):
         assert RABBITMQ_SERVER.exists(), "rabbitmq-server is not installed; .ci/run installs it"
