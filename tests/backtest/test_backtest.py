@@ -80,6 +80,10 @@ def test_a_gap_is_told_once_and_one_buildings_silence_is_its_outage(tmp_path, mo
     traffic = merged(*(freezer(building, days=5, name=name) for building in ("alder", "birch") for name in "abcd"))
     report = backtest(files(write_recording(tmp_path / "past", filter(is_heard, traffic))), [trial()], Cores(1))
     assert [(each.kind, each.building) for each in report.incidents] == [("ingest_gap", None), ("outage", "birch")]
+    of_files = backtest(files(tmp_path / "past"), [trial()], Cores(1), counts_gaps=False)
+    assert [each.kind for each in (*of_files.incidents, *of_files.worst)] == ["outage", "outage"]
+    assert [group.examples for group in of_files.unwatched if group.reason == "gap"] == [["6 h from Thu 8 Jan 08:00"]]
+    assert "There were no data for 6 h" in page.as_html(of_files)
 
 
 def test_two_settings_show_what_would_come_and_go(recording):

@@ -40,6 +40,7 @@ def backtest(
     since: float = -inf,
     until: float = inf,
     advance: Advance = lambda _: None,
+    counts_gaps: bool = True,
 ) -> Report:
     """What comes before `since` is learned from, and not reported. With two trials, the report is of the second."""
     with ExitStack() as stack:
@@ -67,7 +68,7 @@ def backtest(
         settle_gaps(shares)
         for _, share in shares:
             material.add(share)
-    period = Period(trials[-1].settings, since, until)
+    period = Period(trials[-1].settings, since, until, counts_gaps)
     report = period.report(materials[-1], is_backtest=True)
     if len(trials) == 1:
         return report

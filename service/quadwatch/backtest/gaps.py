@@ -7,14 +7,14 @@ from math import inf
 from msgspec import structs
 
 from quadwatch.domain.kinds import Kind
-from quadwatch.operations.reports.material import Case, Material
+from quadwatch.operations.reports.material import Case, Material, is_gap
 
 
 def settle_gaps(shares: Sequence[tuple[tuple[str, ...], Material]]) -> None:
     """A gap that every share had is told once. Any other is an outage of its share's buildings."""
-    gaps = [[case for case in material.cases if case.incident.kind is Kind.INGEST_GAP] for _, material in shares]
+    gaps = [[case for case in material.cases if is_gap(case.incident)] for _, material in shares]
     for place, (buildings, material) in enumerate(shares):
-        material.cases = [case for case in material.cases if case.incident.kind is not Kind.INGEST_GAP]
+        material.cases = [case for case in material.cases if not is_gap(case.incident)]
         for gap in gaps[place]:
             if not all(any(_overlap(gap, other) for other in others) for others in gaps):
                 material.cases.append(_as_outage(gap, buildings))

@@ -73,5 +73,5 @@ def backtest(
             source = partial(sources.from_log, db, start - LEARNED_BEFORE, end)
         pool = stack.enter_context(cluster(scheduler)) if scheduler else Cores(workers)
         advance = stack.enter_context(progress("Backtesting", 1))
-        report = backtest(source, [Trial(*each) for each in named], pool, start, end, advance)
+        report = backtest(source, [Trial(*each) for each in named], pool, start, end, advance, counts_gaps=not files)
     report_options.write(report, path, as_json)

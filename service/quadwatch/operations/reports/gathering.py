@@ -13,7 +13,7 @@ from quadwatch.operations.notify import acknowledgements
 from quadwatch.operations.reports import words
 from quadwatch.operations.reports.announcements import announced_at
 from quadwatch.operations.reports.charts import incident_charts, last_stored
-from quadwatch.operations.reports.material import Case, Material, worst
+from quadwatch.operations.reports.material import Case, Material, is_gap, worst
 from quadwatch.operations.verdicts import verdicts
 from quadwatch.store import incidents, series
 from quadwatch.store.database import Database
@@ -29,15 +29,20 @@ class Known(NamedTuple):
 
 def gather(db: Database, known: Known, since: float, until: float, building: str | None = None) -> Material:
     material, judged = Material(), verdicts.standing(db)
-    for incident in incidents.since(db, since):
+    stored = incidents.since(db, since)
+    gaps = [(each.starts_at, each.ends_at or until) for each in stored if is_gap(each)]
+    for incident in stored:
         announced, acknowledged = announced_at(db, incident), acknowledgements.of(db, incident)
         is_in_time = announced <= until and max(incident.ends_at or until, announced) >= since
         if is_in_time and incident.kind is not Kind.TEST and (building is None or _is_in(incident, building)):
-            material.cases.append(Case(incident, announced, acknowledged and acknowledged[1], judged.get(incident.id)))
+            end = min(incident.ends_at or until, until)
+            blind = sum(max(min(end, last) - max(incident.starts_at, first), 0) for first, last in gaps)
+            facts = acknowledged and acknowledged[1], judged.get(incident.id), 0 if is_gap(incident) else blind
+            material.cases.append(Case(incident, announced, *facts))
     conditions = [each for case in material.cases for each in case.incident.conditions]
     devices = {each.cause.subject for each in conditions if each.cause.subject in each.devices}
     material.titles = {device: known.inventory.title(device) for device in devices}
-    chosen = [case.incident for case in worst(material.cases, until)]
+    chosen = [case.incident for case in worst([each for each in material.cases if not is_gap(each.incident)], until)]
     for name, chart in incident_charts(db, chosen, known.tz).items():
         meaning = known.inventory.meaning(*chart.series)
         material.charts[name] = replace(chart, caption=words.caption(chart.caption, meaning))

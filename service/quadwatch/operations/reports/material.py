@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import inf
 
 from quadwatch.domain.incidents import Incident
-from quadwatch.domain.kinds import Category, Ending
+from quadwatch.domain.kinds import Category, Ending, Kind
 from quadwatch.domain.rows import RANK, Rejection
 from quadwatch.operations.reports.charts import Chart
 from quadwatch.operations.reports.report import Unwatched
@@ -20,6 +20,7 @@ class Case:
     announced_at: float
     acknowledged_at: float | None = None
     is_true: bool | None = None
+    blind: float = 0.0  # seconds of it in which nothing at all was heard
 
 
 @dataclass
@@ -53,6 +54,10 @@ class Material:
         self.data_from, self.data_until = min(self.data_from, other.data_from), max(self.data_until, other.data_until)
 
 
+def is_gap(incident: Incident) -> bool:
+    return incident.kind is Kind.INGEST_GAP
+
+
 def worst(cases: Iterable[Case], until: float) -> list[Case]:
     """Pages first, then what is still open, then by what is at stake and by length. A trouble is shown once."""
 
@@ -60,7 +65,7 @@ def worst(cases: Iterable[Case], until: float) -> list[Case]:
         incident = case.incident
         stake = _URGENT.index(Category(incident.category)) if incident.category in _URGENT else len(_URGENT)
         is_open, is_harmless = (incident.ends_at or inf) > until, incident.resolution == Ending.ACCEPTED
-        length = min(incident.ends_at or until, until) - incident.starts_at
+        length = min(incident.ends_at or until, until) - incident.starts_at - case.blind
         return -RANK[incident.risk], not is_open, is_harmless, stake, -length, incident.id
 
     chosen: dict[object, Case] = {}

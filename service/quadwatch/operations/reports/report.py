@@ -17,10 +17,6 @@ class Counts(Struct):
     day_off_pages: int = 0  # by day, at a weekend or on a holiday
     tasks: int = 0  # incidents of medium risk
 
-    @property
-    def workday_pages(self) -> int:
-        return self.pages - self.night_pages - self.day_off_pages
-
 
 class Listed(Struct):
     """One incident."""
@@ -37,6 +33,7 @@ class Listed(Struct):
     announced_at: datetime  # at this risk
     ends_at: datetime | None  # None: it was still open when the period ended
     seconds: float  # that it lasted, or had lasted by then
+    blind_seconds: float  # of those, in gaps in the data
     time_of_day: TimeOfDay
     resolution: str | None
     acknowledged_after: float | None  # seconds
@@ -107,6 +104,7 @@ class Report(Struct, kw_only=True):
     building: str | None  # if it is about one alone
     data_from: datetime | None
     data_until: datetime | None
+    blind_seconds: float  # of the period, in gaps in the data
     devices: int
     series: int
     totals: Counts

@@ -9,9 +9,10 @@ from statistics import median
 from quadwatch.detect.tuning import Tuning
 from quadwatch.domain.incidents import MAX_CONDITIONS_SHOWN, Condition
 from quadwatch.domain.rows import RANK
-from quadwatch.domain.times import DAY
+from quadwatch.domain.times import DAY, duration
+from quadwatch.operations.reports import words
 from quadwatch.operations.reports.calming import noisiest
-from quadwatch.operations.reports.material import Case, Material, worst
+from quadwatch.operations.reports.material import Case, Material, is_gap, worst
 from quadwatch.operations.reports.report import Counts, Listed, Report, Response, Standing, TimeOfDay
 from quadwatch.settings import Settings
 
@@ -19,12 +20,14 @@ NIGHT_FROM, NIGHT_UNTIL = 22, 7  # local hours
 
 
 class Period:
-    def __init__(self, settings: Settings, since: float, until: float) -> None:
-        self._settings, self._since, self._until = settings, since, until
+    """`counts_gaps` is False for history files: a hole in an export would not have woken anyone."""
+
+    def __init__(self, settings: Settings, since: float, until: float, counts_gaps: bool = True) -> None:
+        self._settings, self._since, self._until, self._counts_gaps = settings, since, until, counts_gaps
 
     def report(self, material: Material, is_backtest: bool = False, building: str | None = None) -> Report:
-        cases, settings = self.announced(material.cases), self._settings
-        incidents, chosen = [self.listed(case) for case in cases], worst(material.cases, self._until)
+        cases, settings, blind = self.announced(material.cases), self._settings, self._note_gaps(material)
+        incidents, chosen = [self.listed(case) for case in cases], worst(self._counted(material.cases), self._until)
         standing = sorted(self._standing(material.cases), key=_urgency)
         wasted: defaultdict[str, float] = defaultdict(float)
         for problem in standing:
@@ -48,6 +51,7 @@ class Period:
             building=building,
             data_from=self._local(material.data_from) if has_data else None,
             data_until=self._local(material.data_until) if has_data else None,
+            blind_seconds=round(blind),
             devices=material.devices,
             series=material.series,
             totals=counted(incidents),
@@ -66,7 +70,7 @@ class Period:
 
     def announced(self, cases: Iterable[Case]) -> list[Case]:
         """Those that were first told in the period, in that order."""
-        new = (case for case in cases if case.announced_at >= self._since)
+        new = (case for case in self._counted(cases) if case.announced_at >= self._since)
         return sorted(new, key=lambda case: (case.announced_at, case.incident.id))
 
     def listed(self, case: Case) -> Listed:
@@ -84,11 +88,24 @@ class Period:
             announced_at=self._local(case.announced_at),
             ends_at=None if end is None else self._local(end),
             seconds=round(max((end or self._until) - incident.starts_at, 0)),
+            blind_seconds=round(case.blind),
             time_of_day=self._time_of_day(case.announced_at),
             resolution=None if end is None else incident.resolution,
             acknowledged_after=case.acknowledged_at and round(max(case.acknowledged_at - case.announced_at, 0)),
             is_true=case.is_true,
         )
+
+    def _counted(self, cases: Iterable[Case]) -> list[Case]:
+        return [case for case in cases if self._counts_gaps or not is_gap(case.incident)]
+
+    def _note_gaps(self, material: Material) -> float:
+        """Lists them as time that was not watched, the longest first, and gives their sum."""
+        gaps = [case.incident for case in material.cases if is_gap(case.incident)]
+        spans = [(max(gap.starts_at, self._since), self._end(gap.ends_at) or self._until) for gap in gaps]
+        spans = sorted((span for span in spans if span[1] > span[0]), key=lambda span: span[0] - span[1])
+        for start, end in spans:
+            material.note("gap", [f"{duration(end - start)} from {words.when(self._local(start))}"])
+        return sum(end - start for start, end in spans)
 
     def _standing(self, cases: list[Case]) -> Iterator[Standing]:
         """A condition that goes on from one incident to the next is listed once."""

@@ -4,13 +4,14 @@ from datetime import date, datetime
 from math import floor, log10
 
 from quadwatch.domain.meanings import Meaning
+from quadwatch.domain.times import DAY, HOUR, duration
 from quadwatch.operations.reports.report import Report
 
 CATEGORIES = {
     "safety": "Safety",
     "security": "Security",
     "equipment": "Equipment",
-    "sensor": "Sensor faults",
+    "sensor": "Sensors and odd readings",
     "comfort": "Comfort",
     "energy": "Energy and water",
     "gateway": "Gaps in the data",
@@ -18,6 +19,7 @@ CATEGORIES = {
 _QUANTITIES = {"carbon_dioxide": "CO2", "volume_flow_rate": "flow", "position": "opening", "pm25": "PM2.5"}
 # By reason: what is counted, in the singular and the plural, and what follows from it.
 UNWATCHED = {
+    "gap": ("gap in the data", "gaps in the data", "Nothing was heard from any device, so nothing was checked."),
     "learning": (
         "point is still being learned",
         "points are still being learned",
@@ -91,14 +93,14 @@ def title(report: Report) -> str:
 
 
 def headline(report: Report) -> str:
-    totals, days = report.totals, max(round((report.until - report.since).total_seconds() / 86400), 1)
+    totals, days = report.totals, max(round((report.until - report.since).total_seconds() / DAY), 1)
     first, last = report.data_from, report.data_until
     if not report.incidents and first and last and (last < report.since or first > report.until):
         return f"Nothing was heard in this period. The data run from {day(first)} to {day(last)}."
-    night = (
-        f", {totals.night_pages or 'none'} of them at night," if totals.pages > 1 else " at night" * totals.night_pages
-    )
+    share = {0: "none", totals.pages: "all"}.get(totals.night_pages, totals.night_pages)
+    night = f", {share} of them at night," if totals.pages > 1 else " at night" * totals.night_pages
     pages = f"{count(totals.pages, 'page') if totals.pages else 'no pages'}{night}"
     tasks = count(totals.tasks, "task") if totals.tasks else "no tasks"
     raised = "would have raised" if report.is_backtest else "raised"
-    return f"In {count(days, 'day')}, Quadwatch {raised} {pages} and {tasks}."
+    blind = f" There were no data for {duration(report.blind_seconds)} of that time." * (report.blind_seconds >= HOUR)
+    return f"In {count(days, 'day')}, Quadwatch {raised} {pages} and {tasks}.{blind}"
