@@ -2,7 +2,7 @@ import secrets
 import time
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -154,7 +154,8 @@ def begin_silence(
         _stored(db, wish.incident)
     timing = plans.timing(wish.seconds, wish.starts_at, wish.repeat, wish.until, now, notifier.router.settings)
     scope = live.read(partial(scopes.spelled_out, scope=wish.model_dump(include=set(SCOPE))))
-    silence = Silence(id=secrets.token_hex(4), author=operator, reason=wish.reason, **(timing | scope))
+    fields: dict[str, Any] = timing | scope
+    silence = Silence(id=secrets.token_hex(4), author=operator, reason=wish.reason, **fields)
     if (turn := silence.turn(now)) is None:
         raise UsageError("this silence would be over already")
     control.send(BeginSilence(control.now(), operator, silence))
