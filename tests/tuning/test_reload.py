@@ -59,8 +59,7 @@ def test_a_bad_file_is_refused_and_the_old_settings_stay(broker, tmp_path):
         for text, cause in [(None, "cannot read"), ("[[hard_limits", "not valid TOML"), ("sensitivty = 1", "nearest")]:
             text and config.write_text(text)
             assert cause in site.run("reload", expect=2).stderr
-            (problem,) = site.assembly.configuration.problems
-            assert "the old ones stay" in problem
+            assert "the old ones stay" in site.run("status").stdout
         assert site.incident(BOX)["kind"] == "limit"
         config.write_text("")
         assert site.post("/reload")["problems"] == []
@@ -78,6 +77,14 @@ def test_a_reload_applies_an_edited_inventory_and_refuses_a_missing_one(broker, 
         sheet.unlink()
         assert "devices.csv" in site.run("reload", expect=2).stderr
         assert "Vaccine fridge" in site.ask(lambda: site.pipeline.inventory.title(BOX))
+
+
+def test_status_shows_a_limit_that_matches_nothing(broker, tmp_path):
+    past = [message(at, BOX, {"heat": 1}) for at in times(0.1, start=time.time() - 3 * HOUR)]
+    with Site(broker, tmp_path / "data").learn(past) as site:
+        assert "hard_limits[2] watches nothing: no device has sent damp" in wait_for(
+            lambda: site.assembly.configuration.problems and site.run("status").stdout
+        )
 
 
 def with_a_silent_box(site):
