@@ -39,9 +39,9 @@ def proxy(target, prefix):
             if not self.path.startswith(f"{prefix}/"):
                 strays.append(self.path)
                 return self.send_error(404)
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            body, headers = self.rfile.read(int(self.headers.get("Content-Length", 0))), self.headers.items()
             with http_client(target) as client:
-                answer = client.request(self.command, self.path[len(prefix) :], content=body, headers=self.headers)
+                answer = client.request(self.command, self.path[len(prefix) :], content=body, headers=headers)
             self.send_response(answer.status_code)
             for name, value in answer.headers.multi_items():
                 if name not in ("content-length", "content-encoding"):
