@@ -10,7 +10,10 @@ def partner(bench, device, attribute, relation):
 
 
 def test_points_of_one_device_are_paired():
-    bench, names = Bench(), "zn_t zn_htg_sp zn_clg_sp sat sat_sp sf_cmd sf_sts rf1_sts energy_1 power_1 power_2 htg_vlv"
+    bench, names = (
+        Bench(),
+        "zn_t zn_htg_sp zn_clg_sp sat sat_sp sf_cmd sf_sts rf_cmd rf1_sts energy_1 power_1 power_2 htg_vlv",
+    )
     bench.send("ahu", dict.fromkeys(names.split(), 1))
     wanted = {
         ("zn_t", "heating_set_point"): "zn_htg_sp",
@@ -40,8 +43,8 @@ def test_a_partner_that_comes_or_goes_is_reported():
     assert bench.inventory.partner(*lights, "occupancy") == (f"{ROOM}/presence", "occupancy")
     bench.inventory.forget(device := bench.registry.devices[f"{ROOM}/presence"])
     bench.registry.remove(device)
-    assert bench.review() == [lights]
     assert bench.inventory.partner(*lights, "occupancy") is None
+    assert bench.review() == [lights]
 
 
 def test_the_outdoor_temperature_is_the_buildings_or_else_the_sites():

@@ -112,3 +112,9 @@ def test_files_as_people_save_them(sheet, text, encoding):
 def test_a_bad_file_names_its_cause(sheet, text, cause):
     with pytest.raises(UsageError, match=cause):
         load(inventory=sheet(text, "cp1252"))
+
+
+def test_a_unit_that_would_leave_a_temperature_without_limits_is_a_problem(sheet):
+    bench = Bench(inventory=sheet("device,attribute,quantity,unit\nd,x,temperature,Celcius\nd,y,temperature,deg C\n"))
+    bench.send("d", {"x": 1, "y": 1})
+    assert bench.inventory.problems() == ["line 2 of the inventory has temperature in Celcius; write one of °C, °F, K"]

@@ -1,8 +1,11 @@
 """Names, zones and units that change, through the whole pipeline."""
 
+import random
+
 import pytest
 from msgspec import msgpack
 
+from quadwatch.domain.commands import ForgetDevice
 from quadwatch.domain.corrections import Correct, Merge
 from quadwatch.domain.events import Described, Entry
 from quadwatch.domain.meanings import Claim
@@ -187,3 +190,54 @@ def test_the_inventory_does_not_depend_on_batches_or_restarts():
         (pieces := Gateway(pieces)).run(items[start : start + 97])
     for name in ("inventory", "registry", "succession"):
         assert msgpack.decode(pieces.pipeline.parts[name].dump()) == msgpack.decode(whole.pipeline.parts[name].dump())
+
+
+def test_trouble_goes_on_under_the_new_name(learned):
+    def overheated(start):
+        return climate(ROOMS[0], 0.2, start=start, change=lambda _, body: body | {"temperature": 41, "smoke": True})
+
+    (first := Gateway(learned)).run(overheated(LATER), traffic(ROOMS[1:], 0.2))
+    gateway = Gateway(first, rules=[{"topic": "campus/{building}/{room}/{device}"}])
+    gateway.run(overheated(LATER + 0.2 * DAY), traffic(ROOMS[1:], 0.2, LATER + 0.2 * DAY))
+    active = [each for each in gateway.pipeline.book.conditions() if each.is_active]
+    assert {each.devices for each in active} == {("alder/100/climate",)}
+    assert {"alarm", "too_warm"} <= {each.kind for each in active}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_run_of_changes_leaves_the_tables_whole(seed):
+    rng, gateway, now = random.Random(seed), Gateway(), MONDAY
+    names, attributes = [f"site/{n % 2}/d{n}" for n in range(5)], ["temperature", "co2", "smoke", "power", "occupancy"]
+    rules = [[], [{"topic": "site/{room}/{device}"}], [{"topic": "site/{device}"}]]
+
+    def change():
+        one, other, attribute = rng.choice(names), rng.choice(names), rng.choice(attributes)
+        unit = rng.choice(["W", "kW", "°C", "°F"])
+        return rng.choice(
+            [
+                Merge(now, "op", one, rng.choice([other, None])),
+                Merge(now, "op", one, other, attribute, rng.choice(attributes)),
+                Described(now, [Claim("discovery", one, renamed_from=other)]),
+                Described(now, [Claim(rng.choice(["message", "discovery"]), one, attribute, unit=unit, room=other)]),
+                Correct(now, "op", one, attribute, {"room": rng.choice(["7", None]), "context": "room"}),
+                ForgetDevice(now, "op", one, relearn=rng.random() < 0.5),
+            ]
+        )
+
+    for _ in range(12):
+        gateway, items = Gateway(gateway, rules=rng.choice(rules)), []
+        for _ in range(60):
+            now += rng.choice([1, 100, 2000])
+            body = {attribute: rng.choice([0, 1, 21.5, 900]) for attribute in rng.sample(attributes, 2)}
+            items.append(change() if rng.random() < 0.1 else message(now, rng.choice(names), body))
+        gateway.run(items)
+        devices = gateway.devices.values()
+        indexes = [index for device in devices for index in device.series.values() if index >= 0]
+        bank = gateway.pipeline.bank.state
+        assert sorted([*indexes, *bank.free]) == list(range(bank.count))
+        assert gateway.pipeline.registry.state.series == sum(len(device.series) for device in devices)
+        assert len({device.id for device in devices}) == len(devices)
+        gateway.run([message(now := now + 120, "other", {"x": 1})])
+        for device in devices:
+            partners = (gateway.inventory.partner(device.name, each, "occupancy") for each in device.series)
+            assert all(attribute in gateway.devices[name].series for name, attribute in filter(None, partners))

@@ -160,12 +160,12 @@ class Inventory(Part[Facts]):
 
     def review(self, now: float) -> list[Series]:
         state = self.state
-        if state.basis != self._basis:
-            state.basis, state.waiting = self._basis, {name: set() for name in self._devices} | state.waiting
         names = list(islice(state.waiting, DEVICES_PER_REVIEW))
         for name in names:
             if (ripe := state.waiting.pop(name)) and name in self._devices:
                 self._judge(name, sorted(ripe), now)
+        if state.basis != self._basis:  # other words or another spreadsheet, which only a start or a reload brings
+            state.basis, names = self._basis, list({*names, *self._devices})
         return self.refresh(names)
 
     def forget(self, device: Device) -> None:
@@ -179,7 +179,7 @@ class Inventory(Part[Facts]):
         state.waiting[name] = set()  # the next review finds its partners others
         if record := state.records.get(name):
             self._count_scales(record.meanings.values(), -1)
-            record.meanings, record.learned, record.partners = {}, {}, {}
+            state.records[name] = Record("", record.room, record.building)
 
     def hand_over(self, old: Series, new: Series) -> None:
         """A series goes on under another name. Call `refresh` once the devices have their new series."""

@@ -26,6 +26,7 @@ _OF_A_ROOM_TOO = ("heating", "cooling", "lighting", "plug", "solar", "freezer", 
 _USUAL_UNITS = {"carbon_dioxide": "ppm", "pm1": "µg/m³", "pm25": "µg/m³", "pm10": "µg/m³", "wind_direction": "°"}
 _CONTEXTS: tuple[Context, ...] = ("cold_storage", "outdoor", "room", "plant", "device")  # of several, the first counts
 _ROLES: tuple[Role, ...] = ("set_point", "command", "status")
+_WARNINGS = ("alarm", "detection")
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]{1,16})[)\]]\s*$")
 
 
@@ -41,6 +42,9 @@ class Hints(NamedTuple):
 def hints_of(names: Sequence[str]) -> Hints:
     """`names` are those of the device, the most telling first, and lastly that of its room."""
     each_name = [_hints_of(name) for name in names]
+    room = each_name[-1]
+    if room.context == "device" or (room.context == "plant" and not room.medium):  # such as "Core 2" or "Motor lab"
+        each_name[-1] = room._replace(context=None)
     subject = next((each.subject for each in each_name[:-1] if each.subject), "")
     context, part, medium = (next((each[n] for each in each_name if each[n]), None) for n in range(3))
     return Hints(cast(Context | None, context), part, medium, subject)
@@ -50,10 +54,16 @@ def hints_of(names: Sequence[str]) -> Hints:
 def _hints_of(name: str) -> Hints:
     words = words_of(name)
     # That a device stands in a room does not make its temperature the air's.
-    context = _first(_CONTEXTS, [each for each in _said(words, "context") if each != "room"])
+    contexts = _said(words, "context")
+    if contexts[-1:] == ["room"]:  # a boardroom is no circuit board, and a freezer room no freezer
+        return Hints(part="sauna" if "sauna" in _said(words, "part") else None, subject=_subject(words))
+    context = _first(_CONTEXTS, [each for each in contexts if each != "room"])
+    return Hints(cast(Context | None, context), _ranked(words, "part"), _ranked(words, "medium"), _subject(words))
+
+
+def _subject(words: Words) -> str:
     is_telling = _read(words, Hints()).quantity or _first(LOADS, _said(words, "part"))
-    subject = " ".join(word.text for word in words if word.says) if is_telling else ""
-    return Hints(cast(Context | None, context), _ranked(words, "part"), _ranked(words, "medium"), subject)
+    return " ".join(word.text for word in words if word.says) if is_telling else ""
 
 
 @lru_cache(CACHED_NAMES)
@@ -71,8 +81,10 @@ def stem(attribute: str) -> frozenset[str]:
     """The words that tell a series from others of its kind: `supply_fan_cmd` and `SupplyFanStatus` share theirs."""
     kind = {"role", "quantity", "letter", "unit", "doubtful_unit", "is"}
     return frozenset(
-        word.says.get("part") or word.says.get("side") or word.text
+        meant
         for word in words_of(attribute)
+        for meant in {word.says.get("part"), word.says.get("side")} - {None} or {word.text}
+        if meant
         if word.says.get("implied") not in ("running", "current")
         and ("part" in word.says or not kind & word.says.keys())
     )
@@ -98,6 +110,8 @@ def _read(words: Words, hints: Hints, given: str | None = None, unit: str | None
     part = _part(words, hints, quantity)
     if not quantity and not unit and part in LOADS and _is_switch(words):
         quantity = "running"
+    if not quantity and not unit and role == "set_point" and part in ("heating", "cooling"):
+        quantity = "temperature"
     if quantity == "position" and part in ("fan", "pump") and not given:
         quantity = "speed"
     if role == "status" and quantity not in ("running", "position", "speed", None):
@@ -138,25 +152,24 @@ def _hazard(words: Words) -> str | None:
     kinds = _said(words, "is")
     if "setting" in kinds or "total" in kinds or _first(("set_point", "command"), _said(words, "role")):
         return None
-    marks = [n for n, word in enumerate(words) if "hazard" in word.says or word.says.get("is") == "alarm"]
+    marks = [n for n, word in enumerate(words) if "hazard" in word.says or word.says.get("is") in _WARNINGS]
     if not marks or not all(_may_follow_hazard(word) for word in words[marks[-1] + 1 :]):
         return None
-    hazards = _said(words, "hazard")
-    is_fault = any(word.text in ("fault", "failure", "fail", "problem") for word in words)
-    if hazards and not is_fault:
-        named = [n for n, word in enumerate(words) if "hazard" in word.says]
-        if any(word.says.keys() & {"part", "quantity"} for word in words[named[-1] + 1 :]):
-            return "problem"  # such as `fire_pump_alarm`
+    if any(word.text in ("fault", "failure", "fail", "problem") for word in words):
+        return "problem"
+    hazards, quantities = _said(words, "hazard"), _said(words, "quantity")
+    if hazards:
+        last = max(n for n, word in enumerate(words) if "hazard" in word.says)
+        if any(word.says.keys() & {"part", "quantity"} for word in words[last + 1 :]):
+            return "problem" if "alarm" in kinds else None  # such as `fire_pump_alarm`
         return "gas" if "gas" in hazards else hazards[-1]
-    if not is_fault and _said(words, "quantity") in (["carbon_monoxide"], ["moisture"]):
-        return _said(words, "quantity")[0]
-    if not is_fault and _said(words, "medium") == ["water"] and not _said(words, "quantity"):
-        return "moisture" if len([word for word in words if word.says]) == 2 else "problem"
-    return "problem"
+    if quantities in (["carbon_monoxide"], ["moisture"]):
+        return quantities[0]
+    return "problem" if "alarm" in kinds else None
 
 
 def _may_follow_hazard(word: Word) -> bool:
-    is_harmless = word.text in ("sensor", "active", "value", "flag", "bool") or word.text.isdigit()
+    is_harmless = word.text in ("sensor", "active", "value", "flag", "bool", "d", "de", "di") or word.text.isdigit()
     return is_harmless or word.says.get("role") == "status" or word.says.get("medium") == "water"
 
 

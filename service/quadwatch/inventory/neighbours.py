@@ -25,8 +25,11 @@ class Neighbours:
             return None
         if relation == "outdoor_temperature":
             is_related = attribute in record.meanings and follows_weather(record.meanings[attribute])
-            return _outdoor_of(record, self._state.outdoor) if is_related else None
-        return record.partners.get(attribute, {}).get(relation)
+            found = _outdoor_of(record, self._state.outdoor) if is_related else None
+        else:
+            found = record.partners.get(attribute, {}).get(relation)
+        # A forgotten device is someone's partner until the next review.
+        return found if found and (other := self._state.records.get(found[0])) and found[1] in other.meanings else None
 
     def update(self, earlier: Mapping[str, Record]) -> set[Series]:
         """`earlier` holds the old records of the devices that have changed. Gives the series with other partners."""

@@ -12,8 +12,8 @@ from quadwatch.inventory.naming import Hints, meaning_of
 from quadwatch.inventory.statements import SERIES_FACTS, Origin, Stack, Statement, source_of, summed
 from quadwatch.inventory.studies import Learned
 from quadwatch.inventory.words import CACHED_NAMES
+from quadwatch.settings.harm import HARMS
 
-WATCHED_CONTEXTS = ("room", "cold_storage")  # these have limits that need no setting
 HAZARDS = ("smoke", "gas", "carbon_monoxide", "moisture", "tamper")
 
 
@@ -63,20 +63,22 @@ def sources(meaning: Meaning, named: Meaning, stack: Stack) -> dict[str, Origin]
 
 
 def is_watched(meaning: Meaning) -> bool:
-    """Whether its meaning alone can make it page."""
-    is_air = meaning.quantity in ("temperature", "humidity", "carbon_dioxide") and meaning.role == "measured"
-    return meaning.role == "alarm" or (is_air and meaning.context in WATCHED_CONTEXTS)
+    """Whether its meaning alone gives it an alarm or a limit."""
+    return meaning.role == "alarm" or bool(_harms(meaning))
 
 
 def disarms(before: Meaning, after: Meaning) -> bool:
     """Whether the change would take a series' alarm or limits away."""
-    if not is_watched(before):
-        return False
     if before.role == "alarm":
         return after.role != "alarm" or (before.quantity != "problem" and after.quantity not in HAZARDS)
-    is_thawed = before.part == "freezer" and after.part != "freezer"
-    is_same = (after.quantity, after.context, after.role) == (before.quantity, before.context, before.role)
-    return not is_same or is_thawed or (before.unit is not None and after.unit != before.unit)
+    harms = _harms(before)
+    return bool(harms) and (not harms <= _harms(after) or before.unit not in (None, after.unit))
+
+
+def _harms(meaning: Meaning) -> set[str]:
+    fitting = ((name, harm) for name, harm in HARMS.items() if harm.quantity == meaning.quantity)
+    placed = {name for name, harm in fitting if not harm.places or {meaning.context, meaning.part} & set(harm.places)}
+    return placed if meaning.role == "measured" else set()
 
 
 def as_statement(meaning: Meaning, source: Origin) -> Statement:

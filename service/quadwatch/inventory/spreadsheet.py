@@ -12,12 +12,14 @@ from typing import Any
 from quadwatch.domain.corrections import UNKNOWN
 from quadwatch.domain.meanings import Place
 from quadwatch.domain.names import parent
+from quadwatch.domain.units import DIMENSION
 from quadwatch.inventory import units
 from quadwatch.inventory.places import place_of
 from quadwatch.inventory.statements import PLACE_FACTS, SERIES_FACTS, Statement
 from quadwatch.inventory.words import CACHED_NAMES, quantities
 from quadwatch.settings.spreadsheet import WILDCARD, SheetRow
 
+_CONVERTED = ("temperature", "humidity", "carbon_dioxide")  # their limits need a unit that is known
 _PIECE = re.compile(r"\\[*?]|.", re.DOTALL)
 
 
@@ -72,9 +74,15 @@ class Spreadsheet:
         known = quantities()
         lines = {row.quantity: row.line for row in self.rows if row.quantity not in ("", UNKNOWN, *known)}
         slips = ((line, word, near) for word, line in lines.items() for near in get_close_matches(word, known, 1, 0.85))
-        return [
+        found = [
             f"line {line} of the inventory has the quantity {word}; did you mean {near}?" for line, word, near in slips
         ]
+        pairs = {(row.quantity, row.unit): row.line for row in self.rows if row.unit not in ("", UNKNOWN)}
+        for (quantity, unit), line in pairs.items():
+            usual = [each for each in DIMENSION if units.is_measured_in(quantity, each)]
+            if quantity in _CONVERTED and units.spelled(unit) not in usual:
+                found.append(f"line {line} of the inventory has {quantity} in {unit}; write one of {', '.join(usual)}")
+        return found
 
     def _find_rows(self, device: str) -> tuple[list[SheetRow], dict[str, list[SheetRow]]]:
         """The rows to try on each attribute, and those that name one."""

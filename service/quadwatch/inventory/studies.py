@@ -32,7 +32,7 @@ COLD_DRIFT, COLD_BLOCKS = 1.5, 4  # K between the medians of this many parts of 
 COUNTER_FALLS = 0.1  # of its steps, which leaves room for a reset each midnight
 TOTALS = ("energy", "water", "gas", "volume", "precipitation")
 SHARES = ("humidity", "position", "moisture", "battery")
-_FLAGS_OR_NUMBERS = ("carbon_monoxide", "moisture", "power", "battery")
+_FLAGS_OR_NUMBERS = ("carbon_monoxide", "moisture", "power", "battery", "running")
 _SCALES = ("°C", "°F")
 
 
@@ -97,7 +97,7 @@ def judge(study: Study, meaning: Meaning, learned: Learned, now: float, scale_ne
     """`scale_nearby` is the unit of the device's other temperatures, or else of nearly all the site's."""
     values, age = array("d", study.numbers).tolist(), now - study.began
     if learned.is_flag is None and (meaning.role == "alarm" or meaning.quantity in _FLAGS_OR_NUMBERS):
-        learned = replace(learned, is_flag=_is_flag(study, values, meaning))
+        learned = replace(learned, is_flag=_is_flag(study, values, meaning, age))
     if meaning.quantity in ("temperature", "dew_point"):
         low, high = POSSIBLE_TEMPERATURES
         values = [value for value in values if low < value < high and value not in ERROR_CODES]
@@ -109,16 +109,15 @@ def judge(study: Study, meaning: Meaning, learned: Learned, now: float, scale_ne
     return learned
 
 
-def _is_flag(study: Study, values: Sequence[float], meaning: Meaning) -> bool | None:
-    if study.flags:
+def _is_flag(study: Study, values: Sequence[float], meaning: Meaning, age: float) -> bool | None:
+    levels = sum(value not in (0, 1) for value in values)
+    if study.flags or meaning.quantity == "problem":  # a fault code is still a fault
         return True
-    if meaning.role != "alarm":
-        return False if values else None
-    if meaning.quantity == "problem":  # a fault code is still a fault
-        return True
-    # One odd code, such as 255, must not turn an alarm into a measurement.
-    levels = [value for value in values if value not in (0, 1)]
-    return False if len(set(levels)) >= FIRST_SAMPLES or len(levels) == len(values) >= FIRST_SAMPLES else None
+    if meaning.role == "alarm":  # decided at once, so that no later values can turn it into a measurement
+        return levels <= study.seen / 2
+    if meaning.quantity == "running":  # a `light` that is 0 all night may be a light level
+        return False if levels >= FIRST_SAMPLES else True if age >= DAY else None
+    return False if values else None
 
 
 def _temperature(values: list[float], meaning: Meaning, learned: Learned, age: float, nearby: str | None) -> Learned:
@@ -216,12 +215,14 @@ def _share_within(values: Sequence[float], low: float, high: float) -> float:
 def refined(meaning: Meaning, learned: Learned) -> Meaning:
     """A meaning with its gaps filled from what the values showed."""
     quantity, unit = meaning.quantity, meaning.unit or learned.unit
-    if learned.is_flag and not meaning.unit:
+    if learned.is_flag and not meaning.unit and quantity in _FLAGS_OR_NUMBERS:
         if quantity == "power":
             return replace(meaning, quantity="running", role="status" if meaning.role == "measured" else meaning.role)
         if quantity == "battery":
             return replace(meaning, part="low_flag")
-        return replace(meaning, role="alarm") if meaning.role == "measured" else meaning
+        return replace(meaning, role="alarm") if meaning.role == "measured" and quantity != "running" else meaning
+    if learned.is_flag is False and quantity == "running":
+        return replace(meaning, quantity=None, role="measured" if meaning.role == "status" else meaning.role)
     if learned.is_flag is False and meaning.role == "alarm":
         return Meaning(quantity if quantity == "carbon_monoxide" else None)
     if quantity == "battery" and unit in ("V", "mV"):

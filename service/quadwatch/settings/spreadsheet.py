@@ -65,6 +65,8 @@ def checked(fact: str, text: str) -> str:
     """A fact as it is kept. `Cold storage` is `cold_storage`."""
     if len(text) > LONGEST_CELL:
         raise ValueError(f"the {fact} is longer than {LONGEST_CELL} characters")
+    if fact in ("name", "building", "room", "unit"):
+        text = " ".join(text.split())
     if fact in ("quantity", "context", "role", "part") and text != UNKNOWN:
         text = re.sub(r"[\s-]+", "_", text.lower()).replace("setpoint", "set_point")
     if fact in CHOICES and text not in CHOICES[fact]:
