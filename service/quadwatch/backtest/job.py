@@ -44,7 +44,8 @@ class Job:
                 for rejection in step.rejections:
                     refused.note_rejection(rejection)
             engine.checkpoint()
-            known = Known(engine.pipeline.inventory, engine.pipeline.site.tuning, self.settings.tzinfo)
+            site = engine.pipeline.site
+            known = Known(site.devices, site.inventory, site.tuning, self.settings.tzinfo)
             material = gather(engine.db, known, self.since, self.until)
         material.add(refused)
         return material

@@ -129,6 +129,16 @@ def test_an_operators_adjustment_counts_and_a_coded_name_is_explained(tmp_path):
     assert [chart.caption[:28] for chart in report.charts.values()] == ["Supply air temperature: da_t"]
 
 
+def test_what_came_after_the_last_checkpoint_is_covered(tmp_path):
+    learn(tmp_path, freezer("alder", days=0.1))
+    with opened_engine(tmp_path) as engine:
+        feed(engine, [message(MONDAY + 5 * HOUR, f"campus/{name}/1/probe", {"x": 1}) for name in ("alder", "birch")])
+        settings = Settings(timezone="UTC")
+        for building in ("alder", "birch"):
+            report = build_report(engine.db, settings, MONDAY + 4 * HOUR, MONDAY + 6 * HOUR, building)
+            assert (report.series, report.data_until.hour, report.unwatched[0].reason) == (1, 5, "learning")
+
+
 def standing(name, start, waste=None, end=None):
     facts = {
         "kind": Kind.WASTE,

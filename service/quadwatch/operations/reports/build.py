@@ -14,7 +14,8 @@ from quadwatch.store.database import Database
 
 
 def build_report(db: Database, settings: Settings, since: float, until: float, building: str | None = None) -> Report:
-    known = Known(stored.read(db, settings).inventory, _tuning(db, settings), settings.tzinfo)
+    stock = stored.read(db, settings)
+    known = Known(stock.devices, stock.inventory, _tuning(db, settings), settings.tzinfo)
     material = gather(db, known, since, until, building)
     for silence in silences.active(db, until):
         material.note("silenced", [f"{silence.scope}: {silence.reason}".removesuffix(": ")])

@@ -1,10 +1,12 @@
 """Reads a report's material from a data folder."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import tzinfo
 from typing import NamedTuple
 
 from quadwatch.detect.tuning import Tuning
+from quadwatch.domain.devices import Device
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY
@@ -22,6 +24,7 @@ UNHEARD_AFTER = 3 * DAY
 
 
 class Known(NamedTuple):
+    devices: Mapping[str, Device]
     inventory: Inventory
     tuning: Tuning
     tz: tzinfo
@@ -54,29 +57,40 @@ def _is_in(incident: Incident, building: str) -> bool:
     return any((each.building or "").casefold() == building.casefold() for each in incident.conditions)
 
 
+def _all_series(db: Database, devices: Mapping[str, Device]) -> Iterator[series.Series]:
+    """The table of series ends at the last checkpoint. A device that came after it has only begun to be learned."""
+    listed = set()
+    for each in series.find(db):
+        listed.add(each.device)
+        yield each
+    for device in [device for name, device in devices.items() if name not in listed]:
+        for attribute in device.series:
+            yield series.Series(
+                device.name, device.zone, attribute, False, None, device.first_seen, device.last_seen, True
+            )
+
+
 def _survey(db: Database, known: Known, material: Material, until: float, building: str | None) -> None:
     """Counts the series, and gives each that is not fully watched its first reason."""
     inventory, last_device = known.inventory, None
     unheard_before = min(until, last_stored(db) or until) - UNHEARD_AFTER
-    for each in series.find(db):
+    for each in _all_series(db, known.devices):
         place = inventory.place(each.device, each.zone) if building else None
         if each.is_command or (place and building and (place.building or "").casefold() != building.casefold()):
             continue
         material.series, material.devices = material.series + 1, material.devices + (each.device != last_device)
-        material.data_from, material.data_until = (
-            min(material.data_from, each.first),
-            max(material.data_until, each.last),
-        )
+        heard = device.last_seen if (device := known.devices.get(each.device)) else each.last
+        material.data_from, material.data_until = min(material.data_from, each.first), max(material.data_until, heard)
         last_device, meaning = each.device, inventory.meaning(each.device, each.attribute)
         if known.tuning.alerts_of(each.device, each.attribute) == "never":
             reason = "never_alerts"
         elif each.last < unheard_before and meaning.role == "measured":
             reason = "unheard"
-        elif each.number is None or meaning.role == "housekeeping":
+        elif meaning.role == "housekeeping":
             continue
         elif each.is_learning:
             reason = "learning"
-        elif meaning.quantity is None:
+        elif meaning.quantity is None and each.number is not None:
             reason = "unrecognised"
         else:
             continue
