@@ -1,27 +1,23 @@
 import re
 import sys
-import time
 from contextlib import closing
-from datetime import tzinfo
 from math import inf
 from typing import Any
 
 import click
 
 from quadwatch.cli import options
+from quadwatch.cli.periods import moment
 from quadwatch.cli.progress import progress
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.names import printable
-from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.ingest.decoders.rules import globs
-from quadwatch.ingest.decoders.stamps import epoch
 from quadwatch.ingest.recordings import exports
 from quadwatch.settings.load import load
 from quadwatch.store import log, log_search
 from quadwatch.store.database import open_for_reading
 
 _WILDCARD = re.compile("[*?]")
-_UNITS = {"m": MINUTE, "h": HOUR, "d": DAY}
 
 
 @click.command()
@@ -35,7 +31,7 @@ _UNITS = {"m": MINUTE, "h": HOUR, "d": DAY}
 def export(form: str, since: str | None, until: str | None, devices: tuple[str, ...], **flags: Any) -> None:
     """Print the stored activity log, as JSON Lines or CSV."""
     settings = load(**flags)
-    first, end = _time("--since", since, settings.tzinfo, -inf), _time("--until", until, settings.tzinfo, inf)
+    first, end = moment("--since", since, settings.tzinfo, -inf), moment("--until", until, settings.tzinfo, inf)
     if first >= end:
         raise UsageError("--since must be before --until")
     is_wanted, encode = globs(devices or "*").match, exports.as_csv if form == "csv" else exports.as_json_lines
@@ -54,17 +50,6 @@ def export(form: str, since: str | None, until: str | None, devices: tuple[str, 
             _write(encode(rows))
             advance(position - done)
             done = position
-
-
-def _time(flag: str, text: str | None, tz: tzinfo, default: float) -> float:
-    if text is None:
-        return default
-    if age := re.fullmatch(r"(\d{1,6}) ?([mhd])", text.strip().lower()):
-        return time.time() - int(age[1]) * _UNITS[age[2]]
-    moment = epoch(text, tz)
-    if moment is None or (text.strip().isdigit() and len(text.strip()) < 9):
-        raise UsageError(f"{flag}: {text!r} is not a time such as 2026-03-02, '2026-03-02 14:00' or 7d")
-    return moment
 
 
 def _write(data: bytes) -> None:
