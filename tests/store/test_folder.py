@@ -58,5 +58,5 @@ def test_a_damaged_database_is_left_alone_with_advice(tmp_path):
 
 def test_a_folder_that_cannot_be_made_is_explained(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(QuadwatchError, match=r"cannot use .*Not a directory"):
+    with pytest.raises(QuadwatchError, match=r"cannot use .*Not a directory; name another folder with --data-dir"):
         opened_engine(tmp_path / "file" / "data")

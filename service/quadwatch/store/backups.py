@@ -1,6 +1,5 @@
 """A backup is one SQLite file: the database as of one moment, with that moment's checkpoints in an extra table."""
 
-import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -31,7 +30,7 @@ def create(folder: Path, target: Path, advance: Callable[[int], None] = lambda _
         raise QuadwatchError(f"{target} exists; a backup never replaces a file")
     with ExitStack() as stack:
         source = stack.enter_context(closing(open_as_it_is(folder)))
-        stack.enter_context(explained(target.parent))
+        stack.enter_context(explained(target.parent, is_data=False))
         source.execute("BEGIN")
         states = {}
         for at in checkpoints.positions(source):  # opened at once: the gateway may delete them while we copy
@@ -48,15 +47,20 @@ def create(folder: Path, target: Path, advance: Callable[[int], None] = lambda _
             for at, file in states.items():
                 for piece in iter(partial(file.read, PIECE), b""):
                     copy.execute("INSERT INTO backup_states VALUES (?, ?)", (at, piece))
+                    advance(len(piece))
 
 
-def restore(backup: Path, folder: Path) -> None:
+def restore(backup: Path, folder: Path, advance: Callable[[int], None] = lambda _: None) -> None:
+    """`advance` is told the bytes done. The backup is read twice: to check it, and to copy it."""
     _check(backup)
+    advance(backup.stat().st_size)
     with closing(Lock(folder)), explained(folder):
         if any(folder.glob(f"{FILE_NAME}*")):
             raise QuadwatchError(f"{folder} already holds data; move it away, or name an empty folder with --data-dir")
         with _whole_or_nothing(folder / FILE_NAME) as draft:
-            shutil.copyfile(backup, draft)
+            with backup.open("rb") as source, draft.open("wb") as copy:
+                for piece in iter(partial(source.read, PIECE), b""):
+                    advance(copy.write(piece))
             with closing(sqlite3.connect(draft, isolation_level=None)) as db:
                 query = "SELECT piece FROM backup_states WHERE position = ? ORDER BY rowid"
                 for at in checkpoints.positions(db):

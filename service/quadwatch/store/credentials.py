@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from quadwatch.domain.errors import QuadwatchError
-from quadwatch.store.database import FILE_NAME, Database, open_for_reading, open_for_writing, transaction
+from quadwatch.store.database import FILE_NAME, Database, transaction, upgrade
 
 Kind = Literal["token", "session", "link"]
 MAX_TOKENS = 1_000
@@ -16,7 +16,7 @@ MAX_PER_OPERATOR = 50  # sessions or links; the oldest give way
 
 def open_beside_gateway(folder: Path) -> Database:
     """A connection for this table alone, which may be written while a gateway owns the folder."""
-    (open_for_reading if (folder / FILE_NAME).exists() else open_for_writing)(folder).close()
+    upgrade(folder)
     return sqlite3.connect(folder / FILE_NAME, isolation_level=None, timeout=30)
 
 

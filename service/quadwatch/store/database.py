@@ -1,5 +1,6 @@
 """Opens a data folder's database and brings it up to date."""
 
+import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,8 +9,11 @@ from pathlib import Path
 from runpy import run_path
 
 from quadwatch.domain.errors import QuadwatchError
+from quadwatch.store import older_folders
 from quadwatch.store.failures import explained
 from quadwatch.store.folder import Lock, make_private
+
+log = logging.getLogger(__name__)
 
 Database = sqlite3.Connection
 FILE_NAME = "quadwatch.db"
@@ -42,25 +46,43 @@ def open_for_writing(folder: Path) -> Database:
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
             f"PRAGMA journal_size_limit = {JOURNAL_BYTES}"
         )
-        for number, script in enumerate(migrations()[applied:], applied + 1):
-            if script.suffix == ".sql":
-                db.executescript(f"BEGIN IMMEDIATE; {script.read_text()}; PRAGMA user_version = {number}; COMMIT")
-                continue
-            with transaction(db):
-                run_path(str(script))["migrate"](db)
-                db.execute(f"PRAGMA user_version = {number}")
+        if 0 < applied < len(migrations()):
+            log.info("Upgrading the data in %s. A large folder takes a while.", folder)
+        _migrate(db, applied)
     return db
 
 
+def _migrate(db: Database, applied: int) -> None:
+    for number, script in enumerate(migrations()[applied:], applied + 1):
+        if script.suffix == ".sql":
+            db.executescript(f"BEGIN IMMEDIATE; {script.read_text()}; PRAGMA user_version = {number}; COMMIT")
+            continue
+        with transaction(db):
+            run_path(str(script))["migrate"](db)
+            db.execute(f"PRAGMA user_version = {number}")
+
+
 def open_for_reading(folder: Path) -> Database:
-    """An older format is brought up to date first."""
+    """A folder of an older format reads as if it were up to date, and stays as it is."""
     db = open_as_it_is(folder)
-    if format_of(db, folder) == len(migrations()):
+    if (applied := format_of(db, folder)) == len(migrations()):
         return db
     db.close()
+    with explained(folder):
+        copy = older_folders.copy_without_large_tables(folder / FILE_NAME)
+        _migrate(copy, applied)
+        older_folders.show_large_tables(copy, folder / FILE_NAME)
+    return copy
+
+
+def upgrade(folder: Path) -> None:
+    """For a command that writes beside a gateway. It makes the folder if there is none."""
+    if (folder / FILE_NAME).exists():
+        with closing(open_as_it_is(folder)) as db:
+            if format_of(db, folder) == len(migrations()):
+                return
     with closing(Lock(folder)):  # a gateway of the older version must not be writing
         open_for_writing(folder).close()
-    return open_as_it_is(folder)
 
 
 def open_as_it_is(folder: Path) -> Database:

@@ -15,6 +15,7 @@ _PASSING = (
     sqlite3.SQLITE_READONLY,
     sqlite3.SQLITE_CANTOPEN,
 )
+_WRONG_PLACE = (errno.EACCES, errno.EROFS, errno.ENOENT, errno.ENOTDIR)
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -30,7 +31,7 @@ def is_damage(error: BaseException) -> bool:
 
 
 @contextmanager
-def explained(folder: Path) -> Iterator[None]:
+def explained(folder: Path, is_data: bool = True) -> Iterator[None]:
     """Turn the disk's failures into errors for the user."""
     try:
         yield
@@ -40,7 +41,8 @@ def explained(folder: Path) -> Iterator[None]:
                 f"the database in {folder} is damaged ({error}); `quadwatch restore` a backup into an empty folder"
             ) from None
         if isinstance(error, OSError) or may_pass(error):
-            raise QuadwatchError(f"cannot use {folder}: {getattr(error, 'strerror', error)}") from None
+            advice = "; name another folder with --data-dir" * (is_data and getattr(error, "errno", 0) in _WRONG_PLACE)
+            raise QuadwatchError(f"cannot use {folder}: {getattr(error, 'strerror', error)}{advice}") from None
         raise
 
 

@@ -18,9 +18,10 @@ log = logging.getLogger(__name__)
 def backup(file: Path, **flags: Any) -> None:
     """Copy the data folder into one file. The gateway may be running."""
     folder = load(**flags).data_dir
-    from quadwatch.store import backups
+    from quadwatch.store import backups, checkpoints
     from quadwatch.store.database import FILE_NAME
 
-    with progress("Copying", sum(path.stat().st_size for path in folder.glob(FILE_NAME))) as advance:
+    sizes = (path.lstat().st_size for path in (*folder.glob(FILE_NAME), *checkpoints.files(folder)))
+    with progress("Copying", sum(sizes)) as advance:
         backups.create(folder, file, advance)
     log.info("Wrote %s (%.1f MB)", file, file.stat().st_size / 1e6)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from quadwatch.cli import options
+from quadwatch.cli.progress import progress
 from quadwatch.settings.load import load
 
 log = logging.getLogger(__name__)
@@ -19,5 +20,6 @@ def restore(file: Path, **flags: Any) -> None:
     folder = load(**flags).data_dir
     from quadwatch.store import backups
 
-    backups.restore(file, folder)
+    with progress("Restoring", 2 * file.stat().st_size) as advance:
+        backups.restore(file, folder, advance)
     log.info("Restored %s into %s", file, folder)
