@@ -1,17 +1,21 @@
+import random
 from math import inf
+from unittest.mock import patch
 
 import pytest
 from msgspec.structs import replace
+from pydantic import ByteSize
 
-from quadwatch.domain.commands import RevokeLabels
+from quadwatch.domain.commands import ForgetDevice, RevokeLabels
 from quadwatch.domain.events import Command, Entry
 from quadwatch.domain.findings import Publication
 from quadwatch.domain.models import TrainingRequest, TrainingResult
 from quadwatch.domain.times import DAY
 from quadwatch.metrics import Metrics
 from quadwatch.operations import housekeeping
+from quadwatch.operations.audit import audit
 from quadwatch.operations.housekeeping import Housekeeping
-from quadwatch.store import checkpoints, history, incidents, log, models, outbox, retention
+from quadwatch.store import checkpoints, history, incidents, log, models, outbox, retention, series
 from quadwatch.store.database import FILE_NAME
 from support.blaster import send
 from support.engines import feed, numeric_state, opened_engine
@@ -41,8 +45,10 @@ def live_for_ten_days(engine, rooms=1, is_live=True):
 
 
 def trim(engine, days, most_bytes, now=END):
-    while retention.trim_readings(engine.db, days, most_bytes, now):
-        pass
+    """One whole round."""
+    settings = engine.settings.model_copy(update={"retention_days": days, "max_disk": ByteSize(most_bytes)})
+    with patch.object(housekeeping, "ROUND_EVERY", inf), patch.object(housekeeping, "STEP_TIME", inf):
+        Housekeeping(engine.db, settings, Metrics(), list).poll(now)
 
 
 def first_days(engine):
@@ -103,6 +109,50 @@ def test_a_gateway_keeps_a_replayed_history_but_not_past_its_size(tmp_path, brok
         log_day, history_day = live.ask(lambda: first_days(live.engine))
     assert log_day > history_day
     assert (folder / FILE_NAME).stat().st_size <= most
+
+
+def kept_readings(engine):
+    named = [each for each in series.find(engine.db) if each.number is not None]
+    return {each[:3]: series.readings(engine.db, each.device, each.attribute)["time"].tolist() for each in named}
+
+
+@pytest.mark.parametrize("chatter", ["text", "numbers", "forgotten numbers", "audit"])
+def test_nothing_else_that_grows_pushes_the_rooms_history_out(tmp_path, chatter):
+    rng, chatty = random.Random(0), "campus/b/1/chatty"
+    with opened_engine(tmp_path) as engine:
+        live_for_ten_days(engine, rooms=5)
+        engine.checkpoint()
+        rooms, most = kept_readings(engine), 2 * retention.used_bytes(engine.db)
+        for start in range(int(END), int(END) + 10**7, 10_000):
+            for time in range(start, start + 10_000, 50):
+                if chatter == "audit":
+                    audit.append(engine.db, time, "incident", "gateway", {"summary": "x" * 2_000})
+            value = rng.random if "numbers" in chatter else lambda: f"{rng.random()} {rng.random()}"
+            times = range(start, start + 10_000, 10_000 if chatter == "audit" else 50)
+            feed(engine, [message(time, chatty, {f"v{n}": value() for n in range(50)}) for time in times])
+            engine.checkpoint()
+            if (history.size if "numbers" in chatter else retention.used_bytes)(engine.db) > 1.3 * most:
+                break
+        feed(engine, [ForgetDevice(start + 10_000, "ada", chatty)] * (chatter == "forgotten numbers"))
+        engine.checkpoint()
+        trim(engine, 90, most)
+        kept = kept_readings(engine)
+        assert {name: kept[name] for name in rooms} == rooms
+        assert (
+            history.size(engine.db) == engine.db.execute("SELECT sum(length(readings) + 50) FROM history").fetchone()[0]
+        )
+        if chatter == "numbers":
+            own = kept[chatty, "campus/b/1", "v0"]
+            assert own[0] > END and own[-1] == times[-1]
+            assert history.size(engine.db) <= retention.HISTORY_SHARE * most
+
+
+def test_devices_of_a_size_lose_their_oldest_history_alike(tmp_path):
+    with opened_engine(tmp_path) as engine:
+        live_for_ten_days(engine, rooms=5)
+        trim(engine, 90, 2 * history.size(engine.db))
+        (first,) = {times[0] for times in kept_readings(engine).values()}
+        assert MONDAY < first < END - DAY
 
 
 def test_only_resolved_incidents_go_and_the_oldest_first(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Applies retention, a few milliseconds at a time."""
+"""Applies retention, and indexes the log of an earlier version, a few milliseconds at a time."""
 
 import logging
 import time
@@ -6,11 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 
 from quadwatch.metrics import Metrics
+from quadwatch.operations.audit import trimming
 from quadwatch.operations.service import Service
 from quadwatch.pipeline.pipeline import Output
 from quadwatch.settings import Settings
+from quadwatch.store import log as activity_log
 from quadwatch.store import outbox, retention
 from quadwatch.store.database import Database, transaction
+from quadwatch.store.eviction import Evictor
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +26,7 @@ class Housekeeping(Service):
     ) -> None:
         self._db, self._settings, self._metrics, self._models_in_use = db, settings, metrics, models_in_use
         self._round: Iterator[None] | None = None
-        self._next_round, self._told = 0.0, False
+        self._next_round, self._told, self._evictor = 0.0, False, Evictor()
 
     def reconfigure(self, settings: Settings) -> None:
         self._settings, self._round, self._next_round, self._told = settings, None, 0.0, False
@@ -48,7 +51,7 @@ class Housekeeping(Service):
             deadline = time.monotonic() + STEP_TIME
             with transaction(db):
                 has_trimmed = retention.trim_incidents(db, days)
-                while retention.trim_readings(db, days, most, now):
+                while self._trim(now) or activity_log.index_older(db):
                     has_trimmed = True
                     if time.monotonic() > deadline:
                         break
@@ -59,7 +62,14 @@ class Housekeeping(Service):
                 return
         if retention.used_bytes(db) > most and not self._told:
             self._told = True
-            log.warning("What a restart needs is larger than max_disk (%s). Raise it.", most.human_readable(True))
+            log.warning("What must be kept is larger than max_disk (%s). Raise it.", most.human_readable(True))
+
+    def _trim(self, now: float) -> bool:
+        db, most = self._db, self._settings.max_disk
+        if retention.trim_old_readings(db, self._settings.retention_days):
+            return True
+        is_full = retention.used_bytes(db) > most
+        return is_full and (trimming.trim(db, most, now) or retention.make_room(db, most, self._evictor))
 
     def _tidy_small_tables(self, db: Database) -> None:
         metrics, waiting = self._metrics, Counter({outbox.MQTT: 0})

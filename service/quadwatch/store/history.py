@@ -68,6 +68,27 @@ def add(db: Database, chunk: Chunk) -> None:
     db.execute("INSERT INTO history VALUES (NULL, ?, ?, ?, ?)", chunk)
 
 
+def size(db: Database) -> int:
+    """In bytes."""
+    return int(db.execute("SELECT bytes FROM history_size").fetchone()[0])
+
+
+def numbers_in(db: Database, chunk: int) -> Array:
+    """The series of each of a chunk's readings."""
+    (data,) = db.execute("SELECT readings FROM history WHERE id = ?", (chunk,)).fetchone()
+    return np.frombuffer(_columns(data)[_SERIES_AT : _SERIES_AT + HISTORY["series"].itemsize].T.tobytes(), "<u4")
+
+
+def remove(db: Database, chunk: int, series: Sequence[int]) -> None:
+    """Take these series' readings out of a chunk."""
+    for (data,) in db.execute("SELECT readings FROM history WHERE id = ?", (chunk,)).fetchall():
+        readings = unpacked(data)
+        if not len(others := readings[~np.isin(readings["series"], series)]):
+            db.execute("DELETE FROM history WHERE id = ?", (chunk,))
+        elif len(others) < len(readings):
+            db.execute("UPDATE history SET readings = ? WHERE id = ?", (packed(others)[2], chunk))
+
+
 def drop_unfinished(db: Database) -> None:
     db.execute(f"DELETE FROM history WHERE id > {_END}")
 

@@ -9,10 +9,14 @@ from collections.abc import Collection
 from math import inf
 
 from quadwatch.domain.times import DAY
-from quadwatch.store import checkpoints, log
+from quadwatch.store import checkpoints, history, log
 from quadwatch.store.database import Database, folder_of
+from quadwatch.store.eviction import Evictor
 
-HISTORY_PER_LOG = 4  # short of space, history reaches this many times as far back as the log
+# Short of space, the history may fill the first share of the room beside the checkpoints, and the log the rest.
+# Nothing else that grows can take the second share from it.
+HISTORY_SHARE, HISTORY_RESERVE = 0.75, 0.5
+LEAST_ROOM = 0.25  # of max_disk, however large the checkpoints are
 CHUNKS_AT_ONCE, ROWS_AT_ONCE, PAGES_AT_ONCE = 10, 100, 500  # each at most a few milliseconds of work
 KEPT_MODELS = 10  # of each job
 INCIDENT_DAYS = 400  # at least: last year's must be there to compare with
@@ -27,28 +31,27 @@ def note_live_day(db: Database, time: float) -> None:
 def used_bytes(db: Database) -> int:
     """Free pages do not count: they are used again, or given back."""
     pages = _pragma(db, "page_count") - _pragma(db, "freelist_count")
-    folder = folder_of(db)
-    states = [checkpoints.path(folder, at) for at in checkpoints.positions(db)]
-    return pages * _pragma(db, "page_size") + sum(state.stat().st_size for state in states if state.exists())
+    return pages * _pragma(db, "page_size") + _checkpoint_bytes(db)
 
 
-def trim_readings(db: Database, days: int, most_bytes: int, now: float) -> bool:
-    """Delete a little of the log or the history. Answers whether there was anything to delete."""
-    cutoff, needed_from = _cutoff(db, days), min(checkpoints.positions(db), default=0)
-    is_full = used_bytes(db) > most_bytes
-    chunk = log.oldest(db, needed_from)
-    first = db.execute("SELECT last FROM history ORDER BY id LIMIT 1").fetchone()
-    log_time, history_time = chunk[1] if chunk else inf, first[0] if first else inf
-    if chunk and (log_time < cutoff or (is_full and HISTORY_PER_LOG * (now - log_time) >= now - history_time)):
+def trim_old_readings(db: Database, days: int) -> bool:
+    """Delete a little of the log or the history. Answers whether there was anything to delete, as does `make_room`."""
+    cutoff = _cutoff(db, days)
+    if (chunk := _oldest_of_log(db)) and chunk[1] < cutoff:
         log.trim(db, chunk[0])
         return True
-    if first and (history_time < cutoff or is_full):
-        db.execute(
-            "DELETE FROM history WHERE id IN (SELECT id FROM history ORDER BY id LIMIT ?) AND last < ?",
-            (CHUNKS_AT_ONCE, inf if is_full else cutoff),
-        )
+    query = "DELETE FROM history WHERE id IN (SELECT id FROM history ORDER BY id LIMIT ?) AND last < ?"
+    return db.execute(query, (CHUNKS_AT_ONCE, cutoff)).rowcount > 0
+
+
+def make_room(db: Database, most_bytes: int, evictor: Evictor) -> bool:
+    share = history.size(db) / max(most_bytes - _checkpoint_bytes(db), LEAST_ROOM * most_bytes)
+    if share <= HISTORY_SHARE and (chunk := _oldest_of_log(db)):
+        log.trim(db, chunk[0])
         return True
-    return False
+    if share > HISTORY_RESERVE:
+        evictor.evict(db)
+    return share > HISTORY_RESERVE
 
 
 def shrink(db: Database, most_bytes: int) -> bool:
@@ -88,6 +91,15 @@ def trim_outbox(db: Database, channel: str) -> int:
         "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox WHERE channel = ? ORDER BY id DESC LIMIT -1 OFFSET ?)"
     )
     return db.execute(query, (channel, MAX_QUEUED)).rowcount
+
+
+def _oldest_of_log(db: Database) -> tuple[int, float] | None:
+    return log.oldest(db, up_to=min(checkpoints.positions(db), default=0))
+
+
+def _checkpoint_bytes(db: Database) -> int:
+    states = [checkpoints.path(folder_of(db), at) for at in checkpoints.positions(db)]
+    return sum(state.stat().st_size for state in states if state.exists())
 
 
 def _cutoff(db: Database, days: int) -> float:

@@ -8,6 +8,7 @@ import click
 from quadwatch.cli import options
 from quadwatch.cli.client import json_option, print_json, print_table
 from quadwatch.cli.commands.incidents import limit_option
+from quadwatch.cli.progress import progress
 from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.operations.audit import audit as chain
 from quadwatch.settings.load import load
@@ -32,10 +33,16 @@ def verify(given: tuple[str, ...], **flags: Any) -> None:
     saved = [head for text in given for head in _saved_heads(text)]
     with _opened(flags) as db:
         db.execute("BEGIN")
-        problems, last = list(chain.problems(db, saved)), chain.head(db)
+        last, cut = chain.head(db), chain.last_cut(db)
+        with progress("Checking", last.number - cut.number) as advance:
+            problems = list(chain.problems(db, saved, lambda: advance(1)))
     if problems:
         more = [f"and {len(problems) - MAX_PROBLEMS} more"] if len(problems) > MAX_PROBLEMS else []
         raise QuadwatchError("\n".join(["the audit log has been changed:", *problems[:MAX_PROBLEMS], *more]))
+    if cut.number and saved and all(head.number <= cut.number for head in saved):
+        raise QuadwatchError(f"the audit log was cut up to entry {cut.number}; give a head that was saved after that")
+    if cut.number:
+        click.echo(f"Up to entry {cut.number}, entries about incidents were removed to stay within max_disk.")
     click.echo(f"The audit log is whole. Entries: {last.number}. Head: {last.number}:{last.hash}")
     if not saved:
         click.echo("Only a saved head (--head) can show that the whole chain was not rewritten.", err=True)

@@ -1,20 +1,31 @@
 """The audit log. An entry's hash is the SHA-256 of the JSON array [hash before, number, time, kind, author, detail]."""
 
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import reduce
 from hashlib import sha256
 from typing import Any, NamedTuple
 
 from msgspec import DecodeError, Struct, json
 
-from quadwatch.domain.times import iso
+from quadwatch.domain.times import DAY, iso
 from quadwatch.store.database import Database, fact, set_fact
 
-HEAD = "audit_head"
+HEAD, LAST_CUT = "audit_head", "audit_last_cut"  # facts; the second is the number of the entry that records it
+CUT_KIND = "audit_cut"
+NEVER_CUT_FOR = 30 * DAY  # so that a cut cannot be forged to hide anything recent from a saved head
 
 
 class Head(Struct, frozen=True):
     number: int = 0
     hash: str = "0" * 64
+
+
+class Cut(Head, frozen=True):
+    """Up to this head, only some entries are left. `kept` is their digest."""
+
+    kept: str = ""
 
 
 class Entry(NamedTuple):
@@ -55,25 +66,55 @@ def latest(db: Database, limit: int, before: int | None = None) -> list[Entry]:
     return [Entry(*columns) for columns in db.execute(query, (before, limit))]
 
 
-def problems(db: Database, saved: Iterable[Head] = ()) -> Iterator[str]:
+def last_cut(db: Database) -> Cut:
+    query = "SELECT detail FROM audit WHERE number = ? AND kind = ?"
+    for (detail,) in db.execute(query, (fact(db, LAST_CUT), CUT_KIND)).fetchall():
+        with suppress(DecodeError):
+            return json.decode(detail, type=Cut)
+    return Cut()
+
+
+def digest(before: str, entry: Entry) -> str:
+    return _hash(before, entry)
+
+
+def problem_with(entry: Entry, before: Head) -> str | None:
+    if entry.number > before.number + 1:
+        return f"{_span(before.number + 1, entry.number - 1)} removed"
+    if entry.hash != _hash(before.hash, entry[:-1]):
+        return f"entry {entry.number} was edited, or the hash before it was"
+    return None
+
+
+def problems(db: Database, saved: Iterable[Head] = (), advance: Callable[[], None] = lambda: None) -> Iterator[str]:
     """Call it inside a transaction, so that the head and the entries are of one moment."""
     heads: dict[int, set[str]] = {}
     for known in (head(db), *saved):
         heads.setdefault(known.number, set()).add(known.hash)
-    before = Head()
-    for columns in db.execute("SELECT * FROM audit ORDER BY number"):
+    cut = last_cut(db)
+    yield from _problems_of_cut(db, cut)
+    before = Head(cut.number, cut.hash)
+    for columns in db.execute("SELECT * FROM audit WHERE number > ? ORDER BY number", (cut.number,)):
         entry = Entry(*columns)
-        if entry.number > before.number + 1:
-            yield f"{_span(before.number + 1, entry.number - 1)} removed"
-        elif entry.hash != _hash(before.hash, entry[:-1]):
-            yield f"entry {entry.number} was edited, or the hash before it was"
+        if problem := problem_with(entry, before):
+            yield problem
         elif heads.get(entry.number, {entry.hash}) != {entry.hash}:
             yield f"entry {entry.number} differs from a saved head: the chain was rewritten at or before it"
         before = Head(entry.number, entry.hash)
+        advance()
     if max(heads) > before.number:
         yield f"{_span(before.number + 1, max(heads))} removed from the end"
     elif head(db).number < before.number:
         yield f"{_span(head(db).number + 1, before.number)} added by something else"
+
+
+def _problems_of_cut(db: Database, cut: Cut) -> Iterator[str]:
+    left = (Entry(*row) for row in db.execute("SELECT * FROM audit WHERE number <= ? ORDER BY number", (cut.number,)))
+    if reduce(digest, left, "") != cut.kept:
+        yield f"an entry up to {cut.number}, where the log was cut, was edited, removed or added"
+    following = db.execute("SELECT time FROM audit WHERE number = ?", (cut.number + 1,)).fetchone()
+    if cut.number and following and str(following[0]) > iso(time.time() - NEVER_CUT_FOR):
+        yield f"the log was cut at entry {cut.number}, which is more recent than the gateway ever cuts"
 
 
 def _last(db: Database) -> Head:
