@@ -98,7 +98,9 @@ class Incident(Struct, frozen=True, kw_only=True):
     def of(self, conditions: Sequence[Condition]) -> "Incident":
         """The incident as these conditions describe it. The worst heads it, and the latest news follows."""
         worst, *others = ranked = sorted(conditions, key=Condition.rank, reverse=True)
-        summary = worst.summary + (f" ({worst.count} times lately)" if worst.standing and worst.count > 1 else "")
+        summary = worst.summary
+        if worst.standing and worst.count > 1:
+            summary = f"{summary.removesuffix('.')}. It has come {worst.count} times lately."
         if others := [each for each in others if not each.is_over]:
             summary = f"{summary.removesuffix('.')}. Also: {max(others, key=lambda each: each.revision).summary}"
             summary += f" ({len(others) - 1} more)" if others[1:] else ""

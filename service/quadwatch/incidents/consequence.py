@@ -12,32 +12,55 @@ from typing import NamedTuple
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.rows import Risk
-from quadwatch.domain.times import HOUR
+from quadwatch.domain.times import DAY, HOUR
 from quadwatch.inventory.studies import TOTALS
 from quadwatch.inventory.units import convert_difference
 
-# By quantity: the least departure from the expected band that matters, and its unit.
-LEAST_SIZES = {
-    "temperature": (0.7, "°C"),
-    "humidity": (3.0, "%"),
-    "carbon_dioxide": (60.0, "ppm"),
-    "carbon_monoxide": (9.0, "ppm"),
-    "pm1": (25.0, "µg/m³"),
-    "pm25": (25.0, "µg/m³"),
-    "pm10": (50.0, "µg/m³"),
-    "illuminance": (50.0, "lx"),
-    "sound_pressure": (15.0, "dB"),
-    "position": (20.0, "%"),
-    "power": (50.0, "W"),
-    "energy": (0.05, "kWh"),
+
+class Sizing(NamedTuple):
+    least: float  # the least departure from the expected band that matters
+    unit: str
+    lasts: float = 0.0  # for at least this long; people and controllers move some readings in bursts
+    rests: float = 0.0  # it may stand still for this long
+
+
+_METER, _OUTPUT = (1.5 * HOUR, 2 * DAY), (3 * HOUR, 2 * DAY)
+SIZINGS = {  # by quantity
+    "temperature": Sizing(0.7, "°C"),
+    "humidity": Sizing(3.0, "%"),
+    "carbon_dioxide": Sizing(60.0, "ppm"),
+    "carbon_monoxide": Sizing(9.0, "ppm"),
+    "volatile_organic_compounds": Sizing(100.0, "ppb", 3 * HOUR),
+    "pm1": Sizing(25.0, "µg/m³", 3 * HOUR),
+    "pm25": Sizing(25.0, "µg/m³", 3 * HOUR),
+    "pm10": Sizing(50.0, "µg/m³", 3 * HOUR),
+    "aqi": Sizing(nan, "", 3 * HOUR),
+    "illuminance": Sizing(50.0, "lx", HOUR, 2 * DAY),
+    "sound_pressure": Sizing(15.0, "dB", 3 * HOUR),
+    "power": Sizing(50.0, "W", *_METER),
+    "energy": Sizing(0.05, "kWh", *_METER),
+    "current": Sizing(0.2, "A", *_METER),
+    "water": Sizing(20.0, "L", *_METER),
+    "position": Sizing(20.0, "%", *_OUTPUT),
+    "volume_flow_rate": Sizing(nan, "", *_OUTPUT),
+    "speed": Sizing(nan, "", *_OUTPUT),
+    "running": Sizing(nan, "", *_OUTPUT),
 }
+UNSIZED = Sizing(nan, "")
+PLANT_LASTS = 2 * HOUR  # plant starts and stops
 # Any value of these may come any day, so they are only charted.
 FREE = ("precipitation", "precipitation_intensity", "wind_speed", "wind_direction", "angle", "irradiance", "uv_index")
 FREE_PARTS = ("solar",)
-# People move these in bursts, so a moment's peak is no fault.
-BURSTY = ("volatile_organic_compounds", "pm1", "pm25", "pm10", "aqi", "sound_pressure", "power", "energy", "current")
-BY_PEOPLE = (*BURSTY, "carbon_dioxide", "illuminance", "water")
-BURST = 1 * HOUR
+BY_PEOPLE = (
+    "carbon_dioxide",
+    "volatile_organic_compounds",
+    "illuminance",
+    "sound_pressure",
+    "power",
+    "energy",
+    "water",
+)
+WILD = 20.0  # daily ranges past its record: a counter that leaps so far has been set, not used
 FAR, FAR_FOR = 2.0, 2 * HOUR  # daily ranges past its record: this pages for a series that no table covers
 WEATHER_FAR = 1.5  # the same, from which an outdoor reading is the sensor's fault
 
@@ -54,7 +77,8 @@ class Departure(NamedTuple):
     kind: Kind
     size: float  # in least sizes; negative if that is unknown
     beyond: float  # daily ranges past the record
-    lasted: float
+    is_doubtful: bool  # the model hardly thinks it a fault; only a broken record speaks for that
+    lasted: float  # or, if it is stuck, how long it has stood still
     far_for: float
 
 
@@ -69,7 +93,7 @@ def is_judged(meaning: Meaning) -> bool:
 
 @lru_cache(1024)
 def traits_of(meaning: Meaning) -> Traits:
-    size, unit = LEAST_SIZES.get(meaning.quantity or "", (nan, ""))
+    size, unit, *_ = SIZINGS.get(meaning.quantity or "", UNSIZED)
     least = convert_difference(size, unit, meaning.unit) if unit and meaning.unit else None
     return Traits(least or nan, meaning.context == "outdoor", meaning.quantity in BY_PEOPLE)
 
@@ -77,11 +101,15 @@ def traits_of(meaning: Meaning) -> Traits:
 def risk_of(meaning: Meaning, departure: Departure) -> Risk:
     if departure.far_for >= FAR_FOR and _is_uncovered(meaning):
         return "high"
-    if departure.kind in (Kind.STUCK, Kind.NOISE):
-        return "medium"
+    sizing = SIZINGS.get(meaning.quantity or "", UNSIZED)
+    if departure.kind is Kind.STUCK:
+        return "medium" if departure.lasted >= sizing.rests else "low"
+    is_wild = meaning.is_counter and departure.beyond >= WILD
+    is_brief = departure.lasted < (sizing.lasts or PLANT_LASTS * (meaning.context == "plant")) and not is_wild
+    if is_brief or (departure.is_doubtful and meaning.quantity):
+        return "low"
     is_weather = meaning.context == "outdoor" and departure.beyond < WEATHER_FAR
-    is_burst = meaning.quantity in BURSTY and not meaning.is_counter and departure.lasted < BURST
-    return "low" if 0 <= departure.size < 1 or is_weather or is_burst else "medium"
+    return "low" if departure.kind is not Kind.NOISE and (0 <= departure.size < 1 or is_weather) else "medium"
 
 
 def _is_uncovered(meaning: Meaning) -> bool:

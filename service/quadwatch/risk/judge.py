@@ -18,7 +18,7 @@ from quadwatch.domain.incidents import Condition
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Row
-from quadwatch.domain.times import MINUTE, duration
+from quadwatch.domain.times import DAY, MINUTE, duration
 from quadwatch.incidents.consequence import FAR, Departure, risk_of
 from quadwatch.risk.model import RiskModel
 from quadwatch.risk.scoring import LEVELS, Scores, score
@@ -28,6 +28,7 @@ from quadwatch.risk.wording import explain
 SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
 YOUNG_DOUBT = 3  # a young series must be this many times as far out to page
 _BEYOND = feature.column(feature.VALUE, feature.RECORD)
+_STILL = feature.column(feature.FLAT, feature.SIZE)
 
 
 class Located(NamedTuple):
@@ -37,6 +38,15 @@ class Located(NamedTuple):
     @property
     def cause(self) -> Cause:
         return Cause(Kind.UNUSUAL, self.entry.device, self.row.attribute)
+
+
+class Call(NamedTuple):
+    """What the model or the rules make of a reading."""
+
+    kind: Kind
+    score: float
+    model: str
+    is_doubtful: bool
 
 
 @dataclass
@@ -70,8 +80,9 @@ class Judge:
                     trouble = self.troubles.present[index] = Trouble(time, *band, value, time)
                 trouble.note(value, time, bool(is_far[place]))
                 judged_by = model.name if model and scores.by_model[place] else ONLINE
-                called = trouble.kind(Kind(KINDS[kinds[place]])), float(scores.score[place]), judged_by
-                signs.append((place, self._finding(locate(place), index, outcome, features[place], *called)))
+                kind = trouble.kind(Kind(KINDS[kinds[place]]))
+                called = Call(kind, float(scores.score[place]), judged_by, bool(scores.is_doubtful[place]))
+                signs.append((place, self._finding(locate(place), index, outcome, features[place], called)))
             elif trouble:
                 signs.append((place, self._aftermath(locate(place), index, value, time, bool(scores.is_out[place]))))
         return scores.score, [(place, sign) for place, sign in signs if sign]
@@ -116,16 +127,16 @@ class Judge:
             return Recovery(located.cause, round(value, 6), ending)
         return None
 
-    def _finding(
-        self, located: Located, index: int, outcome: np.void, features: Array, kind: Kind, value: float, model: str
-    ) -> Sign:
+    def _finding(self, located: Located, index: int, outcome: np.void, features: Array, call: Call) -> Sign:
         (entry, row), trouble, site = located, self.troubles.present[index], self.site
         meaning, lasted = site.inventory.meaning(entry.device, row.attribute), trouble.seen_at - trouble.since
         far_for = trouble.seen_at - (trouble.far_since or trouble.seen_at)
+        kind, still_for = call.kind, DAY * float(features[_STILL])
+        sizes = float(features[feature.MATTERS]), float(features[_BEYOND])
         risk = risk_of(
-            meaning, Departure(kind, float(features[feature.MATTERS]), float(features[_BEYOND]), lasted, far_for)
+            meaning, Departure(kind, *sizes, call.is_doubtful, still_for if kind is Kind.STUCK else lasted, far_for)
         )
-        if risk == "low" or self.troubles.is_expected(index, trouble):
+        if risk == "low" or self.troubles.is_expected(index, trouble, kind):
             return Persistence(located.cause)
         clock = site.calendar.clock(trouble.since, entry.time)
         when = f"since {clock} ({duration(lasted)})" if lasted >= MINUTE else f"on {clock}"
@@ -140,12 +151,12 @@ class Judge:
             hold=max(LINGERS, 2 * float(outcome["gap"])),
             kind=kind,
             risk=risk,
-            score=value,
+            score=call.score,
             severity=max(float(features[feature.HOUR_EXCESS]), 0.0),
             summary=f"{site.inventory.title(entry.device)}: {text}",
             zone=entry.zone,
             devices=(entry.device,),
             evidence=(evidence,),
-            model=model,
+            model=call.model,
             features=tuple(features.tolist()),
         )

@@ -36,6 +36,7 @@ class Scores(NamedTuple):
     by_model: Array  # whether the model judged the reading
     departures: Array
     is_fault: Array
+    is_doubtful: Array  # a fault by the rules alone, with little support from the model
     is_out: Array  # not a fault, and not well either
 
 
@@ -59,9 +60,10 @@ def score(features: Array, outcomes: Array, model: RiskModel | None, sensitivity
             scores[explained] = np.maximum(scores[explained], probability[explained])
     broken = (record >= 1) & np.where(by_model, probability >= level.least_doubt, level.records_alone)
     seconded = (departure >= caution) & (probability >= max(SECONDED, level.least_doubt))
+    is_doubtful = (broken | seconded) & (scores < level.medium) & (not level.records_alone)
     scores[broken | seconded] = np.maximum(scores[broken | seconded], level.medium)
     scores[outcomes["stage"] == LEARNING] = np.nan
-    return Scores(scores, by_model, found, scores >= level.medium, outcomes["unrest"] > level.still_out)
+    return Scores(scores, by_model, found, scores >= level.medium, is_doubtful, outcomes["unrest"] > level.still_out)
 
 
 def add_traits(features: Array, outcomes: Array, traits: Array) -> None:

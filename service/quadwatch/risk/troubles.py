@@ -50,11 +50,11 @@ class Troubles(Struct):
     spells: dict[int, list[tuple[float, float, float]]] = {}  # the start, length and farthest of past ones
     accepted: dict[int, Trouble] = {}  # a return to its band is the repair
 
-    def is_expected(self, index: int, trouble: Trouble) -> bool:
+    def is_expected(self, index: int, trouble: Trouble, kind: Kind) -> bool:
         """It has come at this time in earlier weeks, or it is the way back from a change that was accepted."""
-        if (old := self.accepted.get(index)) and trouble.since - old.ended_at < REPAIR_WITHIN:  # noqa: SIM102
-            if old.outside(trouble.value) <= old.farthest / 4:
-                return True
+        old = self.accepted.get(index) if kind not in (Kind.STUCK, Kind.NOISE) else None
+        if old and trouble.since - old.ended_at < REPAIR_WITHIN and old.outside(trouble.value) <= old.farthest / 4:
+            return True
         lasted = trouble.seen_at - trouble.since
         weeks = {
             round((trouble.since - start) / WEEK)

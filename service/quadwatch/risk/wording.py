@@ -20,6 +20,7 @@ ADVICE = {
     Kind.STUCK: "Check the sensor, and whatever passes its readings on",
     Kind.ODD_HOUR: "Check the schedule, and whether something was left on",
 }
+TOO_LOW_FOR_THE_HOUR = "Check the schedule, and whether something has stopped"
 
 
 def explain(
@@ -54,7 +55,8 @@ def explain(
         else "range"
     )
     evidence = Evidence(detector, *series, observed, low, high, "", meaning.quantity, meaning.unit)
-    return f"{attribute} {text}. {ADVICE[kind]}.", evidence
+    advice = TOO_LOW_FOR_THE_HOUR if kind is Kind.ODD_HOUR and observed < low else ADVICE[kind]
+    return f"{attribute} {text}. {advice}.", evidence
 
 
 def _rounded(observed: float, low: float, high: float) -> tuple[float, float, float]:

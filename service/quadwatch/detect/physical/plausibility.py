@@ -10,7 +10,7 @@ from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.times import HOUR, MINUTE
 
-BROKEN_AFTER, BROKEN_READINGS = 20 * MINUTE, 3  # a glitch is no incident
+BROKEN_AFTER, BROKEN_READINGS = 10 * MINUTE, 2  # one glitch is no incident
 HOLD = 6 * HOUR  # a loose wire comes and goes
 JUMP, JUMP_SHARE = 10.0, 0.2  # a code is this far from the last good reading, and this share of its own size
 # By quantity, or by quantity and context. A fire makes a room hot, and liquid nitrogen is stored at -196.
