@@ -85,7 +85,6 @@ class BrokerSettings(Section):
     username: str | None = None
     password: SecretStr | None = None
     password_file: FilePath | None = None
-    block_password_file: FilePath | None = None  # for block_username, instead of block_password
     ca_file: FilePath | None = None
     cert_file: FilePath | None = None
     key_file: FilePath | None = None

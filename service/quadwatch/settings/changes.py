@@ -10,6 +10,7 @@ NEED_RESTART = (
     *BrokerSettings.model_fields,
     "block_username",
     "block_password",
+    "block_password_file",
     "mqtt_verdicts",
     "listen",
     "data_dir",

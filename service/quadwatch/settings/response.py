@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, PositiveInt, SecretStr, StringConstraints, model_validator
+from pydantic import BeforeValidator, FilePath, PositiveInt, SecretStr, StringConstraints, model_validator
 from pydantic_settings import NoDecode
 
 from quadwatch.settings.broker import split_list
@@ -18,6 +18,7 @@ class ResponseSettings(Section):
     mqtt_verdicts: bool = False
     block_username: Name | None = None
     block_password: SecretStr | None = None
+    block_password_file: FilePath | None = None
     auto_block: AutoBlock = "off"
     auto_blocks_per_hour: PositiveInt = 3
     never_block: Annotated[tuple[Name, ...], NoDecode, BeforeValidator(split_list)] = ()
@@ -26,6 +27,8 @@ class ResponseSettings(Section):
     def _blocking_has_its_own_login(self) -> Self:
         if self.auto_block != "off" and self.block_username is None:
             raise ValueError("auto_block needs a broker login in block_username and block_password")
+        if self.block_password and self.block_password_file:
+            raise ValueError("give block_password or block_password_file, not both")
         if self.block_username is not None and self.block_username == getattr(self, "username", None):
             raise ValueError("block_username must differ from username: that login administers the broker")
         return self

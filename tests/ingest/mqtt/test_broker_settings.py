@@ -10,6 +10,7 @@ from quadwatch.settings.load import load
         ({"broker": "mqtt://me:hunter2@host"}, "QUADWATCH_PASSWORD"),
         ({"password": "hunter2"}, "needs a username"),
         ({"username": "me", "password": "hunter2", "password_file": __file__}, "not both"),
+        ({"block_username": "me", "block_password": "hunter2", "block_password_file": __file__}, "not both"),
         ({"ca_file": __file__}, "mqtts://"),
         ({"topic": ["$share/group/campus/#"]}, "shared subscription"),
         ({"topic": ["campus/#/x"]}, "not a topic filter"),
