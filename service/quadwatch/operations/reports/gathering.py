@@ -17,7 +17,7 @@ from quadwatch.operations.reports.announcements import announced_at
 from quadwatch.operations.reports.charts import incident_charts, last_stored
 from quadwatch.operations.reports.material import Case, Material, is_gap, worst
 from quadwatch.operations.verdicts import verdicts
-from quadwatch.store import incidents, series
+from quadwatch.store import incidents, log_search, series
 from quadwatch.store.database import Database
 
 UNHEARD_AFTER = 3 * DAY
@@ -50,6 +50,8 @@ def gather(db: Database, known: Known, since: float, until: float, building: str
         meaning = known.inventory.meaning(*chart.series)
         material.charts[name] = replace(chart, caption=words.caption(chart.caption, meaning))
     _survey(db, known, material, until, building)
+    latest = (entry.time for _, entries in log_search.entries(db, backwards=True) for entry in entries)
+    material.data_until = max(material.data_until, next(latest, material.data_until))
     return material
 
 
@@ -79,8 +81,10 @@ def _survey(db: Database, known: Known, material: Material, until: float, buildi
         if each.is_command or (place and building and (place.building or "").casefold() != building.casefold()):
             continue
         material.series, material.devices = material.series + 1, material.devices + (each.device != last_device)
-        heard = device.last_seen if (device := known.devices.get(each.device)) else each.last
-        material.data_from, material.data_until = min(material.data_from, each.first), max(material.data_until, heard)
+        material.data_from, material.data_until = (
+            min(material.data_from, each.first),
+            max(material.data_until, each.last),
+        )
         last_device, meaning = each.device, inventory.meaning(each.device, each.attribute)
         if known.tuning.alerts_of(each.device, each.attribute) == "never":
             reason = "never_alerts"
