@@ -41,7 +41,7 @@ def test_standing_problems_are_kept_apart_from_pages_and_get_an_owner(site, page
     page.get_by_role("textbox", name="Note").fill("cells are ordered")
     press(page, "Save")
     expect(page.locator(".case").last).to_contain_text(re.compile("Electrics.*cells are ordered"))
-    page.get_by_label("Building or room").fill("cedar")
+    page.get_by_label("Place").fill("cedar")
     expect(page.locator(".case")).to_have_count(1)
     with page.expect_download() as download:
         page.get_by_role("link", name="Export CSV").click()
@@ -64,7 +64,7 @@ def test_incidents_are_filtered_and_back_keeps_the_place(site, page):
     page.go_back()
     expect(rows).to_have_count(30)
     assert page.evaluate("scrollY") == left_at > 500
-    expect(page.get_by_label("Building or room")).to_have_value("cedar")
+    expect(page.get_by_label("Place")).to_have_value("cedar")
     page.get_by_label("Search the text").fill("cedar/17 WARM")
     expect(rows).to_have_count(1)
     page.get_by_label("Category").select_option("equipment")

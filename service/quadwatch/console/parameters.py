@@ -55,7 +55,7 @@ async def refuse_unknown(request: Request) -> None:
 
 
 def span(since: datetime | None, until: datetime | None, zone: tzinfo) -> tuple[float | None, float | None]:
-    start, end = (each and each.replace(tzinfo=each.tzinfo or zone).timestamp() for each in (since, until))
+    start, end = (each.replace(tzinfo=each.tzinfo or zone).timestamp() if each else None for each in (since, until))
     if start is not None and end is not None and start > end:
         raise HTTPException(422, "since must come before until")
     return start, end

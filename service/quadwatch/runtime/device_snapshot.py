@@ -4,7 +4,7 @@ The ingest thread only copies. Whatever can be worked out from the copies is lef
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -98,6 +98,18 @@ class Directory:
             members[card.zone].append(card)
         return dict(sorted(members.items()))
 
+    @cached_property
+    def zone_of(self) -> dict[str, str]:
+        return {card.name: card.zone for card in self.cards}
+
+    def zone_states(self, worst: Mapping[str, Incident]) -> dict[str, State]:
+        """The risk of each zone's worst open incident, or whether most of its series are ready."""
+        states = dict(self._progress)
+        for name, incident in worst.items():
+            if (zone := self.zone_of.get(name)) is not None and states[zone] != "high":
+                states[zone] = "high" if incident.risk == "high" else "medium"
+        return states
+
     def matching(self, text: str) -> list[Card]:
         """Those with all the words in a name, place or topic; failing that, those whose name is part of the topic."""
         if not (words := folded(text).split()):
@@ -107,6 +119,16 @@ class Directory:
             found = [pair for pair in found if word in pair[1]]
         topic = f"/{folded(text).strip()}/"
         return [card for card, _ in found] or [card for card in self.cards if f"/{folded(card.name)}/" in topic]
+
+    @cached_property
+    def _progress(self) -> dict[str, State]:
+        def of(members: list[Card]) -> State:
+            if all(card.is_retained for card in members):
+                return "retained"
+            series = sum(len(card.indexes) for card in members)
+            return "learning" if not series or 2 * sum(card.learning for card in members) > series else "ready"
+
+        return {zone: of(members) for zone, members in self.zones.items()}
 
     @cached_property
     def _searched(self) -> list[str]:

@@ -21,6 +21,7 @@ FRESH_FOR = 2.0
 PATIENCE = 1.0  # the pages must also work while ingest is stuck
 SLICE = 2_500  # devices copied between two batches
 OLDEST_DIRECTORY = 60.0  # seconds; up to this age, a large site's answers while the next is made
+BATCHES_AT_ONCE = 200
 _NO_COPY = Directory()
 
 
@@ -59,8 +60,12 @@ class Queries:
 
     def unsaved_history(self, index: int) -> Array:
         batches = self._ask(lambda: list(self._engine.recent_history))
-        readings = np.frombuffer(b"".join([batch.tobytes() for batch in batches]), HISTORY)
-        return np.asarray(readings[readings["series"] == index])
+        found = [np.zeros(0, HISTORY)]
+        for start in range(0, len(batches), BATCHES_AT_ONCE):  # all of a large site's would double their memory
+            joined = b"".join([batch.tobytes() for batch in batches[start : start + BATCHES_AT_ONCE]])
+            readings = np.frombuffer(joined, HISTORY)
+            found.append(readings[readings["series"] == index])
+        return np.concatenate(found)
 
     def relearning(self) -> tuple[int, int]:
         """Devices done, and devices in all. Both are 0 when nothing is being relearned."""

@@ -21,6 +21,7 @@ ROOM_DEVICES, ROOM_SERIES = 20, 6  # looked at, and offered, as related
 
 
 class Chart(Named):
+    first_at: float = Field(description="When the series began, in epoch seconds.")
     per_hour: bool = Field(description="The series is a counter, and the values are its increase.")
     times: list[float] = Field(description="Epoch seconds.")
     values: list[float | None]
@@ -65,7 +66,8 @@ def get_history(
     values, low, high = ([v if isfinite(v) else None for v in points[key].tolist()] for key in ("value", "low", "high"))
     if is_counter:  # any band was learned before the series was known to count
         low = high = [None] * len(values)
-    return Chart(**dict(series), per_hour=is_counter, times=points["time"].tolist(), values=values, low=low, high=high)
+    readings = {"times": points["time"].tolist(), "values": values, "low": low, "high": high}
+    return Chart(**dict(series), **readings, first_at=first, per_hour=is_counter)
 
 
 @router.get("/devices/related")

@@ -6,7 +6,7 @@ from quadwatch.console.api.devices import Listed, listed
 from quadwatch.console.series import Named, named
 from quadwatch.domain.names import parent
 from quadwatch.pipeline.pipeline import Pipeline
-from quadwatch.runtime.device_snapshot import Card, Pulse, State
+from quadwatch.runtime.device_snapshot import Card, State
 
 router = APIRouter(tags=["site"])
 DEVICES_SHOWN, SERIES_SHOWN = 50, 200
@@ -29,13 +29,15 @@ class Room(Zone):
 @router.get("/rooms")
 def list_rooms(live: Live) -> list[Zone]:
     """Every zone that holds a device, with its state."""
-    pulse = live.pulse()
-    return [_zone(name, members, pulse) for name, members in live.directory().zones.items()]
+    directory = live.directory()
+    states = directory.zone_states(live.pulse().worst)
+    return [_zone(name, members, states[name]) for name, members in directory.zones.items()]
 
 
 @router.get("/rooms/detail")
 def get_room(live: Live, zone: str) -> Room:
-    if not (members := live.directory().zones.get(zone)):
+    directory = live.directory()
+    if not (members := directory.zones.get(zone)):
         raise HTTPException(404, f"the gateway knows no device in {zone}")
 
     def numeric(pipeline: Pipeline) -> list[Named]:
@@ -45,26 +47,16 @@ def get_room(live: Live, zone: str) -> Room:
 
     pulse, series = live.pulse(), [each for each in live.read(numeric) if each.role != "housekeeping"]
     shown = [listed(card, pulse) for card in members[:DEVICES_SHOWN]]
-    return Room(**dict(_zone(zone, members, pulse)), members=shown, series=series)
+    return Room(**dict(_zone(zone, members, directory.zone_states(pulse.worst)[zone])), members=shown, series=series)
 
 
-def _zone(name: str, members: list[Card], pulse: Pulse) -> Zone:
+def _zone(name: str, members: list[Card], state: State) -> Zone:
     place = members[0].place
     return Zone(
         name=name,
         building=parent(name) if "/" in name else "",
         building_name=place.building,
         room=place.room,
-        state=_state(members, pulse),
+        state=state,
         devices=len(members),
     )
-
-
-def _state(members: list[Card], pulse: Pulse) -> State:
-    states = {pulse.state(card) for card in members}
-    if "high" in states or "medium" in states:
-        return "high" if "high" in states else "medium"
-    if states == {"retained"}:
-        return "retained"
-    series = sum(len(card.indexes) for card in members)
-    return "learning" if not series or 2 * sum(card.learning for card in members) > series else "ready"

@@ -75,7 +75,9 @@ def give_verdict(
         given = verdict_on(db, incident_id, judging.verdict, operator, judging.note, control.now())
         control.send(*with_reopening(db, given))
     successor = journal.successor(db, incident_id) if judging.verdict else None
-    return Taken(**dict(_shown({}, given.verdict)), replaced=other and _shown({}, other), reopened_as=successor)
+    return Taken(
+        **dict(_shown({}, given.verdict)), replaced=_shown({}, other) if other else None, reopened_as=successor
+    )
 
 
 @router.get("/incidents/{incident_id}/verdict")

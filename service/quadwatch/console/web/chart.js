@@ -8,6 +8,7 @@ import { exact, measure, plain } from "./words.js";
 const HOUR = 3_600_000;
 const RANGES = [[1, "1 h"], [6, "6 h"], [24, "24 h"], [168, "7 days"], [720, "30 days"]];
 const RELOADS_IN_RANGE = 20_000; // a day is loaded again at each refresh, and a month every two minutes
+const SHORTEST = 60_000;
 const LEAST_DRAG = 8; // pixels
 export const MOST_LINES = 6; // there are as many colours
 
@@ -20,15 +21,24 @@ export function chartsCard(view, charts, window, title = "Readings") {
   const [stack, legend] = [h(".charts"), h(".legend")];
   let figures = new Map();
   let loadedAt = 0;
+  let namesDevices = false;
   const range = () => ({ ...window(memory.hours * HOUR), ...memory.zoom });
   const load = async (which = [...figures.values()]) => {
     const wanted = range();
     loadedAt = Date.now();
     zoomOut.hidden = !memory.zoom;
     await Promise.all(which.map((figure) => figure.load(wanted)));
+    figures.forEach((figure) => figure.draw());
     fill(legend, Object.entries(KEYS).map(([kind, text]) => stack.querySelector(`svg .${kind}`) && h("span", h(`i.${kind}`), text)));
   };
   const together = {
+    /** A young series fills the width, or its readings would pile up at the edge. */
+    start({ since, until }) {
+      const own = [...figures.values()].filter((figure) => !figure.series[0].relation);
+      const born = Math.min(...own.flatMap((figure) => figure.lines.map((line) => 1000 * line.first_at)));
+      return born < until && !memory.zoom ? Math.max(since, Math.min(born - (until - born) / 30, until - SHORTEST)) : since;
+    },
+    namesDevices: () => namesDevices,
     point: (time) => figures.forEach((figure) => figure.point(time)),
     zoom: (zoom) => ((memory.zoom = zoom), load()),
   };
@@ -40,6 +50,7 @@ export function chartsCard(view, charts, window, title = "Readings") {
     card.hidden = !wanted.length;
     if (String(wanted.map(key)) === String([...figures.keys()])) return;
     const old = figures;
+    namesDevices = new Set(wanted.flat().map((each) => each.device)).size > 1 || wanted.flat().some((each) => each.detector);
     figures = new Map(wanted.map((chart) => [key(chart), old.get(key(chart)) ?? new Figure(chart, together)]));
     fill(stack, [...figures.values()].map((figure) => figure.element));
     load([...figures.values()].filter((figure) => !figure.turn)); // the words do not wait for it
@@ -67,7 +78,7 @@ class Figure {
   lines = [];
 
   constructor(series, together) {
-    this.series = series;
+    Object.assign(this, { series, together });
     this.caption = h("figcaption", h("strong", plain(series[0].attribute)));
     this.plot = h(".plot", { role: "img", "aria-label": `A chart of ${series.map((each) => each.attribute).join(", ")}` });
     [this.note, this.cursor, this.tip, this.drag] = [h("p.muted", "Loading…"), h(".cursor"), h(".tip"), h(".drag")];
@@ -86,15 +97,16 @@ class Figure {
     if (answers[0].reason) return this.scales || fill(this.note, answers[0].reason.message);
     this.range = range;
     this.lines = answers.filter((answer) => answer.value).map((answer) => lineOf(answer.value));
-    const key = (line, at) => h(`span.series-${at}`, this.lines.length > 1 && h("i"), h("strong", plain(line.attribute)), line.unit && ` (${line.unit})`, h("span.muted", ` · ${line.title}`));
+    const key = (line, at) => h(`span.series-${at}`, this.lines.length > 1 && h("i"), h("strong", plain(line.attribute)), line.unit && ` (${line.unit})`, this.together.namesDevices() && h("span.muted", ` · ${line.title}`));
     const caption = h("", this.lines.map(key));
     if (caption.textContent !== this.caption.textContent) fill(this.caption, [...caption.childNodes]);
-    this.draw();
   }
 
   draw() {
     if (!this.lines.length || !this.plot.offsetWidth) return;
-    const isEmpty = this.lines.every((line) => !line.points.length);
+    const since = this.together.start(this.range);
+    this.shown = this.lines.map((line) => line.points.filter((point) => point.time >= since));
+    const isEmpty = this.shown.every((points) => !points.length);
     const [evidence] = this.series;
     const { marked } = this.range;
     const limits = evidence.detector === "hard_limits" && !this.lines[0].per_hour ? [evidence.low, evidence.high].filter((limit) => limit != null) : [];
@@ -103,7 +115,7 @@ class Figure {
       const isDuring = evidence.detector && marked && point.time >= marked[0] - 60_000 && point.time <= marked[1];
       return isDuring && (point.value < (low ?? -Infinity) || point.value > (high ?? Infinity));
     };
-    this.scales = !isEmpty && plot(this.lines.map((line) => line.points), { ...this.range, limits, isOutside }, this.plot.offsetWidth, this.plot.offsetHeight);
+    this.scales = !isEmpty && plot(this.shown, { ...this.range, since, limits, isOutside }, this.plot.offsetWidth, this.plot.offsetHeight);
     fill(this.plot, this.scales.picture);
     fill(this.note, isEmpty && "No reading was stored in this time.");
   }
@@ -113,7 +125,7 @@ class Figure {
     this.cursor.hidden = this.tip.hidden = time == null || !this.scales;
     if (this.cursor.hidden) return;
     const nearest = (points) => points.reduce((best, each) => (Math.abs(each.time - time) <= Math.abs(best.time - time) ? each : best));
-    const found = this.lines.map((line) => line.points.length > 0 && nearest(line.points));
+    const found = this.shown.map((points) => points.length > 0 && nearest(points));
     const moment = nearest(found.filter(Boolean)).time;
     const row = (point, at) => point && h(`p.series-${at}`, h("i"), h("strong", measure(this.lines[at].per_hour ? +point.value.toPrecision(4) : point.value, this.lines[at].unit)), h("span.muted", ` ${exact(point.time).slice(5)}`));
     const left = this.scales.x(moment);

@@ -31,7 +31,7 @@ export async function incidentPage(view) {
   details.push(view.updates.pop()); // it shows what the head has fetched
   const window = (length) => {
     const [start, end] = [Date.parse(incident.starts_at), incident.ends_at ? Date.parse(incident.ends_at) : now()];
-    const until = Math.min(end + length / 6, now());
+    const until = Math.min(end + length / 6, now() + 1000);
     return { since: Math.max(start, until - LONGEST_SHOWN) - length, until, marked: [start, end] };
   };
   charts = evidenceCharts(view, () => incident, window);

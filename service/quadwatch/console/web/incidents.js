@@ -57,7 +57,7 @@ function filters(view, list) {
 
 export function placeBox(view, list) {
   let rooms;
-  return suggesting(view.searchBox(list, "place", "Building or room"), async (text) => {
+  return suggesting(view.searchBox(list, "place", "Place"), async (text) => {
     const zones = await (rooms ??= get("/rooms"));
     const names = new Set([...zones.map((zone) => zone.building_name), ...zones.map((zone) => zone.name.split("/").slice(-2).join("/"))]);
     return [...names].filter((name) => name?.toLowerCase().includes(text.toLowerCase())).slice(0, PAGE);

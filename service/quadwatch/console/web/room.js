@@ -8,6 +8,10 @@ import { askForSilence } from "./silences.js";
 import { count, number } from "./words.js";
 
 const CHARTS = 6;
+const LEAST_TO_MOST = ["power", "occupancy", "humidity", "carbon_dioxide", "temperature"];
+
+/** What people in the room would feel comes first. */
+const interest = ({ quantity, context }) => 2 * LEAST_TO_MOST.indexOf(quantity) + (context === "room");
 
 export async function roomPage(view) {
   const { zone } = view.query;
@@ -16,7 +20,7 @@ export async function roomPage(view) {
   const [members, incidents] = await Promise.all([
     view.live(async () => {
       room = await get("/rooms/detail", { zone });
-      const [shown, more] = view.folded("charts", byQuantity(room.series), CHARTS);
+      const [shown, more] = view.folded("charts", byQuantity([...room.series].sort((a, b) => interest(b) - interest(a))), CHARTS);
       charts.show(shown);
       const all = room.devices > room.members.length && h("a", { href: `#/devices${query({ zone })}` }, `All ${number(room.devices)}`);
       return [more && h("p", "Charts: ", more), h(".heading", h("h2", "Devices"), all), deviceTable(room.members)];

@@ -11,7 +11,8 @@ const CALMER = { low: { sensitivity: "low" }, never: { alerts: "never" } };
 
 export function askToTune(view, series) {
   const { device, attribute, unit } = series;
-  const bound = (name, text) => field(unit ? `${text} (${unit})` : text, h("input", { name, type: "number", step: "any" }));
+  const present = series.detector === "hard_limits" ? { min: series.low, max: series.high } : {};
+  const bound = (name, text) => field(unit ? `${text} (${unit})` : text, h("input", { name, type: "number", step: "any", value: present[name] }));
   const panels = {
     limit: h(".pair", bound("min", "At least"), bound("max", "At most"), field("Alert", select("delay", DELAYS)), field("As", select("risk", [["high", "A page"], ["medium", "A task"]]))),
     calm: field("How", select("calm", [["low", "Alert only on larger departures"], ["never", "Chart it, but never alert"]])),
