@@ -91,10 +91,13 @@ def moments(path: Path) -> Iterator[Moment]:
             yield Moment(readings, ACTIVITIES[(heads > 0) + (heads > 5)], 8 <= local.hour < 19)
 
 
+def defence_in(timezone: str, kind: type[LabelDefence] = LabelDefence) -> LabelDefence:
+    settings = Settings(timezone=timezone)
+    return kind(Site(settings, Calendar(settings.tzinfo), {}.__getitem__, {}, Inventory(settings, {})))
+
+
 def run(room: list[Moment], attack: Attack, kind: type[LabelDefence], seed: int, drop_lies: bool = False) -> Outcome:
-    settings = Settings(timezone="Asia/Singapore")
-    site = Site(settings, Calendar(settings.tzinfo), {}.__getitem__, {}, Inventory(settings, {}))
-    defence, device, rng = kind(site), Device(0, "", ZONE, 0, 0), random.Random(seed)
+    defence, device, rng = defence_in("Asia/Singapore", kind), Device(0, "", ZONE, 0, 0), random.Random(seed)
     outcome, found = Outcome([], [], [], [], [], [], False), []
     for number, (readings, activity, is_working_hour) in enumerate(room):
         now, progress = readings.time, number / len(room)
