@@ -8,6 +8,7 @@ from msgspec import json
 from quadwatch.cli import options
 from quadwatch.cli.progress import progress
 from quadwatch.cli.table_options import table_options, take_hints
+from quadwatch.domain.events import Entry
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.ingest.recordings.reader import read
@@ -27,8 +28,9 @@ def decode(files: tuple[Path, ...], **flags: Any) -> None:
     with progress("Decoding", sum(path.stat().st_size for path in files), prints_data=True) as advance:
         for item in read(files, settings.tzinfo, advance, hints):
             if isinstance(item, Message) and not decoder.is_traffic(item.topic):
-                continue
-            decoded = decoder.decode(item) if isinstance(item, Message) else item
+                decoded: list[Entry] | Rejection = decoder.broker_entries(item)
+            else:
+                decoded = decoder.decode(item) if isinstance(item, Message) else item
             decoder.changes.clear()
             decoder.claims.clear()
             if isinstance(decoded, Rejection):

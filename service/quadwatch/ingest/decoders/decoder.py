@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
+from quadwatch.domain.broker import BROKER
 from quadwatch.domain.errors import Refused
 from quadwatch.domain.events import Entry
 from quadwatch.domain.meanings import Claim, Meaning
@@ -15,6 +16,7 @@ from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Message, Rejection, Row
 from quadwatch.ingest.decoders import secrets
 from quadwatch.ingest.decoders.bare import LONGEST, Bare
+from quadwatch.ingest.decoders.broker.reports import BrokerReports
 from quadwatch.ingest.decoders.descriptions import of_series
 from quadwatch.ingest.decoders.discovery import Discovery
 from quadwatch.ingest.decoders.families import owntracks
@@ -66,6 +68,7 @@ class Decoder:
         self.changes = self._memory.changes  # to the memory, for the caller to store and clear
         self.claims: list[Claim] = []  # what the messages have newly said of their devices, for the caller to take
         self._told, self._discovery = Told(), Discovery(self._try_out, self._memory)
+        self.broker_entries = BrokerReports().entries  # for a message that is not traffic
         self._route = lru_cache(CACHED_TOPICS)(self._find_route)
         self._place = lru_cache(CACHED_TOPICS)(self._find_place)
         self._secrecy = lru_cache(CACHED_NAMES)(self._find_secrecy)
@@ -119,6 +122,8 @@ class Decoder:
         """The name to store, the zone that the settings give, and how far the name is that of a secret."""
         if len(device) > LONGEST_NAME:
             raise long_name()
+        if device == BROKER:
+            raise Refused("bad_topic", f"only the broker may speak as {BROKER}")
         return secrets.masked_topic(device), self._rules.zone_of(device), secrets.device_secrecy(device)
 
     def _find_secrecy(self, attribute: str) -> Secrecy | None:

@@ -1,0 +1,1 @@
+"""What brokers say on $SYS, as rows."""
