@@ -12,6 +12,7 @@ from quadwatch.detect.labels.defence import LabelDefence
 from quadwatch.detect.physical.detector import Physical
 from quadwatch.detect.physical.hard_limits import HardLimits
 from quadwatch.detect.physical.offline import Offline
+from quadwatch.detect.security.detector import Security
 from quadwatch.detect.traffic.absence import Absence
 from quadwatch.detect.traffic.cadence import Cadence
 from quadwatch.detect.traffic.flood import Flood
@@ -33,7 +34,8 @@ class Suite:
         later = (Absence, Newcomers, Cadence, Size, Novelty, Hours, Offline)
         self.all: list[Detector[Any]] = [self.identity, Flood(site), self.labels, *(d(site) for d in later), self.joint]
         self.physical = Physical(site)
-        self.all += self.physical, self.limits
+        self.security = Security(site)
+        self.all += self.physical, self.limits, self.security
         self.failures: Counter[str] = Counter()  # by detector
         self._tickers = [d for d in self.all if type(d).tick is not Detector.tick]
         self._observers = [(d, d.observe) for d in self.all if type(d).observe is not Detector.observe]

@@ -40,6 +40,13 @@ class Described(Logged, tag="claims"):
     claims: list[Claim]
 
 
+class Rejected(Logged, tag="rejected", gc=False):
+    """A message could not be read."""
+
+    topic: str
+    reason: str
+
+
 class Tick(Logged, tag="tick"):
     """Time passed with no message."""
 
@@ -80,4 +87,4 @@ class Command(Logged):
         return str(self.__struct_config__.tag), detail
 
 
-Event = Entry | Described | Tick | Start | Link | Loss | TrainingEnded | Command
+Event = Entry | Described | Rejected | Tick | Start | Link | Loss | TrainingEnded | Command

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from operator import methodcaller
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from msgspec import Struct
@@ -19,11 +19,12 @@ from quadwatch.detect.contract import Result, Site
 from quadwatch.detect.numeric.bank import Bank
 from quadwatch.detect.suite import Suite
 from quadwatch.domain.arrays import Array
+from quadwatch.domain.broker import BROKER
 from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.commands import ForgetDevice, Reopen
 from quadwatch.domain.devices import Device
 from quadwatch.domain.errors import Refused
-from quadwatch.domain.events import Command, Described, Entry, Event, Link, Start, Tick
+from quadwatch.domain.events import Command, Described, Entry, Event, Link, Rejected, Start, Tick
 from quadwatch.domain.findings import Finding, Publication, Sign
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Ending
@@ -46,6 +47,8 @@ from quadwatch.risk.drift import DriftWatch
 from quadwatch.risk.models import Models
 from quadwatch.risk.readings import Readings, ScoredBatch
 from quadwatch.settings import Settings
+
+Watched = TypeVar("Watched", Entry, Rejected)
 
 
 class Timeline(Struct):
@@ -110,7 +113,9 @@ class Pipeline(Part[Timeline]):
                     state.next_tick = 0.0
                 self._advance(event.time)
             state.now = event.time
-            if type(event) is Entry:
+            if type(event) is Entry and event.device == BROKER:
+                self._watch(self.detectors.security.see_broker, event)
+            elif type(event) is Entry:
                 try:
                     for entry in self.succession.resolve(event):
                         self._enter(entry)
@@ -119,6 +124,8 @@ class Pipeline(Part[Timeline]):
                         Rejection(event.time, event.topic, refusal.reason, str(refusal), "", event.record)
                     )
                     event = Tick(event.time)
+            elif type(event) is Rejected:
+                self._watch(self.detectors.security.see_rejected, event)
             elif type(event) is Described and not self.inventory.concerns_known(event):
                 self.inventory.apply(event)
             elif type(event) is not Tick:
@@ -154,6 +161,7 @@ class Pipeline(Part[Timeline]):
             if (known := self.registry.devices.get(entry.device)) is None and self.registry.stays_retired(entry):
                 self._output.rows += len(entry.rows)
                 return
+            series = self.registry.state.series
             known = known or self.registry.admit(entry)
             forgery = self.detectors.identity.forgery(entry, known)
             if forgery is None and known.zone != entry.zone:
@@ -161,7 +169,14 @@ class Pipeline(Part[Timeline]):
                 self.bank.move(self.registry.admit(entry))
             if found := self._observe(entry, self.registry.admit(entry)) if forgery is None else list(forgery):
                 self._step(entry.time, found)
+                self.detectors.security.see_oddities(found, entry.time)
+            if self.registry.state.series > series:
+                self._watch(self.detectors.security.see_new_series, entry)
             self.state.last_entry = entry.time
+
+    def _watch(self, see: Callable[[Watched], list[Result]], event: Watched) -> None:
+        if found := self.detectors.guarded(self.detectors.security.name, partial(see, event)):
+            self._step(event.time, found)
 
     def _observe(self, entry: Entry, device: Device) -> list[Result]:
         found: list[Result] = []

@@ -11,7 +11,7 @@ from math import inf
 from msgspec.structs import replace
 
 from quadwatch.domain.arrays import Array
-from quadwatch.domain.events import Described, Event, Tick
+from quadwatch.domain.events import Described, Event, Rejected, Tick
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.operations.action import record_actions
@@ -124,6 +124,10 @@ class Engine:
                         events += decoded
                     else:
                         rejected.append(decoded)
+                        if not item.retain:
+                            events.append(Rejected(decoded.received, decoded.topic, decoded.reason))
+                else:
+                    events += self.decoder.broker_entries(item)
             elif isinstance(item, Rejection):
                 messages += 1
                 rejected.append(item)

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator
 
 from msgspec import Raw, Struct, json
 
-from quadwatch.domain.events import Entry, Link, Loss, Start, Tick
+from quadwatch.domain.events import Entry, Link, Loss, Rejected, Start, Tick
 from quadwatch.store import bloom
 from quadwatch.store.database import Database
 
 LISTED_AT_ONCE = 1_000
-TRAFFIC = tuple(f'["{kind.__struct_config__.tag}",'.encode() for kind in (Entry, Tick, Start, Link, Loss))
+TRAFFIC = tuple(f'["{kind.__struct_config__.tag}",'.encode() for kind in (Entry, Rejected, Tick, Start, Link, Loss))
 ENTRY = TRAFFIC[0]  # how the line of such an event starts
 
 

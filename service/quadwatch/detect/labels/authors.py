@@ -1,9 +1,8 @@
 """What is remembered of those who send labels."""
 
-from math import exp
-
 from msgspec import Struct, field
 
+from quadwatch.detect.fading import Fading
 from quadwatch.domain.times import DAY, HOUR
 
 RECORD_LENGTH = 60  # labels; older ones fade
@@ -17,17 +16,6 @@ PARDON = 0.25  # of a strike, for each label that passes
 def credit(lie_share: float) -> float:
     """The weight of an author's examples: whole for a usual record, and next to nothing for a liar's."""
     return min(1.0, (0.5 - lie_share) / (0.5 - USUAL_LIE_SHARE)) ** 2
-
-
-class Fading(Struct, array_like=True, gc=False):
-    """A count that fades with time."""
-
-    count: float = 0.0
-    time: float = 0.0
-
-    def add(self, amount: float, now: float, fades_over: float) -> float:
-        self.count, self.time = max(0.0, self.count * exp((self.time - now) / fades_over) + amount), now
-        return self.count
 
 
 class Reputation(Struct, array_like=True, gc=False):

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from quadwatch.detect.contract import SCORES, Detector, Results
+from quadwatch.detect.security.findings import NEW_TOPICS
 from quadwatch.domain.commands import ForgetDevice
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event
@@ -50,6 +51,7 @@ class Newcomers(Detector[Known]):
             return [
                 Finding(
                     cause=Cause(Kind.NEW_DEVICE, building),
+                    offers=(NEW_TOPICS,),  # it may be the first of a spray
                     kind=Kind.NEW_DEVICE,
                     risk="medium",
                     score=SCORES["medium"],

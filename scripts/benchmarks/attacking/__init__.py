@@ -1,0 +1,1 @@
+"""Made-up sites, with attacks and harmless mishaps planted in them."""
