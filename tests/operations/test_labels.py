@@ -181,6 +181,14 @@ def test_a_known_author_can_teach_a_new_activity_but_not_in_an_empty_room():
     assert "concert" in run.sensor.activities
 
 
+def test_strange_readings_at_night_do_not_excuse_a_rare_activity_in_an_empty_room():
+    run, night = learned(), NOON + 15 * HOUR
+    run.hear([message(night, f"{ZONE}/air", {"co2": 380, "noise": 20})])
+    assert run.hear(burst(["ann"], "concert", night)) == [True]
+    run.hear([message(night + HOUR, f"{ZONE}/air", {"co2": 1400, "noise": 95})])
+    assert run.hear(burst(["bo"], "concert", night + HOUR)) == [False]
+
+
 def test_revoking_a_principal_leaves_nothing_of_their_labels():
     history = honest_days(0.9)  # all are learned at first
     without = Run([m for m in history if b"ann" not in m.payload or m is history[1]])

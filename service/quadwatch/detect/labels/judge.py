@@ -9,6 +9,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from quadwatch.detect.labels.room import Room
+from quadwatch.detect.labels.sensor import Sensor
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import DAY
 
@@ -70,15 +71,22 @@ def judge(room: Room, moment: Array, vacant: Collection[str], claim: Claim) -> J
 
     is_trusted = claim.is_known and claim.lie_share < TRUSTED_BELOW
     is_rare = (count := sensor.count(activity)) < RARE
-    if is_trusted and is_rare and (len(sensor.examples) < YOUNG or sensor.is_strange(moment, NEARBY_HOURS)):
+    is_odd_hour = activity not in vacant and _is_odd_hour(sensor, moment, vacant)  # emptiness is seldom labelled
+    # Nights have few examples, so their readings are often strange. That alone is no sign of people.
+    looks_empty = max(similarity, key=similarity.__getitem__) in vacant
+    may_be_new = is_trusted and is_rare and not (is_odd_hour and looks_empty)
+    if may_be_new and (len(sensor.examples) < YOUNG or sensor.is_strange(moment, NEARBY_HOURS)):
         return Judgement(max(fit, BENEFIT_OF_DOUBT), min(needed, BENEFIT_OF_DOUBT), expected)
-    if activity not in vacant and sensor.spans(HABIT_SPAN):  # an empty room is seldom labelled, at any hour
-        nearby, in_all = sensor.use_around(moment, NEARBY_HOURS, vacant)
-        if nearby < ODD_HOUR * (in_all - HABIT_EXAMPLES) * NEARBY_HOURS / 12:
-            fit = min(by_trees.get(activity, 0.0), similarity.get(activity, 0.0))
-            return Judgement(fit, ODD_HOUR_FIT, expected, is_odd_hour=True)
+    if is_odd_hour:
+        fit = min(by_trees.get(activity, 0.0), similarity.get(activity, 0.0))
+        return Judgement(fit, ODD_HOUR_FIT, expected, is_odd_hour=True)
     if is_trusted:
         fit *= ECHO if claim.is_echo else 1.0
         if activity not in vacant:
             fit += in_use**2 / (2 + count) if is_rare else in_use * KINSHIP
     return Judgement(fit, needed, expected)
+
+
+def _is_odd_hour(sensor: Sensor, moment: Array, vacant: Collection[str]) -> bool:
+    nearby, in_all = sensor.use_around(moment, NEARBY_HOURS, vacant)
+    return sensor.spans(HABIT_SPAN) and nearby < ODD_HOUR * (in_all - HABIT_EXAMPLES) * NEARBY_HOURS / 12
