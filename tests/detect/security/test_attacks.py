@@ -7,9 +7,12 @@ from itertools import chain
 import pytest
 from msgspec import json
 
+from quadwatch.detect.contract import report
 from quadwatch.detect.security import model
 from quadwatch.domain.broker import BROKER
 from quadwatch.domain.events import Link, Tick
+from quadwatch.domain.findings import Evidence
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.runtime.engine import Engine
 from quadwatch.settings import Settings
@@ -155,6 +158,32 @@ def test_a_building_that_comes_back_with_new_leases_and_ids_is_nothing(site, res
     assert after(site, restart, back, each(DEVICES, 0, lambda time, n: log.lost(time, f"id-{n}"), T + 90)) == []
 
 
+@pytest.mark.parametrize("form", ["campus/{}/door/boot{}", "campus/{}/boot{}"])
+def test_topics_that_devices_use_only_at_their_start_are_no_spray(tmp_path, form):
+    doors = each(300, 0, lambda time, n: [message(time, f"campus/{n}/door", {"state": "shut"})] * 2, T - 2 * HOUR)
+    boot = each(1_500, 0.01, lambda time, n: [message(time, form.format(n % 300, n // 300), {"note": junk(n)})])
+    with engine_in(tmp_path) as engine:
+        assert [each for each in play(engine, merged(doors, boot, [Tick(END)])) if each.category == "security"] == []
+
+
+def test_a_spray_below_one_known_device_is_found(site):
+    spray = each(1_200, 0.01, lambda time, n: [message(time, f"campus/alder/dev1/door/{n}", "1")])
+    (incident,) = opened(after(site, spray))
+    assert {each.kind for each in incident.conditions} == {"topic_spray", "flood"}
+
+
+def test_confirming_an_attack_under_a_device_s_id_cannot_block_that_device(site):
+    command = {"device": "campus/alder/dev1/door", "message": "command", "attribute": "unlock", "value": 1}
+    entry = site.decoder.decode(message(T - 5, "campus/alder/dev1/door", command | {"principal": "dev1"}))[0]
+    entry.bound = True
+    own = report(
+        site.pipeline.site, entry, Kind.NEW_COMMAND, "medium", "odd", Evidence("x", None, None, 1), entry.rows[0]
+    )
+    assert site.pipeline.book.record(own, T - 5)[0].bound
+    (incident,) = opened(after(site, each(20, 2, lambda time, _: log.connected(time, "dev1", "eve", STRANGER))))
+    assert (len(incident.conditions), incident.kind, incident.bound) == (2, "id_clash", False)
+
+
 def test_new_devices_that_speak_are_no_idle_connections(site):
     new = each(500, 0.1, lambda time, n: [*login(time, 100 + n), message(time, f"campus/birch/{n}/air", {"x": 1})])
     assert after(site, new) == []
@@ -167,7 +196,7 @@ def test_a_backlog_of_broken_messages_is_no_surge(site):
 
 def test_a_first_start_is_nothing(tmp_path):
     devices = each(1_500, 0.01, lambda time, n: [*login(time, n), message(time, f"c/{n}/note", junk(n))])
-    meters = each(1_500, 0.01, lambda time, n: [message(time, f"c/{n}/meter", "1")], T + 50 * MINUTE)
+    meters = each(1_500, 0.01, lambda time, n: [message(time, f"m/{n}/meter", "1")], T + 50 * MINUTE)
     stale = each(700, 5, lambda time, _: [*log.refused(time, "10.9.0.3"), message(time, "c/camera", '{"a": ')])
     sleeper = each(200, 20, lambda time, _: login(time, 2_000) + log.lost(time + 1, "id-2000"))
     with engine_in(tmp_path) as engine:

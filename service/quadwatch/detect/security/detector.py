@@ -156,7 +156,8 @@ class Security(Detector[Watches]):
     def _judge_surges(self, now: float) -> list[Result]:
         state, found = self.state, []
         is_recovering = now < state.recovering_until
-        suspicions = state.refusals.suspicion(), state.sprays.suspicion(), state.malformed.suspicion()
+        spray = state.sprays.suspicion(self.site.devices.values())
+        suspicions = state.refusals.suspicion(), spray, state.malformed.suspicion()
         for suspicion, surge, is_learning in zip(suspicions, state.surges, self._learning(), strict=True):
             if suspicion and (suspicion.grade is Grade.GROSS or not (is_learning or is_recovering)):
                 found += self._weigh(suspicion, now, surge=surge)
@@ -181,6 +182,8 @@ class Security(Detector[Watches]):
         self, suspicion: Suspicion, now: float, surge: Surge | None = None, novelty: Novelty | None = None
     ) -> list[Result]:
         chance = self.chance_of(suspicion.kind, now, novelty)
+        if surge and surge.episode:
+            chance = surge.episode.chance = max(chance, surge.episode.chance)
         is_sure = chance >= SURE_FROM[self.site.settings.sensitivity]
         if suspicion.grade is Grade.FAINT and not is_sure:
             return []

@@ -46,16 +46,16 @@ def finding(site: Site, suspicion: Suspicion, now: float, chance: float | None =
         evidence=(Evidence(DETECTOR, None, f"{kind} {suspicion.subject}".strip(), observed, 0, usual, note),),
         model=ONLINE if chance is None else model.NAME,
         severity=1.0,
-        principal=quoted(suspicion.login)[1:-1] or None,
+        principal=suspicion.login if suspicion.login and quoted(suspicion.login)[1:-1] == suspicion.login else None,
         since=suspicion.since,
     )
 
 
 def _devices(known: Mapping[str, Device], suspicion: Suspicion) -> list[Device]:
     """Those that speak on its topics, or have its login or client id as whole levels of their names."""
-    if suspicion.kind is Kind.MALFORMED:
-        found = (known.get(topic) or known.get(parent(topic)) for topic in suspicion.names)
-        return list({device.name: device for device in found if device}.values())
+    if suspicion.kind in (Kind.MALFORMED, Kind.TOPIC_SPRAY):
+        found = (known.get(name) for topic in suspicion.names for name in (topic, parent(topic)))
+        return list({device.name: device for device in found if device and device.messages > 1}.values())
     for wanted in filter(None, suspicion.names):
         fitting = (device for name, device in known.items() if wanted in name and f"/{wanted}/" in f"/{name}/")
         if 0 < len(devices := list(islice(fitting, MAX_DEVICES + 1))) <= MAX_DEVICES:

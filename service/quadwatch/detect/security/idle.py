@@ -8,14 +8,15 @@ from math import exp
 
 from msgspec import Struct
 
-from quadwatch.detect.security.surge import ACCEPT_AFTER, PEAK_FADES_OVER
+from quadwatch.detect.security.surge import ACCEPT_AFTER
 from quadwatch.detect.security.suspicion import Grade, Suspicion
 from quadwatch.domain.kinds import Kind
-from quadwatch.domain.times import HOUR, MINUTE
+from quadwatch.domain.times import DAY, HOUR, MINUTE
 
 FAINT_FROM, ODD_FROM = 25, 100  # connections over the usual peak, to which the next are added
 FAINT_SHARE, ODD_SHARE = 0.05, 0.25  # of that peak
 FAINT_AFTER, ODD_AFTER = MINUTE, 3 * MINUTE
+PEAK_FADES_OVER = 365 * DAY  # a building may be shut for the summer
 GROSS_FROM = 100  # from one address that is new
 
 

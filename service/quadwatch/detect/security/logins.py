@@ -14,6 +14,7 @@ from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY, HOUR
 
 MAX_LOGINS, MAX_MARKS, MAX_WAITING = 50_000, 300_000, 100
+MAX_IDS = 1_000  # of one login, so that its random ids do not displace the marks of others
 SETTLED_AFTER, SETTLED_USES = 2 * DAY, 20  # with nothing new; either will do
 SHARED_FROM = 4  # addresses: a login that many devices use gains members, so only a new network counts
 WAIT = 20.0  # seconds
@@ -86,7 +87,8 @@ class Logins(Struct):
         self.sources[source] = self.sources.pop(source, (now,))[0], now
         is_new_address = self._mark(f"a{source} {event.login}", now)
         is_new_network = self._mark(f"n{trace(network(event.address))} {event.login}", now)
-        is_new_id = not any_id and self._mark(f"i{event.login}\0{event.client_id}", now)
+        has_ids = not any_id and login.ids.size < MAX_IDS
+        is_new_id = has_ids and self._mark(f"i{event.login}\0{event.client_id}", now)
         by_network = login.networks.is_broken(is_new_network, now, needs_repeat=False)
         by_address = login.addresses.is_broken(is_new_address, now, needs_repeat=False) and not is_shared
         by_id = login.ids.is_broken(is_new_id, now, needs_repeat=True) and not is_shared

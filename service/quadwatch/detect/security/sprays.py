@@ -1,6 +1,12 @@
-"""A spray of new topics. A new building also brings many at once, but its topics carry readings."""
+"""A spray of new topics.
+
+A new building also brings many at once, but its topics carry readings. Devices that come back from a power cut
+publish on topics that they use only when they start, but each has just a few.
+"""
 
 import re
+from collections import Counter
+from collections.abc import Collection
 
 from msgspec import Struct, field
 
@@ -13,6 +19,7 @@ from quadwatch.domain.kinds import Kind
 FAINT_FROM = 40  # in ten minutes, as are the next three
 JUNK_ODD_FROM, READINGS_ODD_FROM, GROSS_FROM = 200, 1_000, 1_000
 MOSTLY = 0.9
+FEW_TOPICS, FEW_SERIES = 20, 50  # new ones in a known zone, and all those of a known device
 LONGEST_STATE = 24  # characters; longer text is no state or reading
 _MADE_UP = re.compile(r"\d+|[0-9a-f-]{8,}", re.IGNORECASE)
 
@@ -25,7 +32,8 @@ class Sprays(Struct):
         """An entry that brought a new series. A new field on an old topic is no new topic."""
         row, last_level = entry.rows[0], entry.topic.rpartition("/")[2]
         is_named_by_topic = len(entry.rows) == 1 and row.attribute.endswith(last_level)
-        if entry.family == "table" or entry.topic == self.topic or (device.messages > 1 and not is_named_by_topic):
+        is_its_own = device.messages > 1 and (not is_named_by_topic or len(device.series) <= FEW_SERIES)
+        if entry.family == "table" or entry.topic == self.topic or is_its_own:
             return False
         self.topic = entry.topic
         return self.surge.add(
@@ -40,12 +48,14 @@ class Sprays(Struct):
         """About how many new topics have lately brought readings."""
         return self.surge.at(now) * (1 - self.surge.episode.share("junk")) if self.surge.episode else 0.0
 
-    def suspicion(self) -> Suspicion | None:
+    def suspicion(self, devices: Collection[Device]) -> Suspicion | None:
         surge, episode = self.surge, self.surge.episode
         if episode is None:
             return None
         is_junk = episode.share("junk") >= MOSTLY
         if (grade := surge.grade(FAINT_FROM, JUNK_ODD_FROM if is_junk else READINGS_ODD_FROM)) is None:
+            return None
+        if _in_known_zones(devices, episode.since) >= MOSTLY * episode.count:
             return None
         if grade is Grade.ODD and is_junk and surge.level >= GROSS_FROM:
             grade = Grade.GROSS
@@ -53,9 +63,15 @@ class Sprays(Struct):
         where = f" below {quoted(branch)}" if share >= MOSTLY else f", such as {quoted(self.topic)},"
         text = f"{episode.count} new topics{where}{' with no readings in them' * is_junk}"
         advice = "whether equipment is being installed, and which login may publish there"
-        return Suspicion(
-            Kind.TOPIC_SPRAY, grade, text, surge.usual_text(), advice, episode.since, episode.count, surge.peak
-        )
+        figures = episode.since, episode.count, surge.peak
+        return Suspicion(Kind.TOPIC_SPRAY, grade, text, surge.usual_text(), advice, *figures, names=(self.topic,))
+
+
+def _in_known_zones(devices: Collection[Device], since: float) -> int:
+    """How many of the devices that are new since then stand, a few at a time, beside or below older ones."""
+    new = Counter(device.zone for device in devices if device.first_seen >= since)
+    known = {name for device in devices if device.first_seen < since for name in (device.zone, device.name)}
+    return sum(min(count, FEW_TOPICS) for zone, count in new.items() if zone in known)
 
 
 def _is_junk(attribute: str, value: object) -> bool:

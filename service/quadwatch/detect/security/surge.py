@@ -20,6 +20,7 @@ class Episode(Struct):
 
     since: float = 0.0
     count: int = 0
+    chance: float = 0.0  # the highest that the model has given, so that an attack keeps its name as it dies down
     sources: dict[str, int] = {}
     traits: dict[str, int] = {}  # the keys are fixed words
 
