@@ -13,8 +13,8 @@ from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.rows import Risk
 from quadwatch.domain.times import DAY, HOUR
+from quadwatch.domain.units import convert_difference
 from quadwatch.inventory.studies import TOTALS
-from quadwatch.inventory.units import convert_difference
 
 
 class Sizing(NamedTuple):

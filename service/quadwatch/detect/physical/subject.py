@@ -13,8 +13,8 @@ from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Risk, Value
 from quadwatch.domain.times import HOUR, duration
+from quadwatch.domain.units import convert, convert_difference
 from quadwatch.domain.wording import amount
-from quadwatch.inventory.units import convert
 from quadwatch.methods.online import Regression
 
 
@@ -93,5 +93,4 @@ class Subject:
 def in_unit(value: float, unit: str | None, wanted: str | None, is_difference: bool = False) -> float | None:
     if unit is None or wanted is None:
         return None
-    converted, zero = convert(value, unit, wanted), convert(0.0, unit, wanted) if is_difference else 0.0
-    return None if converted is None or zero is None else converted - zero
+    return (convert_difference if is_difference else convert)(value, unit, wanted)

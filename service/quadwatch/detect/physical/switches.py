@@ -10,6 +10,7 @@ from quadwatch.domain.rows import Value
 from quadwatch.domain.times import MINUTE
 
 HOLD = 5 * MINUTE
+BITS = (0, 1, 100, 255)  # how devices write off and on
 FOLLOWS_WITHIN = 20 * MINUTE
 _LIFE = "Quadwatch is no life-safety system: follow the building's own procedure"
 ALARMS = {  # by quantity
@@ -61,7 +62,11 @@ def alarm(subject: Subject, value: Value, now: float) -> Iterator[Result]:
     if meaning.part in _BATTERY_FLAGS:
         quantity, is_on = None, None if (on := level(value)) is None else bool(on) == (meaning.part == "low_flag")
     elif meaning.role == "alarm":
-        quantity, is_on = meaning.quantity, None if (on := level(value)) is None else on > 0
+        if (on := level(value)) not in (None, *BITS):
+            subject.notes.numbers["is level"] = 1.0
+        quantity, is_on = meaning.quantity, None if on is None else on > 0
+        if quantity in ("smoke", "gas", "carbon_monoxide") and "is level" in subject.notes.numbers:
+            is_on = False  # a concentration under an alarm's name
     else:
         quantity = _ALARM_WORDS.get(_plain(value)) if isinstance(value, str) else None
         is_on = quantity is not None
