@@ -1,0 +1,158 @@
+"""Measures a gateway with a million series, and prints a Markdown table. Allow 8 GB of memory for each million."""
+
+import json
+import math
+import random
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing, suppress
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import numpy as np
+import psutil
+
+from benchmarks.timing.sites import BROKER, Results, settings_for
+from quadwatch.domain.rows import Message
+from quadwatch.domain.times import DAY, HOUR, MINUTE
+from quadwatch.runtime.checkpointer import ROWS_PER_EVENT, events_between_checkpoints
+from quadwatch.runtime.engine import Engine
+from quadwatch.store import checkpoints, log
+from quadwatch.store.database import open_for_reading
+from support.api import api_client
+from support.blaster import Blaster
+from support.processes import GatewayProcess, Mosquitto, Peer, wait_for
+
+BUILDINGS, POINTS = 125, 33  # series of one piece of equipment
+PAST, EVERY = 4 * DAY, 2 * HOUR
+PAYLOADS = 200  # different ones at any moment
+BATCH, PROBES, PROBE_EVERY = 1_000, 100, 0.3
+REPORT_EVERY = MINUTE  # the pace of the load while alerts are timed
+SETTINGS = '[[hard_limits]]\nattribute = "probe"\nmax = 0\n'
+PATIENCE = 3_600  # seconds
+
+
+def messages(devices: int, when: float) -> list[tuple[str, str]]:
+    """One from each piece of equipment."""
+    rng, day = random.Random(when), math.sin(2 * math.pi * when / DAY)
+    points = (
+        {f"point_{n}": round(50 + n + 5 * day + rng.gauss(0, 0.3), 1) for n in range(POINTS)} for _ in range(PAYLOADS)
+    )
+    payloads = [json.dumps(each) for each in points]
+    return [(f"campus/b{n % BUILDINGS}/r{n // BUILDINGS}/unit", rng.choice(payloads)) for n in range(devices)]
+
+
+def learn(folder: Path, devices: int) -> float:
+    """Gives the seconds that the last checkpoint took."""
+    # Judging the zones every five minutes of the past would take most of the time.
+    settings, now = settings_for(folder).model_copy(update={"joint_interval_minutes": 60}), time.time()
+    with closing(Engine(settings)) as engine:
+        for when in np.arange(now - PAST, now, EVERY).tolist():
+            if engine.unsaved_rows > ROWS_PER_EVENT * events_between_checkpoints(devices * POINTS):
+                engine.checkpoint()
+            sent = [Message(when, topic, payload.encode()) for topic, payload in messages(devices, when)]
+            for start in range(0, devices, BATCH):
+                engine.commit(engine.process(sent[start : start + BATCH]))
+        began = time.monotonic()
+        engine.checkpoint()
+        return time.monotonic() - began
+
+
+def own_memory(process: psutil.Process) -> int:
+    """Of the process's children, without what a checkpoint's writer shares with the gateway."""
+    with suppress(psutil.Error):
+        return sum(child.memory_full_info().uss for child in process.children(recursive=True))
+    return 0
+
+
+def alerts_under_load(gateway: GatewayProcess, port: int, devices: int) -> Results:
+    sent: dict[str, float] = {}
+    heard: dict[str, float] = {}
+
+    def note(_: object, __: object, message: object) -> None:
+        for device in set(json.loads(message.payload)["devices"]).intersection(sent):
+            heard.setdefault(device, time.monotonic())
+
+    load, at_once = messages(devices, time.time()), math.ceil(devices / REPORT_EVERY * PROBE_EVERY)
+    with Peer(port, "quadwatch/alerts/#") as peer, Blaster(port) as blaster:
+        peer.client.on_message = note
+        api_client(gateway, "benchmark").post("/models/retrain", json={}).raise_for_status()
+        for number in range(PROBES):
+            blaster.send(load[number * at_once : (number + 1) * at_once])
+            time.sleep(PROBE_EVERY)
+            sent[probe := f"campus/b{number}/probe/unit"] = time.monotonic()
+            blaster.send([(probe, '{"probe": 1}')])
+        wait_for(lambda: len(heard) == len(sent), what="every probe's alert")
+    middle, worst = np.percentile([1000 * (heard[device] - sent[device]) for device in sent], [50, 99])
+    rate = at_once * POINTS / PROBE_EVERY
+    yield (
+        f"Publish to alert at {rate:,.0f} rows/s, with a retrain",
+        f"99th percentile {worst:.0f} ms, median {middle:.0f} ms",
+    )
+
+
+def restart_after_kill(gateway: GatewayProcess, port: int, devices: int) -> Results:
+    """At the worst moment: just before a checkpoint."""
+    due = events_between_checkpoints(devices * POINTS) * ROWS_PER_EVENT // POINTS
+    with closing(open_for_reading(gateway.data_dir)) as db, Blaster(port) as blaster:
+        while (short := int(0.97 * due) - (log.end(db) - checkpoints.position(db))) > 0:
+            batch = messages(devices, time.time())[:short]
+            end = log.end(db) + len(batch)
+            blaster.send(batch)
+            wait_for(lambda end=end: log.end(db) >= end, PATIENCE)
+        unsaved = log.end(db) - checkpoints.position(db)
+    gateway.kill()
+    began = time.monotonic()
+    gateway.start()
+    yield "Ready after kill -9", f"{time.monotonic() - began:.1f} s, with {unsaved * POINTS:,} rows to run again"
+
+
+def measures(home: Path, devices: int) -> Iterator[tuple[str, str]]:
+    folder, settings = home / "data", home / "settings.toml"
+    settings.write_text(SETTINGS)
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # its memory is free again before the gateway starts
+        took = pool.submit(learn, folder, devices).result()
+    yield (
+        "Checkpoint",
+        f"{max(file.stat().st_size for file in checkpoints.files(folder)) / 1e6:,.0f} MB in {took:.1f} s",
+    )
+    with Mosquitto(home / "broker", BROKER) as broker:
+        with GatewayProcess(broker.url, home / "empty") as empty:
+            least = psutil.Process(empty.process.pid).memory_info().rss
+        with GatewayProcess(broker.url, folder, "--config", settings) as gateway:
+            process, training = psutil.Process(gateway.process.pid), 0
+            yield "Series ready", f"{gateway.metric('series', state='ready'):,.0f}"
+            api_client(gateway, "benchmark").post("/models/retrain", json={}).raise_for_status()
+            while not gateway.metric("retrains_total"):
+                training = max(training, own_memory(process))
+                time.sleep(0.5)
+            yield "A training adds", f"{training / 1e6:,.0f} MB"
+            yield from alerts_under_load(gateway, broker.port, devices)
+            memory = process.memory_info().rss
+            yield "Memory", f"{(memory - least) / devices / POINTS:,.0f} bytes a series, {memory / 1e6:,.0f} MB in all"
+            yield from restart_after_kill(gateway, broker.port, devices)
+        for file in checkpoints.files(folder):
+            file.unlink()
+        began = time.monotonic()
+        with GatewayProcess(broker.url, folder, "--config", settings) as gateway:
+            yield "Ready, with both checkpoints lost", f"{time.monotonic() - began:.1f} s"
+            if "Relearning" in gateway.log():  # a short log is run again instead
+                wait_for(lambda: time.sleep(0.5) or "Relearning is done" in gateway.log(), PATIENCE)
+            yield "All series relearned", f"{time.monotonic() - began:.1f} s"
+
+
+@click.command(help=__doc__)
+@click.option("--series", default=1_000_000, show_default=True)
+def main(series: int) -> None:
+    devices = math.ceil(series / POINTS)
+    click.echo(f"| {devices * POINTS:,} series of {devices:,} devices | Result |\n|---|---|")
+    with TemporaryDirectory(prefix="quadwatch-series-") as name:
+        for measure, result in measures(Path(name), devices):
+            click.echo(f"| {measure} | {result} |")
+
+
+if __name__ == "__main__":
+    main()
