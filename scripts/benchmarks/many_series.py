@@ -29,7 +29,8 @@ from support.processes import GatewayProcess, Mosquitto, Peer, wait_for
 BUILDINGS, POINTS = 125, 33  # series of one piece of equipment
 PAST, EVERY = 4 * DAY, 2 * HOUR
 PAYLOADS = 200  # different ones at any moment
-BATCH, PROBES, PROBE_EVERY = 1_000, 100, 0.3
+BATCH = 1_000
+PROBES, PROBE_EVERY = 45, 0.7  # more would be a storm, whose alerts are gathered for a minute
 REPORT_EVERY = MINUTE  # the pace of the load while alerts are timed
 SETTINGS = '[[hard_limits]]\nattribute = "probe"\nmax = 0\n'
 PATIENCE = 3_600  # seconds
@@ -86,11 +87,11 @@ def alerts_under_load(gateway: GatewayProcess, port: int, devices: int) -> Resul
             sent[probe := f"campus/b{number}/probe/unit"] = time.monotonic()
             blaster.send([(probe, '{"probe": 1}')])
         wait_for(lambda: len(heard) == len(sent), what="every probe's alert")
-    middle, worst = np.percentile([1000 * (heard[device] - sent[device]) for device in sent], [50, 99])
+    middle, worst = np.percentile([1000 * (heard[device] - sent[device]) for device in sent], [50, 100])
     rate = at_once * POINTS / PROBE_EVERY
     yield (
         f"Publish to alert at {rate:,.0f} rows/s, with a retrain",
-        f"99th percentile {worst:.0f} ms, median {middle:.0f} ms",
+        f"slowest of {PROBES} {worst:.0f} ms, median {middle:.0f} ms",
     )
 
 

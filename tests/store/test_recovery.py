@@ -88,13 +88,17 @@ def check_like_its_twin(folder):
         assert ready(engine) == 2 * len(ROOMS)
         assert engine.pipeline.registry.devices == twin.pipeline.registry.devices
         assert engine.pipeline.detectors.joint.state.controls.tunings.keys() == {"campus/b"}
+        for field in ("role", "never_counts", "is_counter"):
+            assert engine.pipeline.bank.series[field][:9].tolist() == twin.pipeline.bank.series[field][:9].tolist()
         assert bands_of_a_day(engine, END) == bands_of_a_day(twin, END)
         assert len(history.read(engine.db, [0], 0, inf)[0]) == len(history.read(twin.db, [0], 0, inf)[0])
         assert [(one.status, one.devices) for one in incidents.since(engine.db, 0)] == [("firing", (FREEZER,))]
         assert not engine.pipeline.detectors.failures
 
 
-def test_with_no_checkpoint_the_series_the_history_and_the_open_incident_stay(folder):
+@pytest.mark.parametrize("most_rehearsed", [1, 100], ids=["a large site", "a small site"])
+def test_with_no_checkpoint_the_series_the_history_and_the_open_incident_stay(folder, monkeypatch, most_rehearsed):
+    monkeypatch.setattr("quadwatch.runtime.recovery.MOST_SERIES_REHEARSED", most_rehearsed)
     lose_checkpoints(folder)
     check_like_its_twin(folder)
 

@@ -9,7 +9,7 @@ Theory of operation
    - the numeric series keep their indexes, and relearn from the history in the background (`relearning.py`);
    - the open incidents come from their table (`Engine.reconcile`);
    - any other part comes from a rehearsal: a pipeline of its own, which is given all that operators decided, all
-     claims, and the last stretch of the log.
+     claims, and on a small site the last stretch of the log.
 
 So the time that a start takes does not grow with the log.
 """
@@ -25,7 +25,7 @@ from pathlib import Path
 from quadwatch.detect.numeric.bank import Bank
 from quadwatch.detect.numeric.relearning import reserve
 from quadwatch.domain.commands import ForgetDevice
-from quadwatch.domain.events import Entry, Event
+from quadwatch.domain.events import Entry, Event, Tick
 from quadwatch.domain.times import DAY
 from quadwatch.incidents.book import Book
 from quadwatch.inventory.registry import Registry
@@ -39,6 +39,8 @@ logger = logging.getLogger(__name__)
 
 SHORT_LOG = 200_000  # events, a few seconds of work
 REHEARSED_EVENTS, REHEARSED_TIME, REHEARSED_BYTES = 200_000, 35 * DAY, 10_000_000  # whichever is least
+# With more series, that stretch holds too few of each device's messages to teach anything, and is slow to set up.
+MOST_SERIES_REHEARSED = 20_000
 BATCH = 2_000
 _NOT_REHEARSED = {Registry.name, Bank.name, Book.name, Readings.name, Relearning.name}
 
@@ -115,19 +117,25 @@ def _rehearse(db: Database, pipeline: Pipeline, wanted: Collection[str]) -> dict
     logger.info("Learning from operators' decisions and the last messages")
     devices, end = pipeline.registry.devices, checkpoints.position(db)
     _seed(db, pipeline.registry)
+    is_large = pipeline.registry.state.series > MOST_SERIES_REHEARSED
+    if is_large:
+        for device in devices.values():
+            device.series, device.commanded = {}, {}
     reserve(pipeline.bank, devices.values())
 
     def fitted(events: Iterable[Event]) -> Iterator[Event]:
         """Every device must keep its id, since the parts' state is taken to another pipeline."""
         for event in events:
             if type(event) is Entry:
-                if (device := devices.get(event.device)) and event.time >= device.first_seen:
+                if is_large:
+                    yield Tick(event.time)
+                elif (device := devices.get(event.device)) and event.time >= device.first_seen:
                     device.last_seen = min(device.last_seen, event.time)
                     yield event
             elif not (isinstance(event, ForgetDevice) and event.device in devices):
                 yield event
 
-    start = log_search.start_of_stretch(db, end, REHEARSED_EVENTS, REHEARSED_TIME, REHEARSED_BYTES)
+    start = log_search.start_of_stretch(db, end, 0 if is_large else REHEARSED_EVENTS, REHEARSED_TIME, REHEARSED_BYTES)
     stretch = (event for page in log.pages(db, start, up_to=end) for event in page)
     events = fitted(chain(log_search.decisions(db, start), stretch))
     while batch := list(islice(events, BATCH)):

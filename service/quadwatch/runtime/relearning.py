@@ -6,6 +6,7 @@ still waiting is saved in each checkpoint beside the bank, so a restart goes on 
 
 import logging
 from collections.abc import Collection, Iterator, Sequence
+from typing import cast
 
 import numpy as np
 from msgspec import Struct
@@ -16,6 +17,7 @@ from quadwatch.domain.devices import Device
 from quadwatch.domain.parts import Part
 from quadwatch.domain.times import DAY
 from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.risk.readings import Readings
 from quadwatch.store import history, series
 from quadwatch.store.database import Database
 
@@ -77,6 +79,9 @@ class Relearning(Part[Backlog]):
     ) -> Iterator[int]:
         if not (own := self._still_there(pipeline, group)):
             return
+        recognise = cast(Readings, pipeline.parts[Readings.name]).recognise
+        for each in own.values():  # what a series is decides how it learns
+            recognise(pipeline.registry.devices[each.device], each.attribute)
         understudies = Understudies(pipeline.bank, {index: each.first for index, each in own.items()})
         since: dict[int, float] = {}
         for index, each in own.items():

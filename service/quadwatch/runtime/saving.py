@@ -18,7 +18,7 @@ from typing import BinaryIO
 from quadwatch.domain.arrays import Array
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.runtime.relearning import Relearning
-from quadwatch.store import checkpoints, history, log, series
+from quadwatch.store import checkpoints, history, log, series_writing
 from quadwatch.store.database import Database, folder_of, transaction
 from quadwatch.store.folder import create_private, sync
 
@@ -66,7 +66,7 @@ def write_history(db: Database, readings: Sequence[Array]) -> Steps:
 
 def _write_tables(db: Database, pipeline: Pipeline, waiting: dict[str, float], readings: Sequence[Array]) -> Steps:
     yield from write_history(db, readings)
-    yield from _in_transactions(db, series.update(db, pipeline, waiting))
+    yield from _in_transactions(db, series_writing.update(db, pipeline, waiting))
 
 
 def _in_transactions(db: Database, work: Iterator[None]) -> Steps:

@@ -9,18 +9,20 @@ from ast import literal_eval
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 import zstandard
 from msgspec import MsgspecError, json
 from numpy.lib.format import descr_to_dtype
 
-from quadwatch.detect.numeric.bank import Bank
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.parts import Part
-from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.store.database import Database, folder_of
+
+if TYPE_CHECKING:  # a backup should not wait for the detectors to be imported
+    from quadwatch.detect.numeric.bank import Bank
+    from quadwatch.pipeline.pipeline import Pipeline
 
 KEPT = 2  # the older one stands in if the newer is damaged
 _LEVEL = -50  # little more than the removal of zeros: a large site pays for each checkpoint in CPU
@@ -50,7 +52,7 @@ def files(folder: Path) -> list[Path]:
     return [file for file in folder.glob("state-*") if file.name.removeprefix("state-").isdigit()]
 
 
-def write(file: BinaryIO, pipeline: Pipeline, also: Sequence[Part[Any]] = ()) -> None:
+def write(file: BinaryIO, pipeline: "Pipeline", also: Sequence[Part[Any]] = ()) -> None:
     with zstandard.ZstdCompressor(_LEVEL, write_checksum=True).stream_writer(file, closefd=False) as stream:
 
         def put(name: str, stamp: str, data: memoryview) -> None:
@@ -121,15 +123,23 @@ def sections(source: Path) -> Iterator[Section]:
         raise Unusable(f"{source.name} is damaged") from error
 
 
-def restore(db: Database, pipeline: Pipeline) -> None:
-    """Load all of the newest."""
+def restore(db: Database, pipeline: "Pipeline", parts: Collection[Part[Any]]) -> None:
+    """Load these parts of the newest. A large site's whole state would take gigabytes."""
     if positions(db):
         source = path(folder_of(db), position(db))
-        for name, why in load(source, pipeline, pipeline.parts.values()).items():
+        for name, why in load(source, pipeline, parts).items():
             raise Unusable(f"the part {name!r} of {source.name} does not fit this version ({why})")
 
 
-def load(source: Path, pipeline: Pipeline, parts: Collection[Part[Any]]) -> dict[str, str]:
+def series_records(db: Database) -> Iterator[tuple[int, Array]]:
+    """The numeric bank of the newest in pieces, each with its first index."""
+    for at in positions(db)[:1]:
+        for section in sections(path(folder_of(db), at)):
+            if section.name == "series":
+                yield from section.records()
+
+
+def load(source: Path, pipeline: "Pipeline", parts: Collection[Part[Any]]) -> dict[str, str]:
     """Load these parts, and give those that do not fit, each with the reason. One that the file lacks stays empty."""
     bank, unfitting = pipeline.bank, {}
     for section in sections(source):
@@ -137,7 +147,8 @@ def load(source: Path, pipeline: Pipeline, parts: Collection[Part[Any]]) -> dict
             owners: list[Part[Any]] = [bank] if bank in parts and bank.name not in unfitting else []
             data = None
         else:
-            owners, data = [part for part in parts if section.name in (part.name, part.split_from)], section.read()
+            owners = [part for part in parts if section.name in (part.name, part.split_from)]
+            data = section.read() if owners else b""
         for part in owners:
             try:
                 if data is None:
@@ -158,7 +169,7 @@ def _verify(file: BinaryIO) -> None:
         stream.decompress(piece)
 
 
-def _load_array(section: Section, bank: Bank) -> None:
+def _load_array(section: Section, bank: "Bank") -> None:
     array = bank.arrays()[section.name]
     if section.stamp != _stamp(array):
         bank.adopt(section.name, np.frombuffer(section.read(), descr_to_dtype(literal_eval(section.stamp))))

@@ -27,7 +27,7 @@ PATIENCE = 1.5  # times the longest anomalous spell in the training rows
 
 def train(db: Database, settings: Settings, request: TrainingRequest) -> TrainingResult:
     pipeline = Pipeline(settings, partial(models.artifact, db))
-    checkpoints.restore(db, pipeline)
+    checkpoints.restore(db, pipeline, [pipeline.registry, pipeline.detectors.joint])
     judge = pipeline.detectors.joint.judge
     if not isinstance(judge, Ensembles):
         return TrainingResult("refused", f"joint_method is {settings.joint_method}, which is no ensemble")

@@ -28,7 +28,7 @@ LEAST_READINGS = 50
 
 def train(db: Database, settings: Settings, request: TrainingRequest) -> TrainingResult:
     pipeline = Pipeline(settings, partial(models.artifact, db))
-    checkpoints.restore(db, pipeline)
+    checkpoints.restore(db, pipeline, [pipeline.registry, pipeline.inventory, pipeline.models])
     standing = verdicts.standing(db)
     judged = [
         VerdictExample(incident.features, incident.kind, is_fault)
@@ -42,12 +42,17 @@ def train(db: Database, settings: Settings, request: TrainingRequest) -> Trainin
 
 
 def _histories(db: Database, pipeline: Pipeline, until: float, standing: dict[str, bool]) -> list[History]:
-    bank, since = pipeline.bank, until - LOOK_BACK
-    chosen = np.random.default_rng(int(until)).permutation(bank.trainable(since))[:MAX_SERIES].tolist()
+    since, bank, firsts = until - LOOK_BACK, pipeline.bank, {}
+    for start, records in checkpoints.series_records(db):
+        bank.series = records
+        firsts |= {start + index: bank.first_time(index) for index in bank.trainable(since).tolist()}
+    chosen = np.random.default_rng(int(until)).permutation(list(firsts))[:MAX_SERIES].tolist()
+    wanted = set(chosen)
     names = {
         index: (device.name, attribute)
         for device in pipeline.site.devices.values()
         for attribute, index in device.series.items()
+        if index in wanted
     }
     by_device: defaultdict[str, list[Incident]] = defaultdict(list)
     for incident in incidents.since(db, since):
@@ -55,7 +60,7 @@ def _histories(db: Database, pipeline: Pipeline, until: float, standing: dict[st
             by_device[device].append(incident)
     histories = []
     for index in chosen:  # one at a time, to bound the memory
-        readings = history.read(db, [index], max(since, bank.first_time(index)), until)[index]
+        readings = history.read(db, [index], max(since, firsts[index]), until)[index]
         readings = readings[readings["slot"] != BROKEN][-MAX_READINGS:]
         readings["time"] = np.maximum.accumulate(readings["time"])  # as the kernel takes late readings
         if len(readings) >= LEAST_READINGS:
