@@ -92,5 +92,6 @@ def untouched(folder: Path) -> Iterator[Database]:
                     db.backup(target)
                 for file in checkpoints.files(folder):
                     shutil.copy(file, copy)
+                database.upgrade(copy)
                 db = stack.enter_context(closing(database.open_for_reading(copy)))
         yield db
