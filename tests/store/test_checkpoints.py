@@ -4,7 +4,11 @@ import pytest
 
 from quadwatch.detect.traffic.flood import Flood
 from quadwatch.domain.events import Tick
+from quadwatch.domain.models import RISK_JOB, TrainingRequest
 from quadwatch.domain.times import HOUR
+from quadwatch.operations.models import risk_training
+from quadwatch.risk.training import risk_job
+from quadwatch.runtime import checkpointer
 from quadwatch.store import checkpoints, history, incidents
 from support.engines import feed, numeric_state, opened_engine
 from support.processes import wait_for
@@ -105,3 +109,24 @@ def test_incidents_agree_after_the_log_is_run_again_with_other_settings(tmp_path
         feed(engine, [message(MONDAY + 60, "campus/a/1/climate", {"co2": 9000}), Tick(MONDAY + 2 * HOUR)])
         (stored,) = incidents.since(engine.db, 0)
     assert (stored.status, stored.revision) == (("resolved", 2) if before else ("firing", 1))
+
+
+def test_a_trainer_finds_every_series_in_a_bank_that_is_read_in_pieces(tmp_path, monkeypatch):
+    given = []
+    monkeypatch.setattr(checkpoints, "_RECORDS_AT_ONCE", 3)
+    monkeypatch.setattr(risk_job, "train", lambda histories, *_: given.extend(histories))
+    with opened_engine(tmp_path) as engine:
+        feed(engine, TRAFFIC)
+        engine.checkpoint()
+        risk_training.train(engine.db, engine.settings, TrainingRequest(RISK_JOB, TRAFFIC[-1].received, "drift"))
+    assert sorted(each.readings["series"][0] for each in given) == [0, 1, 2, 3]
+
+
+def test_a_few_wide_messages_bring_a_checkpoint_as_many_small_ones_do(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpointer, "events_between_checkpoints", lambda _: 20)
+    with opened_engine(tmp_path) as engine:
+        timer = checkpointer.Checkpointer(engine)
+        for number, is_due in enumerate([False, True]):
+            feed(engine, [message(MONDAY + number, "campus/a/1/unit", {f"p{n}": n for n in range(50)})])
+            timer.step()
+            assert engine.is_saving == is_due

@@ -12,6 +12,8 @@ from quadwatch.domain.devices import Device
 from quadwatch.store import history
 from quadwatch.store.database import Database
 
+WRITTEN_AT = "series_written_at"  # fact: the pipeline's time when the tables were last brought up to date
+
 
 class Series(NamedTuple):
     device: str

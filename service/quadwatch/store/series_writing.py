@@ -10,8 +10,8 @@ from quadwatch.detect.numeric.relearning import standing
 from quadwatch.domain.devices import Device
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.store.database import Database, fact, set_fact
+from quadwatch.store.series import WRITTEN_AT
 
-WRITTEN_AT = "series_written_at"  # fact: the pipeline's time when the tables were last brought up to date
 ROLL = "series_roll"  # fact: a checksum of the devices' names at that time
 SERIES_AT_ONCE = 500  # a few milliseconds of work
 

@@ -42,7 +42,8 @@ def train(db: Database, settings: Settings, request: TrainingRequest) -> Trainin
 
 
 def _histories(db: Database, pipeline: Pipeline, until: float, standing: dict[str, bool]) -> list[History]:
-    since, bank, firsts = until - LOOK_BACK, pipeline.bank, {}
+    since, bank = until - LOOK_BACK, pipeline.bank
+    firsts: dict[int, float] = {}  # of the series that may be trained on, by index
     for start, records in checkpoints.series_records(db):
         bank.series = records
         firsts |= {start + index: bank.first_time(index) for index in bank.trainable(since).tolist()}
