@@ -38,7 +38,7 @@ OPEN = """async (hash) => {
   location.hash = hash;
   while (main.firstChild === old) await frame();
   const shown = performance.now() - start;
-  while (main.querySelector(".plot:not(:has(svg)), iframe:not([style])")) await frame();
+  while (main.querySelector(".plot:not(:has(svg)), iframe[aria-busy=true]")) await frame();
   const calls = performance.getEntriesByType("resource").filter((call) => call.startTime >= start);
   performance.clearResourceTimings();
   if (calls.some((call) => call.responseStatus >= 400)) throw new Error(`${hash} failed`);

@@ -27,8 +27,8 @@ def readings(queries: Queries, db: Database, index: int, since: float, until: fl
 
 
 def latest_entries(db: Database, device: str, since: float, until: float) -> list[Entry]:
-    """Oldest first."""
-    chunks = log_search.entries(db, [device], since, until, backwards=True)
+    """Oldest first. Those of a slow device are all in the history, so the log is not searched far back."""
+    chunks = log_search.entries(db, [device], max(since, until - HOUR), until, backwards=True)
     in_time = (entry for _, found in chunks for entry in found if _taken_at(entry) <= until)
     return list(islice(in_time, AS_THEY_CAME))[::-1]
 

@@ -1,6 +1,7 @@
 """A device's name holds slashes, so it travels as a parameter and not in the path."""
 
 import time
+from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -21,7 +22,8 @@ from quadwatch.runtime.readiness import ready_at
 from quadwatch.store import log_search
 
 router = APIRouter(tags=["devices"])
-ROWS_SHOWN = 50  # and as many messages are looked at for a device's topics
+ROWS_SHOWN = 50
+MESSAGES_READ = 20  # for a device's topics and latest values
 
 
 class Listed(BaseModel):
@@ -117,7 +119,7 @@ def get_device(live: Live, db: Db, name: str) -> Described:
 
     card, attributes, incidents, labels = live.read(copied)
     card.learning = 0 if card.is_retained else sum(not each.ready for each in attributes)
-    entries = log_search.latest(db, name, ROWS_SHOWN)
+    entries = log_search.latest(db, name, MESSAGES_READ)
     values = {row.attribute: row.value for entry in entries[::-1] for row in entry.rows if row.message != "command"}
     for each in attributes:
         each.latest = values.get(each.attribute)
@@ -133,8 +135,9 @@ def get_device(live: Live, db: Db, name: str) -> Described:
 @router.get("/devices/rows")
 def latest_rows(db: Db, name: str) -> list[LatestRow]:
     """The device's latest rows, newest first."""
-    rows = [row for entry in log_search.latest(db, name, ROWS_SHOWN) for row in entry.rows[::-1]]
-    return [LatestRow.model_validate(row.scored(name)) for row in rows[:ROWS_SHOWN]]
+    chunks = log_search.entries(db, [name], backwards=True)
+    rows = (row for _, entries in chunks for entry in entries for row in entry.rows[::-1])
+    return [LatestRow.model_validate(row.scored(name)) for row in islice(rows, ROWS_SHOWN)]
 
 
 @router.post("/devices/retire")

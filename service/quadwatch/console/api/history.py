@@ -60,7 +60,7 @@ def get_history(
     if is_counter:
         points = charts.per_hour(points)
     elif not is_converted:  # or the log would have its readings in two units
-        entries = charts.latest_entries(db, name, start, end)
+        entries = charts.latest_entries(db, name, start, min(end, last_seen))
         points = charts.completed(points, charts.as_they_came(entries, attribute, is_command, start, end))
     points = charts.thinned(points)
     values, low, high = ([v if isfinite(v) else None for v in points[key].tolist()] for key in ("value", "low", "high"))

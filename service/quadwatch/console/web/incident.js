@@ -27,7 +27,7 @@ export async function incidentPage(view) {
     charts?.follow();
     return headCard(view, incident, verdict, timeline);
   });
-  const body = await view.live(() => h(".columns", h("section", conditionsCard(view, incident, conditions), factsCard(view, incident)), timelineCard(view, timeline)));
+  const body = await view.live(() => [conditionsCard(view, incident, conditions), timelineCard(view, timeline), factsCard(view, incident)]);
   details.push(view.updates.pop()); // it shows what the head has fetched
   const window = (length) => {
     const [start, end] = [Date.parse(incident.starts_at), incident.ends_at ? Date.parse(incident.ends_at) : now()];
@@ -36,7 +36,7 @@ export async function incidentPage(view) {
   };
   charts = evidenceCharts(view, () => incident, window);
   const tuned = view.later(tuningsOf(view, incident.devices));
-  return [head, charts, tuned, body];
+  return [head, tuned, h(".columns", charts, body)];
 }
 
 /** The series in the evidence at once, and then the ones that help to read the first. */

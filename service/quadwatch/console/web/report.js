@@ -8,10 +8,10 @@ export function reportPage(view) {
   const download = h("a.button", { download: "quadwatch-report.html" }, "Download");
   const waiting = h("p.muted", "Writing the report…");
   const fit = () => frame.contentDocument?.body && (frame.style.height = `${frame.contentDocument.documentElement.offsetHeight + 2}px`);
-  frame.onload = () => ((waiting.hidden = true), fit());
+  frame.onload = () => ((waiting.hidden = true), (frame.ariaBusy = false), fit());
   frame.update = async () => {
     download.href = `api/v1/report${query({ days: view.query.days ?? 7, format: "html" })}`;
-    waiting.hidden = false;
+    [waiting.hidden, frame.ariaBusy] = [false, true];
     if (frame.isConnected) frame.contentWindow.location.replace(download.href); // Back must not step through periods
     else frame.src = download.href;
   };
