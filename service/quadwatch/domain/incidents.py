@@ -25,6 +25,7 @@ class Condition(Description, frozen=True, kw_only=True):
     ending: Ending | None = None
     is_over: bool = False  # it has ended, and has not come back in the time that it is held for
     count: int = 1  # how often it has come lately
+    first_at: float = 0.0  # the start of the first of those comings
     peak: float = 0.0  # its highest severity
     told: float = 0.0  # its severity when it was last announced
     revision: int = 0  # of its incident, when it last was news

@@ -44,7 +44,7 @@ class OpenIncident(Struct):
 class Ledger(Struct):
     open: dict[str, OpenIncident] = {}
     by_cause: dict[Cause, str] = {}
-    comings: dict[Cause, tuple[int, float]] = {}  # of conditions that are over: how many lately, and the last end
+    comings: dict[Cause, conditions.Comings] = {}
     grouping: Grouping = field(default_factory=Grouping)
     opened: int = 0
 
@@ -91,7 +91,9 @@ class Book(Part[Ledger]):
             revisions += self._close_what_is_over(case, now)
         if now % HOUR == 0:
             state.grouping.forget_old(now)
-            state.comings = {c: past for c, past in state.comings.items() if now - past[1] < conditions.RETURNS_WITHIN}
+            state.comings = {
+                c: past for c, past in state.comings.items() if now - past.ended_at < conditions.RETURNS_WITHIN
+            }
         return revisions
 
     def refreshed(self, large_ones_too: bool) -> list[Incident]:
@@ -156,7 +158,7 @@ class Book(Part[Ledger]):
 
     def _begin(self, finding: Finding, now: float) -> tuple[OpenIncident, bool]:
         state, building = self.state, self._building_of(finding)
-        condition = conditions.begun(finding, now, building, state.comings.pop(finding.cause, (0, 0.0))[0])
+        condition = conditions.begun(finding, now, building, state.comings.pop(finding.cause, None))
         groups = state.grouping.groups(finding, place := building or parent(finding.zone), now)
         candidates = [] if condition.standing and not finding.standing else state.grouping.candidates(groups, now)
         own = (replace(finding.cause, trouble=trouble) for trouble in Kind if finding.devices)
@@ -241,7 +243,9 @@ class Book(Part[Ledger]):
                 self._put(case, replace(condition, is_over=True))
                 if self.state.by_cause.get(condition.cause) == case.incident.id:
                     del self.state.by_cause[condition.cause]
-                    self.state.comings[condition.cause] = condition.count, condition.ends_at or now
+                    self.state.comings[condition.cause] = conditions.Comings(
+                        condition.count, condition.first_at, condition.ends_at or now
+                    )
         left = [each for each in case.conditions.values() if not each.is_over]
         if not any(RANK[each.risk] >= RANK[case.incident.risk] for each in left):
             return self._continue(case, left, Ending.CONTINUED, now)

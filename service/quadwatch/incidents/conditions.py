@@ -1,5 +1,7 @@
 """How findings and recoveries change one condition."""
 
+from typing import NamedTuple
+
 from msgspec.structs import asdict, replace
 
 from quadwatch.domain.findings import Evidence, Finding, Recovery
@@ -10,18 +12,28 @@ from quadwatch.domain.times import DAY, HOUR
 
 WORSE_BY_FACTOR, WORSE_BY = 1.75, 2.0  # a severity must pass the one last told by both
 STANDING_FROM = 3  # comings of a trouble, each within RETURNS_WITHIN of the last
-RETURNS_WITHIN = 3 * DAY
+RETURNS_WITHIN = 30 * HOUR
 SECOND_HOLD = 3  # times the first: a condition that has come back may be flapping
+HOLD_SHARE = 0.6  # of the time that a standing trouble has kept returning: it must stay away for as long
+SHORTEST_HOLD, LONGEST_HOLD = 6 * HOUR, 3 * DAY
 LONGEST_PAGE_HOLD = HOUR  # a page must end soon after its trouble, so that the next trouble pages again
 
 
-def begun(finding: Finding, now: float, building: str | None, earlier: int) -> Condition:
-    """`earlier` counts its recent comings."""
+class Comings(NamedTuple):
+    """Of a trouble that is over, and may return."""
+
+    times: int
+    first_at: float
+    ended_at: float
+
+
+def begun(finding: Finding, now: float, building: str | None, earlier: Comings | None) -> Condition:
     described = {name: value for name, value in asdict(finding).items() if name not in ("since", "groups", "offers")}
     described |= {"evidence": _merged((), finding.evidence, is_worst=True)}
     starts_at = now if finding.since is None else finding.since
     condition = Condition(**described, building=building, starts_at=starts_at, seen_at=now, peak=finding.severity)
-    return _timed(replace(condition, count=earlier + 1), finding, now)
+    times, first_at, _ = earlier or (0, starts_at, 0.0)
+    return _timed(replace(condition, count=times + 1, first_at=first_at), finding, now)
 
 
 def updated(old: Condition, finding: Finding, now: float) -> Condition:
@@ -69,10 +81,10 @@ def is_clearly_worse(condition: Condition) -> bool:
 
 def _timed(condition: Condition, finding: Finding, now: float) -> Condition:
     hold, keeps_returning = finding.hold, condition.count >= STANDING_FROM and not _pages_each_time(condition)
-    if keeps_returning:
-        hold = max(hold, RETURNS_WITHIN)
-    elif condition.count > 1:
+    if condition.count > 1:
         hold = max(hold, min(SECOND_HOLD * hold, LONGEST_PAGE_HOLD if condition.risk == "high" else DAY))
+    if keeps_returning:
+        hold = max(hold, SHORTEST_HOLD, min(HOLD_SHARE * (now - (condition.first_at or now)), LONGEST_HOLD))
     return replace(
         condition,
         lasting=finding.lasting,

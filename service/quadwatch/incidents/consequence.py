@@ -61,8 +61,11 @@ BY_PEOPLE = (
     "water",
 )
 WILD = 20.0  # daily ranges past its record: a counter that leaps so far has been set, not used
-FAR, FAR_FOR = 2.0, 2 * HOUR  # daily ranges past its record: this pages for a series that no table covers
 WEATHER_FAR = 1.5  # the same, from which an outdoor reading is the sensor's fault
+PAGING_STRAIN = 2.0  # range-hours: this pages for a series that no table covers
+SHARED_LASTS = HOUR  # what a whole room does at once is most often its use
+UNKNOWN_RESTS = DAY  # a series of unknown meaning may stand still for this long...
+RESTS_RECORD = 7.0  # ...unless that breaks its record by this many usual rests
 
 
 class Traits(NamedTuple):
@@ -76,10 +79,12 @@ class Traits(NamedTuple):
 class Departure(NamedTuple):
     kind: Kind
     size: float  # in least sizes; negative if that is unknown
-    beyond: float  # daily ranges past the record
-    is_doubtful: bool  # the model hardly thinks it a fault; only a broken record speaks for that
+    beyond: float  # daily ranges past the record or, if it is stuck, usual rests past the longest
     lasted: float  # or, if it is stuck, how long it has stood still
-    far_for: float
+    strain: float  # range-hours far outside its band, while nothing else explains that
+    is_doubtful: bool  # the model hardly thinks it a fault; only a broken record speaks for that
+    is_shared: bool  # other series of its zone are out too
+    is_alone: bool  # its zone and its peers are calm, and it rests on more than one slow reading
 
 
 def may_count(meaning: Meaning) -> bool:
@@ -99,14 +104,20 @@ def traits_of(meaning: Meaning) -> Traits:
 
 
 def risk_of(meaning: Meaning, departure: Departure) -> Risk:
-    if departure.far_for >= FAR_FOR and _is_uncovered(meaning):
+    if departure.strain >= PAGING_STRAIN and _is_uncovered(meaning):
         return "high"
+    is_unknown = meaning.quantity is None
     sizing = SIZINGS.get(meaning.quantity or "", UNSIZED)
     if departure.kind is Kind.STUCK:
-        return "medium" if departure.lasted >= sizing.rests else "low"
-    is_wild = meaning.is_counter and departure.beyond >= WILD
-    is_brief = departure.lasted < (sizing.lasts or PLANT_LASTS * (meaning.context == "plant")) and not is_wild
-    if is_brief or (departure.is_doubtful and meaning.quantity):
+        rests = UNKNOWN_RESTS if is_unknown and departure.beyond < RESTS_RECORD else sizing.rests
+        return "medium" if departure.lasted >= rests else "low"
+    lasts = (
+        sizing.lasts
+        or PLANT_LASTS * (meaning.context == "plant")
+        or SHARED_LASTS * (is_unknown and departure.is_shared)
+    )
+    is_brief = departure.lasted < lasts and not (meaning.is_counter and departure.beyond >= WILD)
+    if is_brief or (departure.is_doubtful and not (is_unknown and departure.is_alone)):
         return "low"
     is_weather = meaning.context == "outdoor" and departure.beyond < WEATHER_FAR
     return "low" if departure.kind is not Kind.NOISE and (0 <= departure.size < 1 or is_weather) else "medium"

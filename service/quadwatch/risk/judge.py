@@ -9,7 +9,7 @@ import numpy as np
 from quadwatch.detect.contract import Site
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.bank import Measured
-from quadwatch.detect.numeric.records import MATURE, MEASURED, YOUNG
+from quadwatch.detect.numeric.records import MATURE, YOUNG
 from quadwatch.detect.numeric.rules import KINDS
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.events import Entry
@@ -18,17 +18,15 @@ from quadwatch.domain.incidents import Condition
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Row
-from quadwatch.domain.times import DAY, MINUTE, duration
-from quadwatch.incidents.consequence import FAR, Departure, risk_of
+from quadwatch.domain.times import MINUTE, duration
+from quadwatch.incidents.consequence import risk_of
+from quadwatch.risk.departures import departure, is_far, pull
 from quadwatch.risk.model import RiskModel
 from quadwatch.risk.scoring import LEVELS, Scores, score
 from quadwatch.risk.troubles import LINGERS, Trouble, Troubles
 from quadwatch.risk.wording import explain
 
 SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
-YOUNG_DOUBT = 3  # a young series must be this many times as far out to page
-_BEYOND = feature.column(feature.VALUE, feature.RECORD)
-_STILL = feature.column(feature.FLAT, feature.SIZE)
 
 
 class Located(NamedTuple):
@@ -60,10 +58,8 @@ class Judge:
         """Each reading's score, and the signs with the places of their readings."""
         features, outcomes, series = measured.features, measured.outcomes, readings["series"].astype(np.int64)
         scores = self._scores(measured, model, locate)
-        is_mature = outcomes["stage"] == MATURE
-        is_judged = is_mature | (outcomes["stage"] == YOUNG)
-        is_far = (features[:, _BEYOND] >= np.where(is_mature, FAR, YOUNG_DOUBT * FAR)) & (outcomes["role"] == MEASURED)
-        is_fault = is_judged & (scores.is_fault | is_far)
+        is_judged = (outcomes["stage"] == MATURE) | (outcomes["stage"] == YOUNG)
+        is_fault = is_judged & (scores.is_fault | is_far(features, outcomes))
         followed = [*self.troubles.present, *series[is_fault].tolist()]
         if not followed:
             return scores.score, []
@@ -78,7 +74,7 @@ class Judge:
                 if trouble is None:
                     band = float(outcome["low"]), float(outcome["high"])
                     trouble = self.troubles.present[index] = Trouble(time, *band, value, time)
-                trouble.note(value, time, bool(is_far[place]))
+                trouble.note(value, time, pull(features[place], outcome))
                 judged_by = model.name if model and scores.by_model[place] else ONLINE
                 kind = trouble.kind(Kind(KINDS[kinds[place]]))
                 called = Call(kind, float(scores.score[place]), judged_by, bool(scores.is_doubtful[place]))
@@ -93,7 +89,7 @@ class Judge:
             piece = condition.evidence[0]
             value = piece.observed if isinstance(piece.observed, int | float) else 0.0
             trouble = Trouble(condition.starts_at, piece.low or 0.0, piece.high or 0.0, value, condition.seen_at)
-            trouble.note(value, condition.seen_at, is_far=False)
+            trouble.note(value, condition.seen_at, pull=0.0)
             self.troubles.present.setdefault(index, trouble)
 
     def _scores(self, measured: Measured, model: RiskModel | None, locate: Callable[[int], Located]) -> Scores:
@@ -118,7 +114,7 @@ class Judge:
     def _aftermath(self, located: Located, index: int, value: float, time: float, is_out: bool) -> Sign | None:
         trouble = self.troubles.present[index]
         if is_out:
-            was_over, trouble.ended_at, trouble.far_since = trouble.ended_at, 0.0, 0.0
+            was_over, trouble.ended_at = trouble.ended_at, 0.0
             return Persistence(located.cause) if was_over else None
         if trouble.ended_at:
             self.troubles.retire(index, time)
@@ -130,12 +126,7 @@ class Judge:
     def _finding(self, located: Located, index: int, outcome: np.void, features: Array, call: Call) -> Sign:
         (entry, row), trouble, site = located, self.troubles.present[index], self.site
         meaning, lasted = site.inventory.meaning(entry.device, row.attribute), trouble.seen_at - trouble.since
-        far_for = trouble.seen_at - (trouble.far_since or trouble.seen_at)
-        kind, still_for = call.kind, DAY * float(features[_STILL])
-        sizes = float(features[feature.MATTERS]), float(features[_BEYOND])
-        risk = risk_of(
-            meaning, Departure(kind, *sizes, call.is_doubtful, still_for if kind is Kind.STUCK else lasted, far_for)
-        )
+        kind, risk = call.kind, risk_of(meaning, departure(call.kind, call.is_doubtful, trouble, features, outcome))
         if risk == "low" or self.troubles.is_expected(index, trouble, kind):
             return Persistence(located.cause)
         clock = site.calendar.clock(trouble.since, entry.time)

@@ -21,13 +21,13 @@ class Trouble(Struct, array_like=True, gc=False):
     value: float  # the last that was out
     seen_at: float
     farthest: float = 0.0  # from the band
-    far_since: float = 0.0
+    strain: float = 0.0  # range-hours far outside the band, without a break
     ended_at: float = 0.0
 
-    def note(self, value: float, time: float, is_far: bool) -> None:
+    def note(self, value: float, time: float, pull: float) -> None:
+        self.strain = self.strain + pull * min(time - self.seen_at, HOUR) / HOUR if pull else 0.0
         self.value, self.seen_at, self.ended_at = value, time, 0.0
         self.farthest = max(self.farthest, self.outside(value))
-        self.far_since = (self.far_since or time) if is_far else 0.0
 
     def outside(self, value: float) -> float:
         return max(value - self.high, self.low - value)
@@ -67,7 +67,7 @@ class Troubles(Struct):
 
     def end(self, index: int, ending: Ending, time: float) -> None:
         trouble = self.present[index]
-        trouble.ended_at, trouble.far_since = time, 0.0
+        trouble.ended_at, trouble.strain = time, 0.0
         if ending is Ending.ACCEPTED:
             self.accepted[index] = self.present.pop(index)
 

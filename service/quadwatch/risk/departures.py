@@ -1,0 +1,61 @@
+"""Reads a fault's features for what decides how soon someone must act."""
+
+import numpy as np
+
+from quadwatch.detect.numeric import feature
+from quadwatch.detect.numeric.records import MATURE, MEASURED
+from quadwatch.domain.arrays import Array
+from quadwatch.domain.kinds import Kind
+from quadwatch.domain.times import DAY, MINUTE
+from quadwatch.incidents.consequence import Departure
+from quadwatch.risk.troubles import Trouble
+
+# Sizes are in the series' usual daily ranges.
+FAR = 2.0  # past its record: a fault, whatever the model says
+YOUNG_DOUBT = 3  # a young series must be this many times as far out
+STRAIN_FROM, STRAIN_UP_TO = 0.6, 2.0  # outside its hour's band
+NEW_GROUND, GROSS = 0.05, 3.0  # past its record
+JUMPY = 0.7  # the usual day's largest step of a series that is switched, and does not drift
+STRAYING, STEPPED = 0.5, 0.9  # trips last week, and the share of readings that do not move: such series wander
+CALM_ZONE, SHARED_ZONE, STIRRED_ZONE = 0.003, 0.04, 0.2
+CALM_PEERS, STIRRED_PEERS = 0.05, 0.45
+SLOW_GAP = 25 * MINUTE  # between readings
+
+_BEYOND = feature.column(feature.VALUE, feature.RECORD)
+_STILL, _STILL_BEYOND = (feature.column(feature.FLAT, measure) for measure in (feature.SIZE, feature.RECORD))
+
+
+def is_far(features: Array, outcomes: Array) -> Array:
+    return np.asarray((features[:, _BEYOND] >= FAR * _doubt(outcomes)) & (outcomes["role"] == MEASURED))
+
+
+def pull(features: Array, outcome: np.void) -> float:
+    """How fast strain grows: the distance from the band, where the series is not given to being there."""
+    return max(min(float(features[feature.HOUR_EXCESS]), STRAIN_UP_TO) / float(_doubt(outcome)) - STRAIN_FROM, 0.0)
+
+
+def departure(kind: Kind, is_doubtful: bool, trouble: Trouble, features: Array, outcome: np.void) -> Departure:
+    lasted, zone, peers = trouble.seen_at - trouble.since, features[feature.NEIGHBOURS], features[feature.PEERS]
+    is_stuck = kind is Kind.STUCK
+    return Departure(
+        kind,
+        size=float(features[feature.MATTERS]),
+        beyond=float(features[_STILL_BEYOND if is_stuck else _BEYOND]),
+        lasted=DAY * float(features[_STILL]) if is_stuck else lasted,
+        strain=trouble.strain if _is_unexplained(features) else 0.0,
+        is_doubtful=is_doubtful,
+        is_shared=bool(zone >= SHARED_ZONE and features[_BEYOND] < FAR),
+        is_alone=bool(zone < CALM_ZONE and peers < CALM_PEERS and (lasted > 0 or outcome["gap"] < SLOW_GAP)),
+    )
+
+
+def _is_unexplained(features: Array) -> bool:
+    if features[feature.STRAYS] >= STRAYING or features[feature.STILL_SHARE] >= STEPPED:
+        return False
+    is_stirred = features[feature.NEIGHBOURS] >= STIRRED_ZONE or features[feature.PEERS] >= STIRRED_PEERS
+    is_switched = features[feature.JUMPINESS] >= JUMPY
+    return bool(features[_BEYOND] > (GROSS if is_stirred or is_switched else NEW_GROUND))
+
+
+def _doubt(outcomes: Array | np.void) -> Array:
+    return np.where(outcomes["stage"] == MATURE, 1, YOUNG_DOUBT)
