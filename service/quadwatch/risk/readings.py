@@ -86,6 +86,7 @@ class Readings(Part[Memory]):
             new = self._numbers[start * READING.itemsize :]  # a copy: a view that a profiler kept would stop it growing
             for place, result in self._physical.screen(np.frombuffer(new, READING)):
                 self._note(start + place, result)
+            self._numbers[start * READING.itemsize :] = new  # with the broken ones marked
 
     def judge(self, model: RiskModel | None) -> ScoredBatch:
         """Score the collected rows and start again."""
