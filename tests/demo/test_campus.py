@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 
 from quadwatch.demo import story
 from quadwatch.demo.campus import Campus
+from quadwatch.demo.equipment import WATER_METER
 from quadwatch.demo.faults import poisoning, traffic
 from quadwatch.demo.label_log import poisoned_log, write_poisoned_log
+from quadwatch.demo.simulation import past
 from quadwatch.domain.times import DAY, HOUR
 from support.traffic import MONDAY
 
@@ -23,11 +25,21 @@ def test_the_seed_decides_the_campus():
 @settings(max_examples=25)
 @given(st.floats(0, 7 * DAY), st.lists(st.floats(0, 40) | st.floats(0, 2 * HOUR), max_size=5))
 def test_traffic_is_in_order_and_the_same_however_it_is_cut_up(into_week, cuts):
-    campus, start = Campus(tz=ZoneInfo("Asia/Kolkata")), MONDAY + into_week
-    faults, ends = story.live(campus, start), [start + cut for cut in (*sorted(cuts), 2 * HOUR)]
+    campus, start = story.campus(1, ZoneInfo("Asia/Kolkata")), MONDAY + into_week
+    faults = [*story.earlier(campus, start), *story.live(campus, start)]
+    ends = [start + cut for cut in (*sorted(cuts), 2 * HOUR)]
     whole = list(traffic(campus, faults, start, ends[-1]))
     pieces = [each for span in zip([start, *ends], ends, strict=False) for each in traffic(campus, faults, *span)]
     assert whole == pieces == sorted(whole, key=lambda each: each.received)
+
+
+def test_the_past_is_in_order_and_its_water_meter_never_runs_backwards():
+    zone = ZoneInfo("Europe/Stockholm")
+    messages = list(past(story.campus(1, zone), datetime(2026, 10, 28, tzinfo=zone).timestamp()))  # the clocks change
+    assert messages == sorted(messages, key=lambda each: each.received)
+    totals = [json.loads(each.payload)["water_total_litres"] for each in messages if each.topic == WATER_METER]
+    assert totals == sorted(totals)
+    assert totals[0] < totals[-1]
 
 
 def test_rooms_follow_the_local_day_and_week():

@@ -6,6 +6,7 @@ import venv
 import httpx
 import pytest
 
+from quadwatch.demo.equipment import LEAK_SENSOR
 from support.demo import Demo
 from support.processes import GatewayProcess, Peer, quadwatch, wait_for
 from support.shipped import ROOT, ShippedMosquitto
@@ -14,8 +15,9 @@ from support.shipped import ROOT, ShippedMosquitto
 def test_the_demo_alerts_everywhere_touches_nothing_real_and_ends_cleanly(tmp_path, broker, peer):
     real = {"QUADWATCH_BROKER": broker.url, "QUADWATCH_DATA_DIR": str(tmp_path / "real")}
     with Demo(tmp_path, env=real) as demo, Peer(demo.broker_port) as listener:
-        assert "alder/101 climate: temperature" in wait_for(demo.alerts)[0]
-        assert wait_for(listener.alerts)[0]["status"] == "firing"
+        assert "reports a leak" in demo.alerts()[0]
+        wait_for(lambda: any("reports a leak" in line and line.endswith("(live)") for line in demo.alerts()))
+        wait_for(lambda: any(alert["status"] == "firing" for alert in listener.alerts()))
         with httpx.Client(base_url=demo.url, trust_env=False, follow_redirects=True, timeout=60) as browser:
             assert browser.get("/api/v1/incidents").status_code == 401
             browser.get(demo.link)
@@ -29,8 +31,9 @@ def test_the_demo_alerts_everywhere_touches_nothing_real_and_ends_cleanly(tmp_pa
     assert not (tmp_path / "real").exists()
 
 
-def test_the_demo_can_be_stopped_while_it_learns(tmp_path):
-    demo = Demo(tmp_path).start(until="Learning")
+def test_the_demo_alerts_before_it_has_compiled_anything_and_can_be_stopped_while_it_learns(tmp_path):
+    demo = Demo(tmp_path, env={"NUMBA_CACHE_DIR": str(tmp_path / "cache")}).start(until="ALERT")
+    assert not list((tmp_path / "cache").rglob("*._measure-*"))
     assert demo.stop() == 0
     assert "Traceback" not in demo.log()
     assert not list(demo.temporary.iterdir())
@@ -59,8 +62,8 @@ def test_the_steps_of_the_simulator_profile_give_an_operator_an_alert(tmp_path):
         GatewayProcess(broker.url, tmp_path / "data", env=broker.variables("gateway")),
     ):
         live = ["--broker", broker.url, "--timezone", "UTC", "--duration", 5]
-        assert "overheats" in quadwatch("simulate", *live, env=broker.variables("simulator")).stdout
-        assert wait_for(operator.alerts)[0]["devices"] == ["campus/alder/101/climate"]
+        assert "the leak is back" in quadwatch("simulate", *live, env=broker.variables("simulator")).stdout
+        wait_for(lambda: any(alert["devices"] == [LEAK_SENSOR] for alert in operator.alerts()))
 
 
 @pytest.mark.slow
@@ -83,7 +86,7 @@ def test_the_demo_runs_when_installed_outside_the_checkout(source, tmp_path, mon
     venv.create(tmp_path / "venv", with_pip=True)
     run(tmp_path / "venv/bin/pip", "install", "--no-compile", "--constraint", ROOT / "requirements.lock", target)
     lines = run(tmp_path / "venv/bin/quadwatch", "demo", "--duration", "60").splitlines()
-    staged = [line.split()[1].removeprefix("campus/").rstrip(":") for line in lines if line.startswith("Staged")]
+    staged = [line.split()[1].removeprefix("campus/").rstrip(":,") for line in lines if line.startswith("Staged")]
     alerts = [line for line in lines if line.startswith("ALERT")]
-    assert len(staged) == 6
-    assert [room for room in staged if not any(room in alert for alert in alerts)] == []
+    assert len(staged) == 12
+    assert [room for room in staged if not any(room in alert for alert in alerts)] == ["alder/roof"]  # the storm

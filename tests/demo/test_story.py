@@ -1,11 +1,12 @@
 """The demo may be started at any hour of any day."""
 
+from collections import defaultdict
 from contextlib import closing
+from datetime import UTC
 
 import pytest
 
 from quadwatch.demo import story
-from quadwatch.demo.campus import Campus
 from quadwatch.demo.faults import traffic
 from quadwatch.demo.simulation import past
 from quadwatch.domain.commands import EndReplay
@@ -27,24 +28,34 @@ STARTS = {
 @pytest.mark.slow
 @pytest.mark.parametrize("when", STARTS)
 def test_each_staged_fault_is_found_and_nothing_else(when, tmp_path):
-    campus, now = Campus(), MONDAY + STARTS[when]
+    campus, now = story.campus(1, UTC), MONDAY + STARTS[when]
     with closing(Engine(Settings(timezone="UTC", data_dir=tmp_path / "data"))) as engine:
         earlier = [incident for step in replay(engine, past(campus, now)) for incident in step.output.incidents]
         engine.process([EndReplay(now, "gateway")])
-        messages = list(traffic(campus, story.live(campus, now), now, now + 10 * MINUTE))
-        live = opened(engine.process(messages).output.incidents)
-    assert [incident.zone for incident in opened(earlier) if incident.kind == "outage"] == ["campus/birch/103"]
-    found = {
-        (device.removeprefix("campus/"), incident.kind): incident for incident in live for device in incident.devices
-    }
-    assert {device for device, _ in found} == {
-        "alder/101/climate",
-        "birch/101/phone",
-        "alder/102/camera",
-        "birch/102/lamp",
-        "birch/103/esp32-7f3a",
-        "alder/103/climate",
-    }, [incident.summary for incident in live]
-    assert found["birch/101/phone", "poisoning"].principal == "User66"
-    assert found["alder/102/camera", "flood"].risk == "high"
-    assert live[0].model.startswith("dart")
+        faults = [*story.earlier(campus, now), *story.live(campus, now)]
+        live = engine.process(list(traffic(campus, faults, now, now + 10 * MINUTE))).output.incidents
+    assert worst_by_zone(earlier) == {
+        "birch/basement": {("alarm", "high"), ("waste", "medium")},
+        "alder/lab": {("too_warm", "high")},
+        "birch/kitchen": {("broken_sensor", "medium")},
+        "birch/103": {("outage", "high")},
+    }, [incident.summary for incident in opened(earlier)]
+    assert worst_by_zone(live) == {
+        "birch/basement": {("alarm", "high")},
+        "alder/101": {("spike", "medium")},
+        "birch/101": {("poisoning", "high")},
+        "alder/102": {("flood", "high")},
+        "birch/102": {("new_command", "medium")},
+        "birch/103": {("new_device", "medium")},
+    }, [incident.summary for incident in opened(live)]
+    by_kind = {incident.kind: incident for incident in live}
+    assert by_kind["poisoning"].principal == "User66"
+    assert by_kind["spike"].model.startswith("dart")
+
+
+def worst_by_zone(revisions):
+    """The kind and risk of each incident, as it was last announced."""
+    found = defaultdict(set)
+    for incident in {each.id: each for each in revisions if each.status == "firing"}.values():
+        found[incident.zone.removeprefix("campus/")].add((incident.kind, incident.risk))
+    return found

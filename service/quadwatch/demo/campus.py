@@ -1,11 +1,12 @@
 """The messages of a campus where nothing is wrong."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, tzinfo
 from math import ceil
 
 from msgspec import json
 
+from quadwatch.demo.equipment import Instrument
 from quadwatch.demo.room import CLOSES, OPENS, USERS, Room
 from quadwatch.domain.rows import Message
 from quadwatch.domain.times import HOUR, MINUTE
@@ -18,15 +19,18 @@ BUILDINGS = ("alder", "birch")
 
 
 class Campus:
-    def __init__(self, seed: int = 1, tz: tzinfo = UTC, rooms: int = 6) -> None:
+    def __init__(self, seed: int = 1, tz: tzinfo = UTC, rooms: int = 6, instruments: Sequence[Instrument] = ()) -> None:
         names = (f"campus/{BUILDINGS[n % len(BUILDINGS)]}/{101 + n // len(BUILDINGS)}" for n in range(rooms))
         self.rooms = [Room(name, seed, tz) for name in names]
+        self._instruments = instruments
 
     def messages(self, start: float, end: float) -> Iterator[Message]:
         """Those from `start` up to `end`, in order. They do not depend on how a span is cut up."""
         while start < end:
             stop = min(start + 6 * HOUR, end)
             found = [each for number in range(len(self.rooms)) for each in self._of_room(number, start, stop)]
+            for number, (topic, every, read) in enumerate(self._instruments):
+                found += (message(now, topic, read(now)) for now in _turns(start, stop, every, phase=number + 1))
             yield from sorted(found, key=lambda each: (each.received, each.topic))
             start = stop
 

@@ -3,13 +3,20 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import merge
+from math import exp, inf, pi, sin
 
 from msgspec import json
 
 from quadwatch.demo.campus import Campus, command, label, message, reading
+from quadwatch.demo.equipment import FREEZER, FRIDGE, LEAK_SENSOR, WATER_METER, WEATHER, Body
 from quadwatch.demo.room import GATHERING, SILENT, Room
+from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Message
-from quadwatch.domain.times import MINUTE
+from quadwatch.domain.times import HOUR, MINUTE
+
+THAW_BY, THAW_LAG, PULL_DOWN_LAG = 35.0, 7 * HOUR, 30 * MINUTE  # K up to the room's temperature; time constants
+TOILET_LITRES_AN_HOUR = 25.0
+NO_PROBE = -127.0  # what a DS18B20 thermometer reads with a broken wire
 
 
 @dataclass(frozen=True)
@@ -24,24 +31,63 @@ class Fault:
 
 def traffic(campus: Campus, faults: Sequence[Fault], start: float, end: float) -> Iterator[Message]:
     """The campus's messages from `start` up to `end`, with the faults in them."""
-    messages: Iterable[Message] = campus.messages(start, end)
-    for fault in faults:
+    return overlaid(campus.messages(start, end), faults, start, end)
+
+
+def overlaid(messages: Iterable[Message], faults: Sequence[Fault], start: float, end: float) -> Iterator[Message]:
+    for fault in [each for each in faults if each.start < end and start <= each.end]:
         extra = [each for each in fault.extra if start <= each.received < end]
         messages = _altered(fault, merge(messages, extra, key=lambda each: each.received))
     return iter(messages)
 
 
+def leak(start: float, story: str, lasts: float) -> Fault:
+    wet = {"water_leak": True}
+    return _changed(LEAK_SENSOR, story, start, lasts, lambda *_: wet, [message(start, LEAK_SENSOR, wet)])
+
+
+def running_toilet(start: float, lasts: float) -> Fault:
+    """The meter keeps the lost water on its dial for good."""
+
+    def change(body: Body, since: float) -> Body:
+        lost = TOILET_LITRES_AN_HOUR * min(since, lasts) / HOUR
+        return {name: round(litres + lost) for name, litres in body.items()}
+
+    return _changed(WATER_METER, f"a toilet runs for {lasts / HOUR:.0f} hours", start, inf, change)
+
+
+def storm(start: float, lasts: float = 3 * HOUR) -> Fault:
+    def change(body: Body, since: float) -> Body:
+        strength = sin(pi * since / lasts) ** 0.5
+        return {
+            "temperature": round(body["temperature"] - 8 * strength, 1),
+            "humidity": round(body["humidity"] + (99 - body["humidity"]) * strength),
+            "wind_speed": round(body["wind_speed"] + (14 + body["wind_speed"]) * strength, 1),
+            "rain_rate": round(45 * strength**4, 1),
+        }
+
+    return _changed(WEATHER, "a storm passes, which is no fault and should raise nothing", start, lasts, change)
+
+
+def failing_freezer(start: float, lasts: float) -> Fault:
+    def change(body: Body, since: float) -> Body:
+        warmth = THAW_BY * (1 - exp(-min(since, lasts) / THAW_LAG)) * exp(-max(since - lasts, 0) / PULL_DOWN_LAG)
+        return {"temperature": round(body["temperature"] + warmth, 1)}
+
+    story = f"the freezer's compressor stops for {lasts / HOUR:.0f} hours"
+    return _changed(FREEZER, story, start, lasts + 8 * PULL_DOWN_LAG, change)
+
+
+def dead_probe(start: float) -> Fault:
+    return _changed(FRIDGE, "the wire of the fridge's probe breaks", start, inf, lambda *_: {"temperature": NO_PROBE})
+
+
 def offset(room: Room, start: float, attribute: str, by: float, story: str, lasts: float = 30 * MINUTE) -> Fault:
     """The climate sensor reads more. As real ones do, it reports a large change at once."""
-
-    def alter(original: Message) -> Message:
-        if original.topic != f"{room.name}/climate":
-            return original
-        body = json.decode(original.payload)
-        return message(original.received, original.topic, body | {attribute: round(body[attribute] + by, 2)})
-
     extra = [reading(room, "climate", start + delay) for delay in range(3)]
-    return Fault(story, room.name, start, start + lasts, extra, alter)
+    return _changed(
+        f"{room.name}/climate", story, start, lasts, lambda body, _: {attribute: round(body[attribute] + by, 2)}, extra
+    )
 
 
 def poisoning(room: Room, start: float, principal: str = "User66", count: int = 8, every: float = 1.0) -> Fault:
@@ -66,11 +112,32 @@ def rogue_device(room: Room, start: float) -> Fault:
 
 
 def power_cut(room: Room, start: float, lasts: float) -> Fault:
-    return Fault("the room loses power", room.name, start, start + lasts, alter=lambda _: None)
+    return Fault(
+        f"the room loses power for {lasts / HOUR:.0f} hours", room.name, start, start + lasts, alter=lambda _: None
+    )
 
 
 def flipped(activity: str) -> str:
     return GATHERING if activity == SILENT else SILENT
+
+
+def _changed(
+    topic: str,
+    story: str,
+    start: float,
+    lasts: float,
+    change: Callable[[Body, float], Body],
+    extra: Sequence[Message] = (),
+) -> Fault:
+    """`change` is given a message's readings and the seconds since the start, and gives those that differ."""
+
+    def alter(original: Message) -> Message:
+        if original.topic != topic:
+            return original
+        body = json.decode(original.payload)
+        return message(original.received, topic, body | change(body, original.received - start))
+
+    return Fault(story, parent(topic), start, start + lasts, extra, alter)
 
 
 def _altered(fault: Fault, messages: Iterable[Message]) -> Iterator[Message]:

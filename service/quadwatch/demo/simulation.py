@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from itertools import pairwise
 from typing import Any
 
 from paho.mqtt.client import Client
@@ -13,8 +14,9 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from quadwatch.demo import story
 from quadwatch.demo.campus import Campus
-from quadwatch.demo.faults import traffic
+from quadwatch.demo.faults import Fault, overlaid, traffic
 from quadwatch.domain.errors import QuadwatchError
+from quadwatch.domain.incidents import Incident
 from quadwatch.domain.rows import Message
 from quadwatch.ingest.mqtt.client import configured_client
 from quadwatch.settings import Settings
@@ -23,30 +25,41 @@ from quadwatch.settings.broker import broker_address
 CONNECT_TIME = 30.0
 
 
-def past(campus: Campus, end: float) -> Iterator[Message]:
-    return traffic(campus, story.earlier(campus, end), end - story.PAST, end)
+def past(campus: Campus, now: float) -> Iterator[Message]:
+    for _, messages in _chapters(campus, now):
+        yield from messages
 
 
-def learn_past(settings: Settings, campus: Campus, advance: Callable[[int], None]) -> float:
-    """Replay the past into the data folder, and return the time that it reaches. `advance` is given seconds."""
-    from quadwatch.runtime.engine import Engine
-    from quadwatch.runtime.replay import replay
+def learn_past(
+    settings: Settings, campus: Campus, now: float, announce: Callable[[Fault], None], alert: Callable[[Incident], None]
+) -> float:
+    """Replay the week before `now` into the data folder, telling of it as it goes. Returns the time that it reaches."""
+    from quadwatch.runtime.engine import Engine, Step
+    from quadwatch.runtime.replay import Player
 
-    began = end = time.time()
-
-    def up_to_now() -> Iterator[Message]:
-        nonlocal end
-        yield from past(campus, began)
-        end = time.time()  # learning took a while, and the campus went on
-        yield from campus.messages(began, end)
+    def tell(steps: Iterator[Step]) -> None:
+        for step in steps:
+            for incident in step.output.incidents:
+                alert(incident)
 
     with closing(Engine(settings)) as engine:
-        reached = int(began - story.PAST)
-        for _ in replay(engine, up_to_now()):
-            step = max(0, int(engine.pipeline.state.now) - reached)
-            reached += step
-            advance(step)
+        player = Player(engine)
+        for fault, messages in _chapters(campus, now):
+            if fault:
+                announce(fault)
+            tell(player.play(messages))
+        end = max(now, time.time())  # learning took a while, and the campus went on
+        tell(player.play(traffic(campus, story.earlier(campus, now), now, end)))
+        tell(player.finish())
     return end
+
+
+def _chapters(campus: Campus, now: float) -> Iterator[tuple[Fault | None, Iterator[Message]]]:
+    """The past, cut where each fault begins, and where the rest of the campus joins the first."""
+    faults, joined = story.earlier(campus, now), now - story.PAST + story.OPENING
+    by_start = {fault.start: fault for fault in faults}
+    for start, end in pairwise(sorted([*by_start, joined, now])):
+        yield by_start.get(start), overlaid(campus.messages(max(start, joined), end), faults, start, end)
 
 
 @contextmanager

@@ -1,25 +1,40 @@
 """What the demo stages, and when."""
 
+from datetime import tzinfo
+
 from quadwatch.demo import faults
 from quadwatch.demo.campus import Campus
+from quadwatch.demo.equipment import Equipment
 from quadwatch.demo.faults import Fault
-from quadwatch.domain.times import DAY, HOUR
+from quadwatch.domain.times import DAY, HOUR, MINUTE
 
 PAST = 7 * DAY + 6 * HOUR  # a new device is news only after a week without one
+OPENING = MINUTE  # the past begins with the leak sensor alone, whose alarm needs no history and no compiled code
+
+
+def campus(seed: int, tz: tzinfo) -> Campus:
+    return Campus(seed, tz, instruments=Equipment(seed, tz).instruments())
 
 
 def earlier(campus: Campus, now: float) -> list[Fault]:
-    """Faults that take too long to watch."""
-    return [faults.power_cut(campus.rooms[5], now - 9 * HOUR, lasts=2 * HOUR)]
+    """In order of time. Most of these take hours to show, which is too long to watch."""
+    return [
+        faults.leak(now - PAST, "water is on the floor as the gateway first starts", lasts=40 * MINUTE),
+        faults.running_toilet(now - 4.5 * DAY, lasts=34 * HOUR),
+        faults.storm(now - 2.8 * DAY),
+        faults.failing_freezer(now - 2 * DAY, lasts=4 * HOUR),
+        faults.dead_probe(now - 20 * HOUR),
+        faults.power_cut(campus.rooms[5], now - 9 * HOUR, lasts=2 * HOUR),
+    ]
 
 
 def live(campus: Campus, start: float) -> list[Fault]:
     rooms = campus.rooms
     return [
-        faults.offset(rooms[0], start + 1, "temperature", 11, "the room overheats"),
-        faults.poisoning(rooms[1], start + 6),
-        faults.flood(rooms[2], start + 15),
-        faults.intrusion(rooms[3], start + 22),
-        faults.rogue_device(rooms[5], start + 26),
-        faults.offset(rooms[4], start + 30, "co2", 4000, "a gas cylinder leaks carbon dioxide"),
+        faults.leak(start + 1, "the leak is back", lasts=30 * MINUTE),
+        faults.offset(rooms[0], start + 5, "temperature", 6, "the thermometer begins to read 6 degrees too high"),
+        faults.poisoning(rooms[1], start + 10),
+        faults.flood(rooms[2], start + 19),
+        faults.intrusion(rooms[3], start + 26),
+        faults.rogue_device(rooms[5], start + 30),
     ]

@@ -12,10 +12,13 @@ import click
 
 from quadwatch.cli import options
 from quadwatch.cli.commands.simulate import duration_option, seed_option, stage, stop_after
-from quadwatch.cli.progress import progress
 from quadwatch.demo import story
 from quadwatch.demo.campus import Campus
+from quadwatch.demo.faults import Fault
+from quadwatch.demo.simulation import learn_past
+from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.errors import UsageError
+from quadwatch.domain.findings import ONLINE
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.names import printable
 from quadwatch.settings import Settings
@@ -54,16 +57,14 @@ def demo(duration: float | None, seed: int, data_dir: Path | None, **flags: Any)
 
 
 def _run(settings: Settings, seed: int, duration: float | None) -> None:
-    campus = Campus(seed, settings.tzinfo)
-    click.echo(f"Learning a simulated week in {len(campus.rooms)} rooms. The first run also compiles.", err=True)
+    campus, began = story.campus(seed, settings.tzinfo), time.time()
+    learned_until = _replay_past(settings, campus, began)
     from quadwatch.console.login import login_link
     from quadwatch.console.server import serving
-    from quadwatch.demo.simulation import learn_past
     from quadwatch.runtime.engine import Engine
     from quadwatch.runtime.wiring import wire
 
-    with progress("Learning", story.PAST) as advance:
-        learned_until = learn_past(settings, campus, advance)
+    click.echo("The week is learned. Starting the live gateway.", err=True)
     with closing(Engine(settings)) as engine, serving(assembly := wire(engine, _print_alert)) as url:
         gateway = assembly.gateway
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -73,13 +74,25 @@ def _run(settings: Settings, seed: int, duration: float | None) -> None:
         click.echo(f"Metrics  {url}/metrics")
         click.echo(f"MQTT     mosquitto_sub -h {host} -p {port} -v -t '{settings.prefix}/alerts/#'")
         click.echo("The campus is live, and its faults are staged. Ctrl-C ends the demo.", err=True)
-        with _playing(settings, gateway, campus, learned_until, duration):
+        with _playing(settings, gateway, campus, story.earlier(campus, began), learned_until, duration):
             gateway.run()
+
+
+def _replay_past(settings: Settings, campus: Campus, now: float) -> float:
+    clock = Calendar(settings.tzinfo).clock
+    click.echo("Replaying the last week of a simulated campus. The first run pauses to compile.", err=True)
+    return learn_past(
+        settings,
+        campus,
+        now,
+        lambda fault: click.echo(f"Staged   {fault.zone}, {clock(fault.start, now)}: {fault.story}"),
+        lambda incident: _print_alert(incident, f"replayed, {clock(incident.updated_at, now)}"),
+    )
 
 
 @contextmanager
 def _playing(
-    settings: Settings, gateway: "Gateway", campus: Campus, since: float, duration: float | None
+    settings: Settings, gateway: "Gateway", campus: Campus, earlier: list[Fault], since: float, duration: float | None
 ) -> Iterator[None]:
     """Plays the campus from a thread, once the gateway listens. When either ends, so does the other."""
 
@@ -89,7 +102,7 @@ def _playing(
                 if gateway.stopping.wait(0.05):
                     return
             stop_after(duration, gateway.stopping)
-            stage(settings, campus, story.live(campus, time.time()), since, gateway.stopping)
+            stage(settings, campus, [*earlier, *story.live(campus, time.time())], since, gateway.stopping)
         finally:
             gateway.stopping.set()
 
@@ -102,8 +115,10 @@ def _playing(
         playing.result()
 
 
-def _print_alert(incident: Incident) -> None:
+def _print_alert(incident: Incident, when: str = "live") -> None:
     state = incident.risk if incident.status == "firing" else incident.status
     colour = {"high": "red", "medium": "yellow"}.get(state, "green")
-    text = printable(f"{incident.kind}: {incident.summary} ({incident.model})")
-    click.echo(f"{click.style(f'ALERT    {state:<6}', fg=colour, bold=True)} {text}")
+    news = f"{incident.zone}: {incident.resolution}" if incident.resolution else incident.summary
+    judge = "" if incident.model == ONLINE else f", judged by {incident.model}"
+    text = printable(f"{incident.kind}: {news} ({when}{judge})")
+    click.echo(f"{click.style(f'ALERT    {state:<8}', fg=colour, bold=True)} {text}")

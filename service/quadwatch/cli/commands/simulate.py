@@ -45,7 +45,7 @@ def simulate(wants_past: bool, duration: float | None, seed: int, **flags: Any) 
     if wants_past == bool(flags["broker"]):
         raise UsageError("give either --broker URL or --past")
     settings = load(**flags)
-    campus, now = Campus(seed, settings.tzinfo), time.time()
+    campus, now = story.campus(seed, settings.tzinfo), time.time()
     if wants_past:
         sys.stdout.buffer.writelines(
             json.encode({"tst": each.received, "topic": each.topic, "payload": each.payload.decode()}) + b"\n"
@@ -56,7 +56,7 @@ def simulate(wants_past: bool, duration: float | None, seed: int, **flags: Any) 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     stop_after(duration, stopping)
-    stage(settings, campus, story.live(campus, now), now, stopping)
+    stage(settings, campus, [*story.earlier(campus, now), *story.live(campus, now)], now, stopping)
 
 
 def stage(settings: Settings, campus: Campus, faults: Sequence[Fault], since: float, stopping: threading.Event) -> None:
