@@ -1,7 +1,7 @@
 """The joint detector alone, in memory.
 
-Usage: benchmark_joint.py cost [METHOD]...               CPU time and memory at 5,000 devices and 100,000 series
-       benchmark_joint.py DATA_FOLDER [METHOD]...        false incidents on buildings, and planted faults caught
+Usage: scripts/benchmark joint cost [METHOD]...          CPU time and memory at 5,000 devices and 100,000 series
+       scripts/benchmark joint DATA_FOLDER [METHOD]...   false incidents on buildings, and planted faults caught
 """
 
 import csv
@@ -189,7 +189,9 @@ def cost(method: str, attributes: int, devices: int = 5_000, rounds: int = 10) -
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "cost":
+    if len(sys.argv) < 2 or sys.argv[1] in ("-h", "--help"):
+        print(__doc__)
+    elif sys.argv[1] == "cost":
         for chosen in sys.argv[2:] or ["default", "fuzzy-art"]:
             cost(chosen, attributes=3)
             cost(chosen, attributes=20)

@@ -28,7 +28,7 @@ def _level(**changes: float) -> Change:
     return partial(patch.dict, risk.LEVELS, normal=NORMAL._replace(**changes))
 
 
-def _without_company(*_: object) -> None:
+def _without_peers(*_: object) -> None:
     return None
 
 
@@ -41,8 +41,8 @@ TRAINING_CHANGES: dict[str, Change] = {
     "Varied copies of the history": partial(
         patch.object, examples, "vary", lambda _, values, slots, __: (values, slots)
     ),
-    "Stock series": partial(patch.object, examples, "stock", lambda _: examples.from_verdicts([])),
-    "Company (peers and neighbours)": partial(patch, "quadwatch.detect.numeric.bank.add_peers", _without_company),
+    "Stock series": partial(patch.object, examples, "stock", lambda: examples.from_verdicts([])),
+    "Peers and neighbours": partial(patch, "quadwatch.detect.numeric.bank.add_peers", _without_peers),
 }
 
 
@@ -78,13 +78,8 @@ class Buildings:
             )
 
     def at_threshold(self, medium: float) -> Score:
-        return self.changed(
-            _level(
-                medium=medium,
-                high=max(medium, NORMAL.high),
-                new_ground=NORMAL.new_ground if medium <= NORMAL.medium else np.inf,
-            )
-        )["medium"]
+        new_ground = NORMAL.new_ground if medium <= NORMAL.medium else np.inf
+        return self.changed(_level(medium=medium, new_ground=new_ground))["medium"]
 
     def baseline(self, scorer: Callable[[list[float]], list[float]], thresholds: tuple[float, ...]) -> list[Score]:
         results = [Score() for _ in thresholds]
@@ -151,7 +146,7 @@ def parts(buildings: Buildings) -> None:
     line("Nothing", buildings.changed(partial(patch.object, RiskModel, "screen", counted)))
     print(f"The screen passes {np.concatenate(passed).mean():.1%} of the readings")
     line("DART (online detectors alone)", buildings.changed(use_models=False))
-    line("The joint detector", buildings.changed(joint_method="off"))
+    line("Nothing, and the joint detector on", buildings.changed(joint_method="default"))
     for name, change in SCORING_CHANGES.items():
         line(name, buildings.changed(change))
 
@@ -166,7 +161,7 @@ def curves(buildings: Buildings, picture: Path) -> None:
     from matplotlib import pyplot
 
     results = {
-        "Quadwatch": [buildings.at_threshold(medium) for medium in (0.4, NORMAL.medium, 0.75, NORMAL.high, 0.95)],
+        "Quadwatch": [buildings.at_threshold(medium) for medium in (0.4, NORMAL.medium, 0.75, 0.85, 0.95)],
         "river GaussianScorer": buildings.baseline(
             baselines.gaussian, (0.99, 0.999, 0.9999, 1 - 1e-6, 1 - 1e-9, 1 - 1e-14)
         ),
