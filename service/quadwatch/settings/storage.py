@@ -11,8 +11,8 @@ from quadwatch.settings.section import Section
 
 
 def _check_size(size: ByteSize) -> ByteSize:
-    if size < 10**6:  # a bare 20 is meant as gigabytes, and would delete the log
-        raise ValueError("give at least 1MB, with its unit, such as 20GB")
+    if size < 10**5:  # a bare 20 is meant as gigabytes, and would delete the log
+        raise ValueError("give at least 100kB, with its unit, such as 20GB")
     return size
 
 
