@@ -1,5 +1,6 @@
 import json
 import random
+from itertools import product
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from quadwatch.operations.verdicts.spreading import Spreading
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.settings import Settings
 from support.rooms import ZONE, activity, honest_days, label, reading
-from support.traffic import MONDAY, message, opened
+from support.traffic import MONDAY, message, opened, run_online
 
 NIGHT = MONDAY + 6 * DAY + 3 * HOUR
 NOON = MONDAY + 6 * DAY + 12 * HOUR
@@ -274,3 +275,21 @@ def test_the_trees_find_the_feature_that_matters():
     shares = np.array([class_shares(columns, classes, weights, question, 12, 1.0) for question in questions])
     assert np.allclose(shares.sum(axis=1), 1)
     assert np.mean(shares.argmax(axis=1) == (questions[:, 3] > 0.5)) >= 0.93
+
+
+def sparse_room(word_at):
+    """Six days with a label every working hour. `word_at` gives the activity by day and hour."""
+    messages = []
+    for day, hour in product(range(6), range(24)):
+        time, doing = MONDAY + day * DAY + hour * HOUR, word_at(day, hour)
+        messages.append(reading(time, doing or "empty"))
+        messages += [label(time + 30, "ann", doing)] if doing else []
+    return messages
+
+
+def test_a_room_that_is_seldom_used_has_odd_hours_too():
+    days = sparse_room(lambda day, hour: ("study" if hour == 10 + day % 2 else "empty") if 8 <= hour < 19 else None)
+    night = MONDAY + 6 * DAY + 3 * HOUR
+    lie = [message(night, f"{ZONE}/air", {"co2": 500, "noise": 35}), label(night + 30, "ann", "study")]
+    held = run_online(days + lie).held_labels[-1]
+    assert (held.timestamp[11:16], "expected only at other hours" in held.reason) == ("03:00", True)

@@ -28,9 +28,9 @@ class Reputation(Struct, array_like=True, gc=False):
     holds: Fading = field(default_factory=Fading)
     strikes: Fading = field(default_factory=Fading)
 
-    def note(self, contradicted: bool) -> None:
+    def note(self, contradiction: float) -> None:
         kept = 1 - 1 / RECORD_LENGTH
-        self.labels, self.contradictions = kept * self.labels + 1, kept * self.contradictions + contradicted
+        self.labels, self.contradictions = kept * self.labels + 1, kept * self.contradictions + contradiction
 
     def strike(self, score: float, now: float) -> float:
         """A blatant lie is a whole strike, and a label that only just failed hardly any."""

@@ -114,7 +114,7 @@ class LabelDefence(Detector[Labels]):
         if is_known:
             room.last_word = now, label.activity
         if not room.sensor.is_ready:
-            author.note(contradicted=False)
+            author.note(contradiction=0.0)
         else:
             yield from self._judge(label, row, room, author, claim, moment, now)
         if label.reason:
@@ -142,7 +142,7 @@ class LabelDefence(Detector[Labels]):
         label.reason = self._reason(label, judgement, now) if judgement.is_held else None
         mark(row, label.score, "medium" if judgement.is_held else "low")
         for record in (author,) if claim.is_known else (author, room.newcomers):
-            record.note(judgement.contradicts)
+            record.note(judgement.contradiction)
         return self.state.campaigns.note(label, judgement, author, None if claim.is_known else room, now)
 
     def _is_known(self, principal: str, now: float) -> bool:
@@ -152,7 +152,7 @@ class LabelDefence(Detector[Labels]):
     def _reason(self, label: Label, judgement: Judgement, now: float) -> str:
         if judgement.is_odd_hour:
             return f'"{label.activity}" at {self.site.calendar.clock(now)}, expected only at other hours'
-        doubt = "" if judgement.contradicts else ", and its author has no good record"
+        doubt = "" if judgement.contradiction else ", and its author has no good record"
         return f'"{label.activity}" where the readings say "{judgement.expected}"{doubt}'
 
     def _room(self, zone: str) -> Room:

@@ -22,8 +22,10 @@ CONTRADICTION = 0.12  # a fit below this goes on the author's record
 USUAL_BLUR, BLUR_LABELS = 0.2, 50
 NEARBY_HOURS = 1.5
 ODD_HOUR = 0.1  # of the examples that an even spread over the day would put nearby
+QUIET_HOUR = 0.3  # the same, of all examples
 HABIT_EXAMPLES, HABIT_SPAN = 15, 3 * DAY  # less shows no habits
 ODD_HOUR_FIT = 0.8
+ODD_HOUR_BLAME = 0.5  # of a contradiction, since the hour is weaker evidence than the readings
 ECHO = 4.0
 KINSHIP = 0.05  # two ways of using a room are more easily confused than use and emptiness
 RARE, YOUNG = 5, 50  # examples: of one activity, and of the room
@@ -52,8 +54,9 @@ class Judgement(NamedTuple):
         return self.fit < self.needed
 
     @property
-    def contradicts(self) -> bool:
-        return self.is_held and (self.fit < CONTRADICTION or self.is_odd_hour)
+    def contradiction(self) -> float:
+        """How much it counts against its author."""
+        return self.is_held * (ODD_HOUR_BLAME if self.is_odd_hour else self.fit < CONTRADICTION)
 
 
 def judge(room: Room, moment: Array, vacant: Collection[str], claim: Claim) -> Judgement:
@@ -88,5 +91,9 @@ def judge(room: Room, moment: Array, vacant: Collection[str], claim: Claim) -> J
 
 
 def _is_odd_hour(sensor: Sensor, moment: Array, vacant: Collection[str]) -> bool:
+    """A room that is seldom used has few examples of use. But the hours in which it is labelled at all show its day."""
     nearby, in_all = sensor.use_around(moment, NEARBY_HOURS, vacant)
+    labelled_nearby, labelled = sensor.use_around(moment, NEARBY_HOURS, ())
+    if labelled >= YOUNG and labelled_nearby < QUIET_HOUR * labelled * NEARBY_HOURS / 12:
+        in_all = labelled
     return sensor.spans(HABIT_SPAN) and nearby < ODD_HOUR * (in_all - HABIT_EXAMPLES) * NEARBY_HOURS / 12

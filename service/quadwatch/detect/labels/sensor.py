@@ -18,6 +18,7 @@ READY_EXAMPLES, READY_SPAN = 20, DAY
 BASELINE_TIME = 12 * HOUR
 SHRINKAGE = 0.1
 FARTHEST = 4.0  # standard deviations; one broken sensor must not decide
+QUIET_REACH = 3  # hours either side: a late evening is not as quiet as the night
 MOVED = 0.3  # of a channel's usual distance from its baseline
 # The hour is there twice, so that trees try it more often.
 _HOUR, _HOUR_AGAIN, _DAY_OFF, _TIME, _CLOCK_FEATURES = range(5)  # each channel's value and lift follow
@@ -130,9 +131,12 @@ class Sensor(Struct):
     def stillest_activity(self, moment: Array) -> str:
         """The word for an empty room: the one used at hours with few labels, and when readings are low."""
         members, hours = self._members(), self._table()[2 + _HOUR].astype(int)
-        quietness = 1 / (np.bincount(hours)[hours] + 1.0) ** 2
+        by_hour = np.bincount(hours, minlength=24)
+        around = sum(np.roll(by_hour, step) for step in range(-QUIET_REACH, QUIET_REACH + 1))
+        quietness = 1 / (np.asarray(around)[hours] + 1.0) ** 2
         levels = members @ self._standardised(moment)[0] / members.sum(axis=1, keepdims=True)
         stillness = members @ quietness / quietness.sum() - levels.sum(axis=1) / max(levels.shape[1], 1)
+        stillness -= members.mean(axis=1) / 2  # the commonest word has some of every hour
         return self.activities[int(stillness.argmax())]
 
     def use_around(self, moment: Array, hours: float, vacant: Collection[str]) -> tuple[int, int]:
