@@ -184,6 +184,26 @@ def test_confirming_an_attack_under_a_device_s_id_cannot_block_that_device(site)
     assert (len(incident.conditions), incident.kind, incident.bound) == (2, "id_clash", False)
 
 
+def test_the_counters_alone_show_held_connections(site):
+    held = each(10, 60, lambda time, _: log.counters(time, 900, time - MONDAY))
+    assert [each.kind for each in opened(after(site, held))] == ["idle_connections"]
+
+
+def test_sockets_that_never_log_in_are_held_connections(site):
+    sockets = each(3_000, 0.15, lambda time, n: [log.opened(time, STRANGER, n)])
+    counters = each(10, 60, lambda time, _: log.counters(time, DEVICES, time - MONDAY))
+    assert [each.kind for each in opened(after(site, sockets, counters))] == ["idle_connections"]
+
+
+def test_emqx_may_tell_of_a_takeover_after_the_new_connection(site):
+    def take(time, n):
+        topic, body = "$SYS/brokers/a/clients/id-1", {"clientid": "id-1", "username": "dev1", "ipaddress": "10.0.0.1"}
+        return [message(time, f"{topic}/connected", body), message(time, f"{topic}/disconnected", body | old)]
+
+    old = {"reason": "discarded"}
+    assert [each.kind for each in opened(after(site, each(30, 2, take)))] == ["id_clash"]
+
+
 def test_new_devices_that_speak_are_no_idle_connections(site):
     new = each(500, 0.1, lambda time, n: [*login(time, 100 + n), message(time, f"campus/birch/{n}/air", {"x": 1})])
     assert after(site, new) == []
