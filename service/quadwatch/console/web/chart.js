@@ -109,7 +109,7 @@ class Figure {
     const isEmpty = this.shown.every((points) => !points.length);
     const [evidence] = this.series;
     const { marked } = this.range;
-    const limits = evidence.detector === "hard_limits" && !this.lines[0].per_hour ? [evidence.low, evidence.high].filter((limit) => limit != null) : [];
+    const limits = ["hard_limits", "physical"].includes(evidence.detector) && !this.lines[0].per_hour ? [evidence.low, evidence.high].filter((limit) => limit != null) : [];
     const isOutside = (point) => {
       const { low, high } = limits.length || point.low == null ? evidence : point; // a counter has no stored band
       const isDuring = evidence.detector && marked && point.time >= marked[0] - 60_000 && point.time <= marked[1];
