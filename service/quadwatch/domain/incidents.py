@@ -34,6 +34,12 @@ class Condition(Description, frozen=True, kw_only=True):
     def is_active(self) -> bool:
         return self.ends_at is None
 
+    def explains(self, other: "Condition") -> bool:
+        """A series that is known to be in trouble is of course unusual too."""
+        is_same_series = (self.cause.subject, self.cause.detail) == (other.cause.subject, other.cause.detail)
+        is_more_exact = other.cause.trouble is Kind.UNUSUAL and self.cause.trouble is not Kind.UNUSUAL
+        return is_same_series and is_more_exact and self.is_active and RANK[self.risk] >= RANK[other.risk]
+
     def rank(self) -> tuple[bool, bool, int, float, float]:
         is_current = self.is_active or not self.lasting
         return not self.is_over, is_current, RANK[self.risk], self.severity, self.score
@@ -102,7 +108,7 @@ class Incident(Struct, frozen=True, kw_only=True):
         summary = worst.summary
         if worst.standing and worst.count > 1:
             summary = f"{summary.removesuffix('.')}. It has come {worst.count} times lately."
-        if others := [each for each in others if not each.is_over]:
+        if others := [each for each in others if not (each.is_over or worst.explains(each))]:
             summary = f"{summary.removesuffix('.')}. Also: {max(others, key=lambda each: each.revision).summary}"
             summary += f" ({len(others) - 1} more)" if others[1:] else ""
         return replace(

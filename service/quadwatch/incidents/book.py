@@ -174,6 +174,8 @@ class Book(Part[Ledger]):
         is_worse = not case.conditions or RANK[condition.risk] > RANK[case.incident.risk]
         alike = [] if is_worse else _alike(case, condition)
         self._put(case, replace(condition, told=condition.severity))
+        if _is_explained(case, condition):
+            return case, False
         if any(each.cause.subject == finding.cause.subject and now - each.starts_at < SAME_EVENT for each in alike):
             return case, False
         case.news.append(finding.cause)
@@ -188,7 +190,7 @@ class Book(Part[Ledger]):
         is_renamed &= f"{new.risk}/{new.kind}" not in case.incident.fired_on
         is_news = is_riskier or has_spread or is_back or is_renamed or case.is_restored
         self._put(case, new)
-        if not (is_news or conditions.is_clearly_worse(new)):
+        if not (is_news or conditions.is_clearly_worse(new)) or _is_explained(case, new):
             return case, False
         case.news += [finding.cause] * (finding.cause not in case.news[-FEW:])
         return case, max(len(case.conditions), len(new.devices)) <= FEW or RANK[new.risk] > RANK[case.incident.risk]
@@ -295,6 +297,13 @@ def _alike(case: OpenIncident, new: Condition) -> list[Condition]:
             if len(found) == FEW:
                 break
     return found
+
+
+def _is_explained(case: OpenIncident, condition: Condition) -> bool:
+    if condition.cause.trouble is not Kind.UNUSUAL:
+        return False
+    others = (case.conditions.get(replace(condition.cause, trouble=trouble)) for trouble in Kind)
+    return any(other.explains(condition) for other in others if other)
 
 
 def _over_at(condition: Condition) -> float:

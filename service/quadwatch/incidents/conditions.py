@@ -11,7 +11,7 @@ from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import DAY, HOUR
 
 WORSE_BY_FACTOR, WORSE_BY = 1.75, 2.0  # a severity must pass the one last told by both
-STANDING_FROM = 3  # comings of a trouble, each within RETURNS_WITHIN of the last
+STANDING_FROM = 4  # comings of a trouble, each within RETURNS_WITHIN of the last
 RETURNS_WITHIN = 30 * HOUR
 SECOND_HOLD = 3  # times the first: a condition that has come back may be flapping
 HOLD_SHARE = 0.6  # of the time that a standing trouble has kept returning: it must stay away for as long

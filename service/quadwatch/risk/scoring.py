@@ -1,4 +1,4 @@
-"""From features to a score: is the reading a fault?."""
+"""From features to a score: is the reading a fault?"""
 
 from typing import NamedTuple
 
@@ -17,14 +17,14 @@ class Level(NamedTuple):
     new_ground: float  # a record broken by this much is a fault too...
     least_doubt: float  # ...unless the model's probability of a fault is below this
     records_alone: bool  # whether records count where there is no model to ask
-    still_out: float  # this far outside its hour's band, in daily ranges, a series keeps its incident open
 
 
 LEVELS: dict[Sensitivity, Level] = {
-    "low": Level(0.8, np.inf, 1.0, False, 0.2),
-    "normal": Level(0.6, 0.1, 0.04, False, 0.2),
-    "high": Level(0.6, 0.05, 0.01, True, 0.5),
+    "low": Level(0.8, np.inf, 1.0, False),
+    "normal": Level(0.6, 0.05, 0.02, False),
+    "high": Level(0.6, 0.05, 0.005, True),
 }
+STILL_OUT = 0.2  # this far outside its hour's band, in daily ranges, a series keeps its incident open
 FEW_ATTRIBUTES = 4
 GROSS = 4.0  # a departure that no model may excuse
 SECONDED = 0.1  # a lesser departure stands if the model gives a fault this probability
@@ -63,7 +63,7 @@ def score(features: Array, outcomes: Array, model: RiskModel | None, sensitivity
     is_doubtful = (broken | seconded) & (scores < level.medium) & (not level.records_alone)
     scores[broken | seconded] = np.maximum(scores[broken | seconded], level.medium)
     scores[outcomes["stage"] == LEARNING] = np.nan
-    return Scores(scores, by_model, found, scores >= level.medium, is_doubtful, outcomes["unrest"] > level.still_out)
+    return Scores(scores, by_model, found, scores >= level.medium, is_doubtful, outcomes["unrest"] > STILL_OUT)
 
 
 def add_traits(features: Array, outcomes: Array, traits: Array) -> None:

@@ -23,6 +23,7 @@ class Trouble(Struct, array_like=True, gc=False):
     farthest: float = 0.0  # from the band
     strain: float = 0.0  # range-hours far outside the band, without a break
     ended_at: float = 0.0
+    was_spike: bool = False
 
     def note(self, value: float, time: float, pull: float) -> None:
         self.strain = self.strain + pull * min(time - self.seen_at, HOUR) / HOUR if pull else 0.0
@@ -33,7 +34,12 @@ class Trouble(Struct, array_like=True, gc=False):
         return max(value - self.high, self.low - value)
 
     def kind(self, called: Kind) -> Kind:
-        return Kind.OFFSET if called is Kind.SPIKE and self.seen_at - self.since >= SPIKE_ENDS else called
+        """Only time tells a spike from an offset."""
+        is_brief = self.seen_at - self.since < SPIKE_ENDS
+        self.was_spike |= called is Kind.SPIKE
+        if called is Kind.SPIKE or (called is Kind.OFFSET and self.was_spike):
+            return Kind.SPIKE if is_brief else Kind.OFFSET
+        return called
 
     def ending(self, value: float, time: float) -> Ending | None:
         """For a reading that is no longer called a fault. One that has not even moved has only become a habit."""

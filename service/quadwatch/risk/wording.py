@@ -42,8 +42,8 @@ def explain(
     elif low <= observed <= high:
         text = f"{verb} {value} after an unusual change {when}, though within the expected {band}"
     else:
-        side, hour = "high" if observed > high else "low", " at this hour" if outcome["stage"] == MATURE else ""
-        text = f"{verb} {value}, which is {side}, {when}, expected {band}{hour}"
+        side, hour = "above" if observed > high else "below", " at this hour" if outcome["stage"] == MATURE else ""
+        text = f"{verb} {value} {when}, {side} the expected {band}{hour}"
     is_inside, is_mature = low <= observed <= high, outcome["stage"] == MATURE
     detector = (
         kind.value
@@ -63,4 +63,4 @@ def _rounded(observed: float, low: float, high: float) -> tuple[float, float, fl
     """Enough digits to tell the band's ends apart."""
     spread = abs(high - low) or abs(observed - high) or abs(observed) or 1.0
     digits = max(0, 1 - floor(log10(spread)))
-    return round(observed, digits + 2) + 0.0, round(low, digits) + 0.0, round(high, digits) + 0.0  # never -0
+    return round(observed, digits + 1) + 0.0, round(low, digits) + 0.0, round(high, digits) + 0.0  # never -0

@@ -101,7 +101,7 @@ def learn(subject: Subject, limit: Limit, period: Period, is_day: bool) -> None:
 def _finding(subject: Subject, limit: Limit, value: float, bound: float, since: float, time: float) -> list[Result]:
     harm, numbers, say = limit.harm, subject.notes.numbers, subject.say
     text = f" {harm.what}: {subject.attribute} is {say(value)}, {'above' if harm.side == ABOVE else 'below'} "
-    text += f"{say(bound)} {subject.since(since, time)}"
+    text += f"{say(round(bound, 1))} {subject.since(since, time)}"
     if harm.is_relative:
         usual = "about" if harm.kind is not Kind.STOPPED else "at most" if harm.side == ABOVE else "at least"
         text += f". It is usually {usual} {say(round(numbers['usual'], 1))}"

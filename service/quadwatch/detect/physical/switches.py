@@ -76,7 +76,8 @@ def alarm(subject: Subject, value: Value, now: float) -> Iterator[Result]:
     if (since := subject.spell("alarm", bool(is_on), now)) is None:
         yield from subject.well(kind, value)
         return
-    seen = f"{subject.attribute} is {subject.say(value)} since {subject.site.calendar.clock(since, now)}"
+    word = subject.say(value) if isinstance(value, str) else "on" if value else "off"
+    seen = f"{subject.attribute} has been {word} since {subject.site.calendar.clock(since, now)}"
     if quantity in ALARMS:
         what, category, advice = ALARMS[quantity]
         text = f" reports {what}: {seen}. {advice}"
