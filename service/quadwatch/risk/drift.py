@@ -15,7 +15,7 @@ WINDOW = 10 * MINUTE
 FIRST_MODEL_AFTER = 1.5 * DAY  # of readings from mature series
 GROWTH = 3  # times the history of the last training
 LOOK_BACK = 28 * DAY  # the trainer reads no further back
-SHORTEST_PAUSE, LONGEST_PAUSE = DAY, 56 * DAY
+SHORTEST_PAUSE, LONGEST_PAUSE = DAY, 112 * DAY
 MEMORY = 2000  # windows
 
 
@@ -54,7 +54,7 @@ class DriftWatch(Part[Progress]):
         if now % ASK_EVERY or state.history == state.history_then:
             return None
         # A model that has seen much of a site is seldom bettered.
-        pause = min(max(SHORTEST_PAUSE, state.history / 2), LONGEST_PAUSE)
+        pause = min(max(SHORTEST_PAUSE, state.history / 2, state.history - LOOK_BACK), LONGEST_PAUSE)
         if state.history < FIRST_MODEL_AFTER or now - state.asked_at < pause:
             return None
         if not has_model:
