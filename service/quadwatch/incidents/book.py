@@ -28,6 +28,7 @@ from quadwatch.incidents.grouping import Grouping
 MAX_OPEN = 5_000  # past this, a new condition joins the latest incident that has room
 FEW = 5  # devices or conditions; past this, more of the same kind are announced once a tick
 SAME_EVENT = 5 * MINUTE  # the same trouble on another of a device's series, this soon, is no news
+AFTERMATH = 3 * HOUR  # a series that is on its way back from a known trouble is unusual for a while
 RESTORED_REVISIONS = 10_000  # skipped after a restore, since the original gateway may have used the next ones
 _TOLD_ONCE = (Kind.SILENT, Kind.OUTAGE)  # their detector does not repeat itself
 
@@ -45,6 +46,7 @@ class Ledger(Struct):
     open: dict[str, OpenIncident] = {}
     by_cause: dict[Cause, str] = {}
     comings: dict[Cause, conditions.Comings] = {}
+    aftermaths: dict[Cause, float] = {}  # until when each is no news
     grouping: Grouping = field(default_factory=Grouping)
     opened: int = 0
 
@@ -71,14 +73,15 @@ class Book(Part[Ledger]):
             case = self.state.open.get(self.state.by_cause.get(sign.cause, ""))
             old = case.conditions[sign.cause] if case else None
             if isinstance(sign, Finding):
-                if sign.risk != "low":
+                is_aftermath = sign.risk == "medium" and now < self.state.aftermaths.get(sign.cause, 0.0)
+                if sign.risk != "low" and not is_aftermath:
                     case, is_urgent = self._update(case, old, sign, now) if case and old else self._begin(sign, now)
                     urgent |= {case.incident.id: case} if is_urgent else {}
                     continue
                 sign = Persistence(sign.cause)
             if case and old and old.lasting and isinstance(sign, Recovery) == old.is_active:
                 if isinstance(sign, Recovery):
-                    self._put(case, conditions.recovered(old, sign, now))
+                    self._recover(case, old, sign, now)
                 elif not old.standing and old.ending is Ending.RECOVERED:
                     self._put(case, replace(old, ends_at=None, ending=None))
         return [revision for case in urgent.values() for revision in self._announce(case, now)]
@@ -91,6 +94,7 @@ class Book(Part[Ledger]):
             revisions += self._close_what_is_over(case, now)
         if now % HOUR == 0:
             state.grouping.forget_old(now)
+            state.aftermaths = {cause: until for cause, until in state.aftermaths.items() if now < until}
             state.comings = {
                 c: past for c, past in state.comings.items() if now - past.ended_at < conditions.RETURNS_WITHIN
             }
@@ -194,6 +198,13 @@ class Book(Part[Ledger]):
             return case, False
         case.news += [finding.cause] * (finding.cause not in case.news[-FEW:])
         return case, max(len(case.conditions), len(new.devices)) <= FEW or RANK[new.risk] > RANK[case.incident.risk]
+
+    def _recover(self, case: OpenIncident, old: Condition, recovery: Recovery, now: float) -> None:
+        self._put(case, conditions.recovered(old, recovery, now))
+        unusual = case.conditions.get(replace(old.cause, trouble=Kind.UNUSUAL))
+        if unusual and old.explains(unusual) and not unusual.is_over:
+            self._put(case, conditions.ended(unusual, recovery.ending, now))
+            self.state.aftermaths[unusual.cause], case.due = now + AFTERMATH, now
 
     def _put(self, case: OpenIncident, condition: Condition) -> None:
         if condition.features and len(case.conditions) > MAX_CONDITIONS_SHOWN:

@@ -10,9 +10,10 @@ from quadwatch.domain.findings import Waste
 from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.times import DAY, HOUR, duration
-from quadwatch.methods.online import Regression
+from quadwatch.methods.online import Regression, quantile
 
 FLOWS_FOR = 22 * HOUR  # a night is in any such span
+QUIET_SHARE = 0.15  # of a day's hours, in which only the leak flows
 SWITCHED_PARTS = ("lighting", "fan")  # that an empty room does not need
 LEAST_KW, ON_SHARE = 0.03, 0.5  # a load is on above this, and above this share of its use in an occupied room
 EMPTY_HOURS, WASTEFUL_DAYS = 10, 3  # on in an empty room: in a day, and for days in a row
@@ -35,15 +36,14 @@ def kilowatts(subject: Subject, period: Period, hours: float) -> float | None:
 
 
 def _water(subject: Subject, hour: Period, review: Review) -> Iterator[Result]:
-    numbers, meaning = subject.notes.numbers, subject.meaning
-    flow = hour.rise
+    days, meaning, flow = subject.notes.days, subject.meaning, hour.rise
     if (since := subject.spell("flows", flow > 0, review.now - HOUR)) is None:
-        numbers.pop("least flow", None)
+        days.pop("flows", None)
         yield from subject.well(Kind.WASTE) if flow == 0 else ()
         return
-    least = numbers["least flow"] = min(flow, numbers.get("least flow", flow))
+    flows = days["flows"] = [*days.get("flows", ()), (flow,)][-24:]
     if review.now - since >= FLOWS_FOR:
-        litres = in_unit(least, meaning.unit, "L")
+        litres = in_unit(quantile([each for (each,) in flows], QUIET_SHARE), meaning.unit, "L")
         text = f": water has not stopped flowing {subject.since(since, review.now)}"
         text += f", which wastes about {24 * litres:,.0f} L a day" if litres else ""
         waste = Waste(round(24 * litres), "L") if litres else None
