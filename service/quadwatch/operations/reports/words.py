@@ -82,8 +82,9 @@ def caption(name: str, meaning: Meaning) -> str:
         return name
     part = meaning.part or ("outdoor" if meaning.context == "outdoor" else "")
     role = "set point" if meaning.role == "set_point" else ""
-    said = " ".join(filter(None, (part, _QUANTITIES.get(meaning.quantity, meaning.quantity), role))).replace("_", " ")
-    is_plain = all(word in name.lower().replace(".", "") for word in said.lower().replace(".", "").split())
+    quantity = _QUANTITIES.get(meaning.quantity, meaning.quantity).replace("_", " ")
+    said = " ".join(filter(None, (part.replace("_", " "), quantity, role)))
+    is_plain = quantity.lower() in name.lower().replace("_", " ")
     return name if is_plain else f"{said[0].upper()}{said[1:]}: {name}"
 
 
