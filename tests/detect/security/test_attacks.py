@@ -172,6 +172,11 @@ def test_a_spray_below_one_known_device_is_found(site):
     assert {each.kind for each in incident.conditions} == {"topic_spray", "flood"}
 
 
+def test_a_spray_in_small_branches_is_found_and_names_none_of_them(site):
+    spray = each(1_200, 0.01, lambda time, n: [message(time, f"load/{n // 40}/x{n % 40}", "1")])
+    assert [(each.kind, each.devices) for each in opened(after(site, spray))] == [("topic_spray", ())]
+
+
 def test_confirming_an_attack_under_a_device_s_id_cannot_block_that_device(site):
     command = {"device": "campus/alder/dev1/door", "message": "command", "attribute": "unlock", "value": 1}
     entry = site.decoder.decode(message(T - 5, "campus/alder/dev1/door", command | {"principal": "dev1"}))[0]

@@ -9,6 +9,7 @@ from itertools import islice
 
 from quadwatch.detect.contract import SCORES, Site
 from quadwatch.detect.security import model
+from quadwatch.detect.security.surge import FADES_OVER
 from quadwatch.detect.security.suspicion import Grade, Suspicion, quoted
 from quadwatch.domain.broker import BROKER
 from quadwatch.domain.devices import Device
@@ -55,7 +56,8 @@ def _devices(known: Mapping[str, Device], suspicion: Suspicion) -> list[Device]:
     """Those that speak on its topics, or have its login or client id as whole levels of their names."""
     if suspicion.kind in (Kind.MALFORMED, Kind.TOPIC_SPRAY):
         found = (known.get(name) for topic in suspicion.names for name in (topic, parent(topic)))
-        return list({device.name: device for device in found if device and device.messages > 1}.values())
+        older = (device for device in found if device and device.first_seen < suspicion.since - FADES_OVER)
+        return list({device.name: device for device in older}.values())
     for wanted in filter(None, suspicion.names):
         fitting = (device for name, device in known.items() if wanted in name and f"/{wanted}/" in f"/{name}/")
         if 0 < len(devices := list(islice(fitting, MAX_DEVICES + 1))) <= MAX_DEVICES:

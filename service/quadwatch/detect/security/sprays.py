@@ -10,7 +10,7 @@ from collections.abc import Collection
 
 from msgspec import Struct, field
 
-from quadwatch.detect.security.surge import Surge
+from quadwatch.detect.security.surge import FADES_OVER, Surge
 from quadwatch.detect.security.suspicion import Grade, Suspicion, quoted
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
@@ -32,7 +32,8 @@ class Sprays(Struct):
         """An entry that brought a new series. A new field on an old topic is no new topic."""
         row, last_level = entry.rows[0], entry.topic.rpartition("/")[2]
         is_named_by_topic = len(entry.rows) == 1 and row.attribute.endswith(last_level)
-        is_its_own = device.messages > 1 and (not is_named_by_topic or len(device.series) <= FEW_SERIES)
+        has_room = entry.time - device.first_seen > FADES_OVER and len(device.series) <= FEW_SERIES
+        is_its_own = device.messages > 1 and (has_room or not is_named_by_topic)
         if entry.family == "table" or entry.topic == self.topic or is_its_own:
             return False
         self.topic = entry.topic
