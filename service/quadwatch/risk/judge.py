@@ -27,6 +27,7 @@ from quadwatch.risk.troubles import LINGERS, Trouble, Troubles
 from quadwatch.risk.wording import explain
 
 SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
+_ZIGZAG = feature.column(feature.ZIGZAG, feature.SIZE)
 
 
 class Located(NamedTuple):
@@ -70,7 +71,11 @@ class Judge:
         for place in np.flatnonzero(is_judged & np.isin(series, followed)).tolist():
             index, time, outcome = int(series[place]), float(readings[place]["time"]), outcomes[place]
             value, trouble = float(outcome["observed"]), self.troubles.present.get(index)
-            if is_fault[place]:
+            is_out = bool(scores.is_out[place])
+            is_echo = trouble and trouble.hear_echo(float(features[place, _ZIGZAG]), is_out)
+            if is_fault[place] and is_echo and trouble and trouble.ended_at:
+                continue  # it is over, and must not be forgotten before its echo has faded
+            if is_fault[place] and not is_echo:
                 if trouble is None:
                     band = float(outcome["low"]), float(outcome["high"])
                     trouble = self.troubles.present[index] = Trouble(time, *band, value, time)
@@ -80,7 +85,7 @@ class Judge:
                 called = Call(kind, float(scores.score[place]), judged_by, bool(scores.is_doubtful[place]))
                 signs.append((place, self._finding(locate(place), index, outcome, features[place], called)))
             elif trouble:
-                signs.append((place, self._aftermath(locate(place), index, value, time, bool(scores.is_out[place]))))
+                signs.append((place, self._aftermath(locate(place), index, value, time, is_out)))
         return scores.score, [(place, sign) for place, sign in signs if sign]
 
     def resume(self, condition: Condition) -> None:

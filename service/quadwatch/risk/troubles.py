@@ -24,11 +24,18 @@ class Trouble(Struct, array_like=True, gc=False):
     strain: float = 0.0  # range-hours far outside the band, without a break
     ended_at: float = 0.0
     was_spike: bool = False
+    echo: float = 0.0  # the zigzag that one bad reading has left, while that only fades
 
     def note(self, value: float, time: float, pull: float) -> None:
         self.strain = self.strain + pull * min(time - self.seen_at, HOUR) / HOUR if pull else 0.0
         self.value, self.seen_at, self.ended_at = value, time, 0.0
         self.farthest = max(self.farthest, self.outside(value))
+
+    def hear_echo(self, zigzag: float, is_out: bool) -> bool:
+        """The way back from one bad reading looks like noise for a while. Real noise soon grows again."""
+        is_back = self.was_spike and self.seen_at == self.since and not self.ended_at
+        self.echo = zigzag if not is_out and (is_back or zigzag < self.echo) else 0.0
+        return self.echo > 0
 
     def outside(self, value: float) -> float:
         return max(value - self.high, self.low - value)
