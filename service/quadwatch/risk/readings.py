@@ -17,7 +17,7 @@ from quadwatch.domain.findings import Finding
 from quadwatch.domain.incidents import Condition
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import Row
-from quadwatch.domain.times import MINUTE
+from quadwatch.domain.times import HOUR, MINUTE
 from quadwatch.incidents.consequence import Traits, is_judged, may_count, traits_of
 from quadwatch.risk.judge import Judge, Located
 from quadwatch.risk.model import RiskModel
@@ -26,6 +26,7 @@ from quadwatch.risk.troubles import Troubles
 
 # After a reconnect, messages may have queued for this long: a fixed time, and a share of the time away.
 BACKLOG_TIME, BACKLOG_SHARE, LONGEST_BACKLOG = 10.0, 0.1, 10 * MINUTE
+STOPPED_AFTER = 2 * HOUR  # a clock that has given the same time for this long
 UNREST_CAP = 0.2  # ranges outside the band; drift counts no more than this
 _pack_reading = Packer(f"<{READING.itemsize // 8}d").pack
 
@@ -34,6 +35,7 @@ class Memory(Troubles):
     stamps: dict[int, float] = field(default_factory=dict)  # for a device that gives the time: the latest that it gave
     away_since: float = 0.0
     unsure_until: float = 0.0
+    repeats: dict[int, tuple[float, float]] = field(default_factory=dict)  # a time given twice, and when that was
 
 
 class ScoredBatch(Struct):
@@ -67,6 +69,8 @@ class Readings(Part[Memory]):
                 if row.timestamp != stamp:
                     stamp = row.timestamp
                     time = stamp if latest <= stamp < arrived else arrived  # a clock that was set back tells nothing
+                    if stamp == latest < arrived and self._has_stopped(device, stamp, arrived):
+                        time = arrived
                     slot = self._site.calendar.slot(time)
                     if stamp != arrived:
                         self.state.stamps[device.id] = max(time, self.state.stamps.get(device.id, 0.0))
@@ -118,6 +122,7 @@ class Readings(Part[Memory]):
 
     def forget(self, device: Device) -> None:
         self.state.stamps.pop(device.id, None)
+        self.state.repeats.pop(device.id, None)
         for index in (*device.series.values(), *device.commanded.values()):
             self.state.forget(index)
 
@@ -131,6 +136,13 @@ class Readings(Part[Memory]):
         self._entries: list[Entry] = []
         self._ends: list[int] = []
         self._results: dict[tuple[int, float], list[Result]] = {}
+
+    def _has_stopped(self, device: Device, stamp: float, arrived: float) -> bool:
+        """By a stopped clock no trouble would ever last."""
+        repeat = self.state.repeats.get(device.id)
+        if repeat is None or repeat[0] != stamp:
+            repeat = self.state.repeats[device.id] = stamp, arrived
+        return arrived - repeat[1] >= STOPPED_AFTER
 
     def _admit(self, device: Device, row: Row) -> int:
         index = self._bank.add(device, row)
