@@ -10,7 +10,7 @@ from quadwatch.domain.findings import ONLINE, Description, Evidence
 from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.names import common_zone
 from quadwatch.domain.rows import RANK, Risk
-from quadwatch.domain.times import iso
+from quadwatch.domain.times import DAY, iso
 
 MAX_DEVICES_NAMED, MAX_CONDITIONS_SHOWN, MAX_EVIDENCE = 500, 20, 8
 
@@ -38,7 +38,13 @@ class Condition(Description, frozen=True, kw_only=True):
         """A series that is known to be in trouble is of course unusual too."""
         is_same_series = (self.cause.subject, self.cause.detail) == (other.cause.subject, other.cause.detail)
         is_more_exact = other.cause.trouble is Kind.UNUSUAL and self.cause.trouble is not Kind.UNUSUAL
-        return is_same_series and is_more_exact and self.is_active and RANK[self.risk] >= RANK[other.risk]
+        is_explained = is_same_series and is_more_exact and self.is_active and RANK[self.risk] >= RANK[other.risk]
+        return is_explained and not (self.kind is Kind.WASTE and other.is_rise_since(self.starts_at + DAY))
+
+    def is_rise_since(self, time: float) -> bool:
+        """A dripping tap does not explain a burst pipe."""
+        first, high = self.evidence[0].first, self.evidence[0].high
+        return self.starts_at > time and isinstance(first, int | float) and high is not None and first > high
 
     def rank(self) -> tuple[bool, bool, int, float, float]:
         is_current = self.is_active or not self.lasting
@@ -104,7 +110,9 @@ class Incident(Struct, frozen=True, kw_only=True):
 
     def of(self, conditions: Sequence[Condition]) -> "Incident":
         """The incident as these conditions describe it. The worst heads it, and the latest news follows."""
-        worst, *others = ranked = sorted(conditions, key=Condition.rank, reverse=True)
+        ranked = sorted(conditions, key=Condition.rank, reverse=True)
+        ranked.insert(0, ranked.pop(next((n for n, each in enumerate(ranked) if each.explains(ranked[0])), 0)))
+        worst, *others = ranked
         summary = worst.summary
         if worst.standing and worst.count > 1:
             summary = f"{summary.removesuffix('.')}. It has come {worst.count} times lately."

@@ -29,6 +29,7 @@ MAX_OPEN = 5_000  # past this, a new condition joins the latest incident that ha
 FEW = 5  # devices or conditions; past this, more of the same kind are announced once a tick
 SAME_EVENT = 5 * MINUTE  # the same trouble on another of a device's series, this soon, is no news
 AFTERMATH = 3 * HOUR  # a series that is on its way back from a known trouble is unusual for a while
+UNLEARNING = 2.5 * DAY  # the same after a standing trouble, which the series has learned as usual
 RESTORED_REVISIONS = 10_000  # skipped after a restore, since the original gateway may have used the next ones
 _TOLD_ONCE = (Kind.SILENT, Kind.OUTAGE)  # their detector does not repeat itself
 
@@ -204,7 +205,7 @@ class Book(Part[Ledger]):
         unusual = case.conditions.get(replace(old.cause, trouble=Kind.UNUSUAL))
         if unusual and old.explains(unusual) and not unusual.is_over:
             self._put(case, conditions.ended(unusual, recovery.ending, now))
-            self.state.aftermaths[unusual.cause], case.due = now + AFTERMATH, now
+            self.state.aftermaths[unusual.cause], case.due = now + (UNLEARNING if old.standing else AFTERMATH), now
 
     def _put(self, case: OpenIncident, condition: Condition) -> None:
         if condition.features and len(case.conditions) > MAX_CONDITIONS_SHOWN:
