@@ -107,6 +107,7 @@ def _read(words: Words, hints: Hints, given: str | None = None, unit: str | None
     quantity = given or (named if named and units.fits(unit, named) else units.quantity_of(unit))
     if quantity in (None, "volume") and ("total" in kinds or quantity):
         quantity = _metered(words, hints) or quantity
+        unit = unit or _unit(words, quantity)
     part = _part(words, hints, quantity)
     if not quantity and not unit and part in LOADS and _is_switch(words):
         quantity = "running"

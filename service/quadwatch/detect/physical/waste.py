@@ -13,6 +13,7 @@ from quadwatch.domain.times import DAY, HOUR, duration
 from quadwatch.methods.online import Regression, quantile
 
 FLOWS_FOR = 22 * HOUR  # a night is in any such span
+LONGEST_UNREAD_HOURS = 2
 QUIET_SHARE = 0.15  # of a day's hours, in which only the leak flows
 SWITCHED_PARTS = ("lighting", "fan")  # that an empty room does not need
 LEAST_KW, ON_SHARE = 0.03, 0.5  # a load is on above this, and above this share of its use in an occupied room
@@ -26,7 +27,11 @@ WHOLE_DAY = 0.9  # of its most readings in a day
 
 def kilowatts(subject: Subject, period: Period, hours: float) -> float | None:
     """The mean, from a power, a meter's total, or the energy of each interval."""
-    meaning = subject.meaning
+    meaning, notes = subject.meaning, subject.notes
+    if meaning.is_counter and "counts" not in notes.numbers:  # until now, its totals were taken for amounts
+        notes.numbers.clear()
+        notes.days.clear()
+        notes.numbers["counts"] = 1.0
     if meaning.quantity == "power":
         return in_unit(period.mean, meaning.unit, "kW")
     if meaning.quantity != "energy":
@@ -37,6 +42,13 @@ def kilowatts(subject: Subject, period: Period, hours: float) -> float | None:
 
 def _water(subject: Subject, hour: Period, review: Review) -> Iterator[Result]:
     days, meaning, flow = subject.notes.days, subject.meaning, hour.rise
+    hours = (review.now - subject.notes.numbers.get("read at", review.now - HOUR)) / HOUR
+    subject.notes.numbers["read at"], flow = review.now, flow / hours
+    # A meter that speaks seldom, or only when it turns, may have stood still meanwhile.
+    if hours > LONGEST_UNREAD_HOURS and (
+        Kind.WASTE not in subject.notes.open or flow < min(days.get("flows", [(0.0,)]))[0]
+    ):
+        flow = 0.0
     if (since := subject.spell("flows", flow > 0, review.now - HOUR)) is None:
         days.pop("flows", None)
         yield from subject.well(Kind.WASTE) if flow == 0 else ()
@@ -106,8 +118,11 @@ def _meter(subject: Subject, day: Period, review: Review) -> Iterator[Result]:
     if load is None or day.readings < WHOLE_DAY * fullest:
         return
     outdoor = review.partner(subject, "outdoor_temperature")
-    celsius = outdoor and outdoor[1].readings and in_unit(outdoor[1].mean, outdoor[0].meaning.unit, "°C")
-    heating, cooling = (max(HEATS_BELOW - celsius, 0.0), max(celsius - COOLS_ABOVE, 0.0)) if celsius else (0.0, 0.0)
+    if outdoor and not outdoor[1].readings:  # it may have been any weather
+        return
+    celsius = in_unit(outdoor[1].mean, outdoor[0].meaning.unit, "°C") if outdoor else None
+    celsius = HEATS_BELOW if celsius is None else celsius
+    heating, cooling = max(HEATS_BELOW - celsius, 0.0), max(celsius - COOLS_ABOVE, 0.0)
     features = (1.0, float(subject.site.calendar.slot(now - DAY / 2) >= 24), heating, cooling)
     days = notes.days.setdefault("meter", [])
     if len(days) >= METER_READY_DAYS:
@@ -125,7 +140,7 @@ def _meter(subject: Subject, day: Period, review: Review) -> Iterator[Result]:
         else:
             if now - since >= EXCESS_DAYS * DAY:
                 text = f": {subject.attribute} shows {24 * load:,.0f} kWh a day {subject.since(since, now)}, expected "
-                text += f"about {24 * expected:,.0f} for such a day{' in this weather' if celsius else ''}"
+                text += f"about {24 * expected:,.0f} for such a day{' in this weather' if outdoor else ''}"
                 text += ". Look for something left on, or a changed schedule"
                 waste = Waste(round(24 * (load - expected), 1), "kWh")
                 yield from subject.finding(Kind.WASTE, text, round(24 * load, 1), since=since, waste=waste)
