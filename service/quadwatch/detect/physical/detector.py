@@ -39,6 +39,7 @@ class Memory(Struct):
     numbers: np.ndarray = field(default_factory=lambda: periods.empty(0))
     flags: dict[Name, list[float]] = {}  # a switch's present hour: its lowest, highest and latest level
     followed: set[int] = set()  # series to follow even inside their calm range
+    looks: dict[Name, float] = {}  # when to hold a status against its command, if no message comes first
 
 
 class Physical(Detector[Memory]):
@@ -64,6 +65,13 @@ class Physical(Detector[Memory]):
         if self._sizes.get(device.id) != len(device.series):
             self._find_switches(device)
         return list(self._follow_switches(entry, own)) if (own := self._switches.get(device.id)) else None
+
+    def tick(self, now: float) -> Results:
+        if not (looks := self.state.looks):
+            return None
+        due = [name for name, time in looks.items() if time <= now]
+        self.state.looks = {name: time for name, time in looks.items() if time > now}
+        return [each for name in due for each in self._follow_command(self._subject(name, with_notes=True), now) or ()]
 
     def screen(self, readings: Array) -> list[tuple[int, Result]]:
         """Mark the broken ones among these numeric readings. Each result comes with the place of its reading."""
@@ -106,7 +114,7 @@ class Physical(Detector[Memory]):
 
     def forget(self, device: Device) -> None:
         for attribute in device.series:
-            for table in (self.state.notes, self.state.flags, self._checked):
+            for table in (self.state.notes, self.state.flags, self.state.looks, self._checked):
                 table.pop((device.name, attribute), None)
         for index in (*device.series.values(), *device.commanded.values()):
             if 0 <= index < len(self._names):
@@ -202,20 +210,30 @@ class Physical(Detector[Memory]):
             del self._switches[device.id]
 
     def _follow_switches(self, entry: Entry, own: dict[str, Subject]) -> Iterator[Result]:
-        flags, inventory = self.state.flags, self.site.inventory
+        flags, is_repeat = self.state.flags, entry.rows[0].message != "command"
         for row in entry.rows:
             if row.message != "command" and (subject := own.get(row.attribute)):
                 if switches.is_alarm(subject.meaning) or isinstance(row.value, str):
                     yield from switches.alarm(subject, row.value, entry.time)
                 if (level := switches.level(row.value)) is not None:
-                    low, high, _ = flags.get((entry.device, row.attribute)) or [level] * 3
+                    low, high, last = flags.get((entry.device, row.attribute)) or (level, level, None)
+                    if level != last:
+                        is_repeat = False
                     flags[entry.device, row.attribute] = [min(low, level), max(high, level), level]
         for attribute, status in own.items():
-            command = status.meaning.quantity != "position" and inventory.partner(entry.device, attribute, "command")
-            if command and (seen := flags.get((entry.device, attribute))) and (asked := flags.get(command)):
-                yield from switches.follow_command(
-                    status, self._subject(command), seen[2] > 0, asked[2] > 0, entry.time
-                )
+            if (found := self._follow_command(status, entry.time)) is not None:
+                yield from found
+                self.state.looks.pop((entry.device, attribute), None)
+                if time := switches.next_look(status, is_repeat):
+                    self.state.looks[entry.device, attribute] = time
+
+    def _follow_command(self, status: Subject, now: float) -> list[Result] | None:
+        """None if it has no command."""
+        flags, name = self.state.flags, (status.device.name, status.attribute)
+        command = status.meaning.quantity != "position" and self.site.inventory.partner(*name, "command")
+        if command and (seen := flags.get(name)) and (asked := flags.get(command)):
+            return list(switches.follow_command(status, self._subject(command), seen[2] > 0, asked[2] > 0, now))
+        return None
 
     def _period(self, subject: Subject, rows: range) -> Period | None:
         if 0 <= (index := subject.device.series.get(subject.attribute, -1)) < len(self._names):

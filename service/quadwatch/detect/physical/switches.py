@@ -30,6 +30,7 @@ _ALARM_WORDS = {
 }
 _ON_OR_OFF = ("occupancy", "running", "door", "window", "opening")
 _BATTERY_FLAGS = ("low_flag", "ok_flag")
+_FLAT = ("low", "very low", "critical", "empty", "replace")
 _STATES = ("state", "status", "event", "action", "alarm", "condition", "value")  # elsewhere such a word may be a label
 _ON = {"alarm", "alert", "active", "detected", "triggered", "wet", "yes", "fault", "error", "low", "heavy", "mild"}
 _ON |= {"running", "run", "open", "occupied", "present", "motion"}
@@ -61,6 +62,8 @@ def alarm(subject: Subject, value: Value, now: float) -> Iterator[Result]:
     meaning = subject.meaning
     if meaning.part in _BATTERY_FLAGS:
         quantity, is_on = None, None if (on := level(value)) is None else bool(on) == (meaning.part == "low_flag")
+    elif meaning.quantity == "battery" and isinstance(value, str):
+        quantity, is_on = None, _plain(value) in _FLAT
     elif meaning.role == "alarm":
         if (on := level(value)) not in (None, *BITS):
             subject.notes.numbers["is level"] = 1.0
@@ -106,6 +109,14 @@ def follow_command(status: Subject, command: Subject, is_on: bool, is_wanted: bo
         yield from status.finding(
             Kind.COMMAND_IGNORED, text, is_on, risk="high" if has_stopped else "medium", since=since
         )
+
+
+def next_look(status: Subject, is_repeat: bool) -> float | None:
+    """When a status will have differed for too long, if its device speaks only of changes and so will not say."""
+    numbers = status.notes.numbers
+    if is_repeat:
+        numbers["repeats"] = 1.0
+    return numbers["differs"] + FOLLOWS_WITHIN if "differs" in numbers and "repeats" not in numbers else None
 
 
 def _plain(word: str) -> str:
