@@ -11,12 +11,12 @@ from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.settings import Settings
 from support.combinations import INTRUSION, ROOM, machine, room
-from support.traffic import MONDAY, merged, message, opened, times
+from support.traffic import MONDAY, merged, message, opened, run_online, times
 
 
 class Run:
     def __init__(self, *streams, **settings):
-        self.settings = Settings(timezone="UTC", **settings)
+        self.settings = Settings(**{"timezone": "UTC", "joint_method": "default"} | settings)
         self.decoder, self.pipeline = Decoder(self.settings), Pipeline(self.settings, {}.__getitem__)
         self.incidents, self.history = [], []
         self.feed(*streams)
@@ -48,7 +48,7 @@ def command(time, kind, **arguments):
 
 def test_a_combination_of_normal_readings_is_caught_only_together():
     traffic = room(11, unseen=INTRUSION)
-    assert opened(Run(traffic, joint_method="off").incidents) == []
+    assert run_online(traffic).incidents == [], "it is off until it is asked for"
     run = Run(traffic)
     (incident,) = opened(run.incidents)
     assert (incident.kind, incident.risk, incident.zone) == ("combination", "medium", ROOM)
@@ -60,7 +60,7 @@ def test_a_combination_of_normal_readings_is_caught_only_together():
 
 
 def test_the_score_reaches_the_risk_model():
-    (history,) = Run(room(11, unseen=INTRUSION)).history
+    history = np.concatenate(Run(room(11, unseen=INTRUSION)).history)
     during = (history["time"] > INTRUSION[0] + HOUR) & (history["time"] < INTRUSION[1])
     day_before = (history["time"] > INTRUSION[0] - DAY) & (history["time"] < INTRUSION[0])
     assert history["joint"][during].min() > 0.5 > np.quantile(history["joint"][day_before], 0.95)

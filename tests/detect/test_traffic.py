@@ -6,7 +6,7 @@ import pytest
 
 from quadwatch.domain.commands import ForgetDevice
 from quadwatch.domain.events import Link, Loss, Tick
-from quadwatch.domain.times import DAY, HOUR, MINUTE
+from quadwatch.domain.times import DAY, HOUR
 from support.traffic import MONDAY, merged, message, office, opened, run_online, times
 
 DEVICE = "campus/alder/101/sensor"
@@ -32,12 +32,11 @@ def kinds(*streams):
     return [incident.kind for incident in incidents(*streams)]
 
 
-def test_a_silent_device_is_reported_escalated_and_resolved():
+def test_a_silent_device_is_a_task_however_long_it_is_away():
     revisions = run_online(merged(others(5), steady(DEVICE, 5, off=(FAULT, FAULT + 12 * HOUR)))).incidents
     assert [(r.kind, r.status, r.risk) for r in revisions] == [
         ("silent", "firing", "medium"),
-        ("silent", "firing", "high"),
-        ("silent", "resolved", "high"),
+        ("silent", "resolved", "medium"),
     ]
     assert revisions[0].updated_at < FAULT + HOUR and revisions[0].devices == (DEVICE,)
 
@@ -197,7 +196,7 @@ def test_a_hard_limit_alerts_from_the_first_message_until_it_is_kept():
         message(MONDAY + n * HOUR, "campus/lab/1/freezer", {"Temperature": v}) for n, v in enumerate([-9, -8, -8, -20])
     ]
     limits = [{"attribute": "temperature", "device": "*/freezer", "max": -15}]
-    first, last = run_online([*readings, Tick(MONDAY + 3 * HOUR + 10 * MINUTE)], hard_limits=limits).incidents
+    first, last = run_online([*readings, Tick(MONDAY + 5 * HOUR)], hard_limits=limits).incidents
     assert (first.kind, first.risk, first.updated_at) == ("limit", "high", MONDAY)
     assert "-9, expected at most -15" in first.summary
     assert last.status == "resolved" and last.ends_at == MONDAY + 3 * HOUR

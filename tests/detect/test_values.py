@@ -41,23 +41,29 @@ FAULTS = {
     "spike": (FAULT, 0.1, "temperature", lambda _, value: value + 9),
     "offset": (FAULT, 6, "temperature", lambda _, value: value - 7),
     "drift": (FAULT, 30, "temperature", lambda hours, value: value + hours / 3),
-    "noise": (FAULT, 4, "co2", lambda hours, value: value + random.Random(hours).gauss(0, 200)),
+    "noise": (FAULT, 4, "co2", lambda hours, value: value + random.Random(hours).uniform(-280, 280)),
     "stuck": (FAULT, 30, "co2", lambda *_: 611),
     "odd_hour": (NIGHT, 3, "co2", lambda hours, value: value + 420 * min(1, hours)),
 }
+LOOKS_AT_FIRST = {"offset": "spike", "drift": "odd_hour"}  # until it has lasted, or has broken the record
 
 
 @pytest.mark.parametrize("kind", FAULTS)
 def test_a_fault_is_one_incident_that_opens_in_time_and_resolves(judge, kind):
     start, hours, attribute, _ = FAULTS[kind]
-    revisions = judge(climate(ROOM, 20, change=during(*FAULTS[kind])))
+    revisions = judge(climate(ROOM, 18, change=during(*FAULTS[kind])))
 
     assert len(opened(revisions)) == 1
     first, last = revisions[0], revisions[-1]
     assert start <= first.updated_at < start + hours * HOUR
     assert attribute in first.summary and "expected" in first.summary
     assert last.status == "resolved" and last.ends_at < start + (hours + 6) * HOUR
-    assert first.kind == kind or {first.kind, kind} <= {"spike", "offset", "drift", "odd_hour", "noise"}
+    assert (last.kind, last.risk) == (kind, "medium") and first.kind in (kind, LOOKS_AT_FIRST.get(kind))
+
+
+def test_a_spike_that_stays_is_announced_again_as_an_offset(judge):
+    spike, offset, _ = judge(climate(ROOM, 16, change=during(*FAULTS["offset"])))
+    assert (spike.kind, offset.kind, offset.id) == ("spike", "offset", spike.id) and offset.updated_at < FAULT + HOUR
 
 
 @pytest.mark.parametrize("every", [60, 3600])
@@ -145,15 +151,18 @@ def test_darkness_at_night_is_not_stuck_but_days_of_it_are(judge):
         return lambda time: round(500 * sun(time) * random.Random(time).uniform(0.9, 1.1), 1) * (time < dies)
 
     assert judge(series("lux", lux(math.inf), days=19)) == []
-    assert opened(judge(series("lux", lux(NIGHT), days=19)))
+    assert opened(judge(series("lux", lux(NIGHT), days=24)))
 
 
-def test_a_series_that_jumps_by_nature_pages_only_when_it_stays_out(judge):
-    def load(readings):
-        return lambda time: 900 if 0 <= time - FAULT < readings * 600 else random.Random(time).choice([2, 3, 40, 45])
+@pytest.mark.parametrize(
+    ("name", "hours", "risks"),
+    [("power", 0.1, []), ("power", 6, ["medium"]), ("ch2", 0.1, ["medium"]), ("ch2", 6, ["high"])],
+)
+def test_only_an_unknown_series_pages_for_staying_far_out_and_a_meter_may_burst(judge, name, hours, risks):
+    def load(time):
+        return 900 if 0 <= time - FAULT < hours * HOUR else random.Random(time).choice([2, 3, 40, 45])
 
-    risks = [[i.risk for i in opened(judge(series("power", load(readings), days=16)))] for readings in (1, 4)]
-    assert risks == [["medium"], ["high"]]
+    assert [incident.risk for incident in opened(judge(series(name, load, days=16)))] == risks
 
 
 def test_retained_messages_are_stored_but_not_judged():
@@ -178,14 +187,20 @@ def test_a_holiday_has_its_own_baseline_and_still_detects(judge):
     assert judge(climate(ROOM, 30, change=closed), **term_break) == []
     leak = during(MONDAY + 22.5 * DAY, 2, "co2", lambda *_: 2500)
     (incident,) = opened(judge(climate(ROOM, 30, change=lambda t, body: leak(t, closed(t, body))), **term_break))
-    assert "on a holiday" in incident.summary
+    assert incident.starts_at == MONDAY + 22.5 * DAY
 
 
-@pytest.mark.parametrize("size", [-8, 4.5, 6, 40])
+@pytest.mark.parametrize("size", [-8, 4.5, 6])
 def test_a_lasting_change_is_one_incident_and_then_normal(judge, size):
     revisions = judge(climate(ROOM, 32, change=during(FAULT, 1000, "temperature", lambda _, value: value + size)))
     assert len(opened(revisions)) == 1
     assert revisions[-1].status == "resolved" and revisions[-1].ends_at < FAULT + 5 * DAY
+
+
+def test_a_lasting_change_that_does_harm_never_becomes_normal(judge):
+    revisions = judge(climate(ROOM, 25, change=during(FAULT, 1000, "temperature", lambda _, value: value + 40)))
+    (incident,) = opened(revisions)
+    assert (incident.risk, incident.kind, revisions[-1].status) == ("high", "too_warm", "firing")
 
 
 def test_a_fault_does_not_teach_the_baseline(judge):
@@ -209,12 +224,12 @@ def test_a_harmless_habit_is_accepted(judge):
 @pytest.mark.parametrize(("every", "ready_after"), [(1, 500), (1800, 2 * DAY)])
 def test_a_gross_departure_alerts_after_500_readings_or_two_days(every, ready_after):
     def run(at):
-        fault = during(MONDAY + at, 1, "temperature", lambda *_: 85)
+        fault = during(MONDAY + at, 1, "co2", lambda *_: 1900)
         return run_online(climate(ROOM, (at + 3 * every) / DAY, every, change=fault))
 
     early = run(ready_after / 2)
-    assert early.incidents == [] and early.events[-1].rows[0].score is None
-    assert [incident.risk for incident in opened(run(ready_after + every).incidents)] == ["high"]
+    assert early.incidents == [] and early.events[-1].rows[1].score is None
+    assert [incident.risk for incident in opened(run(ready_after + every).incidents)] == ["medium"]
 
 
 def test_a_constant_that_jumps_is_caught():

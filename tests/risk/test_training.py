@@ -56,7 +56,7 @@ def test_a_better_model_is_promoted_and_training_is_repeatable():
 
 def test_the_gate_judges_on_rows_later_than_any_trained_on(monkeypatch):
     seen, fit, gate = {}, cascade.fit, risk_job.gate
-    monkeypatch.setattr(cascade, "fit", lambda rows, balance: fit(seen.setdefault("trained", rows), balance))
+    monkeypatch.setattr(cascade, "fit", lambda rows, *rest: fit(seen.setdefault("trained", rows), *rest))
     monkeypatch.setattr(
         risk_job, "gate", lambda new, old, rows, figures: gate(new, old, seen.setdefault("held", rows), figures)
     )

@@ -17,7 +17,7 @@ def test_a_kept_folder_opens_whole_and_scores_on(tmp_path, kept):
     with opened_engine(tmp_path) as engine:
         assert contents(engine) == json.loads((kept / "contents.json").read_text())
 
-        reading = message(engine.pipeline.state.now + 60, "campus/alder/101/climate", {"temperature": 85})
+        reading = message(engine.pipeline.state.now + 60, "campus/alder/101/climate", {"temperature": 45})
         step = engine.process([reading] * 3)
         engine.commit(step)
         assert step.output.events[-1].rows[0].risk != "low"
