@@ -3,6 +3,7 @@
 import threading
 from contextlib import closing
 
+from quadwatch.domain.broker import BROKER
 from quadwatch.domain.events import Entry
 from quadwatch.runtime.clock import Clock
 from quadwatch.runtime.engine import Engine
@@ -21,7 +22,8 @@ def logged(folder, kind=Entry):
 
 
 def stored_values(folder):
-    return [row.value for entry in logged(folder) for row in entry.rows]
+    """Without the broker's own counters, which come at times of its choosing."""
+    return [row.value for entry in logged(folder) if entry.device != BROKER for row in entry.rows]
 
 
 class GatewayThread:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from quadwatch.incidents.conditions import STANDING_FROM
 from support.sensors import (
     HOURS,
     alerts,
@@ -77,7 +78,7 @@ def test_a_loose_wire_is_one_standing_incident_until_it_is_mended():
 
     revisions = steady_alerts(sensor(PROBE, 17, body))
     last = [each for each in revisions if each.id == revisions[-1].id]
-    assert len(told(revisions)) <= 3 and not pages(revisions)
+    assert len(told(revisions)) <= STANDING_FROM and not pages(revisions)
     assert last[-1].status == "resolved" and last[-1].conditions[0].count == 10 and day_of(last[-1].ends_at) > 11
 
 

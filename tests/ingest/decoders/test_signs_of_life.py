@@ -23,8 +23,8 @@ def test_a_message_with_no_readings_still_shows_its_sender(topic, payload):
     assert (entry.device, entry.rows) == ("probe", []) and entry.size
 
 
-@pytest.mark.parametrize(("goes_on", "kinds"), [(True, set()), (False, {Kind.SILENT})])
-def test_a_device_whose_payloads_are_no_longer_decoded_is_not_silent(goes_on, kinds):
+@pytest.mark.parametrize(("goes_on", "kinds"), [(True, {Kind.MISSING}), (False, {Kind.SILENT})])
+def test_a_device_whose_payloads_are_no_longer_decoded_misses_a_field_and_is_not_silent(goes_on, kinds):
     before = [message(t, UPLINK, {"uplink_message": {"decoded_payload": {"x": 1}}}) for t in times(3)]
     after = [message(t, UPLINK, {"uplink_message": {"f_cnt": 9}}) for t in times(goes_on, start=MONDAY + 3 * DAY)]
     others = climate("a/1/climate", 4)
