@@ -28,7 +28,7 @@ export function verdictButtons(id, given, done) {
 }
 
 export async function reviewPage(view) {
-  const verdicts = await view.live(async () => {
+  const loadingVerdicts = view.live(async () => {
     const row = (each) => [
       incidentLink(each.incident, `${sentence(plain(each.kind))} ${each.incident}`),
       [badge("note", verdictName(each.verdict)), each.revoked && h("span.muted", " revoked")],
@@ -50,10 +50,11 @@ export async function reviewPage(view) {
       ),
       verdictButtons(incident.id, null, () => Promise.all([queue.update(), verdicts.update()])),
     );
-  const queue = await view.live(async () => {
+  const loadingQueue = view.live(async () => {
     const cases = await get("/review");
     return cases.length ? h(".card.flush.list", cases.map(item)) : empty("Nothing to review.", "Incidents appear here when a verdict on them would teach something.");
   });
+  const [verdicts, queue] = await Promise.all([loadingVerdicts, loadingQueue]);
   // Were the cases to move by themselves, a verdict could land on the wrong one. So only an empty queue refills.
   view.updates = [verdicts.update, () => queue.querySelector(".case") ?? queue.update()];
   return [heading("Review", "The cases whose verdict would teach most. Open one to see its chart."), queue, verdicts];
