@@ -113,7 +113,7 @@ def test_a_campaign_is_one_incident_that_names_its_author_and_ends(principal):
     assert all(run.hear(burst([principal] * 20)))
     [incident] = opened(run.incidents)
     assert (incident.risk, incident.principal, incident.bound) == ("high", principal, False)
-    assert principal in incident.summary and "only claimed" in incident.summary
+    assert principal in incident.summary and "Anyone can send any name" in incident.summary
     run.hear([reading(NOON + 20 * HOUR, "empty"), *burst([principal] * 5, start=NOON + 20 * HOUR)])
     assert len(opened(run.incidents)) == 1
     run.hear(honest_days(2, NOON + 21 * HOUR))
@@ -163,7 +163,7 @@ def test_a_forged_name_does_not_touch_the_login_of_that_name():
         [message(NOON + n, f"{ZONE}/mallory/feedback", {"principal": "ann", "activity": "party"}) for n in range(9)]
     )
     [incident] = opened(run.incidents)
-    assert (incident.principal, incident.bound) == ("mallory", True) and "bound to a login" in incident.summary
+    assert (incident.principal, incident.bound) == ("mallory", True) and "the login mallory" in incident.summary
 
 
 def test_a_late_label_is_neither_blamed_nor_learned():

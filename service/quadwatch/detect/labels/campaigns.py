@@ -18,6 +18,8 @@ CROWD = 3  # names
 MAX_NAMED = 5
 OVER_AFTER = DAY  # a campaign that pauses for the night is still the same one
 MAX_OPEN = 1_000
+CHECK_LOGIN = "The broker vouches for that login. Check the room's sensors, then ask its holder or block it"
+CHECK_NAME = "Anyone can send any name. Check the room's sensors, then who can publish on that topic"
 
 
 class Campaigns(Struct):
@@ -39,14 +41,14 @@ class Campaigns(Struct):
         is_proven = label.principal_bound and strikes >= MEDIUM_FROM
         crowd = f"newcomers {parent(label.zone)}"
         if new_to and not is_proven and len(new_to.suspects) >= CROWD and crowd_strikes >= MEDIUM_FROM:
-            who = f"new names ({', '.join(new_to.suspects)}), only claimed,"
+            who = f"several new names ({', '.join(new_to.suspects)})"
             return self._report(label, crowd, crowd, crowd_strikes, who, False, now)
         if strikes < MEDIUM_FROM:
             return []
         if is_proven:  # an incident of its own, since it may lead to a block
-            cause, who = f"login {label.principal}", f"{label.principal}, a name bound to a login,"
+            cause, who = f"login {label.principal}", f"the login {label.principal}"
             return self._report(label, cause, None, strikes, who, True, now)
-        cause, who = f"claim {label.principal}", f"{label.principal}, a name only claimed,"
+        cause, who = f"claim {label.principal}", f"someone using the name {label.principal}"
         return self._report(label, cause, crowd if new_to else None, strikes, who, False, now)
 
     def ended(self, now: float) -> list[Recovery]:
@@ -64,13 +66,14 @@ class Campaigns(Struct):
             self.last_strike[cause] = now
         risk: Risk = "high" if strikes >= HIGH_FROM else "medium"
         note = f"{label.principal} said {label.reason}"
+        text = f"activity labels from {who} keep contradicting the room, and are ignored. The last was {label.reason}"
         finding = Finding(
             cause=Cause(Kind.POISONING, cause),
             groups=(crowd,) if crowd else (),
             kind=Kind.POISONING,
             risk=risk,
             score=SCORES[risk],
-            summary=f"{short(label.device)}: labels from {who} keep being held back; the last was {label.reason}",
+            summary=f"{short(label.device)}: {text}. {CHECK_LOGIN if bound else CHECK_NAME}",
             zone=label.zone,
             devices=(label.device,),
             evidence=(Evidence("labels", label.device, "activity", label.activity, note=note),),
