@@ -64,8 +64,8 @@ def test_a_forger_neither_ends_a_silence_nor_feeds_the_baseline(forged):
     others = [speaks(f"campus/birch/{room}/probe", days=3.5) for room in range(3)]
     forgeries = [message(time, "guest/phone", {"device": PROBE} | forged) for time in times(0.5, 600, LATER)]
     output = run_online(merged(speaks(PROBE), forgeries, *others))
-    silences = [incident for incident in output.incidents if incident.kind == "silent"]
-    assert silences and all(incident.status == "firing" and list(incident.devices) == [PROBE] for incident in silences)
+    silences = [each for incident in output.incidents for each in incident.conditions if each.kind == "silent"]
+    assert silences and all(each.is_active and each.devices == (PROBE,) for each in silences)
     assert 0 < max(table["value"].max(initial=0) for table in output.history) < 30
 
 
