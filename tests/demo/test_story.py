@@ -42,7 +42,7 @@ def test_each_staged_fault_is_found_and_nothing_else(when, tmp_path):
     }, [incident.summary for incident in opened(earlier)]
     assert worst_by_zone(live) == {
         "birch/basement": {("alarm", "high")},
-        "alder/101": {("spike", "medium")},
+        "alder/101": {("offset", "medium")},
         "birch/101": {("poisoning", "high")},
         "alder/102": {("flood", "high")},
         "birch/102": {("new_command", "medium")},
@@ -50,7 +50,7 @@ def test_each_staged_fault_is_found_and_nothing_else(when, tmp_path):
     }, [incident.summary for incident in opened(live)]
     by_kind = {incident.kind: incident for incident in live}
     assert by_kind["poisoning"].principal == "User66"
-    assert by_kind["spike"].model.startswith("dart")
+    assert by_kind["offset"].model.startswith("dart")
 
 
 def worst_by_zone(revisions):
