@@ -54,8 +54,10 @@ def test_each_staged_fault_is_found_and_nothing_else(when, tmp_path):
 
 
 def worst_by_zone(revisions):
-    """The kind and risk of each incident, as it was last announced."""
-    found = defaultdict(set)
-    for incident in {each.id: each for each in revisions if each.status == "firing"}.values():
+    """The kind and risk of each incident, as it was last announced. What only continues another is left out."""
+    found, resolutions = defaultdict(set), " ".join(each.resolution or "" for each in revisions)
+    for incident in {
+        each.id: each for each in revisions if each.status == "firing" and each.id not in resolutions
+    }.values():
         found[incident.zone.removeprefix("campus/")].add((incident.kind, incident.risk))
     return found
