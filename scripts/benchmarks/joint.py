@@ -108,6 +108,8 @@ def with_faults(series: Series) -> tuple[Series, list[tuple[str, float]]]:
     rng, series, faults = np.random.default_rng(1), {key: points.copy() for key, points in series.items()}, []
     for zone in sorted({parent(device) for device, _ in series}):
         keys = [key for key in series if parent(key[0]) == zone and len(series[key]) > 600]
+        if not keys:
+            continue
         for day in np.unique(series[keys[0]][:, 0] // DAY)[8:-1:4]:
             key, start = keys[rng.integers(len(keys))], (day + rng.random()) * DAY
             times, values = series[key].T
