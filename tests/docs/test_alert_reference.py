@@ -45,6 +45,7 @@ def test_every_kind_is_listed_with_its_category_and_every_resolution_is_explaine
 
 
 def test_every_built_in_limit_is_listed_with_its_figures():
-    page = (DOCS / "reference/settings.md").read_text()
+    page = (DOCS / "tasks/what-pages.md").read_text()
     for name, harm in HARMS.items():
-        assert f"| {harm.limit:g} {harm.unit} | {harm.minutes:g} | {harm.risk} | `{name}` |" in page
+        limit, ending = rf"\b{harm.limit:g} ?{harm.unit}", rf"\| {harm.minutes:g} \| {harm.risk.title()} \|"
+        assert re.search(rf"\| `{name}` \|.*{limit}.*{ending}", page), name
