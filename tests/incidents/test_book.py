@@ -9,6 +9,7 @@ from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.incidents.book import Book
+from quadwatch.incidents.conditions import STANDING_FROM
 from quadwatch.operations.notify.topics import publications
 
 NOW = 100 * DAY
@@ -79,7 +80,7 @@ def test_trouble_that_keeps_returning_stands_with_a_count_and_hides_no_page():
     for day in range(9):
         revisions += book.tick(NOW + day * DAY) + book.record([finding()], NOW + day * DAY)
     (standing,) = book.refreshed(large_ones_too=True)
-    assert len({each.id for each in revisions}) == 3 and standing.standing and "9 times" in standing.summary
+    assert len({each.id for each in revisions}) == STANDING_FROM and standing.standing and "9 times" in standing.summary
     assert [each.risk for each in book.record([finding(risk="high")], NOW + 9 * DAY)] == ["high"]
 
 

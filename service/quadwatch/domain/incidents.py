@@ -34,11 +34,15 @@ class Condition(Description, frozen=True, kw_only=True):
     def is_active(self) -> bool:
         return self.ends_at is None
 
-    def explains(self, other: "Condition") -> bool:
-        """A series that is known to be in trouble is of course unusual too."""
+    def names(self, other: "Condition") -> bool:
+        """Whether it says more exactly what is wrong with the same series."""
         is_same_series = (self.cause.subject, self.cause.detail) == (other.cause.subject, other.cause.detail)
         is_more_exact = other.cause.trouble is Kind.UNUSUAL and self.cause.trouble is not Kind.UNUSUAL
-        is_explained = is_same_series and is_more_exact and self.is_active and RANK[self.risk] >= RANK[other.risk]
+        return is_same_series and is_more_exact and RANK[self.risk] >= RANK[other.risk]
+
+    def explains(self, other: "Condition") -> bool:
+        """A series that is known to be in trouble is of course unusual too."""
+        is_explained = self.is_active and self.names(other)
         return is_explained and not (self.kind is Kind.WASTE and other.is_rise_since(self.starts_at + DAY))
 
     def is_rise_since(self, time: float) -> bool:
@@ -111,7 +115,8 @@ class Incident(Struct, frozen=True, kw_only=True):
     def of(self, conditions: Sequence[Condition]) -> "Incident":
         """The incident as these conditions describe it. The worst heads it, and the latest news follows."""
         ranked = sorted(conditions, key=Condition.rank, reverse=True)
-        ranked.insert(0, ranked.pop(next((n for n, each in enumerate(ranked) if each.explains(ranked[0])), 0)))
+        heads = Condition.names if ranked[0].is_over else Condition.explains
+        ranked.insert(0, ranked.pop(next((n for n, each in enumerate(ranked) if heads(each, ranked[0])), 0)))
         worst, *others = ranked
         summary = worst.summary
         if worst.standing and worst.count > 1:

@@ -83,7 +83,7 @@ class Book(Part[Ledger]):
             if case and old and old.lasting and isinstance(sign, Recovery) == old.is_active:
                 if isinstance(sign, Recovery):
                     self._recover(case, old, sign, now)
-                elif not old.standing and old.ending is Ending.RECOVERED:
+                elif not (old.standing or old.is_over) and old.ending is Ending.RECOVERED:
                     self._put(case, replace(old, ends_at=None, ending=None))
         return [revision for case in urgent.values() for revision in self._announce(case, now)]
 

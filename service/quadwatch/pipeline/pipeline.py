@@ -25,9 +25,9 @@ from quadwatch.domain.commands import ForgetDevice, Reopen
 from quadwatch.domain.devices import Device
 from quadwatch.domain.errors import Refused
 from quadwatch.domain.events import Command, Described, Entry, Event, Link, Rejected, Start, Tick
-from quadwatch.domain.findings import Finding, Publication, Sign
+from quadwatch.domain.findings import Finding, Publication, Recovery, Sign
 from quadwatch.domain.incidents import Incident
-from quadwatch.domain.kinds import Ending
+from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.labels import Label
 from quadwatch.domain.models import TrainingRequest
 from quadwatch.domain.parts import Part
@@ -49,6 +49,7 @@ from quadwatch.risk.readings import Readings, ScoredBatch
 from quadwatch.settings import Settings
 
 Watched = TypeVar("Watched", Entry, Rejected)
+_MISTAUGHT = (Kind.STUCK, Kind.OFFSET)  # all that a sensor taught while it was dead or uncalibrated is wrong
 
 
 class Timeline(Struct):
@@ -212,7 +213,11 @@ class Pipeline(Part[Timeline]):
 
     def _end_hour(self, now: float) -> list[Result]:
         self._readings.screen()
-        return self.detectors.physical.review(now)
+        found = self.detectors.physical.review(now)
+        if mended := [each.cause for each in found if isinstance(each, Recovery) and each.cause.trouble in _MISTAUGHT]:
+            self._settle()
+            self._readings.relearn(mended)
+        return found
 
     def _apply(self, event: Event) -> None:
         self._settle()

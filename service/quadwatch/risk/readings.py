@@ -13,7 +13,7 @@ from quadwatch.detect.suite import Suite
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event, Link
-from quadwatch.domain.findings import Finding
+from quadwatch.domain.findings import Cause, Finding
 from quadwatch.domain.incidents import Condition
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import Row
@@ -125,6 +125,12 @@ class Readings(Part[Memory]):
         self.state.repeats.pop(device.id, None)
         for index in (*device.series.values(), *device.commanded.values()):
             self.state.forget(index)
+
+    def relearn(self, causes: list[Cause]) -> None:
+        for cause in causes:
+            if (index := self._site.devices[cause.subject].series.get(cause.detail, -1)) >= 0:
+                self._bank.relearn(index)
+                self.state.forget(index)
 
     def resume(self, condition: Condition) -> None:
         Judge(self._site, self.state).resume(condition)

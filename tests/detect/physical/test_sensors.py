@@ -112,6 +112,7 @@ def test_a_value_that_has_never_moved_is_a_task_until_it_does(attribute, value, 
     first, last = steady_alerts(sensor(PROBE, 10, lambda day: {attribute: value if day < 6 else wavy(true, 1, day)}))
     assert (first.risk, first.kind) == ("medium", "stuck") and 2 < day_of(first.updated_at) < 5
     assert last.status == "resolved" and 6 < day_of(last.ends_at) < 6.1, "its repair is no new fault"
+    assert (last.kind, last.resolution) == ("stuck", "back to normal")
 
 
 @pytest.mark.parametrize("attribute", ["temperature_setpoint", "max_temp", "voltage", "valve_position", "rain"])
@@ -130,7 +131,7 @@ def test_a_co2_floor_far_from_outdoor_air_is_a_task(floor):
 
 
 def test_calibration_ends_it_and_is_no_new_fault():
-    first, last = alerts(sensor(PROBE, 14, co2(lambda day: 1050 if day < 9.4 else 410), 900))
+    first, last = steady_alerts(sensor(PROBE, 14, co2(lambda day: 1050 if day < 9.4 else 410), 900))
     assert (last.id, last.status) == (first.id, "resolved") and day_of(last.ends_at) <= 10
 
 

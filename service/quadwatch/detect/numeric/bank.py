@@ -60,6 +60,10 @@ class Bank(Part[Index]):
         self.series[indexes] = np.zeros(1, SERIES)
         self.state.free += indexes
 
+    def relearn(self, index: int) -> None:
+        """The kernel takes its next reading for its first."""
+        self.series[index]["count"] = 0
+
     def move(self, device: Device) -> None:
         """Give its series the peers of its present zone."""
         for attribute, index in (*device.series.items(), *device.commanded.items()):
