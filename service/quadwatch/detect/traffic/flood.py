@@ -20,6 +20,7 @@ TIMES_PEAK, MARGIN = 5.0, 30.0
 PEAK_FADES_OVER = 30 * DAY
 ACCEPT_AFTER = DAY
 BACKLOG_TIME = 5 * MINUTE  # after a reconnect the broker hands over its queue at once
+FILLED_WITHIN = DAY
 REPORT_EVERY = 5.0
 
 
@@ -33,6 +34,14 @@ class Rate(Struct, array_like=True, gc=False):
     backlog_until: float = 0.0
     backlog: int = 0  # the most messages that can still be waiting from the time away
     taken: float = 0.0  # the latest time that its readings have given
+    gap_start: float = 0.0  # of a gap in those times, which a logger may fill after it has gone live again
+    gap_end: float = 0.0
+
+    def fill_gap(self, stamp: float) -> float:
+        """The time that this reading covers. A gap can be filled only once, from either end."""
+        early, late = stamp - self.gap_start, self.gap_end - stamp
+        self.gap_start, self.gap_end = (stamp, self.gap_end) if early <= late else (self.gap_start, stamp)
+        return min(early, late)
 
 
 class Flood(PerDevice[Rate]):
@@ -49,7 +58,13 @@ class Flood(PerDevice[Rate]):
             return None
         gap, stamp = now - device.last_seen, entry.rows[0].timestamp
         if rate.taken < stamp <= now:  # a logger's backlog comes at once, but was taken at its usual pace
+            if rate.taken and stamp - rate.taken > (rate.gap_end - rate.gap_start) * (
+                now - rate.gap_end < FILLED_WITHIN
+            ):
+                rate.gap_start, rate.gap_end = rate.taken, stamp
             gap, rate.taken = max(gap, stamp - rate.taken), stamp
+        elif rate.gap_start < stamp < rate.gap_end:
+            gap = max(gap, rate.fill_gap(stamp))
         level = rate.level = rate.level * exp(-gap / MINUTE) + 1
         if now - rate.window_start >= WINDOW:
             self._close_window(rate, now)
