@@ -85,6 +85,8 @@ class Departure(NamedTuple):
     is_doubtful: bool  # the model hardly thinks it a fault; only a broken record speaks for that
     is_shared: bool  # other series of its zone are out too
     is_alone: bool  # its zone and its peers are calm, and it rests on more than one slow reading
+    is_young: bool  # it may not have seen a working day yet
+    is_stall: bool  # a counter stands still, and may yet catch up
 
 
 def may_count(meaning: Meaning) -> bool:
@@ -113,10 +115,12 @@ def risk_of(meaning: Meaning, departure: Departure) -> Risk:
         return "medium" if departure.lasted >= rests else "low"
     lasts = (
         sizing.lasts
+        or _METER[0] * departure.is_stall
         or PLANT_LASTS * (meaning.context == "plant")
         or SHARED_LASTS * (is_unknown and departure.is_shared)
     )
-    is_brief = departure.lasted < lasts and not (meaning.is_counter and departure.beyond >= WILD)
+    is_first_use = departure.is_young and meaning.quantity in BY_PEOPLE and sizing.lasts > 0
+    is_brief = (departure.lasted < lasts or is_first_use) and not (meaning.is_counter and departure.beyond >= WILD)
     if is_brief or (departure.is_doubtful and not (is_unknown and departure.is_alone)):
         return "low"
     is_weather = meaning.context == "outdoor" and departure.beyond < WEATHER_FAR

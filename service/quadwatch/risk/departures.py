@@ -46,6 +46,8 @@ def departure(kind: Kind, is_doubtful: bool, trouble: Trouble, features: Array, 
         is_doubtful=is_doubtful,
         is_shared=bool(zone >= SHARED_ZONE and features[_BEYOND] < FAR),
         is_alone=bool(zone < CALM_ZONE and peers < CALM_PEERS and (lasted > 0 or outcome["gap"] < SLOW_GAP)),
+        is_young=bool(outcome["stage"] != MATURE),
+        is_stall=bool(outcome["is_rate"] and not outcome["observed"]),
     )
 
 
