@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from quadwatch.domain.units import convert
 from quadwatch.inventory import units
 from quadwatch.inventory.inventory import Inventory
 from quadwatch.inventory.words import sections, words_of
@@ -47,4 +48,4 @@ def test_any_jumble_of_words_has_a_meaning_whose_unit_fits():
     ],
 )
 def test_units_convert(value, unit, wanted, result):
-    assert units.convert(value, unit, wanted) == pytest.approx(result)
+    assert convert(value, unit, wanted) == pytest.approx(result)

@@ -19,6 +19,7 @@ from quadwatch.inventory.inventory import Inventory
 from quadwatch.settings import Settings
 
 SCORES: dict[Risk, float] = {"low": 0.3, "medium": 0.7, "high": 0.95}  # for findings that are a plain yes or no
+_NUMBERS = (float, int)
 
 
 class Consumed:
@@ -47,6 +48,8 @@ class Site:
 
 class Detector(Part[State]):
     """Override what you need. The same events in the same order must give the same answers."""
+
+    sees_routine = True  # False if `observe` has nothing to do with a routine message, which is then not shown to it
 
     def __init__(self, site: Site) -> None:
         super().__init__()
@@ -109,6 +112,17 @@ class PerDevice(Detector[dict[int, State]]):
 
     def forget(self, device: Device) -> None:
         self.state.pop(device.id, None)
+
+
+def is_routine(entry: Entry, device: Device) -> bool:
+    """Most messages are: a device that has spoken before gives numbers of series that it has, and names no one."""
+    series = device.series
+    for row in entry.rows:
+        if type(row.value) not in _NUMBERS or row.message != "data" or row.principal is not None:
+            return False
+        if row.attribute not in series:
+            return False
+    return device.messages > 0
 
 
 def mark(row: Row, score: float, risk: Risk) -> None:

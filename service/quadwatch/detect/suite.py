@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
-from operator import methodcaller
 from typing import Any
 
 from quadwatch.detect.contract import CONSUMED, Detector, Result, Results, Site
@@ -37,8 +36,10 @@ class Suite:
         self.security = Security(site)
         self.all += self.physical, self.limits, self.security
         self.failures: Counter[str] = Counter()  # by detector
-        self._tickers = [d for d in self.all if type(d).tick is not Detector.tick]
-        self._observers = [(d, d.observe) for d in self.all if type(d).observe is not Detector.observe]
+        busy = [d for d in self.all if d is not self.joint or site.settings.joint_method != "off"]
+        self._tickers = [(d, d.tick) for d in busy if type(d).tick is not Detector.tick]
+        self._observers = [(d, d.observe) for d in busy if type(d).observe is not Detector.observe]
+        self._routine_observers = [(d, observe) for d, observe in self._observers if d.sees_routine]
 
     def check_limits(self, entry: Entry) -> Results:
         try:
@@ -54,9 +55,9 @@ class Suite:
             self.failed(name)
             return []
 
-    def observe(self, entry: Entry, device: Device, found: list[Result]) -> bool:
+    def observe(self, entry: Entry, device: Device, found: list[Result], is_routine: bool) -> bool:
         """Add to `found`, and say whether the entry goes on to the numeric detectors."""
-        for detector, observe in self._observers:
+        for detector, observe in self._routine_observers if is_routine else self._observers:
             try:
                 if results := observe(entry, device):
                     found += results
@@ -68,7 +69,13 @@ class Suite:
         return True
 
     def tick(self, now: float) -> list[Result]:
-        return self.each(methodcaller("tick", now), self._tickers)
+        found: list[Result] = []
+        for detector, tick in self._tickers:  # not through `each`: a sparse recording has far more ticks than messages
+            try:
+                found += tick(now) or ()
+            except Exception:
+                self.failed(detector.name)
+        return found
 
     def each(self, call: Callable[[Detector[Any]], Results], chosen: Sequence[Detector[Any]] = ()) -> list[Result]:
         found: list[Result] = []

@@ -4,6 +4,7 @@ A series is recognised once, at the first review after it has spoken, and again 
 learned of its device. Until then `meaning` works the answer out from the names and the statements.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain, islice
 from zlib import crc32
@@ -28,9 +29,11 @@ from quadwatch.inventory.studies import NOTHING_LEARNED, Study
 from quadwatch.inventory.words import table_text
 from quadwatch.settings import Settings
 
-__all__ = ["Inventory", "Series"]
+__all__ = ["Inventory", "Owned", "Series"]
 
-DEVICES_PER_REVIEW = 1_000  # about a tenth of a second
+Owned = tuple[Device, str]  # a series, as its device and its attribute
+
+DEVICES_PER_REVIEW = 200  # a tenth of a second, if each has thirty series
 USUAL_SCALE_SHARE = 0.9
 MAX_RETAINED, MAX_RETAINED_ATTRIBUTES = 50_000, 100
 SHOWN_PROBLEMS = 20
@@ -62,6 +65,21 @@ class Inventory(Part[Facts]):
     def meaning(self, device: str, attribute: str) -> Meaning:
         record = self.state.records.get(device)
         return (record and record.meanings.get(attribute)) or self._catalogue.meaning(device, attribute)
+
+    def meanings(self, device: Device) -> Mapping[str, Meaning]:
+        """Of all its series."""
+        record = self.state.records.get(device.name)
+        if record and record.meanings.keys() == device.series.keys():
+            return record.meanings
+        return {attribute: self.meaning(device.name, attribute) for attribute in device.series}
+
+    def by_meaning(self) -> dict[Meaning, list[Owned]]:
+        """Every series. A million of them have a few hundred meanings, so what follows from one is worked out once."""
+        found: defaultdict[Meaning, list[Owned]] = defaultdict(list)
+        for device in self._devices.values():
+            for attribute, meaning in self.meanings(device).items():
+                found[meaning].append((device, attribute))
+        return found
 
     def place(self, device: str, zone: str) -> Place:
         return places.place_of(self._catalogue.place(device), device, zone)

@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple, cast
 
 from quadwatch.domain.meanings import Context, Meaning, Role
+from quadwatch.domain.units import FRACTION
 from quadwatch.inventory import units
 from quadwatch.inventory.words import CACHED_NAMES, Word, sections, words_of
 
@@ -39,7 +40,8 @@ class Hints(NamedTuple):
     subject: str = ""  # the words that stand in for an attribute such as `state` or `value`
 
 
-def hints_of(names: Sequence[str]) -> Hints:
+@lru_cache(CACHED_NAMES)
+def hints_of(names: tuple[str, ...]) -> Hints:
     """`names` are those of the device, the most telling first, and lastly that of its room."""
     each_name = [_hints_of(name) for name in names]
     room = each_name[-1]
@@ -120,7 +122,7 @@ def _read(words: Words, hints: Hints, given: str | None = None, unit: str | None
     elif role == "measured" and quantity == "running":
         role = "status"
     if not unit and "fraction" in kinds and quantity in ("position", "humidity"):
-        unit = units.FRACTION
+        unit = FRACTION
     context = _context(words, hints, quantity, part)
     return Meaning(quantity, unit or _USUAL_UNITS.get(quantity or ""), context, role, part)
 

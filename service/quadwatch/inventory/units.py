@@ -1,9 +1,7 @@
 """Which units go with which quantities, and how names spell them."""
 
-from quadwatch.domain.units import DIMENSION, FRACTION, SIZES, convert, convert_difference
+from quadwatch.domain.units import DIMENSION, FRACTION, SIZES
 from quadwatch.inventory.words import words_of
-
-__all__ = ["FRACTION", "convert", "convert_difference", "fits", "is_measured_in", "quantity_of", "spelled"]
 
 _NO_QUANTITY = ("share", "concentration", "density")  # many things are measured in these
 

@@ -15,7 +15,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from quadwatch.detect.contract import Result, Site
+from quadwatch.detect.contract import Result, Site, is_routine
 from quadwatch.detect.numeric.bank import Bank
 from quadwatch.detect.suite import Suite
 from quadwatch.domain.arrays import Array
@@ -148,6 +148,10 @@ class Pipeline(Part[Timeline]):
             self._readings.resume(condition)
             self.detectors.each(methodcaller("resume", condition))
 
+    def set_up(self) -> None:
+        """Work out now what the first readings would otherwise wait for."""
+        self._readings.set_up()
+
     def _enter(self, entry: Entry) -> None:
         self._output.rows += len(entry.rows)
         if not entry.rows:  # only a sign of life: the detectors see it as one, and the log keeps no row
@@ -158,36 +162,39 @@ class Pipeline(Part[Timeline]):
             self.inventory.observe_retained(entry)
         elif breaches := self.detectors.check_limits(entry):
             self._step(entry.time, list(breaches))
-        if not (entry.retain or entry.limits_only):  # a retained message is old state, sent again at every subscribe
-            if (known := self.registry.devices.get(entry.device)) is None and self.registry.stays_retired(entry):
-                self._output.rows += len(entry.rows)
+        if entry.retain or entry.limits_only:  # a retained message is old state, sent again at every subscribe
+            return
+        found: list[Result] = []
+        registry, detectors = self.registry, self.detectors
+        series = registry.state.series
+        if (device := registry.devices.get(entry.device)) is None:
+            if registry.stays_retired(entry):
                 return
-            series = self.registry.state.series
-            known = known or self.registry.admit(entry)
-            forgery = self.detectors.identity.forgery(entry, known)
-            if forgery is None and known.zone != entry.zone:
+            device = registry.admit(entry)
+        if (forgery := detectors.identity.forgery(entry, device)) is None:
+            if device.zone != entry.zone:
                 self._settle()
-                self.bank.move(self.registry.admit(entry))
-            if found := self._observe(entry, self.registry.admit(entry)) if forgery is None else list(forgery):
-                self._step(entry.time, found)
-                self.detectors.security.see_oddities(found, entry.time)
-            if self.registry.state.series > series:
-                self._watch(self.detectors.security.see_new_series, entry)
-            self.state.last_entry = entry.time
+                self.bank.move(registry.admit(entry))
+            if not (routine := is_routine(entry, device)):
+                device = registry.admit(entry)
+            if self.inventory.observe(entry, device):
+                self._review(entry.time)
+            if detectors.observe(entry, device, found, routine):
+                self._readings.add(entry, device)
+            device.last_seen = entry.time
+            device.messages += 1
+        else:
+            found += forgery
+        if found:
+            self._step(entry.time, found)
+            detectors.security.see_oddities(found, entry.time)
+        if registry.state.series > series:
+            self._watch(detectors.security.see_new_series, entry)
+        self.state.last_entry = entry.time
 
     def _watch(self, see: Callable[[Watched], list[Result]], event: Watched) -> None:
         if found := self.detectors.guarded(self.detectors.security.name, partial(see, event)):
             self._step(event.time, found)
-
-    def _observe(self, entry: Entry, device: Device) -> list[Result]:
-        found: list[Result] = []
-        if self.inventory.observe(entry, device):
-            self._review(entry.time)
-        if self.detectors.observe(entry, device, found):
-            self._readings.add(entry, device)
-        device.last_seen = entry.time
-        device.messages += 1
-        return found
 
     def _advance(self, time: float) -> None:
         state = self.state
@@ -257,7 +264,10 @@ class Pipeline(Part[Timeline]):
                 self._step(now, self.detectors.each(methodcaller("recognise", device, attribute)))
 
     def _building_of(self, finding: Finding) -> str | None:
-        return self.inventory.place(finding.devices[0], finding.zone).building if finding.devices else None
+        if not finding.devices:
+            return None
+        device = self.registry.devices.get(finding.devices[0])  # an outage's own zone may be a whole building
+        return self.inventory.place(finding.devices[0], device.zone if device else finding.zone).building
 
     def _step(self, now: float, found: Sequence[Result], is_tick: bool = False) -> None:
         self._steps.append((len(self._readings), is_tick, now, found))

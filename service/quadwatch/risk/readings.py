@@ -15,10 +15,12 @@ from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event, Link
 from quadwatch.domain.findings import Cause, Finding
 from quadwatch.domain.incidents import Condition
+from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import HOUR, MINUTE
 from quadwatch.incidents.consequence import Traits, is_judged, may_count, traits_of
+from quadwatch.inventory.inventory import Owned
 from quadwatch.risk.judge import Judge, Located
 from quadwatch.risk.model import RiskModel
 from quadwatch.risk.scoring import add_traits
@@ -87,6 +89,7 @@ class Readings(Part[Memory]):
         """Show the physical checks the readings that they have not seen."""
         start, self._screened = self._screened, len(self._rows)
         if start < self._screened:
+            self.set_up()
             new = self._numbers[start * READING.itemsize :]  # a copy: a view that a profiler kept would stop it growing
             for place, result in self._physical.screen(np.frombuffer(new, READING)):
                 self._note(start + place, result)
@@ -111,14 +114,16 @@ class Readings(Part[Memory]):
             state.away_since = state.away_since or max((d.last_seen for d in self._site.devices.values()), default=0.0)
 
     def recognise(self, device: Device, attribute: str) -> None:
-        meaning = self._site.inventory.meaning(device.name, attribute)
-        own = MEASURED if meaning.role in ("measured", "status") else SET_POINT
-        for index, role in ((device.series.get(attribute, -1), own), (device.commanded.get(attribute, -1), SET_POINT)):
-            if index >= len(self._traits):
-                self._traits = np.resize(self._traits, (index + index // 8 + 16, len(Traits._fields)))
-            if index >= 0:
-                self._traits[index] = traits_of(meaning)
-                self._bank.describe(index, role if is_judged(meaning) else HOUSEKEEPING, may_count(meaning))
+        self._describe(self._site.inventory.meaning(device.name, attribute), [(device, attribute)])
+
+    def set_up(self) -> None:
+        """Once after loading, and at the latest with the first readings."""
+        if not self._is_set_up:
+            self._is_set_up = True
+            by_meaning = self._site.inventory.by_meaning()
+            self._physical.set_up(by_meaning)
+            for meaning, series in by_meaning.items():
+                self._describe(meaning, series)
 
     def forget(self, device: Device) -> None:
         self.state.stamps.pop(device.id, None)
@@ -150,6 +155,18 @@ class Readings(Part[Memory]):
             repeat = self.state.repeats[device.id] = stamp, arrived
         return arrived - repeat[1] >= STOPPED_AFTER
 
+    def _describe(self, meaning: Meaning, series: list[Owned]) -> None:
+        reported = [index for device, name in series if (index := device.series.get(name, -1)) >= 0]
+        commanded = [device.commanded[name] for device, name in series if name in device.commanded]
+        own = MEASURED if meaning.role in ("measured", "status") else SET_POINT
+        for indexes, role in ((reported, own), (commanded, SET_POINT)):
+            if indexes:
+                if (last := max(indexes)) >= len(self._traits):
+                    self._traits = np.resize(self._traits, (last + last // 8 + 16, len(Traits._fields)))
+                chosen = np.array(indexes) if len(indexes) > 1 else last
+                self._traits[chosen] = traits_of(meaning)
+                self._bank.describe(chosen, role if is_judged(meaning) else HOUSEKEEPING, may_count(meaning))
+
     def _admit(self, device: Device, row: Row) -> int:
         index = self._bank.add(device, row)
         self.recognise(device, row.attribute)
@@ -166,15 +183,10 @@ class Readings(Part[Memory]):
             mark(self._rows[place], round(result.score, 3), result.risk)
 
     def _judge(self, model: RiskModel | None) -> ScoredBatch:
-        if not self._is_set_up:
-            self._is_set_up = True
-            for device in self._site.devices.values():
-                for attribute in device.series:
-                    self.recognise(device, attribute)
         self.screen()
         readings = np.frombuffer(self._numbers, READING)
         measured = self._bank.measure(readings)
-        add_traits(measured.features, measured.outcomes, self._traits[readings["series"].astype(np.int64)])
+        add_traits(measured.features, measured.outcomes, self._traits.take(readings["series"].astype(np.int64), axis=0))
         scores, signs = Judge(self._site, self.state).judge(readings, measured, model, self._locate)
         for row, value in zip(self._rows, scores.round(3).tolist(), strict=True):
             if value == value and (row.score is None or row.score < value):
@@ -193,11 +205,12 @@ class Readings(Part[Memory]):
 
 def _history(readings: Array, measured: Measured) -> Array:
     kept = np.flatnonzero(measured.outcomes["keep"])
-    history, readings, outcomes = np.empty(len(kept), HISTORY), readings[kept], measured.outcomes[kept]
+    # `take` copies whole records, and is many times quicker than indexing.
+    history, readings, outcomes = np.empty(len(kept), HISTORY), readings.take(kept), measured.outcomes.take(kept)
     for name in ("series", "time", "value", "slot"):
         history[name] = readings[name]
     has_band = (outcomes["stage"] != LEARNING) & (outcomes["is_rate"] == 0) & (readings["slot"] != BROKEN)
     for name in ("low", "high"):
         history[name] = np.where(has_band, outcomes[name], np.nan)
-    history["peers"], history["neighbours"], history["joint"] = measured.peers[kept].T
+    history["peers"], history["neighbours"], history["joint"] = measured.peers.take(kept, axis=0).T
     return history

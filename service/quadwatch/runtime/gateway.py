@@ -20,6 +20,7 @@ from quadwatch.runtime.error_boundary import ErrorBoundary
 from quadwatch.runtime.handover import take_over
 from quadwatch.runtime.outbox_publisher import OutboxPublisher
 from quadwatch.runtime.quarantine import Quarantine
+from quadwatch.runtime.replay import YOUNG_OBJECTS
 from quadwatch.runtime.session import Intake, Session
 from quadwatch.store.failures import explained
 
@@ -59,6 +60,8 @@ class Gateway:
     def run(self) -> None:
         sys.setswitchinterval(0.001)  # each call into SQLite or a socket hands the interpreter to other threads
         gc.freeze()  # a full collection would walk every device's state, for a tenth of a second
+        thresholds = gc.get_threshold()
+        gc.set_threshold(YOUNG_OBJECTS)
         try:
             with explained(self._engine.settings.data_dir):
                 self._reconcile()
@@ -73,6 +76,7 @@ class Gateway:
                     service.close()
             self._connection.close()
             gc.unfreeze()
+            gc.set_threshold(*thresholds)
 
     def _idle(self) -> float:
         return time.monotonic() - max(self._beat, self._committer.resumed_at)

@@ -13,8 +13,10 @@ from quadwatch.risk.scoring import score
 
 def warm_up(pipeline: Pipeline) -> None:
     """Before connecting. The first start also compiles the kernel."""
+    pipeline.set_up()
     trees.warm_up()
-    compile_kernels()
+    if pipeline.site.settings.joint_method != "off":
+        compile_kernels()
     import_module("river.drift")
     measured = pipeline.bank.measure(np.frombuffer(bytearray(), READING))
     score(measured.features, measured.outcomes, pipeline.models.risk, pipeline.site.settings.sensitivity)

@@ -71,9 +71,8 @@ class Bank(Part[Index]):
                 self._leave_groups(index)
                 self._join_groups(index, device.zone, attribute)
 
-    def describe(self, index: int, role: int, may_count: bool) -> None:
-        series = self.series[index]
-        series["role"], series["never_counts"] = role, not may_count
+    def describe(self, indexes: int | Array, role: int, may_count: bool) -> None:
+        self.series["role"][indexes], self.series["never_counts"][indexes] = role, not may_count
 
     def shift_hours(self, hours: int) -> None:
         """The site's clock has been set forward by this much, and its habits have stayed where they were."""

@@ -5,7 +5,7 @@ bulk; only a series that has left its range, or is in trouble, is followed readi
 summed in arrays. A number's series is known by its index in the numeric bank.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from math import inf
 
@@ -23,8 +23,9 @@ from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
 from quadwatch.domain.incidents import Condition
 from quadwatch.domain.kinds import Ending, Kind
-from quadwatch.domain.meanings import Relation
+from quadwatch.domain.meanings import Meaning, Relation
 from quadwatch.domain.times import HOUR
+from quadwatch.inventory.inventory import Owned
 from quadwatch.methods.packing import pack, unpack
 from quadwatch.settings.harm import harms
 
@@ -75,7 +76,7 @@ class Physical(Detector[Memory]):
 
     def screen(self, readings: Array) -> list[tuple[int, Result]]:
         """Mark the broken ones among these numeric readings. Each result comes with the place of its reading."""
-        self._set_up()
+        self.set_up()
         series, values, state = readings["series"].astype(np.int64), readings["value"], self.state
         is_code = _CODES[np.searchsorted(_CODES[:-1], values)] == values
         is_out = is_code | (values < self._calm[0, series]) | (values > self._calm[1, series])
@@ -92,7 +93,7 @@ class Physical(Detector[Memory]):
 
     def review(self, now: float) -> list[Result]:
         """On the hour, once all readings have been screened."""
-        self._set_up()
+        self.set_up()
         table = self.state.numbers
         periods.end_hour(table)
         found = [*self._find_dead_sensors(now), *self._run_checks(HOUR_ROWS, now)]
@@ -107,7 +108,7 @@ class Physical(Detector[Memory]):
     def recognise(self, device: Device, attribute: str) -> Iterator[Result]:
         name, self._sizes[device.id] = (device.name, attribute), -1
         subject, before = self._subject(name), self._checked.pop(name, None)
-        self._know(subject)
+        self._know(subject.meaning, [(device, attribute)])
         if before and before[0].meaning != subject.meaning and subject.meaning.quantity != before[0].meaning.quantity:
             for kind in subject.notes.open:
                 yield from subject.well(kind, ending=Ending.UNWATCHED)
@@ -135,7 +136,7 @@ class Physical(Detector[Memory]):
     def admit(self, device: Device, attribute: str, index: int) -> None:
         """A series has had its first number."""
         self.make_room(index)
-        self._know(self._subject((device.name, attribute)))
+        self._know(self.site.inventory.meaning(device.name, attribute), [(device, attribute)])
 
     def make_room(self, index: int) -> None:
         if index >= len(self._names):
@@ -145,39 +146,50 @@ class Physical(Detector[Memory]):
         if (more := len(self._names) - self.state.numbers.shape[1]) > 0:
             self.state.numbers = np.hstack([self.state.numbers, periods.empty(more)])
 
-    def _set_up(self) -> None:
+    def set_up(self, by_meaning: Mapping[Meaning, list[Owned]] | None = None) -> None:
         """All but the state follows from the inventory."""
         if not self._is_set_up:
             self._is_set_up = True
+            for meaning, series in (by_meaning or self.site.inventory.by_meaning()).items():
+                self._know(meaning, series)
             for device in self.site.devices.values():
-                for attribute in device.series:
-                    self._know(self._subject((device.name, attribute)))
                 self.make_room(max(device.commanded.values(), default=0))
 
     def _subject(self, name: Name, with_notes: bool = False) -> Subject:
         notes = self.state.notes.setdefault(name, Notes()) if with_notes else self.state.notes.get(name) or Notes()
         return Subject(self.site, self.site.devices[name[0]], name[1], self.site.inventory.meaning(*name), notes)
 
-    def _know(self, subject: Subject) -> None:
-        name, meaning = (subject.device.name, subject.attribute), subject.meaning
-        hourly, daily = ([check for check in checks if self._applies(check, subject)] for checks in (HOURLY, DAILY))
-        if hourly or daily or any(limit.harm.is_relative for limit in self._limits(meaning)):
-            self._checked[name] = self._subject(name, with_notes=True), hourly, daily
-        if (index := subject.device.series.get(subject.attribute, -1)) >= 0:
-            self.make_room(index)
-            self._names[index] = name
-            self._set_calm_range(subject, index)
+    def _know(self, meaning: Meaning, series: list[Owned]) -> None:
+        indexes = [device.series.get(attribute, -1) for device, attribute in series]
+        self.make_room(max(indexes))
+        for (device, attribute), index in zip(series, indexes, strict=True):
+            if index >= 0:
+                self._names[index] = device.name, attribute
+        indexes = [index for index in indexes if index >= 0]
+        chosen = indexes[0] if len(indexes) == 1 else np.array(indexes, int)
+        self._calm[0, chosen], self._calm[1, chosen] = self._calm_range(meaning, None)
+        checks, is_relative = _checks_of(meaning), any(limit.harm.is_relative for limit in self._limits(meaning))
+        for device, attribute in series if is_relative or any(checks) else ():
+            name = device.name, attribute
+            hourly, daily = self._with_partners(checks[0], name), self._with_partners(checks[1], name)
+            if hourly or daily or is_relative:
+                subject = self._subject(name, with_notes=True)
+                self._checked[name] = subject, hourly, daily
+                if is_relative and (index := device.series.get(attribute, -1)) >= 0:
+                    self._calm[:, index] = self._calm_range(meaning, subject)
 
-    def _applies(self, check: Check, subject: Subject) -> bool:
-        partners = (self.site.inventory.partner(subject.device.name, subject.attribute, each) for each in check.needs)
-        return check.applies(subject.meaning) and (not check.needs or any(partners))
+    def _with_partners(self, checks: list[Check], name: Name) -> list[Check]:
+        partner = partial(self.site.inventory.partner, *name)
+        return [check for check in checks if not check.needs or any(map(partner, check.needs))]
 
-    def _set_calm_range(self, subject: Subject, index: int) -> None:
-        low, high = plausibility.possible(subject.meaning)
-        for limit in self._limits(subject.meaning):
-            if (bound := limit.bound(subject)) is not None:
+    def _calm_range(self, meaning: Meaning, subject: Subject | None) -> tuple[float, float]:
+        """With no subject, it leaves out the limits that depend on what a series has learned."""
+        low, high = plausibility.possible(meaning)
+        for limit in self._limits(meaning):
+            bound = limit.bound(subject) if subject else None if limit.harm.is_relative else limit.limit
+            if bound is not None:
                 low, high = (low, min(high, bound)) if limit.harm.side > 0 else (max(low, bound), high)
-        self._calm[:, index] = low, high
+        return low, high
 
     def _follow(self, reading: np.void, last_good: dict[int, float]) -> Iterator[Result]:
         index, value, time = int(reading["series"]), float(reading["value"]), float(reading["time"])
@@ -202,9 +214,9 @@ class Physical(Detector[Memory]):
             self.state.followed.discard(index)
 
     def _find_switches(self, device: Device) -> None:
-        self._set_up()
-        self._sizes[device.id], meaning = len(device.series), partial(self.site.inventory.meaning, device.name)
-        names = [name for name in device.series if switches.is_switch(meaning(name)) or switches.is_state(name)]
+        self.set_up()
+        self._sizes[device.id], meanings = len(device.series), self.site.inventory.meanings(device)
+        names = [name for name in device.series if _is_switch(name, meanings[name])]
         self._switches[device.id] = {name: self._subject((device.name, name), with_notes=True) for name in names}
         if not names:
             del self._switches[device.id]
@@ -258,7 +270,7 @@ class Physical(Detector[Memory]):
                     yield from check.see(subject, period, review)
                 for limit in relative:
                     harm.learn(subject, limit, period, is_day)
-                    self._set_calm_range(subject, subject.device.series[subject.attribute])
+                    self._calm[:, subject.device.series[subject.attribute]] = self._calm_range(subject.meaning, subject)
         if is_day:
             rooms = [name for name in self._names if name and comfort.is_room_air(self.site.inventory.meaning(*name))]
             days = ((room, self._period(room, rows)) for room in (self._subject(name, True) for name in rooms))
@@ -290,6 +302,17 @@ class Physical(Detector[Memory]):
                 notes.numbers.pop("missing", None)
                 yield from self._subject(name).well(Kind.MISSING)
                 yield from self._subject(name).well(Kind.STUCK) if still[index] < 0 else ()
+
+
+@lru_cache(1024)
+def _checks_of(meaning: Meaning) -> tuple[list[Check], ...]:
+    """The hourly and the daily ones."""
+    return tuple([check for check in checks if check.applies(meaning)] for checks in (HOURLY, DAILY))
+
+
+@lru_cache(4096)
+def _is_switch(attribute: str, meaning: Meaning) -> bool:
+    return switches.is_switch(meaning) or switches.is_state(attribute)
 
 
 _ADVISORY = frozenset((Kind.WASTE, Kind.SET_POINT_MISSED, Kind.UNLIKE_PEERS, Kind.OFFSET, Kind.MISSING, Kind.STUCK))

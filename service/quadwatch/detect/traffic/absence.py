@@ -6,7 +6,7 @@ or a restart makes no device look silent.
 
 from collections import defaultdict
 from collections.abc import Iterator
-from math import inf
+from math import floor, inf
 
 from msgspec import Struct, msgpack
 
@@ -88,9 +88,7 @@ class Absence(Detector[Listening]):
 
     def observe(self, entry: Entry, device: Device) -> Results:
         state = self.state
-        found: list[Result] = []
-        if entry.time - state.heard >= 1 or state.gap_is_open:
-            found += self._hear(entry.time)
+        found = self._hear(entry.time) if entry.time - state.heard >= 1 or state.gap_is_open else []
         clock = entry.time - state.deaf
         watch = state.watches.get(device.id)
         if watch is None:
@@ -110,23 +108,26 @@ class Absence(Detector[Listening]):
                 self._schedule(device.id, watch, look_at)
         return found
 
-    def tick(self, now: float) -> Iterator[Result]:
+    def tick(self, now: float) -> Results:
         state = self.state
-        yield from self._check_gap(now)
+        found = [] if state.gap_is_open else self._check_gap(now)
         if state.down_since is not None:
-            return
+            return found
         # With a crowd, a device is overdue only if others were heard after its time was up.
         clock = (state.heard if len(state.watches) >= CROWD else now) - state.deaf
-        minute = int(clock // MINUTE)
+        minute = floor(clock // MINUTE)
+        if minute <= state.checked:
+            return found
         passed = (
             range(state.checked + 1, minute + 1)
             if minute - state.checked < 100
             else sorted(m for m in self._due if m <= minute)
         )
-        state.checked = max(state.checked, minute)
+        state.checked = minute
         overdue = {key for m in passed for key in self._due.pop(m, ()) if self._is_overdue(key, m, clock, now)}
         if overdue:
-            yield from self._report(sorted(overdue), clock, now)
+            found += self._report(sorted(overdue), clock, now)
+        return found
 
     def apply(self, event: Event) -> Iterator[Result]:
         state = self.state
@@ -157,7 +158,7 @@ class Absence(Detector[Listening]):
             watch = self.state.watches[device.id] = Watch(device.name, watch.rhythm, heard, is_inherited=True)
             self._schedule(device.id, watch, heard)
 
-    def _hear(self, now: float) -> Iterator[Result]:
+    def _hear(self, now: float) -> list[Result]:
         state = self.state
         if state.rhythm is None:
             state.rhythm, state.heard = Rhythm(now), now
@@ -168,24 +169,25 @@ class Absence(Detector[Listening]):
             state.deaf += gap - state.rhythm.typical
         if not was_away and not state.gap_is_open:
             state.rhythm.learn(gap, now)
-        if state.gap_is_open:
-            yield (Recovery(GAP))
-        state.heard, state.gap_is_open = now, False
+        was_open, state.heard, state.gap_is_open = state.gap_is_open, now, False
+        return [Recovery(GAP)] if was_open else []
 
-    def _check_gap(self, now: float) -> Iterator[Result]:
-        state = self.state
-        if state.gap_is_open:
-            return
-        if state.down_since is not None and now - state.down_since >= RECONNECT_TIME:
-            yield from self._report_gap(
-                f"no connection to the broker for {duration(now - state.down_since)}", "high", state.down_since
-            )
-        elif (
-            state.rhythm and len(state.watches) >= CROWD and now - max(state.heard, state.up_since) > state.rhythm.limit
-        ):
-            quiet = duration(now - state.heard)
-            text = f"no message at all for {quiet}, expected one within {duration(state.rhythm.usual)}"
-            yield from self._report_gap(text, "high", state.heard)
+    def _check_gap(self, now: float) -> list[Result]:
+        """The alert is made once and may stand for weeks, so it says when the gap began, and not how long it is."""
+        state, rhythm = self.state, self.state.rhythm
+        if (since := state.down_since) is not None and now - since >= RECONNECT_TIME:
+            text = f"no connection to the broker since {self._moment(since)}"
+        elif rhythm and now - state.heard > rhythm.limit and now - state.up_since > rhythm.limit:
+            if len(state.watches) < CROWD:
+                return []
+            since = state.heard
+            text = f"no message at all since {self._moment(since)}, expected one within {duration(rhythm.usual)}"
+        else:
+            return []
+        return list(self._report_gap(text, "high", since))
+
+    def _moment(self, time: float) -> str:
+        return self.site.calendar.clock(time, now=inf)
 
     def _report_gap(self, text: str, risk: Risk, since: float, cause: Cause = GAP) -> Iterator[Result]:
         self.state.gap_is_open |= cause == GAP
@@ -209,7 +211,8 @@ class Absence(Detector[Listening]):
         )
 
     def _schedule(self, key: int, watch: Watch, clock: float) -> None:
-        watch.due = max(int(clock // MINUTE), self.state.checked) + 1
+        minute, checked = floor(clock // MINUTE), self.state.checked
+        watch.due = (minute if minute > checked else checked) + 1
         self._due[watch.due].append(key)
 
     def _is_overdue(self, key: int, minute: int, clock: float, now: float) -> bool:
@@ -220,19 +223,24 @@ class Absence(Detector[Listening]):
         quiet, limit = clock - watch.heard, watch.rhythm.limit
         if quiet > limit and watch.rhythm.sleeps():
             limit += HOUR * sum(self.site.calendar.slot(now - HOUR * back) >= 24 for back in range(int(quiet // HOUR)))
-        is_holiday = self.site.calendar.slot(now) // 24 == HOLIDAY
-        if quiet > limit or (not is_holiday and watch.rhythm.misses_its_hours(quiet, now)):
+        if quiet > limit:
+            return True
+        may_miss = quiet >= FIRST_LOOK and self.site.calendar.slot(now) // 24 != HOLIDAY
+        if may_miss and watch.rhythm.misses_its_hours(quiet, now):
             return True
         if limit < inf:
             self._schedule(key, watch, watch.heard + min(limit, max(FIRST_LOOK, quiet + HOUR)))
         return False
 
     def _report(self, overdue: list[int], clock: float, now: float) -> Iterator[Result]:
-        members: defaultdict[str, list[Watch]] = defaultdict(list)
+        by_zone: defaultdict[str, list[Watch]] = defaultdict(list)
+        devices = self.site.devices
         for watch in self.state.watches.values():
-            zone = self._zone(watch)
+            by_zone[devices[watch.name].zone].append(watch)
+        members: defaultdict[str, list[Watch]] = defaultdict(list)
+        for zone, watches in by_zone.items():
             for scope in {zone, parent(zone)}:
-                members[scope].append(watch)
+                members[scope] += watches
         is_out: dict[str, bool] = {}
         for key in overdue:
             watch = self.state.watches[key]

@@ -11,6 +11,7 @@ from quadwatch.domain.times import DAY, duration
 
 BURST = 2.0  # messages closer than this are one report
 TRUSTED_AFTER = 300.0  # turns kept, net of early ones
+MOST_TRUST = 2 * TRUSTED_AFTER
 COST_OF_EARLY = 30.0
 EARLY_TO_REPORT = 6.0
 ACCEPT_AFTER = DAY
@@ -28,9 +29,9 @@ class Cadence(PerDevice[Beat]):
     state_type = dict[int, Beat]
 
     def observe(self, entry: Entry, device: Device) -> Results:
-        gap = entry.time - device.last_seen
-        is_backlog = entry.rows[0].timestamp < device.last_seen - BURST
-        if gap < BURST or is_backlog or entry.rows[0].message != "data":
+        gap, first = entry.time - device.last_seen, entry.rows[0]
+        is_backlog = first.timestamp < device.last_seen - BURST
+        if gap < BURST or is_backlog or first.message != "data":
             return None
         beat = self.state.get(device.id)
         if beat is None:
@@ -40,7 +41,7 @@ class Cadence(PerDevice[Beat]):
         else:
             if gap < 1.2 * beat.period:
                 beat.period += 0.05 * (gap - beat.period)
-                beat.trust = min(beat.trust + 1, 2 * TRUSTED_AFTER)
+                beat.trust = beat.trust + 1 if beat.trust + 1 < MOST_TRUST else MOST_TRUST
             if beat.early:
                 beat.early = max(0.0, beat.early - 0.1)
                 beat.off_since = beat.off_since if beat.early else 0.0

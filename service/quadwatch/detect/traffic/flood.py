@@ -86,7 +86,8 @@ class Flood(PerDevice[Rate]):
         if rate.reported < rate.window_start - WINDOW:
             rate.flooding_since = 0.0
         if not rate.flooding_since or now - rate.flooding_since > ACCEPT_AFTER:
-            rate.peak = max(rate.window_peak, rate.peak * exp((rate.window_start - now) / PEAK_FADES_OVER))
+            faded = rate.peak * exp((rate.window_start - now) / PEAK_FADES_OVER)
+            rate.peak = faded if faded > rate.window_peak else rate.window_peak
         rate.window_start, rate.window_peak = now, 0.0
 
     def _flooding(self, entry: Entry, device: Device, rate: Rate) -> Results:

@@ -36,6 +36,7 @@ class Habits(Habit, array_like=True, gc=False):
 class Hours(PerDevice[Habits]):
     name = "hours"
     state_type = dict[int, Habits]
+    sees_routine = False
 
     def observe(self, entry: Entry, device: Device) -> Results:
         habits = self.state.get(device.id)

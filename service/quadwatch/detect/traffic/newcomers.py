@@ -31,6 +31,7 @@ class Known(Struct):
 class Newcomers(Detector[Known]):
     name = "newcomers"
     state_type = Known
+    sees_routine = False
 
     def apply(self, event: Event) -> None:
         if isinstance(event, ForgetDevice) and event.relearn:

@@ -62,6 +62,7 @@ class Vocabularies(Struct):
 class Novelty(Detector[Vocabularies]):
     name = "novelty"
     state_type = Vocabularies
+    sees_routine = False
 
     def observe(self, entry: Entry, device: Device) -> Results:
         found: list[Result] = []

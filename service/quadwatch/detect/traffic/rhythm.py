@@ -1,6 +1,6 @@
 """How long a source of messages may stay quiet before that means something."""
 
-from math import inf, log2
+from math import floor, inf, log2
 
 from msgspec import Struct
 
@@ -29,8 +29,8 @@ class Rhythm(Struct, array_like=True, gc=False):
     def learn(self, gap: float, now: float) -> None:
         if gap < BURST:
             return
-        step = int(STEPS_PER_DOUBLING * log2(gap))
-        self.gaps[step] = self.gaps.get(step, 0) + 1
+        step, gaps = floor(STEPS_PER_DOUBLING * log2(gap)), self.gaps
+        gaps[step] = gaps.get(step, 0) + 1
         self.count += 1
         if gap > 1.5 * self.typical:
             recent = [pause for pause in self.pauses if now - pause[1] < PAUSE_MEMORY]
@@ -76,5 +76,8 @@ class Rhythm(Struct, array_like=True, gc=False):
 
 
 def _whole_hours(gap: float, end: float) -> int:
+    """A bit for each hour of the day that lies wholly within the gap."""
     last = int(end // HOUR)
-    return sum(1 << hour % 24 for hour in range(max(int((end - gap) // HOUR) + 1, last - 24), last))
+    first = max(int((end - gap) // HOUR) + 1, last - 24)
+    hours = (1 << max(last - first, 0)) - 1 << first % 24
+    return (hours | hours >> 24) & 0xFFFFFF

@@ -2,12 +2,46 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from math import ceil, floor
 
 import numpy as np
 
 from quadwatch.detect.numeric import rules
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import DAY, HOUR
+
+LONGEST_FAULT = 3 * DAY  # no planter reaches further
+
+
+@dataclass
+class Whole:
+    """The series without faults. Many spots are tried in it, so each of its figures is worked out once."""
+
+    values: Array
+    slots: Array
+
+    @cached_property
+    def ordered(self) -> Array:
+        return np.sort(self.values)
+
+    @cached_property
+    def hours(self) -> Array:
+        return self.slots % 24
+
+    @cached_property
+    def large_step(self) -> float:
+        return float(np.percentile(np.abs(np.diff(self.values)), 95))
+
+    def edge(self, sign: int) -> float:
+        return float(self.ordered[-1 if sign > 0 else 0])
+
+
+def _quantile(ordered: Array, share: float) -> float:
+    """As numpy's, which takes fifty times as long to set out."""
+    place = share * (len(ordered) - 1)
+    below, above = ordered[floor(place)], ordered[ceil(place)]
+    return float(below + (above - below) * (place % 1))
 
 
 @dataclass
@@ -17,8 +51,7 @@ class Spot:
     hours: Array  # since the start
     values: Array
     slots: Array
-    real: Array  # the whole series
-    real_slots: Array
+    real: Whole
     swing: float
     longest_flat: float  # hours
     rng: np.random.Generator
@@ -27,7 +60,7 @@ class Spot:
         return float(np.exp(self.rng.uniform(np.log(low), np.log(high))))
 
     def first(self, hours: float) -> int:
-        return int(np.searchsorted(self.hours, hours))
+        return int(self.hours.searchsorted(hours))
 
     def sign(self) -> int:
         return 1 if self.rng.random() < 0.5 else -1
@@ -38,8 +71,7 @@ Change = tuple[Array, Array]  # the new values, and which of them show the fault
 
 def spike(spot: Spot) -> Change | None:
     count, sign = int(spot.between(1, 3.5)), spot.sign()
-    edge = sign * (sign * spot.real).max()
-    return np.full(count, edge + sign * spot.between(0.5, 6) * spot.swing), np.ones(count, bool)
+    return np.full(count, spot.real.edge(sign) + sign * spot.between(0.5, 6) * spot.swing), np.ones(count, bool)
 
 
 def offset(spot: Spot) -> Change | None:
@@ -54,7 +86,7 @@ def gain(spot: Spot) -> Change | None:
     """A wrong unit or scale factor, or a sensor that reads zero."""
     values = spot.values[: spot.first(spot.between(0.5, 12))]
     changed = values * spot.rng.choice([0, 0.1, 0.5, 1.8, 3, 10])
-    beyond = np.maximum(changed - spot.real.max(), spot.real.min() - changed)
+    beyond = np.maximum(changed - spot.real.edge(1), spot.real.edge(-1) - changed)
     return changed, beyond > 0.5 * spot.swing
 
 
@@ -75,7 +107,7 @@ def runaway(spot: Spot) -> Change | None:
 
 def noise(spot: Spot) -> Change | None:
     count = spot.first(spot.between(1.5, 10))
-    spread = max(spot.between(0.2, 1) * spot.swing, 2.5 * np.percentile(np.abs(np.diff(spot.real)), 95))
+    spread = max(spot.between(0.2, 1) * spot.swing, 2.5 * spot.real.large_step)
     shapes = spot.rng.normal(0, 1, count), 1.4 * np.sin(np.arange(count) * spot.rng.uniform(1, 3))
     return spot.values[:count] + spread * shapes[int(spot.rng.random() < 0.25)], np.arange(count) >= 5
 
@@ -91,14 +123,16 @@ def odd_hour(spot: Spot) -> Change | None:
     sign = 1 if spot.rng.random() < 0.75 else -1
     length = spot.between(1.5, 5)
     count = spot.first(length)
-    since_start = (spot.real_slots - spot.slots[0] + 0.5) % 24
-    then = sign * spot.real[since_start < length + 1]
-    busy = np.percentile(sign * spot.real, spot.rng.uniform(90, 99.5))
-    room = busy - then.max()
-    if room < max(0.25 * spot.swing, 0.4 * (busy - np.median(then))):
+    since_start = spot.real.hours - (spot.slots[0] - 0.5) % 24
+    then = sign * spot.real.values[np.where(since_start < 0, since_start + 24, since_start) < length + 1]
+    share = spot.rng.uniform(90, 99.5) / 100
+    busy = sign * _quantile(spot.real.ordered, share if sign > 0 else 1 - share)
+    if (room := busy - then.max()) < 0.25 * spot.swing:
+        return None
+    if room < 0.4 * (rise := busy - _quantile(np.sort(then), 0.5)):
         return None
     ease = np.minimum(1, (spot.hours[:count] + 1e-6) / spot.rng.choice([1e-6, 0.5, 1.5]))
-    changed = spot.values[:count] + sign * ease * (busy - np.median(then))
+    changed = spot.values[:count] + sign * ease * rise
     return changed, sign * changed > then.max() + 0.7 * room
 
 
@@ -128,7 +162,7 @@ def swing_of(times: Array, values: Array) -> float:
     starts = np.flatnonzero(np.diff(times // DAY, prepend=-1))
     ranges = np.maximum.reduceat(values, starts) - np.minimum.reduceat(values, starts)
     steps = np.abs(np.diff(values))
-    return float(max(np.percentile(ranges, 90), 4 * steps[steps > 0].min())) if steps.any() else 0.0
+    return float(max(_quantile(np.sort(ranges), 0.9), 4 * steps[steps > 0].min())) if steps.any() else 0.0
 
 
 def plant(times: Array, values: Array, slots: Array, start: float, rng: np.random.Generator) -> Planted:
@@ -138,25 +172,16 @@ def plant(times: Array, values: Array, slots: Array, start: float, rng: np.rando
     changes = times[np.flatnonzero(np.diff(values, prepend=np.nan, append=np.nan)).clip(max=len(times) - 1)]
     longest_flat = float(np.sort(np.diff(changes))[-3:][0]) / HOUR  # but for two, which may be gaps or faults
     start += rng.uniform(0, 3 * DAY)
-    tries = 0
-    while swing and (first := int(np.searchsorted(times, start))) < len(times) - 4:
+    whole, tries = Whole(values, slots), 0
+    while swing and (first := int(times.searchsorted(start))) < len(times) - 4:
         if tries % TRIES == 0:
             planter, kind = PLANTERS[rng.integers(len(PLANTERS))]
-        spot = Spot(
-            (times[first:] - times[first]) / HOUR,
-            values[first:],
-            slots[first:],
-            values,
-            slots,
-            swing,
-            longest_flat,
-            rng,
-        )
+        ahead = slice(first, max(int(times.searchsorted(times[first] + LONGEST_FAULT)), first + 4))
+        spot = Spot((times[ahead] - times[first]) / HOUR, values[ahead], slots[ahead], whole, swing, longest_flat, rng)
         change = planter(spot)
         if change is not None:  # a value that the series has had before is a fault only once it lasts
-            change[1][
-                (change[0] >= values.min()) & (change[0] <= values.max()) & (spot.hours[: len(change[0])] < 0.4)
-            ] = False
+            is_known = (change[0] >= whole.edge(-1)) & (change[0] <= whole.edge(1))
+            change[1][is_known & (spot.hours[: len(change[0])] < 0.4)] = False
         if change is None or not change[1].any():
             start, tries = start + rng.uniform(0, 6 * HOUR), tries + 1
             continue
