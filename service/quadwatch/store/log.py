@@ -50,9 +50,9 @@ def append(db: Database, events: Sequence[Event]) -> None:
     if position - packed >= CHUNK_EVENTS:
         plain = db.execute("SELECT first, events FROM log WHERE position > ? ORDER BY position", (packed,)).fetchall()
         first = plain[0][0] if plain else first
-        lines = b"".join([*(earlier for _, earlier in plain), lines])
-        _index(db, position, lines)
-        lines = pack(lines)
+        earlier = b"".join(chunk for _, chunk in plain)
+        _index(db, position, earlier, events)
+        lines = pack(earlier + lines)
         db.execute("DELETE FROM log WHERE position > ?", (packed,))
         set_fact(db, PACKED, position)
     db.execute("INSERT INTO log VALUES (?, ?, ?, ?)", (position, first, events[-1].time, lines))
@@ -124,11 +124,11 @@ def index_older(db: Database) -> bool:
     return bool(chunk)
 
 
-def _index(db: Database, position: int, lines: bytes) -> None:
+def _index(db: Database, position: int, lines: bytes, more: Sequence[Event] = ()) -> None:
     try:
-        log_index.add(db, position, lines)
+        log_index.add(db, position, lines, more)
     except MsgspecError:  # a plain chunk has no checksum, and its damage must not stop every later commit
-        log_index.add(db, position, _encode(decode(position, lines)))
+        log_index.add(db, position, _encode(decode(position, lines)), more)
 
 
 def oldest(db: Database, up_to: int) -> tuple[int, float] | None:

@@ -1,15 +1,16 @@
 """Says which chunks of the log are worth opening, so that a search costs little more than what it finds."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec import Raw, Struct, json
 
-from quadwatch.domain.events import Entry, Link, Loss, Rejected, Start, Tick
+from quadwatch.domain.events import Entry, Event, Link, Loss, Rejected, Start, Tick
 from quadwatch.store import bloom
 from quadwatch.store.database import Database
 
 LISTED_AT_ONCE = 1_000
-TRAFFIC = tuple(f'["{kind.__struct_config__.tag}",'.encode() for kind in (Entry, Rejected, Tick, Start, Link, Loss))
+_TRAFFIC_KINDS = (Entry, Rejected, Tick, Start, Link, Loss)
+TRAFFIC = tuple(f'["{kind.__struct_config__.tag}",'.encode() for kind in _TRAFFIC_KINDS)
 ENTRY = TRAFFIC[0]  # how the line of such an event starts
 
 
@@ -32,10 +33,14 @@ class _Entry(Struct, array_like=True, gc=False, tag=Entry.__struct_config__.tag)
 _decode = json.Decoder(_Entry).decode_lines
 
 
-def add(db: Database, position: int, lines: bytes) -> None:
+def add(db: Database, position: int, lines: bytes, more: Sequence[Event] = ()) -> None:
+    """`more` are the chunk's other events, which are still at hand and need not be read from their lines."""
     each = lines.splitlines()
-    entries = _decode(b"\n".join([line for line in each if line.startswith(ENTRY)]))
-    has_decisions = len(entries) < len(each) and not all(line.startswith(TRAFFIC) for line in each)
+    entries: list[_Entry | Entry] = [event for event in more if type(event) is Entry]
+    entries += _decode(b"\n".join([line for line in each if line.startswith(ENTRY)]))
+    has_decisions = len(entries) < len(each) + len(more) and not (
+        all(line.startswith(TRAFFIC) for line in each) and all(type(event) in _TRAFFIC_KINDS for event in more)
+    )
     times = [row.timestamp for entry in entries for row in entry.rows]
     span, devices = (min(times, default=None), max(times, default=None)), bloom.of({entry.device for entry in entries})
     db.execute("INSERT INTO log_index VALUES (?, ?, ?, ?, ?)", (position, *span, has_decisions, devices))
