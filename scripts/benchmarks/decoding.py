@@ -1,8 +1,7 @@
-"""CPU time to read and decode a recording, beside the standard library's JSON parser. Usage: decoding_speed.py"""
+"""CPU time to read and decode a recording, beside the standard library's JSON parser."""
 
 import json
 import resource
-import struct
 import subprocess
 import sys
 import time
@@ -13,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.timing.mix import shapes
 from quadwatch.domain.rows import Message
 from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.ingest.recordings.reader import read
@@ -40,30 +40,6 @@ def line(number: int) -> str:
     return json.dumps({"tst": 1_772_445_600 + number / 10, "topic": topic, "payload": json.dumps(body)}) + "\n"
 
 
-def shapes(number: int) -> dict[str, tuple[str, bytes]]:
-    """One message of each common shape besides flat JSON."""
-    name, value, stamp = f"d{number % DEVICES}", 20 + number % 5_000 / 100, "2026-03-02T10:00:00"
-    energy = {"TotalStartTime": stamp, "Total": value, "Today": 0.4, "Power": 64, "Voltage": 230, "Current": 0.28}
-    uplink = {
-        "end_device_ids": {"device_id": name, "dev_eui": f"{number % DEVICES:016}"},
-        "received_at": f"{stamp}.250000417Z",
-        "uplink_message": {
-            "frm_payload": "AQDWAikGAnM=",
-            "rx_metadata": [{"gateway_ids": {"gateway_id": "roof"}, "rssi": -97, "snr": 6.5}],
-            "decoded_payload": {"temperature": value, "humidity": 41, "co2": 627},
-        },
-    }
-    zigbee = {"temperature": value, "humidity": 41.5, "battery": 90, "linkquality": 120, "state": "ON"}
-    metrics = (b"\x12\x0c\x0a\x01%c\x69" % letter + struct.pack("<d", value) for letter in b"abc")
-    return {
-        "bare value": (f"campus/alder/{name}/temperature", f"{value:.2f}".encode()),
-        "Tasmota": (f"tele/{name}/SENSOR", json.dumps({"Time": stamp, "ENERGY": energy}).encode()),
-        "Zigbee2MQTT": (f"zigbee2mqtt/{name}", json.dumps(zigbee).encode()),
-        "Sparkplug": (f"spBv1.0/g/NDATA/{name}", b"".join(metrics)),
-        "LoRaWAN": (f"v3/air/devices/{name}/up", json.dumps(uplink).encode()),
-    }
-
-
 def start_time(recording: Path) -> float:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run([sys.executable, "-m", "quadwatch", "decode", recording], check=True, capture_output=True)
@@ -86,9 +62,10 @@ def main(folder: Path) -> None:
         "read, in order": best(lambda: deque(read([ordered], UTC), 0)),
         "read, reversed": best(lambda: deque(read([reversed_], UTC), 0)),
     }
-    mixed = [shapes(number) for number in range(MESSAGES)]
+    now = messages[0].received
+    mixed = [shapes(number % DEVICES, now, 20 + number % 5_000 / 100) for number in range(MESSAGES)]
     for shape in mixed[0]:
-        batch = [Message(messages[0].received, *each[shape]) for each in mixed]
+        batch = [Message(now, *each[shape]) for each in mixed]
         costs[f"decode, {shape}"] = best(partial(run_all, decode, batch))
     for name, cost in costs.items():
         print(f"{name:28}{cost:5.1f} µs a message{cost / reference:6.2f} times json.loads")

@@ -1,5 +1,6 @@
 """Measures a gateway with a million series, and prints a Markdown table. Allow 8 GB of memory for each million."""
 
+import gc
 import json
 import math
 import random
@@ -16,10 +17,12 @@ import numpy as np
 import psutil
 
 from benchmarks.timing.sites import BROKER, Results, settings_for
+from benchmarks.timing.throughput import cpu_seconds
 from quadwatch.domain.rows import Message
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.runtime.checkpointer import ROWS_PER_EVENT, events_between_checkpoints
 from quadwatch.runtime.engine import Engine
+from quadwatch.runtime.replay import YOUNG_OBJECTS
 from quadwatch.store import checkpoints, log
 from quadwatch.store.database import open_for_reading
 from support.api import api_client
@@ -27,7 +30,8 @@ from support.blaster import Blaster
 from support.processes import GatewayProcess, Mosquitto, Peer, wait_for
 
 BUILDINGS, POINTS = 125, 33  # series of one piece of equipment
-PAST, EVERY = 4 * DAY, 2 * HOUR
+PAST, EVERY = 4.5 * DAY, 2 * HOUR  # just enough readings to train on
+UNSAVED_ROWS = 20_000_000  # while learning; their history takes a gigabyte
 PAYLOADS = 200  # different ones at any moment
 BATCH = 1_000
 PROBES, PROBE_EVERY = 45, 0.7  # more would be a storm, whose alerts are gathered for a minute
@@ -48,11 +52,11 @@ def messages(devices: int, when: float) -> list[tuple[str, str]]:
 
 def learn(folder: Path, devices: int) -> float:
     """Gives the seconds that the last checkpoint took."""
-    # Judging the zones every five minutes of the past would take most of the time.
-    settings, now = settings_for(folder).model_copy(update={"joint_interval_minutes": 60}), time.time()
-    with closing(Engine(settings)) as engine:
+    now = time.time()
+    gc.set_threshold(YOUNG_OBJECTS)
+    with closing(Engine(settings_for(folder))) as engine:
         for when in np.arange(now - PAST, now, EVERY).tolist():
-            if engine.unsaved_rows > ROWS_PER_EVENT * events_between_checkpoints(devices * POINTS):
+            if engine.unsaved_rows > UNSAVED_ROWS:
                 engine.checkpoint()
             sent = [Message(when, topic, payload.encode()) for topic, payload in messages(devices, when)]
             for start in range(0, devices, BATCH):
@@ -67,6 +71,10 @@ def own_memory(process: psutil.Process) -> int:
     with suppress(psutil.Error):
         return sum(child.memory_full_info().uss for child in process.children(recursive=True))
     return 0
+
+
+def took_since(began: float, gateway: GatewayProcess) -> str:
+    return f"{time.monotonic() - began:.1f} s ({cpu_seconds(psutil.Process(gateway.process.pid)):.1f} s of CPU)"
 
 
 def alerts_under_load(gateway: GatewayProcess, port: int, devices: int) -> Results:
@@ -108,7 +116,7 @@ def restart_after_kill(gateway: GatewayProcess, port: int, devices: int) -> Resu
     gateway.kill()
     began = time.monotonic()
     gateway.start()
-    yield "Ready after kill -9", f"{time.monotonic() - began:.1f} s, with {unsaved * POINTS:,} rows to run again"
+    yield "Ready after kill -9", f"{took_since(began, gateway)}, with {unsaved * POINTS:,} rows to run again"
 
 
 def measures(home: Path, devices: int) -> Iterator[tuple[str, str]]:
@@ -130,7 +138,10 @@ def measures(home: Path, devices: int) -> Iterator[tuple[str, str]]:
             while not gateway.metric("retrains_total"):
                 training = max(training, own_memory(process))
                 time.sleep(0.5)
-            yield "A training adds", f"{training / 1e6:,.0f} MB"
+            yield (
+                "A training adds",
+                f"{training / 1e6:,.0f} MB; {gateway.metric('retrains_total', result='promoted'):.0f} promoted",
+            )
             yield from alerts_under_load(gateway, broker.port, devices)
             memory = process.memory_info().rss
             yield "Memory", f"{(memory - least) / devices / POINTS:,.0f} bytes a series, {memory / 1e6:,.0f} MB in all"
@@ -139,10 +150,10 @@ def measures(home: Path, devices: int) -> Iterator[tuple[str, str]]:
             file.unlink()
         began = time.monotonic()
         with GatewayProcess(broker.url, folder, "--config", settings) as gateway:
-            yield "Ready, with both checkpoints lost", f"{time.monotonic() - began:.1f} s"
+            yield "Ready, with both checkpoints lost", took_since(began, gateway)
             if "Relearning" in gateway.log():  # a short log is run again instead
                 wait_for(lambda: time.sleep(0.5) or "Relearning is done" in gateway.log(), PATIENCE)
-            yield "All series relearned", f"{time.monotonic() - began:.1f} s"
+            yield "All series relearned", took_since(began, gateway)
 
 
 @click.command(help=__doc__)

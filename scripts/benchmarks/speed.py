@@ -11,11 +11,14 @@ from benchmarks.timing.sites import Sites
 
 PARTS = {
     "cpu": throughput.against_paho,
+    "mix": throughput.with_mixed_payloads,
+    "trees": throughput.against_trees,
     "scale": throughput.at_scale,
     "log": throughput.with_a_long_log,
     "flood": throughput.in_a_flood,
     "latency": latency.measure,
     "replay": offline.replay_speed,
+    "demo": offline.first_alert_of_the_demo,
     "year": offline.a_year,
 }
 

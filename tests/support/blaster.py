@@ -14,6 +14,10 @@ def _framed(kind, body):
     return bytes([kind, *length, size]) + body
 
 
+def _raw(payload):
+    return payload if isinstance(payload, bytes) else payload.encode()
+
+
 def publish_packet(topic, payload, packet_id=1, flags=0x02, properties=b""):
     number = struct.pack(">H", packet_id) if flags & 0x06 else b""
     return _framed(0x30 | flags, struct.pack(">H", len(topic)) + topic + number + properties + payload)
@@ -28,11 +32,11 @@ class Blaster:
         assert self._answers.read(4) == b"\x20\2\0\0"
 
     def send(self, messages):
-        """Publish (topic, payload) pairs of text, and wait until the broker has them all."""
+        """Publish (topic, payload) pairs of text or bytes, and wait until the broker has them all."""
         for start in range(0, len(messages), WINDOW):
             part = messages[start : start + WINDOW]
             self._socket.sendall(
-                b"".join(publish_packet(t.encode(), p.encode(), number) for number, (t, p) in enumerate(part, 1))
+                b"".join(publish_packet(t.encode(), _raw(p), number) for number, (t, p) in enumerate(part, 1))
             )
             if hasattr(socket, "TCP_QUICKACK"):  # or the broker holds its answers back for 40 ms
                 self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)

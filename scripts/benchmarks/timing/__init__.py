@@ -1,1 +1,1 @@
-"""The parts of benchmark_speed.py."""
+"""The parts of speed.py."""

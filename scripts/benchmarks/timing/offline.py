@@ -1,10 +1,12 @@
-"""What needs no broker: replay's speed, bytes per row, and memory over a year."""
+"""What needs no Mosquitto: replay's speed, bytes per row, the demo's start, and memory over a year."""
 
 import json
+import os
 import random
 import re
 import resource
 import shutil
+import subprocess
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -15,11 +17,12 @@ from pathlib import Path
 import psutil
 
 from benchmarks.timing.sites import Results, Sites, payload, rounds, settings_for
+from benchmarks.timing.throughput import cpu_seconds
 from quadwatch.domain.rows import Message
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.runtime.engine import Engine
 from quadwatch.store.database import open_for_reading
-from support.processes import quadwatch
+from support.processes import QUADWATCH, quadwatch
 
 START = 1_767_571_200.0
 REPLAY_DEVICES, REPLAY_DAYS = 500, 14
@@ -50,6 +53,22 @@ def replay_speed(sites: Sites) -> Results:
     training = sum(map(float, re.findall(r"took ([\d.]+) s", log)))
     yield f"The same without the {training:.0f} s of training", f"{rows / (wall - training):,.0f} rows/s"
     yield "Bytes per row", f"{in_all / rows:.0f} (log {in_log / rows:.0f}, history {in_history / rows:.0f})"
+
+
+def first_alert_of_the_demo(sites: Sites) -> Results:
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(sites.folder / "cold"), "PYTHONUNBUFFERED": "1"}
+    began, marks = time.monotonic(), {"ALERT": "The demo's first alert", "Console": "The demo's live gateway"}
+    with subprocess.Popen([*QUADWATCH, "demo"], stdout=subprocess.PIPE, text=True, env=environment) as demo:
+        try:
+            for line in demo.stdout:
+                if measure := marks.pop(line.partition(" ")[0], None):
+                    cpu = cpu_seconds(psutil.Process(demo.pid))
+                    yield f"{measure}, with nothing compiled", f"{time.monotonic() - began:.1f} s ({cpu:.1f} s of CPU)"
+                if not marks:
+                    break
+        finally:
+            demo.terminate()
+    assert not marks, "the demo ended early"
 
 
 def a_year(sites: Sites) -> Results:

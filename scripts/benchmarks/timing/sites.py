@@ -4,7 +4,7 @@ import math
 import random
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -20,6 +20,8 @@ PAST = 7 * DAY
 BROKER = "allow_anonymous true\nmax_queued_messages 1000000\nset_tcp_nodelay true"
 
 Results = Iterator[tuple[str, str]]
+Voice = Callable[[int, float, random.Random], tuple[str, bytes]]  # what a device says at a time
+Load = list[tuple[str, bytes]]
 
 
 def topic(device: int) -> str:
@@ -33,16 +35,21 @@ def payload(device: int, when: float, rng: random.Random, co2_added: int = 0) ->
     return f'{{"temperature":{temperature:.2f},"humidity":{humidity:.1f},"co2":{co2:.0f}}}'
 
 
-def rounds(devices: int, start: float, end: float, every: float, rng: random.Random) -> Iterator[Message]:
-    topics = [topic(device) for device in range(devices)]
+def flat(device: int, when: float, rng: random.Random) -> tuple[str, bytes]:
+    return topic(device), payload(device, when, rng).encode()
+
+
+def rounds(
+    devices: int, start: float, end: float, every: float, rng: random.Random, voice: Voice = flat
+) -> Iterator[Message]:
     for number in range(int((end - start) / every * devices)):
-        device, when = number % devices, start + number * every / devices
-        yield Message(when, topics[device], payload(device, when, rng).encode())
+        when = start + number * every / devices
+        yield Message(when, *voice(number % devices, when, rng))
 
 
-def load(devices: int, messages: int) -> list[tuple[str, str]]:
+def load(devices: int, messages: int, voice: Voice = flat) -> Load:
     rng, now = random.Random(1), time.time()
-    return [(topic(number % devices), payload(number % devices, now, rng)) for number in range(messages)]
+    return [voice(number % devices, now, rng) for number in range(messages)]
 
 
 def settings_for(folder: Path) -> Settings:
@@ -54,10 +61,10 @@ class Sites:
         self.folder, self.messages, self.large_devices = folder, messages, math.ceil(large / 3)
 
     @contextmanager
-    def copy(self, devices: int) -> Iterator[Path]:
-        original = self.folder / f"site-{devices}"
+    def copy(self, devices: int, voice: Voice = flat) -> Iterator[Path]:
+        original = self.folder / f"site-{voice.__name__}-{devices}"
         if not original.exists():
-            self._learn(original, devices)
+            self._learn(original, devices, voice)
         copy = shutil.copytree(original, self.folder / "copy")
         try:
             yield copy
@@ -74,16 +81,14 @@ class Sites:
         with self.broker() as broker, GatewayProcess(broker.url, folder) as gateway:
             yield broker, gateway
 
-    def _learn(self, folder: Path, devices: int) -> None:
+    def _learn(self, folder: Path, devices: int, voice: Voice) -> None:
         rng, now = random.Random(0), time.time()
         # Each device begins with a burst, so that the benchmark's own pace is no flood to it.
         burst = max(self.messages // devices // 2, 1)
         every = HOUR if devices <= 1_000 else 2 * HOUR
-        # Judging a large site's zones every five minutes of its past would take ten minutes.
-        settings = settings_for(folder).model_copy(update={"joint_interval_minutes": 5 if devices <= 1_000 else 60})
-        with closing(Engine(settings)) as engine:
+        with closing(Engine(settings_for(folder))) as engine:
             for start, end, pace in ((now - PAST - 10, now - PAST, 10 / burst), (now - PAST, now, every)):
-                for _ in replay(engine, rounds(devices, start, end, pace, rng)):
+                for _ in replay(engine, rounds(devices, start, end, pace, rng, voice)):
                     pass
             if engine.pipeline.models.risk is None:
                 raise SystemExit(f"the site of {devices} devices has no model, so its figures would flatter")

@@ -38,7 +38,7 @@ if kind == "trees":
             models[topic].learn_one({"temperature": 21, "humidity": 45, "co2": 600})
 
 client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5)
-client.on_connect = lambda *_: client.subscribe("campus/#", 1)
+client.on_connect = lambda *_: client.subscribe("#", 1)
 client.on_subscribe = lambda *_: print("ready", flush=True)
 client.on_message = score if kind == "trees" else count
 properties = Properties(PacketTypes.CONNECT)

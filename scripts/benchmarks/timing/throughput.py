@@ -2,15 +2,17 @@
 
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-from benchmarks.timing.sites import Results, Sites, load, settings_for, topic
+from benchmarks.timing.mix import mixed
+from benchmarks.timing.sites import Load, Results, Sites, Voice, flat, load, settings_for, topic
 from quadwatch.runtime.checkpointer import events_between_checkpoints
 from quadwatch.runtime.engine import Engine
 from quadwatch.store import checkpoints, log
@@ -22,6 +24,7 @@ SMALL, USUAL = 334, 1_000  # devices
 TREE_TOPICS = 100  # each has a model of 1.3 MB; fewer is kinder to the cache
 LONG_LOG_ROWS = 20_000_000
 QUEUED = 50_000
+SCRAPE_EVERY = 1.0  # seconds; Prometheus' default is a minute
 
 
 @dataclass
@@ -40,7 +43,7 @@ def cpu_seconds(process: psutil.Process) -> float:
     return float(sum(process.cpu_times()[:4]) + sum(sum(child.cpu_times()[:2]) for child in process.children()))
 
 
-def _drain(pid: int, port: int, messages: list[tuple[str, str]], wait: Callable[[int], object]) -> Cost:
+def _drain(pid: int, port: int, messages: Load, wait: Callable[[int], object]) -> Cost:
     process, wall = psutil.Process(pid), 0.0
     before = cpu_seconds(process)
     with Blaster(port) as blaster:
@@ -56,20 +59,20 @@ def _drain(pid: int, port: int, messages: list[tuple[str, str]], wait: Callable[
     return Cost((cpu_seconds(process) - before) / len(messages) * 1e6, len(messages) / wall, process.memory_info().rss)
 
 
-def _of_paho(sites: Sites, kind: str, devices: int) -> Cost:
+def _of_paho(sites: Sites, kind: str, devices: int, voice: Voice = flat) -> Cost:
     topics = [topic(device) for device in range(devices)]
     with sites.broker() as broker:
         command = [sys.executable, Path(__file__).with_name("subscriber.py"), str(broker.port), kind]
         with subprocess.Popen([*command, *topics], stdout=subprocess.PIPE) as child:
             try:
                 child.stdout.readline()
-                messages = load(devices, sites.messages // 1_000 * 1_000)
+                messages = load(devices, sites.messages // 1_000 * 1_000, voice)
                 return _drain(child.pid, broker.port, messages, lambda n: any(int(line) >= n for line in child.stdout))
             finally:
                 child.kill()
 
 
-def _of_gateway(gateway: GatewayProcess, port: int, messages: list[tuple[str, str]]) -> Cost:
+def _of_gateway(gateway: GatewayProcess, port: int, messages: Load) -> Cost:
     before = gateway.metric("messages_received_total")
     with closing(open_for_reading(gateway.data_dir)) as db:  # cheaper for the gateway than being scraped
         start = log.end(db)
@@ -79,39 +82,73 @@ def _of_gateway(gateway: GatewayProcess, port: int, messages: list[tuple[str, st
 
         cost = _drain(gateway.process.pid, port, messages, wait)
     wait_for(lambda: gateway.metric("messages_received_total") == before + len(messages))
-    assert gateway.metric("rows_scored_total") == 3 * (before + len(messages))
+    assert gateway.metric("rows_scored_total") >= before + len(messages)
+    assert not gateway.metric("messages_rejected_total")
     cost.incidents = int(gateway.metric("incidents_total"))
     return cost
 
 
-def _of_warm_gateway(gateway: GatewayProcess, port: int, devices: int, messages: int) -> Cost:
+def _of_warm_gateway(gateway: GatewayProcess, port: int, devices: int, messages: int, voice: Voice = flat) -> Cost:
     """Each device has spoken once since the start. Every checkpoint that the load causes is counted whole."""
-    _of_gateway(gateway, port, load(devices, devices))
-    return _of_gateway(gateway, port, load(devices, messages))
+    _of_gateway(gateway, port, load(devices, devices, voice))
+    return _of_gateway(gateway, port, load(devices, messages, voice))
 
 
-def _of_folder(sites: Sites, folder: Path, devices: int) -> Cost:
+def _of_folder(sites: Sites, folder: Path, devices: int, voice: Voice = flat) -> Cost:
     with sites.live(folder) as (broker, gateway):
-        return _of_warm_gateway(gateway, broker.port, devices, sites.messages)
+        return _of_warm_gateway(gateway, broker.port, devices, sites.messages, voice)
 
 
-def _of_site(sites: Sites, devices: int) -> Cost:
-    with sites.copy(devices) as folder:
-        return _of_folder(sites, folder, devices)
+def _of_site(sites: Sites, devices: int, voice: Voice = flat) -> Cost:
+    with sites.copy(devices, voice) as folder:
+        return _of_folder(sites, folder, devices, voice)
+
+
+@contextmanager
+def _scraped(gateway: GatewayProcess) -> Iterator[None]:
+    def scrape() -> None:
+        while not done.wait(SCRAPE_EVERY):
+            gateway.status("/metrics")
+
+    done, scraper = threading.Event(), threading.Thread(target=scrape)
+    scraper.start()
+    try:
+        yield
+    finally:
+        done.set()
+        scraper.join()
+
+
+def _of_first_minute(sites: Sites, folder: Path) -> Cost:
+    messages = load(USUAL, sites.messages)
+    with sites.live(folder) as (broker, gateway), _scraped(gateway):
+        return _of_gateway(gateway, broker.port, messages)
+
+
+def _ratio(gateway: Cost, idle: Cost) -> str:
+    return f"{gateway.cpu / idle.cpu:.2f} times ({gateway}; {idle})"
 
 
 def against_paho(sites: Sites) -> Results:
-    gateway = _of_site(sites, USUAL)
-    idle, trees = _of_paho(sites, "idle", USUAL), _of_paho(sites, "trees", TREE_TOPICS)
-    yield "Gateway, 3,000 series", str(gateway)
-    yield "paho doing nothing", str(idle)
-    yield "paho with half-space trees", str(trees)
-    yield "CPU per message, against paho doing nothing", f"{gateway.cpu / idle.cpu:.2f} times"
+    gateway, idle = _of_site(sites, USUAL), _of_paho(sites, "idle", USUAL)
+    yield "CPU per message against paho doing nothing, flat JSON", _ratio(gateway, idle)
+    with sites.copy(USUAL) as folder:
+        yield "The same straight after a restart, with metrics scraped", _ratio(_of_first_minute(sites, folder), idle)
+    yield "The same on an empty folder", _ratio(_of_first_minute(sites, sites.folder / "empty"), idle)
+    yield "Memory with 3,000 series", f"{gateway.memory / 1e6:.0f} MB"
+
+
+def with_mixed_payloads(sites: Sites) -> Results:
+    gateway, idle = _of_site(sites, USUAL, mixed), _of_paho(sites, "idle", USUAL, mixed)
+    yield "CPU per message against paho doing nothing, five formats mixed", _ratio(gateway, idle)
+
+
+def against_trees(sites: Sites) -> Results:
+    gateway, trees = _of_site(sites, USUAL), _of_paho(sites, "trees", TREE_TOPICS)
     yield (
         "Rate, against paho with half-space trees",
-        (f"{gateway.rate / trees.rate:.1f} times ({trees.cpu / gateway.cpu:.1f} by CPU time)"),
+        f"{gateway.rate / trees.rate:.1f} times ({trees.cpu / gateway.cpu:.1f} by CPU time)",
     )
-    yield "Memory with 3,000 series", f"{gateway.memory / 1e6:.0f} MB"
 
 
 def at_scale(sites: Sites) -> Results:
