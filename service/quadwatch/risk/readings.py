@@ -64,7 +64,7 @@ class Readings(Part[Memory]):
         rows, numbers, series, arrived = self._rows, self._numbers, device.series, entry.time
         joint, unsure_until = self._joint_scores.get(entry.zone, 0.0), self.state.unsure_until
         stamp = time = slot = -1.0
-        latest = self.state.stamps.get(device.id, 0.0)
+        latest, siblings = self.state.stamps.get(device.id, 0.0), float(len(series))
         for row in entry.rows:
             value = row.value
             if type(value) is float or type(value) is int:
@@ -77,8 +77,9 @@ class Readings(Part[Memory]):
                     if stamp != arrived:
                         self.state.stamps[device.id] = max(time, self.state.stamps.get(device.id, 0.0))
                 index = device.commanded.get(row.attribute, -1) if row.message == "command" else series[row.attribute]
-                index = index if index >= 0 else self._admit(device, row)
-                numbers += _pack_reading(index, time, value, slot, joint, len(series), unsure_until)
+                if index < 0:
+                    index = self._admit(device, row)
+                numbers += _pack_reading(index, time, value, slot, joint, siblings, unsure_until)
                 rows.append(row)
             elif row.score is None and device.is_ready(arrived):
                 row.score = 0.0

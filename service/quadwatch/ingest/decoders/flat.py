@@ -3,6 +3,7 @@
 It gives exactly the rows that the `json` family would, or None to leave the message to the families.
 """
 
+from typing import Annotated
 from collections.abc import Callable
 from datetime import tzinfo
 
@@ -16,7 +17,9 @@ from quadwatch.ingest.decoders.stamps import TIME_KEYS, device_time
 LARGEST_PAYLOAD = 8_192  # too small to pass any limit on fields
 MAX_NAMES = 16_384
 _SPECIAL = ENVELOPE | {"value", "principal", "_type"}  # these keys change how the others are read
-_parse = msgspec.json.Decoder(dict[str, bool | int | float | str | None]).decode
+_IN_RANGE = msgspec.Meta(ge=SMALLEST_INT, le=min(LARGEST_INT, 2**63 - 1))  # the most that msgspec can check
+_Leaf = bool | Annotated[int, _IN_RANGE] | Annotated[float, _IN_RANGE] | str | None
+_parse = msgspec.json.Decoder(dict[str, _Leaf]).decode
 
 
 class FlatJson:
@@ -41,7 +44,7 @@ class FlatJson:
                 return None
         rows = []
         for name, value in body.items():
-            if value is None or isinstance(value, str) or not SMALLEST_INT <= value <= LARGEST_INT:
+            if value is None or type(value) is str:
                 return None
             rows.append(Row(time, name, value, kind))
         return rows
