@@ -44,6 +44,7 @@ def test_an_outage_of_a_building_is_in_that_building():
     others = [climate(f"campus/alder/{number}/climate", 3.2) for number in range(3)]
     (outage,) = opened(run_online(merged(*(climate(room, 3) for room in ROOMS), *others)).incidents)
     assert [(each.kind, each.zone, each.building) for each in outage.conditions] == [("outage", "campus/sde4", "sde4")]
+    assert outage.summary.startswith("sde4: 6 devices stopped together at Wed 23:50")
 
 
 def test_the_words_of_a_gap_stay_true_however_long_it_lasts():

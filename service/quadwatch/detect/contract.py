@@ -19,6 +19,7 @@ from quadwatch.inventory.inventory import Inventory
 from quadwatch.settings import Settings
 
 SCORES: dict[Risk, float] = {"low": 0.3, "medium": 0.7, "high": 0.95}  # for findings that are a plain yes or no
+CHECK_SENDER = "Check whether its firmware or settings were changed, or whether someone else sends in its name."
 _NUMBERS = (float, int)
 
 

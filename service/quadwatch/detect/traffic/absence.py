@@ -242,25 +242,34 @@ class Absence(Detector[Listening]):
             for scope in {zone, parent(zone)}:
                 members[scope] += watches
         is_out: dict[str, bool] = {}
+        first_stop: dict[str, float] = {}  # of each outage, on the listening clock
         for key in overdue:
             watch = self.state.watches[key]
             for scope in (parent(self._zone(watch)), self._zone(watch)):
                 if scope not in is_out:
                     is_out[scope] = scope in self.state.outages or _stopped_together(members[scope], watch, clock)
                 if is_out[scope] and not watch.cause:
-                    yield from self._join_outage(scope, key, watch, clock, now)
+                    if scope not in first_stop:
+                        _, silent = self.state.outages.get(scope, (0, ()))
+                        first_stop[scope] = min((self.state.watches[each].heard for each in silent), default=inf)
+                    first_stop[scope] = min(first_stop[scope], watch.heard)
+                    yield from self._join_outage(scope, key, first_stop[scope], clock, now)
                     break
             else:
                 yield from self._report_silent(key, watch, clock, now)
 
-    def _join_outage(self, scope: str, key: int, watch: Watch, clock: float, now: float) -> Iterator[Result]:
+    def _join_outage(self, scope: str, key: int, first_stop: float, clock: float, now: float) -> Iterator[Result]:
+        watch = self.state.watches[key]
         most, silent = self.state.outages.get(scope, (0, set()))
         silent.add(key)
         self.state.outages[scope] = max(most, len(silent)), silent
         watch.cause = Cause(Kind.OUTAGE, scope)
         is_certain = watch.rhythm.usual <= STEADY * watch.rhythm.typical or len(silent) >= MANY
-        stopped, usual = self.site.calendar.clock(now - clock + watch.heard), duration(watch.rhythm.usual)
-        text = f"{scope}: devices stopped together at {stopped}, expected messages within {usual}"
+        stopped, usual = self.site.calendar.clock(first_stop + self.state.deaf), duration(watch.rhythm.usual)
+        place = "/".join(scope.split("/")[-2 if scope == self._zone(watch) else -1 :]) or "The site"
+        devices = f"{len(silent)} devices" if len(silent) >= CROWD else "several devices"  # the others are due soon
+        text = f"{place}: {devices} stopped together at {stopped}, expected messages within {usual}. "
+        text += "Check the power and the network there."
         yield from self._find(watch, Kind.OUTAGE, "high" if is_certain else "medium", text, scope, clock, now)
 
     def _report_silent(self, key: int, watch: Watch, clock: float, now: float) -> Iterator[Result]:

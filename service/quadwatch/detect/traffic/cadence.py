@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from quadwatch.detect.contract import PerDevice, Results, report
+from quadwatch.detect.contract import CHECK_SENDER, PerDevice, Results, report
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
 from quadwatch.domain.findings import Evidence
@@ -57,7 +57,7 @@ class Cadence(PerDevice[Beat]):
                 beat.period = gap
         elif beat.early >= EARLY_TO_REPORT:
             beat.off_since = beat.off_since or entry.time
-            text = f"a message after {duration(gap)}, expected one every {duration(beat.period)}"
+            text = f"a message after {duration(gap)}, expected one every {duration(beat.period)}. {CHECK_SENDER}"
             evidence = Evidence(self.name, entry.device, None, round(gap, 1), round(0.6 * beat.period, 1))
             return report(self.site, entry, Kind.OFF_SCHEDULE, "medium", text, evidence)
         else:

@@ -95,6 +95,7 @@ class Flood(PerDevice[Rate]):
             return None
         rate.flooding_since = rate.flooding_since or entry.time
         rate.reported = entry.time
-        text = f"{rate.level:.0f} messages a minute, expected at most {rate.peak:.0f}"
+        text = f"about {rate.level:.0f} messages in the last minute, and until now at most {rate.peak:.0f}. "
+        text += "Check whether it is stuck in a loop, or whether someone else sends in its name."
         evidence = Evidence(self.name, device.name, None, round(rate.level), 0, round(rate.peak, 1))
         return report(self.site, entry, Kind.FLOOD, "high" if rate.level > 2 * MARGIN else "medium", text, evidence)

@@ -85,7 +85,7 @@ class Hours(PerDevice[Habits]):
                 else "only at other hours"
             )
             evidence = Evidence(self.name, device.name, row.attribute, row.value, note=f"usual: {expected}")
-            text = f"{what} at {self.site.calendar.clock(time)}, expected {expected}"
+            text = f"{what} at {self.site.calendar.clock(time)}, expected {expected}. Check who or what caused it."
             yield from report(self.site, entry, Kind.ODD_HOUR, "medium", text, evidence, row)
         days[local] += 1
         if days[local] > 100:

@@ -99,7 +99,7 @@ class Identity(PerDevice[Voice]):
         if entry.time - voice.reported >= REPORT_EVERY:
             voice.reported = entry.time
             evidence = Evidence(self.name, entry.device, None, entry.topic, note=f"usual: {voice.topic}")
-            text = f"its name is used on {entry.topic}, expected on {voice.topic}"
+            text = f"its name is used on {entry.topic}, expected on {voice.topic}. Check who publishes there."
             return report(self.site, entry, Kind.FOREIGN_TOPIC, "medium", text, evidence, entry.rows[0])
         return None
 

@@ -15,6 +15,7 @@ from quadwatch.domain.times import DAY, HOUR, duration
 SETTLED_AFTER = 7 * DAY  # with no new device
 WAVE = HOUR  # devices installed together are one incident
 MAX_BUILDINGS = 10_000
+CHECK = "Check that someone installed it."
 
 
 class Arrivals(Struct, array_like=True, gc=False):
@@ -56,7 +57,7 @@ class Newcomers(Detector[Known]):
                     kind=Kind.NEW_DEVICE,
                     risk="medium",
                     score=SCORES["medium"],
-                    summary=f"{title}: a new device, the first in {duration(arrivals.quiet_before)}",
+                    summary=f"{title}: a new device, the first in {duration(arrivals.quiet_before)}. {CHECK}",
                     zone=entry.zone,
                     devices=(device.name,),
                     evidence=(Evidence(self.name, device.name, None, entry.topic),),

@@ -21,6 +21,11 @@ LONGEST_WORD = 80
 MAX_PRINCIPALS = 20_000
 FORGET_AFTER = 90 * DAY
 FIRST_COMMAND_AFTER = 7 * DAY
+ADVICE = {
+    Kind.NEW_VALUE: "Check what that means for this device.",
+    Kind.NEW_COMMAND: "Check who sent it, and why.",
+    Kind.NEW_PRINCIPAL: "Check that they may use it.",
+}
 _COMMANDS, _PRINCIPALS = "\0commands", "\0principals"  # beside attribute names
 
 
@@ -108,6 +113,6 @@ class Novelty(Detector[Vocabularies]):
         if vocabulary.is_news(word, entry.time):
             usual = vocabulary.listing(without=word)
             evidence = Evidence(self.name, entry.device, row.attribute, word, note=f"usual: {usual}")
-            yield from report(
-                self.site, entry, kind, "medium", f'{lead} "{word}" for the first time, expected {usual}', evidence, row
-            )
+            before = f", and until now only {usual}" if len(vocabulary.words) > 1 else ""
+            text = f'{lead} "{word}" for the first time{before}. {ADVICE[kind]}'
+            yield from report(self.site, entry, kind, "medium", text, evidence, row)

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from quadwatch.detect.contract import PerDevice, Results, report
+from quadwatch.detect.contract import CHECK_SENDER, PerDevice, Results, report
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
 from quadwatch.domain.findings import Evidence
@@ -41,7 +41,7 @@ class Size(PerDevice[Sizes]):
             return None
         if odd_for >= FORGET_AFTER:
             sizes.odd_since = entry.time
-        text = f"a payload of {entry.size} bytes, expected at most {sizes.largest}"
+        text = f"a payload of {entry.size} bytes, and until now at most {sizes.largest}. {CHECK_SENDER}"
         return report(
             self.site,
             entry,

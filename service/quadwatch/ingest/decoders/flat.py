@@ -3,9 +3,9 @@
 It gives exactly the rows that the `json` family would, or None to leave the message to the families.
 """
 
-from typing import Annotated
 from collections.abc import Callable
 from datetime import tzinfo
+from typing import Annotated
 
 import msgspec
 
