@@ -66,6 +66,10 @@ class Inventory(Part[Facts]):
         record = self.state.records.get(device)
         return (record and record.meanings.get(attribute)) or self._catalogue.meaning(device, attribute)
 
+    def is_sensed(self, device: str, attribute: str) -> bool:
+        """Whether it tells of the building, and not of a wish or of the device's own health."""
+        return self.meaning(device, attribute).role not in ("set_point", "command", "housekeeping")
+
     def meanings(self, device: Device) -> Mapping[str, Meaning]:
         """Of all its series."""
         record = self.state.records.get(device.name)

@@ -55,6 +55,7 @@ class Readings(Part[Memory]):
         self._joint_scores = detectors.joint.zone_scores
         self._traits = np.zeros((0, len(Traits._fields)), np.float32)  # by series
         self._is_set_up = False
+        self._screened = 0  # readings
         self._start_again()
 
     def __len__(self) -> int:
@@ -143,7 +144,7 @@ class Readings(Part[Memory]):
 
     def _start_again(self) -> None:
         self._numbers = bytearray()
-        self._screened: int = 0
+        self._screened = 0
         self._rows: list[Row] = []
         self._entries: list[Entry] = []
         self._ends: list[int] = []

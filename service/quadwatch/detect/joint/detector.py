@@ -134,7 +134,7 @@ class Joint(Detector[Together]):
     def _observe_slowly(self, entry: Entry, feed: Feed, row: Row) -> None:
         roster = self.state.roster
         if row.attribute not in feed.slots:
-            roster.add(entry, feed, row)
+            roster.add(entry, feed, row, self.site.inventory.is_sensed(entry.device, row.attribute))
             self._cells = roster.table.reshape(-1).data
         elif isinstance(row.value, str):
             panels = feed.panels

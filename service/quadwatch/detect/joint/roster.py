@@ -13,7 +13,6 @@ from quadwatch.detect.joint import latest
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
 from quadwatch.domain.rows import Row, Value
-from quadwatch.inventory.roles import MEASURED, role_of
 from quadwatch.methods.profile.layout import MAX_LEVELS
 
 MAX_CHANNELS = 32  # in a panel
@@ -51,8 +50,8 @@ class Roster(Struct):
     free: list[int] = []
     serial: int = 0
 
-    def add(self, entry: Entry, feed: Feed, row: Row) -> None:
-        if role_of(row.attribute, row.message) != MEASURED:
+    def add(self, entry: Entry, feed: Feed, row: Row, is_sensed: bool) -> None:
+        if not is_sensed:
             feed.slots[row.attribute] = IGNORED
             return
         if not self.free:

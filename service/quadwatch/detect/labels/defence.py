@@ -52,7 +52,7 @@ class LabelDefence(Detector[Labels]):
             if row.activity is not None and row.attribute == "activity":
                 return self._take_labels(entry)
         if room := self.state.rooms.get(entry.zone):
-            room.hear(entry)
+            room.hear(entry, self.site.inventory)
         return None
 
     def tick(self, now: float) -> Iterator[Result]:

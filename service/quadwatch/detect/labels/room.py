@@ -1,7 +1,6 @@
 """A zone that has had labels, and what its virtual sensor says of it."""
 
 from collections.abc import Callable, Collection
-from functools import lru_cache
 
 import numpy as np
 from msgspec import Struct, field, json
@@ -14,7 +13,7 @@ from quadwatch.domain.events import Entry
 from quadwatch.domain.findings import Publication
 from quadwatch.domain.labels import ACTIVITY, zone_topic
 from quadwatch.domain.times import HOUR, MINUTE, iso
-from quadwatch.inventory.roles import MEASURED, role_of
+from quadwatch.inventory.inventory import Inventory
 
 TREES = 12
 GUESS_EVERY = 5 * MINUTE
@@ -24,11 +23,6 @@ ECHO_WITHIN = HOUR
 CAUTION = 30.0  # the more lies may have slipped through, the less one example counts
 NOISE_LABELS = 20
 MAX_HELD = 24
-
-
-@lru_cache(1024)
-def _is_measured(attribute: str) -> bool:
-    return role_of(attribute, "data") == MEASURED
 
 
 class Held(Struct, array_like=True):
@@ -57,13 +51,13 @@ class Room(Struct):
     stillest: str = ""
     stillest_at: float = 0.0
 
-    def hear(self, entry: Entry) -> None:
+    def hear(self, entry: Entry, inventory: Inventory) -> None:
         channels = self.sensor.channels.get(entry.device) or {}
         for row in entry.rows:
             if not isinstance(row.value, str) and row.message == "data":
                 if channel := channels.get(row.attribute):
                     channel.value = float(row.value)
-                elif self.sensor.has_room and _is_measured(row.attribute):
+                elif self.sensor.has_room and inventory.is_sensed(entry.device, row.attribute):
                     channels = self.sensor.add_channel(entry.device, row.attribute, float(row.value))
         self.heard_at = entry.time
 

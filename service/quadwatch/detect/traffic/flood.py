@@ -58,11 +58,10 @@ class Flood(PerDevice[Rate]):
             return None
         gap, stamp = now - device.last_seen, entry.rows[0].timestamp
         if rate.taken < stamp <= now:  # a logger's backlog comes at once, but was taken at its usual pace
-            if rate.taken and stamp - rate.taken > (rate.gap_end - rate.gap_start) * (
-                now - rate.gap_end < FILLED_WITHIN
-            ):
+            step = stamp - rate.taken
+            if rate.taken and (step > rate.gap_end - rate.gap_start or now - rate.gap_end >= FILLED_WITHIN):
                 rate.gap_start, rate.gap_end = rate.taken, stamp
-            gap, rate.taken = max(gap, stamp - rate.taken), stamp
+            gap, rate.taken = step if step > gap else gap, stamp
         elif rate.gap_start < stamp < rate.gap_end:
             gap = max(gap, rate.fill_gap(stamp))
         level = rate.level = rate.level * exp(-gap / MINUTE) + 1
