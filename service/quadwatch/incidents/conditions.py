@@ -12,6 +12,7 @@ from quadwatch.domain.times import DAY, HOUR
 
 WORSE_BY_FACTOR, WORSE_BY = 1.75, 2.0  # a severity must pass the one last told by both
 STANDING_FROM = 4  # comings of a trouble, each within RETURNS_WITHIN of the last
+PAGE_STANDING_FROM = 2  # a room that is too hot again need not wake anyone a third time
 RETURNS_WITHIN = 30 * HOUR
 SECOND_HOLD = 3  # times the first: a condition that has come back may be flapping
 HOLD_SHARE = 0.6  # of the time that a standing trouble has kept returning: it must stay away for as long
@@ -80,11 +81,14 @@ def is_clearly_worse(condition: Condition) -> bool:
 
 
 def _timed(condition: Condition, finding: Finding, now: float) -> Condition:
-    hold, keeps_returning = finding.hold, condition.count >= STANDING_FROM and not _pages_each_time(condition)
+    hold, is_page = finding.hold, condition.risk == "high"
+    keeps_returning = condition.count >= (PAGE_STANDING_FROM if is_page else STANDING_FROM)
+    keeps_returning &= not _pages_each_time(condition)
     if condition.count > 1:
-        hold = max(hold, min(SECOND_HOLD * hold, LONGEST_PAGE_HOLD if condition.risk == "high" else DAY))
+        hold = max(hold, min(SECOND_HOLD * hold, LONGEST_PAGE_HOLD if is_page else DAY))
     if keeps_returning:
-        hold = max(hold, SHORTEST_HOLD, min(HOLD_SHARE * (now - (condition.first_at or now)), LONGEST_HOLD))
+        hold = max(hold, RETURNS_WITHIN if is_page else SHORTEST_HOLD)
+        hold = max(hold, min(HOLD_SHARE * (now - (condition.first_at or now)), LONGEST_HOLD))
     return replace(
         condition,
         lasting=finding.lasting,

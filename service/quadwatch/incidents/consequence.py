@@ -47,7 +47,7 @@ SIZINGS = {  # by quantity
     "running": Sizing(nan, "", *_OUTPUT),
 }
 UNSIZED = Sizing(nan, "")
-PLANT_LASTS = 2 * HOUR  # plant starts and stops
+CYCLING, CYCLE_LASTS = ("plant", "cold_storage"), 2 * HOUR  # plant starts and stops, and freezers defrost
 # Any value of these may come any day, so they are only charted.
 FREE = ("precipitation", "precipitation_intensity", "wind_speed", "wind_direction", "angle", "irradiance", "uv_index")
 FREE_PARTS = ("solar",)
@@ -116,7 +116,7 @@ def risk_of(meaning: Meaning, departure: Departure) -> Risk:
     lasts = (
         sizing.lasts
         or _METER[0] * departure.is_stall
-        or PLANT_LASTS * (meaning.context == "plant")
+        or CYCLE_LASTS * (meaning.context in CYCLING)
         or SHARED_LASTS * (is_unknown and departure.is_shared)
     )
     is_first_use = departure.is_young and meaning.quantity in BY_PEOPLE and sizing.lasts > 0
