@@ -54,8 +54,9 @@ def test_a_duplicate_is_quiet(name, every, clock, later):
 
 @meters
 @pytest.mark.parametrize("hours", [-1, -30, 1])
-def test_a_clock_that_is_set_is_quiet(name, every, hours):
-    assert alerts(meter(name, every, clock=lambda time: time - 2 + hours * HOUR * (time > MISHAP))) == []
+@pytest.mark.parametrize("lag", [0, 2])
+def test_a_clock_that_is_set_is_quiet(name, every, hours, lag):
+    assert alerts(meter(name, every, clock=lambda time: time - lag + hours * HOUR * (time > MISHAP))) == []
 
 
 @meters

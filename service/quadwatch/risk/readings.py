@@ -65,7 +65,8 @@ class Readings(Part[Memory]):
         rows, numbers, series, arrived = self._rows, self._numbers, device.series, entry.time
         joint, unsure_until = self._joint_scores.get(entry.zone, 0.0), self.state.unsure_until
         stamp = time = slot = -1.0
-        latest, siblings = self.state.stamps.get(device.id, 0.0), float(len(series))
+        siblings = float(len(series))
+        latest = self.state.stamps.get(device.id, device.last_seen if device.messages else 0.0)
         for row in entry.rows:
             value = row.value
             if type(value) is float or type(value) is int:
