@@ -53,8 +53,7 @@ def test_a_duplicate_is_quiet(name, every, clock, later):
 
 
 @meters
-@pytest.mark.parametrize("hours", [-1, -30, 1])
-@pytest.mark.parametrize("lag", [0, 2])
+@pytest.mark.parametrize(("hours", "lag"), [(-1, 0), (-1, 2), (-0.3, 2), (-0.13, 0), (-30, 2), (1, 2)])
 def test_a_clock_that_is_set_is_quiet(name, every, hours, lag):
     assert alerts(meter(name, every, clock=lambda time: time - lag + hours * HOUR * (time > MISHAP))) == []
 

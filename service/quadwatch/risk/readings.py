@@ -29,6 +29,7 @@ from quadwatch.risk.troubles import Troubles
 # After a reconnect, messages may have queued for this long: a fixed time, and a share of the time away.
 BACKLOG_TIME, BACKLOG_SHARE, LONGEST_BACKLOG = 10.0, 0.1, 10 * MINUTE
 STOPPED_AFTER = 2 * HOUR  # a clock that has given the same time for this long
+SET_BACK_AFTER = 10 * MINUTE  # and one that has given only earlier times
 UNREST_CAP = 0.2  # ranges outside the band; drift counts no more than this
 _pack_reading = Packer(f"<{READING.itemsize // 8}d").pack
 
@@ -37,7 +38,7 @@ class Memory(Troubles):
     stamps: dict[int, float] = field(default_factory=dict)  # for a device that gives the time: the latest that it gave
     away_since: float = 0.0
     unsure_until: float = 0.0
-    repeats: dict[int, tuple[float, float]] = field(default_factory=dict)  # a time given twice, and when that was
+    behind_since: dict[int, float] = field(default_factory=dict)  # since when its times have not advanced
 
 
 class ScoredBatch(Struct):
@@ -72,12 +73,10 @@ class Readings(Part[Memory]):
             if type(value) is float or type(value) is int:
                 if row.timestamp != stamp:
                     stamp = row.timestamp
-                    time = stamp if latest <= stamp < arrived else arrived  # a clock that was set back tells nothing
-                    if stamp == latest < arrived and self._has_stopped(device, stamp, arrived):
-                        time = arrived
+                    time = self._taken_at(device, stamp, latest, arrived) if stamp < arrived else arrived
                     slot = self._site.calendar.slot(time)
                     if stamp != arrived:
-                        self.state.stamps[device.id] = max(time, self.state.stamps.get(device.id, 0.0))
+                        self.state.stamps[device.id] = max(time, self.state.stamps.get(device.id, latest))
                 index = device.commanded.get(row.attribute, -1) if row.message == "command" else series[row.attribute]
                 if index < 0:
                     index = self._admit(device, row)
@@ -130,7 +129,7 @@ class Readings(Part[Memory]):
 
     def forget(self, device: Device) -> None:
         self.state.stamps.pop(device.id, None)
-        self.state.repeats.pop(device.id, None)
+        self.state.behind_since.pop(device.id, None)
         for index in (*device.series.values(), *device.commanded.values()):
             self.state.forget(index)
 
@@ -151,12 +150,16 @@ class Readings(Part[Memory]):
         self._ends: list[int] = []
         self._results: dict[tuple[int, float], list[Result]] = {}
 
-    def _has_stopped(self, device: Device, stamp: float, arrived: float) -> bool:
-        """By a stopped clock no trouble would ever last."""
-        repeat = self.state.repeats.get(device.id)
-        if repeat is None or repeat[0] != stamp:
-            repeat = self.state.repeats[device.id] = stamp, arrived
-        return arrived - repeat[1] >= STOPPED_AFTER
+    def _taken_at(self, device: Device, stamp: float, latest: float, arrived: float) -> float:
+        """A few old times are a backlog. If no later one comes, the clock has been set back or has stopped."""
+        behind = self.state.behind_since
+        if stamp > latest:
+            since = behind.pop(device.id, 0.0)
+            if not since or stamp - latest >= arrived - since:
+                return stamp
+            behind[device.id] = 0.0  # it was set back by a little, and has only just caught up
+        waited = arrived - behind.setdefault(device.id, arrived)
+        return stamp if waited < (STOPPED_AFTER if stamp == latest else SET_BACK_AFTER) else arrived
 
     def _describe(self, meaning: Meaning, series: list[Owned]) -> None:
         reported = [index for device, name in series if (index := device.series.get(name, -1)) >= 0]
