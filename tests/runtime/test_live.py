@@ -30,18 +30,18 @@ def test_a_site_learns_its_history_then_alerts_live_with_dart(tmp_path, broker, 
             peer.publish(ROOM, ordinary | {"co2": 9000})
         alert = wait_for(peer.alerts)[0]
 
-        assert (alert["status"], alert["risk"], alert["devices"]) == ("firing", "high", [ROOM])
+        assert (alert["status"], alert["risk"], alert["devices"]) == ("firing", "medium", [ROOM])
         assert alert["model"].startswith("dart-")
-        assert "co2 9000, expected" in alert["summary"]
+        assert "co2 is 9000 ppm" in alert["summary"]
         wait_for(lambda: gateway.metric("rows_scored_total") == 8)
-        wait_for(lambda: gateway.metric("incidents_open", risk="high") == 1)
+        wait_for(lambda: gateway.metric("incidents_open", risk="medium") == 1)
         assert gateway.metric("messages_rejected_total", reason="bad_json") == 1
         assert gateway.metric("model_info", model=alert["model"]) == 1
         assert gateway.stop() == 0
 
     wait_for(lambda: ("quadwatch/status", b"offline") in peer.received)
     topics = {topic for topic, _ in peer.received}
-    assert {f"quadwatch/alerts/high/{alert['kind']}", f"quadwatch/active/{alert['id']}"} <= topics
+    assert {f"quadwatch/alerts/medium/{alert['kind']}", f"quadwatch/active/{alert['id']}"} <= topics
     rows = [json.loads(line) for line in quadwatch("export", "--data-dir", tmp_path / "data").stdout.splitlines()]
     assert len(rows) == 2 * len(history) + 8
-    assert (rows[0]["score"], rows[-1]["value"], rows[-1]["risk"]) == (None, 9000, "high")
+    assert (rows[0]["score"], rows[-1]["value"], rows[-1]["risk"]) == (None, 9000, "medium")
