@@ -1,5 +1,6 @@
 """Fits the screen and the two DARTs."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import lightgbm
@@ -44,14 +45,12 @@ _RISK = {
 
 def fit(examples: Examples, balance: Balance, trial: Trial | None = None) -> tuple[bytes, dict[str, float]]:
     """Return the artifact, and what the search chose. A site is searched once: later fits are given its choice."""
-    is_fault = examples.kind != NORMAL
-    drop_rate, leaves = trial = trial or _search(examples)
-    data, odds = (_weighted(examples), 1.0) if balance == "weights" else _resampled(examples, balance)
-    risk = _fit_risk(data, drop_rate, leaves)
-    faults = examples.where(is_fault)
-    kinds = lightgbm.Dataset(faults.features, faults.kind, weight=faults.weight)
-    kind = lightgbm.train(DART | {"objective": "multiclass", "num_class": len(KINDS), "num_leaves": 8}, kinds, 12)
-    artifact = Artifact(feature.NAMES, _screen(examples), risk.model_to_string(), kind.model_to_string(), odds, trial)
+    with ThreadPoolExecutor(1) as beside:  # the fits share nothing, and release the interpreter
+        screen, kind = beside.submit(_screen, examples), beside.submit(_fit_kind, examples)
+        drop_rate, leaves = trial = trial or _search(examples)
+        data, odds = (_weighted(examples), 1.0) if balance == "weights" else _resampled(examples, balance)
+        risk = _fit_risk(data, drop_rate, leaves).model_to_string()
+    artifact = Artifact(feature.NAMES, screen.result(), risk, kind.result().model_to_string(), odds, trial)
     return msgpack.encode(artifact), {"drop_rate": drop_rate, "leaves": leaves}
 
 
@@ -90,6 +89,12 @@ def _resampled(examples: Examples, balance: Balance) -> tuple[lightgbm.Dataset, 
 
 def _fit_risk(data: lightgbm.Dataset, drop_rate: float, leaves: int) -> lightgbm.Booster:
     return lightgbm.train(DART | _RISK | {"drop_rate": drop_rate, "num_leaves": leaves}, data, ROUNDS)
+
+
+def _fit_kind(examples: Examples) -> lightgbm.Booster:
+    faults = examples.where(examples.kind != NORMAL)
+    kinds = lightgbm.Dataset(faults.features, faults.kind, weight=faults.weight)
+    return lightgbm.train(DART | {"objective": "multiclass", "num_class": len(KINDS), "num_leaves": 8}, kinds, 12)
 
 
 def _screen(examples: Examples) -> Screen:
