@@ -4,6 +4,7 @@ import numpy as np
 
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.records import MATURE, MEASURED
+from quadwatch.detect.numeric.rules import OUTSIDE, new_ground
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY, MINUTE
@@ -19,7 +20,8 @@ JUMPY = 0.7  # the usual day's largest step of a series that is switched, and do
 STRAYING, STEPPED = 0.5, 0.9  # trips last week, and the share of readings that do not move: such series wander
 CALM_ZONE, SHARED_ZONE, STIRRED_ZONE = 0.003, 0.04, 0.2
 CALM_PEERS, STIRRED_PEERS = 0.05, 0.45
-SLOW_GAP = 25 * MINUTE  # between readings
+SLOW_GAP = 25 * MINUTE  # between readings; such a series has seen few, so it breaks its records easily
+SLOW_NEW_GROUND, SINGLE_BEYOND = 0.15, 0.8
 
 _BEYOND = feature.column(feature.VALUE, feature.RECORD)
 _STILL, _STILL_BEYOND = (feature.column(feature.FLAT, measure) for measure in (feature.SIZE, feature.RECORD))
@@ -35,8 +37,7 @@ def pull(features: Array, outcome: np.void) -> float:
 
 
 def departure(kind: Kind, is_doubtful: bool, trouble: Trouble, features: Array, outcome: np.void) -> Departure:
-    lasted, zone, peers = trouble.seen_at - trouble.since, features[feature.NEIGHBOURS], features[feature.PEERS]
-    is_stuck = kind is Kind.STUCK
+    lasted, is_stuck, is_slow = trouble.seen_at - trouble.since, kind is Kind.STUCK, outcome["gap"] >= SLOW_GAP
     return Departure(
         kind,
         size=float(features[feature.MATTERS]),
@@ -44,11 +45,16 @@ def departure(kind: Kind, is_doubtful: bool, trouble: Trouble, features: Array, 
         lasted=DAY * float(features[_STILL]) if is_stuck else lasted,
         strain=trouble.strain if _is_unexplained(features) else 0.0,
         is_doubtful=is_doubtful,
-        is_shared=bool(zone >= SHARED_ZONE and features[_BEYOND] < FAR),
-        is_alone=bool(zone < CALM_ZONE and peers < CALM_PEERS and (lasted > 0 or outcome["gap"] < SLOW_GAP)),
-        is_young=bool(outcome["stage"] != MATURE),
-        is_stall=bool(outcome["is_rate"] and not outcome["observed"]),
+        is_shared=bool(features[feature.NEIGHBOURS] >= SHARED_ZONE and features[_BEYOND] < FAR),
+        is_single=bool(is_slow and not lasted and features[_BEYOND] < SINGLE_BEYOND),
+        is_clear=is_doubtful and _is_clear(features, is_slow, kind),
     )
+
+
+def _is_clear(features: Array, is_slow: bool, kind: Kind) -> bool:
+    is_calm = features[feature.NEIGHBOURS] < CALM_ZONE and features[feature.PEERS] < CALM_PEERS
+    is_out = kind in (Kind.STUCK, Kind.NOISE) or features[feature.HOUR_EXCESS] > OUTSIDE
+    return bool(is_calm and is_out and not (is_slow and NEW_GROUND <= new_ground(features[None])[0] < SLOW_NEW_GROUND))
 
 
 def _is_unexplained(features: Array) -> bool:

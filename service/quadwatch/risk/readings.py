@@ -19,8 +19,8 @@ from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import HOUR, MINUTE
-from quadwatch.incidents.consequence import Traits, is_judged, may_count, traits_of
 from quadwatch.inventory.inventory import Owned
+from quadwatch.inventory.traits import Traits, is_judged, may_count, traits_of
 from quadwatch.risk.judge import Judge, Located
 from quadwatch.risk.model import RiskModel
 from quadwatch.risk.scoring import add_traits

@@ -9,11 +9,13 @@ from quadwatch.detect.contract import SCORES, Result, Site
 from quadwatch.detect.joint import latest
 from quadwatch.detect.joint.controls import Controls
 from quadwatch.detect.joint.roster import Panel, Roster
+from quadwatch.detect.physical.plausibility import possible
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.findings import Cause, Evidence, Finding
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.names import parent
 from quadwatch.domain.times import DAY, MINUTE
+from quadwatch.inventory.traits import FREE, traits_of
 
 WARM_UP = 7 * DAY  # a building's cycle
 LASTING = 30 * MINUTE  # readings come at different times, so shorter disagreements are usual
@@ -89,6 +91,8 @@ class Judge(Generic[Learned]):
         band: tuple[float | None, float | None] = (None, None),
     ) -> None:
         """The first channel is the one most at odds, and `band` is what was expected of it."""
+        if not self._matters(panel, channels[0], band):
+            return
         evidence = tuple(
             Evidence(
                 detector,
@@ -115,3 +119,14 @@ class Judge(Generic[Learned]):
                 since=since,
             )
         )
+
+    def _matters(self, panel: Panel, channel: int, band: tuple[float | None, float | None]) -> bool:
+        """The weather is no fault, nor is a difference that is too small in its own unit."""
+        meaning = self.site.inventory.meaning(panel.devices[channel], panel.attributes[channel])
+        traits, value, (low, high) = traits_of(meaning), self.roster.value(panel.slots[channel]), band
+        if traits.follows_weather or meaning.quantity in FREE:
+            return False
+        if isinstance(value, str) or low is None or high is None:
+            return True
+        lowest, highest = possible(meaning)
+        return lowest <= high and low <= highest and not max(low - value, value - high) < traits.least_size

@@ -10,7 +10,7 @@ from quadwatch.domain.arrays import Array
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.models import TrainingRequest, TrainingResult
 from quadwatch.domain.times import DAY, HOUR
-from quadwatch.incidents.consequence import may_count, traits_of
+from quadwatch.inventory.traits import may_count, traits_of
 from quadwatch.operations.verdicts import verdicts
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.risk.training import risk_job

@@ -11,7 +11,7 @@ from quadwatch.detect.numeric.records import MATURE
 from quadwatch.detect.numeric.rules import KINDS, departures, possible_kinds
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import DAY, HOUR
-from quadwatch.incidents.consequence import Traits
+from quadwatch.inventory.traits import Traits
 from quadwatch.risk.scoring import add_traits
 from quadwatch.risk.training.faults import plant
 from quadwatch.risk.training.stock import STOCK_READINGS, stock_series

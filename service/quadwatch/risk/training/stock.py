@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.times import DAY, HOUR
-from quadwatch.incidents.consequence import Traits
+from quadwatch.inventory.traits import Traits
 
 STOCK_READINGS = 2_000
 LEAST_SIZE_SHARES = 0.03, 0.4  # of its whole range
