@@ -11,7 +11,7 @@ from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.rows import Risk
 from quadwatch.domain.times import DAY, HOUR
-from quadwatch.inventory.traits import SIZINGS, UNSIZED
+from quadwatch.inventory.traits import BY_PEOPLE, METER_LASTS, SIZINGS, UNSIZED
 
 CYCLING, CYCLE_LASTS = ("plant", "cold_storage"), 2 * HOUR  # plant starts and stops, and freezers defrost
 WILD = 20.0  # daily ranges past its record: a counter that leaps so far has been set, not used
@@ -46,7 +46,7 @@ def risk_of(meaning: Meaning, departure: Departure) -> Risk:
         return "medium" if departure.lasted >= rests else "low"
     lasts = (
         sizing.lasts
-        or _METER[0] * departure.is_stall
+        or METER_LASTS * departure.is_stall
         or CYCLE_LASTS * (meaning.context in CYCLING)
         or SHARED_LASTS * (is_unknown and departure.is_shared)
     )

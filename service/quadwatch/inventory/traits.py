@@ -17,7 +17,8 @@ class Sizing(NamedTuple):
     rests: float = 0.0  # it may stand still for this long
 
 
-_METER, _OUTPUT = (1.5 * HOUR, 2 * DAY), (3 * HOUR, 2 * DAY)
+METER_LASTS = 1.5 * HOUR
+_METER, _OUTPUT = (METER_LASTS, 2 * DAY), (3 * HOUR, 2 * DAY)
 SIZINGS = {  # by quantity
     "temperature": Sizing(0.7, "°C"),
     "humidity": Sizing(3.0, "%"),
