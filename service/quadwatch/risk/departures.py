@@ -48,6 +48,8 @@ def departure(kind: Kind, is_doubtful: bool, trouble: Trouble, features: Array, 
         is_shared=bool(features[feature.NEIGHBOURS] >= SHARED_ZONE and features[_BEYOND] < FAR),
         is_single=bool(is_slow and not lasted and features[_BEYOND] < SINGLE_BEYOND),
         is_clear=is_doubtful and _is_clear(features, is_slow, kind),
+        is_young=bool(outcome["stage"] != MATURE),
+        is_stall=bool(outcome["is_rate"] and not outcome["observed"]),
     )
 
 
