@@ -31,6 +31,7 @@ class Departure(NamedTuple):
     is_doubtful: bool  # the model hardly thinks it a fault; only a broken record speaks for that
     is_shared: bool  # other series of its zone are out too
     is_single: bool  # one reading of a series that reports seldom, and not far out
+    is_habit: bool  # one of several on its device, which has often strayed about as far
     is_clear: bool  # it is outside its band and past its record, while its zone and its peers are calm
     is_young: bool  # it may not have seen a working day yet
     is_stall: bool  # a counter stands still, and may yet catch up
@@ -54,7 +55,7 @@ def risk_of(meaning: Meaning, departure: Departure) -> Risk:
     is_brief = (departure.lasted < lasts or is_first_use) and not (meaning.is_counter and departure.beyond >= WILD)
     if (
         is_brief
-        or (is_unknown and departure.is_single)
+        or (is_unknown and (departure.is_single or departure.is_habit))
         or (departure.is_doubtful and not (is_unknown and departure.is_clear))
     ):
         return "low"

@@ -15,7 +15,7 @@ from quadwatch.risk.troubles import Trouble
 FAR = 2.0  # past its record: a fault, whatever the model says
 YOUNG_DOUBT = 3  # a young series must be this many times as far out
 STRAIN_FROM, STRAIN_UP_TO = 0.6, 2.0  # outside its hour's band
-NEW_GROUND, GROSS = 0.05, 3.0  # past its record
+NEW_GROUND, HABIT_BEYOND, GROSS = 0.05, 0.3, 3.0  # past its record
 JUMPY = 0.7  # the usual day's largest step of a series that is switched, and does not drift
 STRAYING, STEPPED = 0.5, 0.9  # trips last week, and the share of readings that do not move: such series wander
 CALM_ZONE, SHARED_ZONE, STIRRED_ZONE = 0.003, 0.04, 0.2
@@ -47,6 +47,9 @@ def departure(kind: Kind, is_doubtful: bool, trouble: Trouble, features: Array, 
         is_doubtful=is_doubtful,
         is_shared=bool(features[feature.NEIGHBOURS] >= SHARED_ZONE and features[_BEYOND] < FAR),
         is_single=bool(is_slow and not lasted and features[_BEYOND] < SINGLE_BEYOND),
+        is_habit=bool(
+            outcome["siblings"] > 1 and features[feature.STRAYS] >= STRAYING and features[_BEYOND] < HABIT_BEYOND
+        ),
         is_clear=is_doubtful and _is_clear(features, is_slow, kind),
         is_young=bool(outcome["stage"] != MATURE),
         is_stall=bool(outcome["is_rate"] and not outcome["observed"]),
