@@ -145,13 +145,13 @@ def test_an_unused_room_is_not_stuck(judge):
     assert judge(series("people", people, days=25)) == []
 
 
-def test_darkness_at_night_is_not_stuck_but_days_of_it_are(judge):
+def test_darkness_at_night_is_quiet_and_dart_finds_days_of_it(judge):
     def lux(dies):
         sun = lambda time: max(0, math.sin((time % DAY / HOUR - 6) / 12 * math.pi))  # noqa: E731
         return lambda time: round(500 * sun(time) * random.Random(time).uniform(0.9, 1.1), 1) * (time < dies)
 
     assert judge(series("lux", lux(math.inf), days=19)) == []
-    assert opened(judge(series("lux", lux(NIGHT), days=24)))
+    assert opened(run_online(series("lux", lux(NIGHT), days=19), office_model()).incidents)
 
 
 @pytest.mark.parametrize(
@@ -215,7 +215,7 @@ def test_a_fault_does_not_teach_the_baseline(judge):
 
 def test_a_harmless_habit_is_accepted(judge):
     def dropouts(time, body):
-        return body | {"co2": -600} if time > FAULT and time % (36 * HOUR) == 0 else body
+        return body | {"co2": 1900} if time > FAULT and time % (36 * HOUR) == 0 else body
 
     starts = [incident.starts_at for incident in opened(judge(climate(ROOM, 45, change=dropouts)))]
     assert starts and max(starts) < FAULT + 12 * DAY

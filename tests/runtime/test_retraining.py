@@ -6,7 +6,6 @@ import time
 
 import pytest
 
-from quadwatch.domain.broker import BROKER
 from quadwatch.domain.events import Entry, Event, Link, TrainingEnded
 from quadwatch.domain.models import RISK_JOB
 from quadwatch.domain.times import DAY
@@ -92,7 +91,7 @@ def test_drift_leads_to_a_retrain_and_a_promotion_with_ingest_never_paused(folde
 
     events = logged(folder, Event)[start:]
     assert beats >= 5, "each was stored before the next was sent, while the trainer ran"
-    assert sum(isinstance(event, Entry) and event.device != BROKER for event in events) == sent
+    assert sum(isinstance(event, Entry) for event in events) == sent
     assert not any(isinstance(event, Link) for event in events)
     assert any(isinstance(event, TrainingEnded) and event.model == run.name for event in events)
 

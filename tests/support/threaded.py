@@ -16,14 +16,15 @@ from support.processes import wait_for
 LIMIT = [{"attribute": "co2", "max": 5000}]  # gives an alert with no learning
 
 
-def logged(folder, kind=Entry):
+def logged(folder, kind=Entry, with_broker=False):
+    """The broker's own counters come at times of its choosing, so they are left out unless asked for."""
     with closing(open_for_reading(folder)) as db:
-        return [event for page in log.pages(db) for event in page if isinstance(event, kind)]
+        events = [event for page in log.pages(db) for event in page if isinstance(event, kind)]
+    return [event for event in events if with_broker or not (isinstance(event, Entry) and event.device == BROKER)]
 
 
 def stored_values(folder):
-    """Without the broker's own counters, which come at times of its choosing."""
-    return [row.value for entry in logged(folder) if entry.device != BROKER for row in entry.rows]
+    return [row.value for entry in logged(folder) for row in entry.rows]
 
 
 class GatewayThread:

@@ -129,6 +129,6 @@ def test_500_devices_that_reconnect_together_are_none(campus):
     for number in range(500):
         campus.connect(f"device{number}")
     assert campus.incidents() == []
-    rows = [entry.rows[0] for entry in logged(campus.gateway.data_dir) if entry.device == BROKER]
+    rows = [entry.rows[0] for entry in logged(campus.gateway.data_dir, with_broker=True) if entry.device == BROKER]
     assert sum((row.activity, row.principal) == ("connect", "dev") for row in rows) == 1_001
     assert campus.gateway.metric("messages_received_total") == 2 and BROKER not in campus.gateway.pipeline.site.devices
