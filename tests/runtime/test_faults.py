@@ -141,7 +141,7 @@ def test_a_question_that_timed_out_is_not_answered_later(tmp_path, broker):
 def test_ingest_goes_on_while_a_checkpoint_hangs_and_after_it_fails(tmp_path, broker, monkeypatch):
     with GatewayThread(broker.url, tmp_path / "data") as live:
         with monkeypatch.context() as patch:
-            patch.setattr(checkpoints, "write", lambda *_: time.sleep(600))
+            patch.setattr(checkpoints, "write", lambda *_, **__: time.sleep(600))
             live.send(Retrain(0, "ada"))  # which needs a checkpoint
             wait_for(lambda: live.engine.is_saving)
             send(broker, [1])
