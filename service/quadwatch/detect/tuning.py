@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from quadwatch.domain.adjustments import Adjustment, Alerts, Limit, Sensitivity
 from quadwatch.settings import Settings
-from quadwatch.settings.tuning import HardLimit, TuningRule
+from quadwatch.settings.tuning import HardLimit, TuningRule, name_pattern
 
 CACHED_SERIES = 262_144
 
@@ -35,6 +35,7 @@ class Tuning:
         self.sensitivity_of = lru_cache(CACHED_SERIES)(self._sensitivity_of)
         self.alerts_of = lru_cache(CACHED_SERIES)(self._alerts_of)
         self.limits_of = lru_cache(CACHED_SERIES)(self._limits_of)
+        self.may_limit = lru_cache(CACHED_SERIES)(self._may_limit)
 
     def _sensitivity_of(self, device: str, attribute: str) -> Sensitivity:
         chosen = (each.sensitivity for each in self._covering(device, attribute) if each.sensitivity)
@@ -43,6 +44,11 @@ class Tuning:
     def _alerts_of(self, device: str, attribute: str | None) -> Alerts:
         """With no attribute, it answers for the device as a whole."""
         return next((each.alerts for each in self._covering(device, attribute) if each.alerts), "normal")
+
+    def _may_limit(self, attribute: str) -> bool:
+        """On any device. A large site has far fewer attribute names than series, and most of them have no limit."""
+        is_written = any(name_pattern(each.attribute).match(attribute) for each in self._settings.hard_limits)
+        return is_written or any(each.limit and each.attribute == attribute for each in self.adjustments)
 
     def _limits_of(self, device: str, sent_as: str | None, attribute: str) -> tuple[Limit, ...]:
         """Those that page come first. An operator's limit takes the place of the settings' limits."""

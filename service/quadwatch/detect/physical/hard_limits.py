@@ -97,11 +97,11 @@ class HardLimits(Detector[dict[Series, Watch]]):
             self.state.setdefault((cause.subject, cause.detail), Watch(condition.zone)).is_open = True
 
     def _check(self, entry: Entry) -> Iterator[Result]:
-        limits_of, now = self.site.tuning.limits_of, entry.time
+        limits_of, may_limit, now = self.site.tuning.limits_of, self.site.tuning.may_limit, entry.time
         for row in entry.rows:
             if isinstance(value := row.value, str):
                 continue
-            limits = limits_of(entry.device, entry.sent_as, row.attribute)
+            limits = limits_of(entry.device, entry.sent_as, row.attribute) if may_limit(row.attribute) else ()
             if not (limits or self.state):
                 continue
             watch = self.state.get(series := (entry.device, row.attribute))
