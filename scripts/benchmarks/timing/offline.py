@@ -68,6 +68,7 @@ def first_alert_of_the_demo(sites: Sites) -> Results:
                     break
         finally:
             demo.terminate()
+            demo.communicate()
     assert not marks, "the demo ended early"
 
 
