@@ -29,6 +29,7 @@ class Departure(NamedTuple):
     lasted: float  # or, if it is stuck, how long it has stood still
     strain: float  # range-hours far outside its band, while nothing else explains that
     is_doubtful: bool  # the model hardly thinks it a fault; only a broken record speaks for that
+    is_wanted: bool  # the sensitivity is high, so a series of unknown meaning gets no benefit of the doubt
     is_shared: bool  # other series of its zone are out too
     is_single: bool  # one reading of a series that reports seldom, and not far out
     is_habit: bool  # one of several on its device, which has often strayed about as far
@@ -40,7 +41,7 @@ class Departure(NamedTuple):
 def risk_of(meaning: Meaning, departure: Departure) -> Risk:
     if departure.strain >= PAGING_STRAIN and _is_uncovered(meaning):
         return "high"
-    is_unknown = meaning.quantity is None
+    is_unknown = meaning.quantity is None and not departure.is_wanted
     sizing = SIZINGS.get(meaning.quantity or "", UNSIZED)
     if departure.kind is Kind.STUCK:
         rests = UNKNOWN_RESTS if is_unknown and departure.beyond < RESTS_RECORD else sizing.rests

@@ -1,5 +1,7 @@
 """Reads a fault's features for what decides how soon someone must act."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from quadwatch.detect.numeric import feature
@@ -36,7 +38,18 @@ def pull(features: Array, outcome: np.void) -> float:
     return max(min(float(features[feature.HOUR_EXCESS]), STRAIN_UP_TO) / float(_doubt(outcome)) - STRAIN_FROM, 0.0)
 
 
-def departure(kind: Kind, is_doubtful: bool, trouble: Trouble, features: Array, outcome: np.void) -> Departure:
+class Call(NamedTuple):
+    """What the model or the rules make of a reading."""
+
+    kind: Kind
+    score: float
+    model: str
+    is_doubtful: bool
+    is_wanted: bool
+
+
+def departure(call: Call, trouble: Trouble, features: Array, outcome: np.void) -> Departure:
+    kind, is_doubtful = call.kind, call.is_doubtful
     lasted, is_stuck, is_slow = trouble.seen_at - trouble.since, kind is Kind.STUCK, outcome["gap"] >= SLOW_GAP
     return Departure(
         kind,
@@ -45,6 +58,7 @@ def departure(kind: Kind, is_doubtful: bool, trouble: Trouble, features: Array, 
         lasted=DAY * float(features[_STILL]) if is_stuck else lasted,
         strain=trouble.strain if _is_unexplained(features) else 0.0,
         is_doubtful=is_doubtful,
+        is_wanted=call.is_wanted,
         is_shared=bool(features[feature.NEIGHBOURS] >= SHARED_ZONE and features[_BEYOND] < FAR),
         is_single=bool(is_slow and not lasted and features[_BEYOND] < SINGLE_BEYOND),
         is_habit=bool(

@@ -20,7 +20,7 @@ from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import MINUTE, duration
 from quadwatch.incidents.consequence import risk_of
-from quadwatch.risk.departures import departure, is_far, pull
+from quadwatch.risk.departures import Call, departure, is_far, pull
 from quadwatch.risk.model import RiskModel
 from quadwatch.risk.scoring import LEVELS, Scores, score
 from quadwatch.risk.troubles import LINGERS, Trouble, Troubles
@@ -37,15 +37,6 @@ class Located(NamedTuple):
     @property
     def cause(self) -> Cause:
         return Cause(Kind.UNUSUAL, self.entry.device, self.row.attribute)
-
-
-class Call(NamedTuple):
-    """What the model or the rules make of a reading."""
-
-    kind: Kind
-    score: float
-    model: str
-    is_doubtful: bool
 
 
 @dataclass
@@ -82,7 +73,13 @@ class Judge:
                 trouble.note(value, time, pull(features[place], outcome))
                 judged_by = model.name if model and scores.by_model[place] else ONLINE
                 kind = trouble.kind(Kind(KINDS[kinds[place]]))
-                called = Call(kind, float(scores.score[place]), judged_by, bool(scores.is_doubtful[place]))
+                called = Call(
+                    kind,
+                    float(scores.score[place]),
+                    judged_by,
+                    bool(scores.is_doubtful[place]),
+                    bool(scores.is_wanted[place]),
+                )
                 signs.append((place, self._finding(locate(place), index, outcome, features[place], called)))
             elif trouble:
                 signs.append((place, self._aftermath(locate(place), index, value, time, is_out)))
@@ -131,7 +128,7 @@ class Judge:
     def _finding(self, located: Located, index: int, outcome: np.void, features: Array, call: Call) -> Sign:
         (entry, row), trouble, site = located, self.troubles.present[index], self.site
         meaning, lasted = site.inventory.meaning(entry.device, row.attribute), trouble.seen_at - trouble.since
-        kind, risk = call.kind, risk_of(meaning, departure(call.kind, call.is_doubtful, trouble, features, outcome))
+        kind, risk = call.kind, risk_of(meaning, departure(call, trouble, features, outcome))
         if risk == "low" or self.troubles.is_expected(index, trouble, kind):
             return Persistence(located.cause)
         clock = site.calendar.clock(trouble.since, entry.time)

@@ -37,6 +37,7 @@ class Scores(NamedTuple):
     departures: Array
     is_fault: Array
     is_doubtful: Array  # a fault by the rules alone, with little support from the model
+    is_wanted: Array  # the sensitivity asks for every broken record
     is_out: Array  # not a fault, and not well either
 
 
@@ -63,7 +64,15 @@ def score(features: Array, outcomes: Array, model: RiskModel | None, sensitivity
     is_doubtful = (broken | seconded) & (scores < level.medium) & (not level.records_alone)
     scores[broken | seconded] = np.maximum(scores[broken | seconded], level.medium)
     scores[outcomes["stage"] == LEARNING] = np.nan
-    return Scores(scores, by_model, found, scores >= level.medium, is_doubtful, outcomes["unrest"] > STILL_OUT)
+    return Scores(
+        scores,
+        by_model,
+        found,
+        scores >= level.medium,
+        is_doubtful,
+        np.full(len(scores), level.records_alone),
+        outcomes["unrest"] > STILL_OUT,
+    )
 
 
 def add_traits(features: Array, outcomes: Array, traits: Array) -> None:
