@@ -18,6 +18,8 @@ FAR = 2.0  # past its record: a fault, whatever the model says
 YOUNG_DOUBT = 3  # a young series must be this many times as far out
 STRAIN_FROM, STRAIN_UP_TO = 0.6, 2.0  # outside its hour's band
 NEW_GROUND, HABIT_BEYOND, GROSS = 0.05, 0.3, 3.0  # past its record
+COLLAPSED_SHARE = 0.05  # of the lowest that is expected
+PLAINLY_OUT = 0.5  # of its hour's band
 JUMPY = 0.7  # the usual day's largest step of a series that is switched, and does not drift
 STRAYING, STEPPED = 0.5, 0.9  # trips last week, and the share of readings that do not move: such series wander
 CALM_ZONE, SHARED_ZONE, STIRRED_ZONE = 0.003, 0.04, 0.2
@@ -31,6 +33,11 @@ _STILL, _STILL_BEYOND = (feature.column(feature.FLAT, measure) for measure in (f
 
 def is_far(features: Array, outcomes: Array) -> Array:
     return np.asarray((features[:, _BEYOND] >= FAR * _doubt(outcomes)) & (outcomes["role"] == MEASURED))
+
+
+def is_collapse(features: Array, outcome: np.void) -> bool:
+    """Next to nothing is used where there is always some use. In daily ranges that may be a small step."""
+    return bool(features[feature.FOLLOWS_PEOPLE] and 0 <= outcome["observed"] < COLLAPSED_SHARE * outcome["low"])
 
 
 def pull(features: Array, outcome: np.void) -> float:
@@ -51,6 +58,7 @@ class Call(NamedTuple):
 def departure(call: Call, trouble: Trouble, features: Array, outcome: np.void) -> Departure:
     kind, is_doubtful = call.kind, call.is_doubtful
     lasted, is_stuck, is_slow = trouble.seen_at - trouble.since, kind is Kind.STUCK, outcome["gap"] >= SLOW_GAP
+    has_siblings = bool(outcome["siblings"] > 1)
     return Departure(
         kind,
         size=float(features[feature.MATTERS]),
@@ -59,19 +67,18 @@ def departure(call: Call, trouble: Trouble, features: Array, outcome: np.void) -
         strain=trouble.strain if _is_unexplained(features) else 0.0,
         is_doubtful=is_doubtful,
         is_wanted=call.is_wanted,
-        is_shared=bool(features[feature.NEIGHBOURS] >= SHARED_ZONE and features[_BEYOND] < FAR),
+        is_shared=bool(has_siblings and features[feature.NEIGHBOURS] >= SHARED_ZONE and features[_BEYOND] < FAR),
         is_single=bool(is_slow and not lasted and features[_BEYOND] < SINGLE_BEYOND),
-        is_habit=bool(
-            outcome["siblings"] > 1 and features[feature.STRAYS] >= STRAYING and features[_BEYOND] < HABIT_BEYOND
-        ),
-        is_clear=is_doubtful and _is_clear(features, is_slow, kind),
+        is_habit=bool(has_siblings and features[feature.STRAYS] >= STRAYING and features[_BEYOND] < HABIT_BEYOND),
+        is_clear=is_doubtful and _is_clear(features, is_slow, has_siblings, kind),
         is_young=bool(outcome["stage"] != MATURE),
         is_stall=bool(outcome["is_rate"] and not outcome["observed"]),
     )
 
 
-def _is_clear(features: Array, is_slow: bool, kind: Kind) -> bool:
+def _is_clear(features: Array, is_slow: bool, has_siblings: bool, kind: Kind) -> bool:
     is_calm = features[feature.NEIGHBOURS] < CALM_ZONE and features[feature.PEERS] < CALM_PEERS
+    is_calm = is_calm or (not has_siblings and features[feature.HOUR_EXCESS] >= PLAINLY_OUT)
     is_out = kind in (Kind.STUCK, Kind.NOISE) or features[feature.HOUR_EXCESS] > OUTSIDE
     return bool(is_calm and is_out and not (is_slow and NEW_GROUND <= new_ground(features[None])[0] < SLOW_NEW_GROUND))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadwatch.detect.contract import Site
+from quadwatch.detect.contract import SCORES, Site
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.bank import Measured
 from quadwatch.detect.numeric.records import MATURE, YOUNG
@@ -18,14 +18,15 @@ from quadwatch.domain.incidents import Condition
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Row
-from quadwatch.domain.times import MINUTE, duration
+from quadwatch.domain.times import HOUR, MINUTE, duration
 from quadwatch.incidents.consequence import risk_of
-from quadwatch.risk.departures import Call, departure, is_far, pull
+from quadwatch.risk.departures import Call, departure, is_collapse, is_far, pull
 from quadwatch.risk.model import RiskModel
 from quadwatch.risk.scoring import LEVELS, Scores, score
 from quadwatch.risk.troubles import LINGERS, Trouble, Troubles
 from quadwatch.risk.wording import explain
 
+TASK_HOLD = 2 * HOUR  # no one waits for a task to resolve, and its trouble often comes again
 SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
 _ZIGZAG = feature.column(feature.ZIGZAG, feature.SIZE)
 
@@ -66,20 +67,17 @@ class Judge:
             is_echo = trouble and trouble.hear_echo(float(features[place, _ZIGZAG]), is_out)
             if is_fault[place] and is_echo and trouble and trouble.ended_at:
                 continue  # it is over, and must not be forgotten before its echo has faded
-            if is_fault[place] and not is_echo:
+            has_collapsed = bool(trouble and not trouble.ended_at and is_collapse(features[place], outcome))
+            if (is_fault[place] and not is_echo) or has_collapsed:
                 if trouble is None:
                     band = float(outcome["low"]), float(outcome["high"])
                     trouble = self.troubles.present[index] = Trouble(time, *band, value, time)
                 trouble.note(value, time, pull(features[place], outcome))
                 judged_by = model.name if model and scores.by_model[place] else ONLINE
                 kind = trouble.kind(Kind(KINDS[kinds[place]]))
-                called = Call(
-                    kind,
-                    float(scores.score[place]),
-                    judged_by,
-                    bool(scores.is_doubtful[place]),
-                    bool(scores.is_wanted[place]),
-                )
+                is_doubtful = bool(scores.is_doubtful[place]) and not has_collapsed
+                sureness = max(float(scores.score[place]), SCORES["medium"] * has_collapsed)
+                called = Call(kind, sureness, judged_by, is_doubtful, bool(scores.is_wanted[place]))
                 signs.append((place, self._finding(locate(place), index, outcome, features[place], called)))
             elif trouble:
                 signs.append((place, self._aftermath(locate(place), index, value, time, is_out)))
@@ -141,7 +139,7 @@ class Judge:
             offers=(wider,),
             lasting=True,
             since=trouble.since,
-            hold=max(LINGERS, 2 * float(outcome["gap"])),
+            hold=max(LINGERS if risk == "high" else TASK_HOLD, 2 * float(outcome["gap"])),
             kind=kind,
             risk=risk,
             score=call.score,

@@ -22,7 +22,7 @@ class Level(NamedTuple):
 LEVELS: dict[Sensitivity, Level] = {
     "low": Level(0.8, np.inf, 1.0, False),
     "normal": Level(0.6, 0.05, 0.02, False),
-    "high": Level(0.6, 0.05, 0.005, True),
+    "high": Level(0.6, 0.05, 0.003, True),
 }
 STILL_OUT = 0.2  # this far outside its hour's band, in daily ranges, a series keeps its incident open
 FEW_ATTRIBUTES = 4
