@@ -57,7 +57,6 @@ def test_an_alarm_may_be_named_by_its_topic(topic, payload):
         {"leak_count": 2},
         {"scene": "fire"},
     ],
-    ids=str,
 )
 def test_what_only_sounds_like_an_alarm_is_quiet(body):
     assert alerts(sensor(UNIT, 0.2, lambda _: body)) == []

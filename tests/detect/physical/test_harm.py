@@ -135,7 +135,6 @@ def test_a_room_past_a_limit_is_told_in_time_and_resolves(traffic, risk, kind, w
         ("cpu_temperature", 28, 1, 55, 8),
         ("sauna_temp", 22, 1, 80, 4),
     ],
-    ids=str,
 )
 def test_what_harms_no_room_does_not_page(traffic):
     assert pages(alerts(room(*traffic))) == []
@@ -205,7 +204,7 @@ def standby(attribute, on, off, long_run):
     return sensor(PLANT, 20, body)
 
 
-@pytest.mark.parametrize("signal", [("generator_power_kw", 140, 0), ("sump_pump_running", True, False)], ids=str)
+@pytest.mark.parametrize("signal", [("generator_power_kw", 140, 0), ("sump_pump_running", True, False)])
 def test_standby_plant_that_does_not_stop_is_a_task_and_its_weekly_test_is_not(signal):
     assert of_kind("running_on", alerts(standby(*signal, (0, 0)))) == []
     revisions = of_kind("running_on", steady_alerts(standby(*signal, (17.5, 19))))

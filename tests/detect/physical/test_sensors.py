@@ -82,7 +82,7 @@ def test_a_loose_wire_is_one_standing_incident_until_it_is_mended():
     assert last[-1].status == "resolved" and last[-1].conditions[0].count == 10 and day_of(last[-1].ends_at) > 11
 
 
-@pytest.mark.parametrize("gone", [{"humidity": None}, {}, {"humidity": "nan"}], ids=str)
+@pytest.mark.parametrize("gone", [{"humidity": None}, {}, {"humidity": "nan"}])
 @pytest.mark.parametrize("every", [300, 7200])
 def test_a_field_that_goes_missing_is_a_task_until_it_is_back(gone, every):
     def body(day):
