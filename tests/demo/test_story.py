@@ -20,6 +20,8 @@ STARTS = {
     "Monday morning": 9.1 * HOUR,
     "Wednesday afternoon": 2 * DAY + 15 * HOUR,
     "Friday night": 4 * DAY + 3.4 * HOUR,
+    "Friday, as a meeting begins": 4 * DAY + 8.25 * HOUR,
+    "Friday, as a meeting ends": 4 * DAY + 13.73 * HOUR,
     "Saturday noon": 5 * DAY + 11.5 * HOUR,
     "Sunday evening": 6 * DAY + 18 * HOUR,
 }
@@ -40,17 +42,17 @@ def test_each_staged_fault_is_found_and_nothing_else(when, tmp_path):
         "birch/kitchen": {("broken_sensor", "medium")},
         "birch/103": {("outage", "high")},
     }, [incident.summary for incident in opened(earlier)]
-    found = worst_by_zone(live)
+    found, lied_about = worst_by_zone(live), next(fault.zone for fault in faults if "User66" in fault.story)
     assert found.pop("alder/101") in ({("spike", "medium")}, {("offset", "medium")})  # only time tells them apart
     assert found == {
         "birch/basement": {("alarm", "high")},
-        "birch/101": {("poisoning", "high")},
+        lied_about.removeprefix("campus/"): {("poisoning", "high")},
         "alder/102": {("flood", "high")},
         "birch/102": {("new_command", "medium")},
         "birch/103": {("new_device", "medium")},
     }, [incident.summary for incident in opened(live)]
     by_zone = {incident.zone: incident for incident in live}
-    assert by_zone["campus/birch/101"].principal == "User66"
+    assert by_zone[lied_about].principal == "User66"
     assert by_zone["campus/alder/101"].model.startswith("dart")
 
 

@@ -6,10 +6,12 @@ from quadwatch.demo import faults
 from quadwatch.demo.campus import Campus
 from quadwatch.demo.equipment import Equipment
 from quadwatch.demo.faults import Fault
+from quadwatch.demo.room import Room
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 
 PAST = 7 * DAY + 6 * HOUR  # a new device is news only after a week without one
 OPENING = MINUTE  # the past begins with the leak sensor alone, whose alarm needs no history and no compiled code
+SETTLES_MINUTES = 45
 
 
 def campus(seed: int, tz: tzinfo) -> Campus:
@@ -33,8 +35,13 @@ def live(campus: Campus, start: float) -> list[Fault]:
     return [
         faults.leak(start + 1, "the leak is back", lasts=30 * MINUTE),
         faults.offset(rooms[0], start + 5, "temperature", 6, "the thermometer begins to read 6 degrees too high"),
-        faults.poisoning(rooms[1], start + 10),
+        faults.poisoning(min((rooms[1], rooms[4], *rooms), key=lambda room: _is_changing(room, start)), start + 10),
         faults.flood(rooms[2], start + 19),
         faults.intrusion(rooms[3], start + 26),
         faults.rogue_device(rooms[5], start + 30),
     ]
+
+
+def _is_changing(room: Room, now: float) -> bool:
+    """The readings lag behind the people, so around a meeting's start or end almost any label fits them."""
+    return len({room.activity(now + minutes * MINUTE) for minutes in range(-SETTLES_MINUTES, 2)}) > 1
