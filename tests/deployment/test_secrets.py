@@ -44,8 +44,13 @@ def every_page(gateway, token, incident):
     with http_client(gateway.url, headers={"Authorization": f"Bearer {token}"}) as client:
         paths = client.get("/api/v1/openapi.json").json()["paths"]
         chosen = {"device": DEVICE, "name": DEVICE, "attribute": "watts"}
+
+        def query(path):
+            known = paths.get(path, {}).get("get", {}).get("parameters", ())
+            return {each["name"]: chosen[each["name"]] for each in known if each["name"] in chosen}
+
         answers = {
-            path: client.get(path.replace("{incident_id}", incident), params=chosen)
+            path: client.get(path.replace("{incident_id}", incident), params=query(path))
             for path in ["/", "/metrics", *(path for path, methods in paths.items() if "get" in methods)]
         }
     assert all(answer.status_code < 500 for answer in answers.values())

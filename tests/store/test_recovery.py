@@ -165,7 +165,7 @@ def test_a_newcomer_is_not_taught_the_history_of_the_index_that_it_takes(folder,
     with opened_engine(folder, hard_limits=LIMITS) as engine:
         feed(
             engine,
-            [ForgetDevice(END, "ada", ROOMS[0], True), message(END + HOUR, ROOMS[0], {"co2": 1, "temperature": 1})],
+            [ForgetDevice(END, "ada", ROOMS[0], True), message(END + HOUR, ROOMS[0], {"co2": 500, "temperature": 9})],
         )
         engine.relearn()
         assert ready(engine) == 2 * (len(ROOMS) - 1)
