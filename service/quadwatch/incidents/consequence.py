@@ -1,8 +1,8 @@
 """How soon must someone act on a reading that statistics call a fault?
 
-Harm in physical units pages by itself (settings/harm.py). This table decides the rest, from what the series
-measures: a change may be too small to matter, or be the weather's. Only a series that no table covers pages for being
-unusual, and only once it is far out and stays there.
+Harm in physical units pages by itself (settings/harm.py). The rest is decided here, from the sizes in
+inventory/traits.py: a change may be too small to matter, or be the weather's. Only a series that no table covers pages
+for being unusual, and only once it is far out and stays there.
 """
 
 from typing import NamedTuple
