@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from quadwatch.domain.events import Entry
+from quadwatch.domain.rows import Row
 
 LONGEST = 18  # bytes: too few for an integer beyond the limits
 LARGEST = 1e18
@@ -25,21 +26,19 @@ class Bare(Struct, gc=False):
     is_switch: bool
 
     @classmethod
-    def learned(cls, data: bytes, entries: list[Entry]) -> "Bare | None":
-        if len(entries) != 1 or len(entries[0].rows) != 1:
+    def learned(cls, data: bytes, entry: Entry) -> "Bare | None":
+        if len(entry.rows) != 1:
             return None
-        entry, row = entries[0], entries[0].rows[0]
+        row = entry.rows[0]
         bare = cls(entry.device, entry.zone, entry.family, row.attribute, row.message, type(row.value) is bool)
-        return bare if bare.value(data) == row.value and not (row.principal or entry.sent_as) else None
+        return bare if bare.rows(data, entry.time) == entry.rows and not entry.sent_as else None
 
-    def value(self, data: bytes) -> bool | int | float | None:
+    def rows(self, data: bytes, received: float) -> list[Row] | None:
         """None leaves the message to the families."""
         if len(data) > LONGEST:
             return None
-        if self.is_switch:
-            return _SWITCH.get(data)
         try:
-            number: int | float = _number(data)
-        except ValueError:
+            value = _SWITCH[data] if self.is_switch else _number(data)
+        except (KeyError, ValueError):
             return None
-        return number if -LARGEST <= number <= LARGEST else None
+        return [Row(received, self.attribute, value, self.kind)] if -LARGEST <= value <= LARGEST else None

@@ -22,6 +22,7 @@ from quadwatch.ingest.decoders.discovery import Discovery
 from quadwatch.ingest.decoders.families import owntracks
 from quadwatch.ingest.decoders.family_order import BY_NAME, FAMILIES, GENERAL
 from quadwatch.ingest.decoders.flat import FlatJson
+from quadwatch.ingest.decoders.layout import Layout, Layouts
 from quadwatch.ingest.decoders.limits import LONGEST_NAME, LONGEST_TOPIC, MAX_LEVELS
 from quadwatch.ingest.decoders.memory import Memory
 from quadwatch.ingest.decoders.payload import Family, Payload, Readings, Topic, long_name
@@ -31,6 +32,7 @@ from quadwatch.ingest.decoders.told import Told
 from quadwatch.settings import Settings
 
 CACHED_TOPICS, CACHED_NAMES = 65_536, 16_384
+LEARNS_AT_MISSES, LEARNS_EVERY = (2, 4, 16, 64), 256  # seldom, where the shape keeps changing
 _NOT_TEXT = re.compile(r"[\0\ufffd\ud800-\udfff]")
 _PLAIN = BY_NAME["scalar"], BY_NAME["json"]
 _TABLE, _NO_MEANING = Family("table", lambda _: None), Meaning()
@@ -54,7 +56,8 @@ class _Route:
     families: tuple[Family, ...]
     ruling: Ruling | None
     flat: tuple[str, str, str] | None = None  # for that way: the device, its zone and the kind of message
-    bare: Bare | None = None
+    short_way: Bare | Layout | None = None
+    misses: int = 0  # messages that might have taken a layout's short way
     shape: int = 0  # a hash of the last message's names and units: while it holds, there is nothing new to claim
 
 
@@ -69,6 +72,7 @@ class Decoder:
         self.claims: list[Claim] = []  # what the messages have newly said of their devices, for the caller to take
         self._told, self._discovery = Told(), Discovery(self._try_out, self._memory)
         self.broker_entries = BrokerReports().entries  # for a message that is not traffic
+        self._layouts = Layouts()
         self._route = lru_cache(CACHED_TOPICS)(self._find_route)
         self._place = lru_cache(CACHED_TOPICS)(self._find_place)
         self._secrecy = lru_cache(CACHED_NAMES)(self._find_secrecy)
@@ -80,12 +84,11 @@ class Decoder:
     def decode(self, message: Message) -> list[Entry] | Rejection:
         try:
             route = self._route(message.topic)
+            if (way := route.short_way) and (rows := way.rows(message.payload, message.received)):
+                return [_entry(message, route, way.device, way.zone, way.family, rows)]
             if route.flat and (rows := self._flat_rows(message.payload, message.received, route.flat[2])):
                 device, zone, _ = route.flat
                 return [_entry(message, route, device, zone, "json", rows)]
-            if (bare := route.bare) and (value := bare.value(message.payload)) is not None:
-                rows = [Row(message.received, bare.attribute, value, bare.kind)]
-                return [_entry(message, route, bare.device, bare.zone, bare.family, rows)]
             return self._decode(message, route)
         except Refused as refusal:
             reason, detail = refusal.reason, str(refusal)
@@ -148,14 +151,25 @@ class Decoder:
             for announced in payload.availabilities:
                 self._discovery.remember(announced)
                 with suppress(Refused):
-                    self._route(announced.topic).bare = None
+                    self._route(announced.topic).short_way = None
         if family.owns is None and (will := self._discovery.will(route.name)):
             if will.device and (is_online := will.says_online(payload)) is not None:
                 self._add_availability(message, route, entries, will.device, is_online)
-        elif len(message.payload) <= LONGEST and (bare := Bare.learned(message.payload, entries)):
-            secrecies = self._secrecy(bare.attribute), self._place(bare.device)[2]  # with these, the value matters
-            route.bare = bare if secrecies == (Secrecy.NONE, Secrecy.NONE) else None
+        elif len(entries) == 1 and (payload.outline or len(message.payload) <= LONGEST):
+            self._learn_short_way(payload, route, family, entries[0])
         return entries
+
+    def _learn_short_way(self, payload: Payload, route: _Route, family: Family, entry: Entry) -> None:
+        way: Bare | Layout | None = Bare.learned(payload.data, entry)
+        if payload.outline and not way:
+            route.misses += 1
+            if route.misses in LEARNS_AT_MISSES or route.misses % LEARNS_EVERY == 0:
+                # Another family of this topic might take the message for its values.
+                is_contested = any(other.owns for other in route.families[: route.families.index(family)])
+                way = None if is_contested else self._layouts.learned(payload, payload.outline, entry)
+        if way:
+            secrecies = {self._place(entry.device)[2], *(self._secrecy(row.attribute) for row in entry.rows)}
+            route.short_way = way if secrecies == {Secrecy.NONE} else None  # with any other, the value matters
 
     def _try_out(self, topic: str, data: bytes) -> list[Entry]:
         """What a message would give. It leaves no trace."""
@@ -245,7 +259,7 @@ class Decoder:
             parts.append(entry.device)
             parts += [row.attribute for row in entry.rows if type(row.value) is not str]
         if (shape := hash(tuple(parts))) != route.shape:
-            route.shape = shape
+            route.shape, route.short_way = shape, None
             self._claim(_said(payload, family, entries))
 
     def _claim_from_table(self, table: Tabled, route: _Route) -> None:

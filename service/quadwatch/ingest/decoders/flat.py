@@ -16,9 +16,10 @@ from quadwatch.ingest.decoders.stamps import TIME_KEYS, device_time
 
 LARGEST_PAYLOAD = 8_192  # too small to pass any limit on fields
 MAX_NAMES = 16_384
-_SPECIAL = ENVELOPE | {"value", "principal", "_type"}  # these keys change how the others are read
+SPECIAL_KEYS = ENVELOPE | {"value", "principal", "_type"}  # these keys change how the others are read
 _IN_RANGE = msgspec.Meta(ge=SMALLEST_INT, le=min(LARGEST_INT, 2**63 - 1))  # the most that msgspec can check
-_Leaf = bool | Annotated[int, _IN_RANGE] | Annotated[float, _IN_RANGE] | str | None
+Number = Annotated[int, _IN_RANGE] | Annotated[float, _IN_RANGE]
+_Leaf = bool | Number | str | None
 _parse = msgspec.json.Decoder(dict[str, _Leaf]).decode
 
 
@@ -50,7 +51,7 @@ class FlatJson:
         return rows
 
     def _learn(self, names: list[str]) -> bool:
-        if not _SPECIAL.isdisjoint(names) or not all(map(self._is_ordinary, names)):
+        if not SPECIAL_KEYS.isdisjoint(names) or not all(map(self._is_ordinary, names)):
             return False
         if len(self._ordinary) > MAX_NAMES:
             self._ordinary.clear()

@@ -1,6 +1,6 @@
 """What families remember from one message to a later one, across restarts."""
 
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from msgspec import msgpack
 
@@ -19,12 +19,18 @@ class Memory:
         self._bytes = sum(len(key) + len(data) for key, data in stored.items())
 
     def get(self, key: str, kind: type[Kept]) -> Kept | None:
-        if key not in self._stored:
+        if (data := self.use(key)) is None:
             return None
-        data = self._stored[key] = self._stored.pop(key)
         if key not in self._parsed:
             self._parsed[key] = msgpack.decode(data, type=kind)
-        return cast(Kept, self._parsed[key])
+        kept: Kept = self._parsed[key]
+        return kept
+
+    def use(self, key: str) -> bytes | None:
+        """The value as it is stored."""
+        if (data := self._stored.pop(key, None)) is not None:
+            self._stored[key] = data
+        return data
 
     def put(self, key: str, value: object) -> None:
         if self.is_frozen:

@@ -34,7 +34,8 @@ Readings = dict[str, list[Row]]  # by device
 Body = dict[str, Any]
 DEVICE_KEYS = ("device", "device_id", "deviceId")
 COMMAND_LEVELS = ("set", "cmd", "command")
-ENVELOPE = frozenset((*TIME_KEYS, *DEVICE_KEYS, *UNIT_KEYS, "msg_id", "msgId", "message_id", "messageId", "seq"))
+SERIAL_KEYS = ("msg_id", "msgId", "message_id", "messageId", "seq")
+ENVELOPE = frozenset((*TIME_KEYS, *DEVICE_KEYS, *UNIT_KEYS, *SERIAL_KEYS))
 _TIME_KEYS = frozenset(TIME_KEYS)
 MAX_UNIT_KEYS = 32  # of one object; each costs a look at all its rows
 _NAMING_KEYS = ("name", "key", "id", "param", "parameter", "setting", "field", "property", "attribute", "type")
@@ -70,6 +71,22 @@ class Family:
     meanings: FixedMeanings | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """A family's word that it named each row by its path, whatever the value. It opens the short way of `layout.py`.
+
+    If the readings are in an envelope, the rest says all that the family took from that.
+    """
+
+    readings: tuple[str, ...] = ()  # their path
+    stamp: str = ""  # the key of their time
+    sender: str = ""  # the key of all that is said of the device
+    remembered: str = ""  # the key in the memory that the device's name rests on
+
+
+BY_PATH = Outline()
+
+
 class Payload:
     def __init__(self, message: Message, topic: Topic, tz: tzinfo, memory: Memory) -> None:
         self.received, self.levels, self.kind = message.received, topic.levels, topic.kind
@@ -85,6 +102,7 @@ class Payload:
         self.descriptions: list[Description] = []  # of what is sent on other topics
         self.availabilities: list[Availability] = []
         self.shows_life = False  # even with no rows
+        self.outline: Outline | None = None
 
     @property
     def topic(self) -> str:

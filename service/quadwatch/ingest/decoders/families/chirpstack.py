@@ -1,8 +1,8 @@
 """ChirpStack: `application/<application>/device/<eui>/event/<type>`."""
 
 from quadwatch.ingest.decoders.descriptions import of_device
-from quadwatch.ingest.decoders.families.lorawan import device_name
-from quadwatch.ingest.decoders.payload import Body, Family, Payload, Readings, Topic, parse_json, part
+from quadwatch.ingest.decoders.families.lorawan import device_name, memory_key
+from quadwatch.ingest.decoders.payload import Body, Family, Outline, Payload, Readings, Topic, parse_json, part
 from quadwatch.ingest.decoders.values import as_name
 
 BASE = "application"
@@ -24,7 +24,9 @@ def decode(payload: Payload) -> Readings:
         payload.about = of_device("discovery", tags.get("name"), building, room)
     payload.shows_life = bool(body)
     rows = payload.fields(part(body, "object") or _object_in_text(body), payload.time(body))
-    return {device_name(payload, name, application, title, eui): rows}
+    if (device := device_name(payload, name, application, title, eui)) == name and info is not body:
+        payload.outline = Outline(("object",), "time", "deviceInfo", memory_key(device))
+    return {device: rows}
 
 
 def _object_in_text(body: Body) -> Body:

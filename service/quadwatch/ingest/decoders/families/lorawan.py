@@ -10,10 +10,14 @@ def device_name(payload: Payload, name: str, application: str, title: str, eui: 
     if max(len(name), len(title), len(eui)) > LONGEST_NAME:
         raise long_name()
     for candidate in (name, f"{title}/{name}"):
-        key = f"lorawan {candidate}"
+        key = memory_key(candidate)
         holder = payload.memory.get(key, tuple[str, str])
         if holder is None or holder[0] == application or (eui and holder[1] == eui):
             if holder is None or (eui and holder != (application, eui)):
                 payload.memory.put(key, (application, eui))
             return candidate
     return f"{application}/{name}"
+
+
+def memory_key(device: str) -> str:
+    return f"lorawan {device}"

@@ -2,6 +2,7 @@
 
 from quadwatch.domain.rows import Row
 from quadwatch.ingest.decoders.payload import (
+    BY_PATH,
     ENVELOPE,
     Body,
     Family,
@@ -22,6 +23,7 @@ def decode(payload: Payload) -> Readings | None:
     if not all(isinstance(item, dict) for item in items):
         return {payload.topic: payload.rows("", items, payload.received)}
     payload.count(len(items) - 1)
+    payload.outline = BY_PATH
     readings: Readings = {}
     for item in items:
         device, rows = _read(payload, without(item, "principal"))

@@ -3,7 +3,7 @@
 from quadwatch.domain.meanings import Meaning
 from quadwatch.ingest.decoders.descriptions import FixedMeanings, of_device
 from quadwatch.ingest.decoders.limits import LONGEST_NAME, LONGEST_TOPIC
-from quadwatch.ingest.decoders.payload import Family, Payload, Readings, Topic, part
+from quadwatch.ingest.decoders.payload import BY_PATH, Family, Payload, Readings, Topic, part
 from quadwatch.ingest.decoders.values import as_name
 
 _PREFIXES = ("tele", "stat", "cmnd")
@@ -58,7 +58,7 @@ def decode(payload: Payload) -> Readings:
         if payload.text == "?":
             return {}  # it only asks, as an empty one does
         payload.kind = "command"
-    rows = payload.whole(leaf, under="")
+    rows, payload.outline = payload.whole(leaf, under=""), BY_PATH
     sensors = part(payload.body, "StatusSNS") or payload.body
     for key, endings in _UNIT_KEYS.items():
         if key in sensors:

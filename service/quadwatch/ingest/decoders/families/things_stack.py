@@ -1,7 +1,7 @@
 """The Things Stack: `v3/<application>/devices/<id>/up`."""
 
-from quadwatch.ingest.decoders.families.lorawan import device_name
-from quadwatch.ingest.decoders.payload import Family, Payload, Readings, Topic, part
+from quadwatch.ingest.decoders.families.lorawan import device_name, memory_key
+from quadwatch.ingest.decoders.payload import Family, Outline, Payload, Readings, Topic, part
 from quadwatch.ingest.decoders.values import as_name
 
 BASE = "v3"
@@ -18,6 +18,9 @@ def decode(payload: Payload) -> Readings:
     ids, application = part(payload.body, "end_device_ids"), payload.levels[1]
     name = as_name(ids.get("device_id")) or payload.levels[3]
     device = device_name(payload, name, application, application.partition("@")[0], as_name(ids.get("dev_eui")))
+    if device == name:
+        readings = "uplink_message", "decoded_payload"
+        payload.outline = Outline(readings, "received_at", "end_device_ids", memory_key(device))
     payload.shows_life = bool(uplink)
     time = payload.clock(payload.body.get("received_at") or uplink.get("received_at"))
     return {device: payload.fields(part(uplink, "decoded_payload"), time)}

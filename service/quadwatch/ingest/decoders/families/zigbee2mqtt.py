@@ -4,7 +4,7 @@ from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.rows import Row
 from quadwatch.ingest.decoders.descriptions import FixedMeanings
 from quadwatch.ingest.decoders.families import zigbee2mqtt_bridge
-from quadwatch.ingest.decoders.payload import Family, Payload, Readings, Topic, without
+from quadwatch.ingest.decoders.payload import BY_PATH, Family, Payload, Readings, Topic, without
 
 BASE = "zigbee2mqtt"
 # Not `voltage`, which is a battery's in mV or the mains' in V: only the bridge's list of devices tells.
@@ -43,6 +43,7 @@ def decode(payload: Payload) -> Readings:
         payload.kind = "command"
         return {"/".join(levels[:-2]): payload.whole(levels[-1])}
     if payload.json is not None:
+        payload.outline = BY_PATH
         return {"/".join(levels): payload.rows("", without(payload.body, "update"), payload.received)}
     if payload.kind == "command" or len(levels) == 1:
         return {"/".join(levels): payload.whole("state")}
