@@ -72,8 +72,8 @@ class Sites:
             shutil.rmtree(copy)
 
     @contextmanager
-    def broker(self) -> Iterator[Mosquitto]:
-        with Mosquitto(self.folder / "broker", BROKER) as broker:
+    def broker(self, name: str = "broker") -> Iterator[Mosquitto]:
+        with Mosquitto(self.folder / name, BROKER) as broker:
             yield broker
 
     @contextmanager

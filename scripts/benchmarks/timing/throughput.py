@@ -43,44 +43,63 @@ def cpu_seconds(process: psutil.Process) -> float:
     return float(sum(process.cpu_times()[:4]) + sum(sum(child.cpu_times()[:2]) for child in process.children()))
 
 
-def _drain(pid: int, port: int, messages: Load, wait: Callable[[int], object]) -> Cost:
-    process, wall = psutil.Process(pid), 0.0
-    before = cpu_seconds(process)
-    with Blaster(port) as blaster:
-        for start in range(0, len(messages), QUEUED):
-            process.suspend()
-            try:
-                blaster.send(messages[start : start + QUEUED])
-            finally:
-                process.resume()
-            began = time.monotonic()
-            wait(min(start + QUEUED, len(messages)))
-            wall += time.monotonic() - began
-    return Cost((cpu_seconds(process) - before) / len(messages) * 1e6, len(messages) / wall, process.memory_info().rss)
+class Subscriber:
+    """A process that is timed. `wait` returns once it has taken so many messages since the last call."""
+
+    def __init__(self, pid: int, port: int, wait: Callable[[int], object]) -> None:
+        self._process, self._port, self._wait = psutil.Process(pid), port, wait
+        self._before, self._wall, self._messages = cpu_seconds(self._process), 0.0, 0
+
+    def drain(self, messages: Load) -> None:
+        self._process.suspend()
+        try:
+            with Blaster(self._port) as blaster:
+                blaster.send(messages)
+        finally:
+            self._process.resume()
+        began = time.monotonic()
+        self._wait(len(messages))
+        self._wall += time.monotonic() - began
+        self._messages += len(messages)
+
+    def cost(self) -> Cost:
+        cpu = cpu_seconds(self._process) - self._before
+        return Cost(cpu / self._messages * 1e6, self._messages / self._wall, self._process.memory_info().rss)
 
 
-def _of_paho(sites: Sites, kind: str, devices: int, voice: Voice = flat) -> Cost:
-    topics = [topic(device) for device in range(devices)]
-    with sites.broker() as broker:
+@contextmanager
+def _paho(sites: Sites, kind: str = "idle", devices: int = 0) -> Iterator[Subscriber]:
+    def wait(count: int) -> None:
+        for _ in range(count // 1_000):
+            child.stdout.readline()
+
+    with sites.broker("paho") as broker:
         command = [sys.executable, Path(__file__).with_name("subscriber.py"), str(broker.port), kind]
-        with subprocess.Popen([*command, *topics], stdout=subprocess.PIPE) as child:
+        with subprocess.Popen([*command, *map(topic, range(devices))], stdout=subprocess.PIPE) as child:
             try:
                 child.stdout.readline()
-                messages = load(devices, sites.messages // 1_000 * 1_000, voice)
-                return _drain(child.pid, broker.port, messages, lambda n: any(int(line) >= n for line in child.stdout))
+                yield Subscriber(child.pid, broker.port, wait)
             finally:
                 child.kill()
 
 
-def _of_gateway(gateway: GatewayProcess, port: int, messages: Load) -> Cost:
+def _of_gateway(gateway: GatewayProcess, port: int, messages: Load, beside: Subscriber | None = None) -> Cost:
+    """The two take turns, because a shared machine's speed changes by the minute."""
     before = gateway.metric("messages_received_total")
     with closing(open_for_reading(gateway.data_dir)) as db:  # cheaper for the gateway than being scraped
-        start = log.end(db)
+        position = log.end(db)
 
         def wait(count: int) -> None:
-            wait_for(lambda: log.end(db) >= start + count and (count < len(messages) or not checkpoints.leftovers(db)))
+            nonlocal position
+            position += count
+            wait_for(lambda: log.end(db) >= position)
 
-        cost = _drain(gateway.process.pid, port, messages, wait)
+        subscriber = Subscriber(gateway.process.pid, port, wait)
+        for start in range(0, len(messages), QUEUED):
+            for each in (subscriber, beside) if beside else (subscriber,):
+                each.drain(messages[start : start + QUEUED])
+        wait_for(lambda: not checkpoints.leftovers(db))
+        cost = subscriber.cost()
     wait_for(lambda: gateway.metric("messages_received_total") == before + len(messages))
     assert gateway.metric("rows_scored_total") >= before + len(messages)
     assert not gateway.metric("messages_rejected_total")
@@ -88,20 +107,27 @@ def _of_gateway(gateway: GatewayProcess, port: int, messages: Load) -> Cost:
     return cost
 
 
-def _of_warm_gateway(gateway: GatewayProcess, port: int, devices: int, messages: int, voice: Voice = flat) -> Cost:
+def _of_warm_gateway(
+    gateway: GatewayProcess, port: int, devices: int, count: int, voice: Voice = flat, beside: Subscriber | None = None
+) -> Cost:
     """Each device has spoken once since the start. Every checkpoint that the load causes is counted whole."""
     _of_gateway(gateway, port, load(devices, devices, voice))
-    return _of_gateway(gateway, port, load(devices, messages, voice))
+    return _of_gateway(gateway, port, load(devices, count, voice), beside)
 
 
-def _of_folder(sites: Sites, folder: Path, devices: int, voice: Voice = flat) -> Cost:
+def _of_folder(sites: Sites, folder: Path, devices: int) -> Cost:
     with sites.live(folder) as (broker, gateway):
-        return _of_warm_gateway(gateway, broker.port, devices, sites.messages, voice)
+        return _of_warm_gateway(gateway, broker.port, devices, sites.messages)
 
 
-def _of_site(sites: Sites, devices: int, voice: Voice = flat) -> Cost:
-    with sites.copy(devices, voice) as folder:
-        return _of_folder(sites, folder, devices, voice)
+def _of_site(sites: Sites, devices: int) -> Cost:
+    with sites.copy(devices) as folder:
+        return _of_folder(sites, folder, devices)
+
+
+def _beside_paho(sites: Sites, voice: Voice) -> tuple[Cost, Cost]:
+    with sites.copy(USUAL, voice) as folder, sites.live(folder) as (broker, gateway), _paho(sites) as paho:
+        return _of_warm_gateway(gateway, broker.port, USUAL, sites.messages, voice, paho), paho.cost()
 
 
 @contextmanager
@@ -119,10 +145,10 @@ def _scraped(gateway: GatewayProcess) -> Iterator[None]:
         scraper.join()
 
 
-def _of_first_minute(sites: Sites, folder: Path) -> Cost:
+def _first_minute(sites: Sites, folder: Path) -> tuple[Cost, Cost]:
     messages = load(USUAL, sites.messages)
-    with sites.live(folder) as (broker, gateway), _scraped(gateway):
-        return _of_gateway(gateway, broker.port, messages)
+    with _paho(sites) as paho, sites.live(folder) as (broker, gateway), _scraped(gateway):
+        return _of_gateway(gateway, broker.port, messages, paho), paho.cost()
 
 
 def _ratio(gateway: Cost, idle: Cost) -> str:
@@ -130,21 +156,23 @@ def _ratio(gateway: Cost, idle: Cost) -> str:
 
 
 def against_paho(sites: Sites) -> Results:
-    gateway, idle = _of_site(sites, USUAL), _of_paho(sites, "idle", USUAL)
+    gateway, idle = _beside_paho(sites, flat)
     yield "CPU per message against paho doing nothing, flat JSON", _ratio(gateway, idle)
     with sites.copy(USUAL) as folder:
-        yield "The same straight after a restart, with metrics scraped", _ratio(_of_first_minute(sites, folder), idle)
-    yield "The same on an empty folder", _ratio(_of_first_minute(sites, sites.folder / "empty"), idle)
+        yield "The same straight after a restart, with metrics scraped", _ratio(*_first_minute(sites, folder))
+    yield "The same on an empty folder", _ratio(*_first_minute(sites, sites.folder / "empty"))
     yield "Memory with 3,000 series", f"{gateway.memory / 1e6:.0f} MB"
 
 
 def with_mixed_payloads(sites: Sites) -> Results:
-    gateway, idle = _of_site(sites, USUAL, mixed), _of_paho(sites, "idle", USUAL, mixed)
-    yield "CPU per message against paho doing nothing, five formats mixed", _ratio(gateway, idle)
+    yield "CPU per message against paho doing nothing, five formats mixed", _ratio(*_beside_paho(sites, mixed))
 
 
 def against_trees(sites: Sites) -> Results:
-    gateway, trees = _of_site(sites, USUAL), _of_paho(sites, "trees", TREE_TOPICS)
+    with _paho(sites, "trees", TREE_TOPICS) as paho:
+        paho.drain(load(TREE_TOPICS, QUEUED))
+        trees = paho.cost()
+    gateway = _of_site(sites, USUAL)
     yield (
         "Rate, against paho with half-space trees",
         f"{gateway.rate / trees.rate:.1f} times ({trees.cpu / gateway.cpu:.1f} by CPU time)",

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from quadwatch.detect.tuning import Tuning
 from quadwatch.domain.calendar import Calendar
@@ -20,7 +19,6 @@ from quadwatch.settings import Settings
 
 SCORES: dict[Risk, float] = {"low": 0.3, "medium": 0.7, "high": 0.95}  # for findings that are a plain yes or no
 CHECK_SENDER = "Check whether its firmware or settings were changed, or whether someone else sends in its name."
-_NUMBERS = (float, int)
 
 
 class Consumed:
@@ -32,7 +30,7 @@ Result = Sign | Publication | TrainingRequest | Label | Consumed  # ask for trai
 Results = Iterable[Result] | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Site:
     """What detectors may read."""
 
@@ -42,9 +40,8 @@ class Site:
     devices: Mapping[str, Device]
     inventory: Inventory
 
-    @cached_property
-    def tuning(self) -> Tuning:
-        return Tuning(self.settings)
+    def __post_init__(self) -> None:
+        self.tuning = Tuning(self.settings)
 
 
 class Detector(Part[State]):
@@ -119,9 +116,9 @@ def is_routine(entry: Entry, device: Device) -> bool:
     """Most messages are: a device that has spoken before gives numbers of series that it has, and names no one."""
     series = device.series
     for row in entry.rows:
-        if type(row.value) not in _NUMBERS or row.message != "data" or row.principal is not None:
+        if (kind := type(row.value)) is not float and kind is not int:
             return False
-        if row.attribute not in series:
+        if row.message != "data" or row.principal is not None or row.attribute not in series:
             return False
     return device.messages > 0
 

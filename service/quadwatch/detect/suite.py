@@ -41,12 +41,12 @@ class Suite:
         self._observers = [(d, d.observe) for d in busy if type(d).observe is not Detector.observe]
         self._routine_observers = [(d, observe) for d, observe in self._observers if d.sees_routine]
 
-    def check_limits(self, entry: Entry) -> Results:
+    def check_limits(self, entry: Entry) -> list[Result]:
         try:
-            return self.limits.check(entry)
+            return list(self.limits.check(entry))
         except Exception:
             self.failed(self.limits.name)
-            return None
+            return []
 
     def guarded(self, name: str, call: Callable[[], list[Result]]) -> list[Result]:
         try:

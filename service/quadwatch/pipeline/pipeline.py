@@ -114,9 +114,7 @@ class Pipeline(Part[Timeline]):
                     state.next_tick = 0.0
                 self._advance(event.time)
             state.now = event.time
-            if type(event) is Entry and event.device == BROKER:
-                self._watch(self.detectors.security.see_broker, event)
-            elif type(event) is Entry:
+            if type(event) is Entry and event.device != BROKER:
                 try:
                     for entry in self.succession.resolve(event):
                         self._enter(entry)
@@ -125,6 +123,8 @@ class Pipeline(Part[Timeline]):
                         Rejection(event.time, event.topic, refusal.reason, str(refusal), "", event.record)
                     )
                     event = Tick(event.time)
+            elif type(event) is Entry:
+                self._watch(self.detectors.security.see_broker, event)
             elif type(event) is Rejected:
                 self._watch(self.detectors.security.see_rejected, event)
             elif type(event) is Described and not self.inventory.concerns_known(event):
@@ -153,6 +153,7 @@ class Pipeline(Part[Timeline]):
         self._readings.set_up()
 
     def _enter(self, entry: Entry) -> None:
+        registry, detectors = self.registry, self.detectors
         self._output.rows += len(entry.rows)
         if not entry.rows:  # only a sign of life: the detectors see it as one, and the log keeps no row
             entry = replace(entry, rows=[Row(entry.time, "online", True)])
@@ -160,12 +161,11 @@ class Pipeline(Part[Timeline]):
             self._conversions.convert(entry)
         if entry.retain:
             self.inventory.observe_retained(entry)
-        elif breaches := self.detectors.check_limits(entry):
-            self._step(entry.time, list(breaches))
+        elif (self.site.tuning.has_limits or detectors.limits.state) and (breaches := detectors.check_limits(entry)):
+            self._step(entry.time, breaches)
         if entry.retain or entry.limits_only:  # a retained message is old state, sent again at every subscribe
             return
         found: list[Result] = []
-        registry, detectors = self.registry, self.detectors
         series = registry.state.series
         if (device := registry.devices.get(entry.device)) is None:
             if registry.stays_retired(entry):

@@ -67,16 +67,18 @@ class Readings(Part[Memory]):
         joint, unsure_until = self._joint_scores.get(entry.zone, 0.0), self.state.unsure_until
         stamp = time = slot = -1.0
         siblings = float(len(series))
-        latest = self.state.stamps.get(device.id, device.last_seen if device.messages else 0.0)
+        latest = None
         for row in entry.rows:
             value = row.value
             if type(value) is float or type(value) is int:
                 if row.timestamp != stamp:
-                    stamp = row.timestamp
-                    time = self._taken_at(device, stamp, latest, arrived) if stamp < arrived else arrived
-                    slot = self._site.calendar.slot(time)
+                    stamp, time = row.timestamp, arrived
                     if stamp != arrived:
-                        self.state.stamps[device.id] = max(time, self.state.stamps.get(device.id, latest))
+                        known = self.state.stamps.get(device.id, device.last_seen if device.messages else 0.0)
+                        latest = known if latest is None else latest  # as it was before this message
+                        time = self._taken_at(device, stamp, latest, arrived) if stamp < arrived else arrived
+                        self.state.stamps[device.id] = known if known > time else time
+                    slot = self._site.calendar.slot(time)
                 index = device.commanded.get(row.attribute, -1) if row.message == "command" else series[row.attribute]
                 if index < 0:
                     index = self._admit(device, row)

@@ -108,11 +108,11 @@ class Engine:
     def process(self, items: Iterable[Message | Rejection | Event]) -> Step:
         events: list[Event] = []
         rejected: list[Rejection] = []
-        messages, decode, is_traffic = 0, self.decoder.decode, self.decoder.is_traffic
+        messages, decode, not_traffic = 0, self.decoder.decode, self.decoder.not_traffic
         claims = self.decoder.claims
         for item in items:
             if isinstance(item, Message):
-                if is_traffic(item.topic):
+                if not item.topic.startswith(not_traffic):
                     messages += 1
                     decoded = decode(item)
                     if claims:

@@ -231,7 +231,7 @@ class Physical(Detector[Memory]):
                     low, high, last = flags.get((entry.device, row.attribute)) or (level, level, None)
                     if level != last:
                         is_repeat = False
-                    flags[entry.device, row.attribute] = [min(low, level), max(high, level), level]
+                        flags[entry.device, row.attribute] = [min(low, level), max(high, level), level]
         for attribute, status in own.items():
             if (found := self._follow_command(status, entry.time)) is not None:
                 yield from found

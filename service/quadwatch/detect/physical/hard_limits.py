@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from quadwatch.detect.contract import Detector, Result, Results, mark
+from quadwatch.detect.contract import Detector, Result, mark
 from quadwatch.domain.adjustments import Limit
 from quadwatch.domain.commands import EndReplay
 from quadwatch.domain.devices import Device
@@ -62,9 +62,6 @@ class HardLimits(Detector[dict[Series, Watch]]):
         """Version 1 knew only which series were in breach, and `resume` tells that."""
         return self.dump()
 
-    def check(self, entry: Entry) -> Results:
-        return list(self._check(entry)) if self.site.tuning.has_limits or self.state else None
-
     def tick(self, now: float) -> Iterator[Result]:
         for series, watch in list(self.state.items()):
             limits = self.site.tuning.limits_of(series[0], watch.sent_as, series[1])
@@ -96,7 +93,7 @@ class HardLimits(Detector[dict[Series, Watch]]):
         if (cause := condition.cause).trouble is Kind.LIMIT:
             self.state.setdefault((cause.subject, cause.detail), Watch(condition.zone)).is_open = True
 
-    def _check(self, entry: Entry) -> Iterator[Result]:
+    def check(self, entry: Entry) -> Iterator[Result]:
         limits_of, may_limit, now = self.site.tuning.limits_of, self.site.tuning.may_limit, entry.time
         for row in entry.rows:
             if isinstance(value := row.value, str):

@@ -25,8 +25,13 @@ class Neighbours:
         self._update()
 
     def traffic(self, messages: list[Message]) -> list[Message]:
+        if len(kept := self._without_outputs(messages)) == len(messages):
+            return kept  # so there was no announcement either
         for message in [message for message in messages if message.topic.startswith(ANNOUNCEMENTS)]:
             self._note(message.topic, message.payload[:LONGEST_PREFIX].decode(errors="replace"))
+        return self._without_outputs(messages)
+
+    def _without_outputs(self, messages: list[Message]) -> list[Message]:
         below, exactly = self._below, self._exactly
         return [message for message in messages if not (message.topic.startswith(below) or message.topic in exactly)]
 
@@ -41,5 +46,5 @@ class Neighbours:
 
     def _update(self) -> None:
         prefixes = set(self.prefixes.values())
-        self._below = (ROOT, self._own, *(f"{prefix}/{level}/" for prefix in prefixes for level in OUTPUTS))
+        self._below = (*{ROOT, self._own}, *(f"{prefix}/{level}/" for prefix in prefixes for level in OUTPUTS))
         self._exactly = {f"{prefix}/{name}" for prefix in prefixes for name in SINGLE_OUTPUTS}

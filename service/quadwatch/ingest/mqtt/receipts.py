@@ -18,6 +18,8 @@ from itertools import takewhile
 from operator import eq
 from zlib import crc32
 
+import numpy as np
+
 from quadwatch.ingest.mqtt.wire import DUP, RETAIN, Packet
 
 PACKET_IDS = 65_535
@@ -60,7 +62,9 @@ class Receipts:
         for packet in packets:
             flags, packet_id, topic, _, payload = packet
             if packet_id:
-                receipt = (flags & RETAIN) << 48 | packet_id << 32 | crc32(payload, crc32(topic))
+                receipt = packet_id << 32 | crc32(payload, crc32(topic))
+                if flags & RETAIN:
+                    receipt |= _RETAINED
                 if self._expected:
                     if flags & DUP and self._expected.popleft() == receipt & _CONTENT:
                         continue
@@ -89,25 +93,34 @@ class Receipts:
         return deque(end if is_convincing else ())
 
     def _follow(self, receipts: list[int], result: Sorted) -> None:
-        last, run = self._last, self._run
-        for receipt in receipts:
-            packet_id, before = receipt >> 32 & 0xFFFF, last >> 32 & 0xFFFF
-            if not last or packet_id == before % PACKET_IDS + 1:
-                run += 1
-                self._starts_over &= run < REMEMBERED
-            else:
-                self._starts_over |= packet_id == 1
-                if packet_id <= before <= REUSED_UP_TO:
-                    self._counts = False
-                elif run >= (COUNTS_AFTER if self._counts is None else REUSED_UP_TO):
-                    self._counts = True
-                # What is dropped from the end of a burst of retained messages is old state, not traffic.
-                if self._counts and not self._starts_over and not last & _RETAINED:
-                    missing = (packet_id - before - 1) % PACKET_IDS
-                    # A large step may as well be a step back, by a broker that crashed and lost an unknown number.
-                    result.lost += missing if missing < REMEMBERED else 1
-                    result.lost_is_exact &= missing < REMEMBERED
-                    result.lost_between_connections |= self._is_first
-                run = 0
-            last, self._is_first = receipt, False
-        self._last, self._run = last, run
+        if not receipts:
+            return
+        chain, counted = [self._last, *receipts], 0
+        ids = np.array(chain, np.int64) >> 32 & 0xFFFF
+        for at in np.flatnonzero(ids[1:] != ids[:-1] % PACKET_IDS + 1).tolist():
+            if chain[at]:  # the very first id follows none
+                self._count_on(at - counted)
+                self._jump(chain[at], int(ids[at + 1]), self._is_first and at == 0, result)
+                counted = at + 1
+        self._count_on(len(receipts) - counted)
+        self._last, self._is_first = receipts[-1], False
+
+    def _count_on(self, in_a_row: int) -> None:
+        self._run += in_a_row
+        self._starts_over &= self._run < REMEMBERED
+
+    def _jump(self, last: int, packet_id: int, is_first: bool, result: Sorted) -> None:
+        before = last >> 32 & 0xFFFF
+        self._starts_over |= packet_id == 1
+        if packet_id <= before <= REUSED_UP_TO:
+            self._counts = False
+        elif self._run >= (COUNTS_AFTER if self._counts is None else REUSED_UP_TO):
+            self._counts = True
+        # What is dropped from the end of a burst of retained messages is old state, not traffic.
+        if self._counts and not self._starts_over and not last & _RETAINED:
+            missing = (packet_id - before - 1) % PACKET_IDS
+            # A large step may as well be a step back, by a broker that crashed and lost an unknown number.
+            result.lost += missing if missing < REMEMBERED else 1
+            result.lost_is_exact &= missing < REMEMBERED
+            result.lost_between_connections |= is_first
+        self._run = 0

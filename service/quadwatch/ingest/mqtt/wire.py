@@ -5,8 +5,8 @@ paho makes three reads and one write for each message, which alone cost more tha
 
 import time
 from io import BytesIO
-from struct import Struct
 
+import numpy as np
 from paho.mqtt.client import DISCONNECT, PINGREQ, PUBACK, PUBLISH
 from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
 
@@ -15,7 +15,7 @@ from quadwatch.ingest.mqtt.client import PollingClient
 READ_BYTES = 1 << 16  # more than a TLS record, so that none is left half read
 LARGEST_PACKET = 1 << 24  # the rest of a larger one is skipped, and the decoder refuses what is left
 RETAIN, QOS, DUP = 0x01, 0x06, 0x08
-_PUBACK = Struct(">BBH").pack
+_PUBACK_HEAD = PUBACK << 24 | 2 << 16  # its type and length; the packet id fills the last two bytes
 
 Packet = tuple[int, int, bytes, bytes, bytes]  # flags, packet id (0 at QoS 0), topic, properties, payload
 
@@ -41,25 +41,24 @@ class Splitter:
             if len(self._rest) < self._needed:
                 return b""
             data = bytes(self._rest)
-        others, start, size, has_properties = b"", 0, len(data), self._has_properties
+        others, start, size, has_properties = b"", 0, len(data), int(self._has_properties)
         self._needed = 0
         while start + 1 < size:
             flags, length, at = data[start], data[start + 1], start + 2
             if length > 127:
                 length, at = _number(data, start + 1)
-            end = at + min(length, LARGEST_PACKET)
+            end = at + (length if length < LARGEST_PACKET else LARGEST_PACKET)
             if end > size:
                 self._needed = end - start
                 break
             if flags & 0xF0 == PUBLISH:
                 if length < 2:
                     raise Malformed("the broker sent a malformed message")
-                topic_end = at + 2 + (data[at] << 8 | data[at + 1])
-                topic, at = data[at + 2 : topic_end], topic_end + (2 if flags & QOS else 0)
-                if at + has_properties > end:
+                topic_end = at + 2 + data[at] * 256 + data[at + 1]
+                topic, at = data[at + 2 : topic_end], topic_end + 2 if flags & QOS else topic_end
+                if (body := at + has_properties) > end:
                     raise Malformed("the broker sent a malformed message")
-                packet_id = data[topic_end] << 8 | data[topic_end + 1] if flags & QOS else 0
-                body = at + has_properties
+                packet_id = data[topic_end] * 256 + data[topic_end + 1] if at != topic_end else 0
                 if has_properties and data[at]:
                     body = sum(_number(data, at))
                 messages.append((flags, packet_id, topic, data[at:body], data[body:end]))
@@ -106,7 +105,7 @@ class BulkClient(PollingClient):
         return MQTTErrorCode.MQTT_ERR_SUCCESS if data else MQTTErrorCode.MQTT_ERR_CONN_LOST
 
     def acknowledge(self, packet_ids: list[int]) -> None:
-        self._packet_queue(PUBACK, b"".join([_PUBACK(PUBACK, 2, number) for number in packet_ids]), 0, 1)
+        self._packet_queue(PUBACK, (np.array(packet_ids) | _PUBACK_HEAD).astype(">u4").tobytes(), 0, 1)
 
     def keep_alive(self, seconds: float) -> bool:
         """Pings, and answers whether the broker is still there.

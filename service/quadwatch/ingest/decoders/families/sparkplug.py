@@ -1,7 +1,6 @@
 """Sparkplug B: `spBv1.0/<group>/<type>/<node>[/<device>]`. A birth names and types the metrics that follow."""
 
 import struct
-from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -16,6 +15,7 @@ BASE = "spBv1.0"
 TYPES = tuple(scope + kind for scope in "ND" for kind in ("BIRTH", "DEATH", "DATA", "CMD"))
 _SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by data type
 _DATE_TIME = 13
+_VALUE_FIELDS = frozenset(f"{kind}_value" for kind in ("int", "long", "float", "double", "boolean", "string"))
 _UNIT_PROPERTIES = (b"engunit", b"engunits", b"unit", b"units")
 MAX_DEVICES = 2_000  # of one node, that its death takes offline
 
@@ -41,7 +41,7 @@ def decode(payload: Payload) -> Readings:
     device, message = "/".join([group, node, *below]), parse(payload.data)
     if len(device) > LONGEST_NAME:
         raise long_name()
-    time = payload.clock(message.timestamp)
+    time = payload.clock(stamp) if (stamp := message.timestamp) else payload.received
     if kind == "DDEATH":
         return {device: payload.online(False, time)}
     of_node = payload.memory.get(f"sparkplug {group}/{node}", Birth) or _UNBORN
@@ -86,11 +86,18 @@ def _unit(properties: Any) -> str | None:
 
 
 def _rows(payload: Payload, message: Any, time: float, birth: Birth, is_birth: bool = False) -> list[Row]:
-    rows, is_any_named, sent_at = [], False, message.timestamp
-    for name, metric, field in _named(payload, message, "", birth, is_birth):
-        is_any_named, value = True, None
-        if not metric.is_null and name != "bdSeq" and not name.startswith("Node Control/"):
-            value = _value(metric, field, metric.datatype or birth.types.get(name, 0))
+    named: list[tuple[str, Any, str | None]] = []
+    _name(payload, message, "", birth, is_birth, named)
+    if not named and not is_birth and message.metrics:
+        raise Refused("unknown_alias", "the metrics have only aliases, and no birth has named them")
+    rows, sent_at = [], message.timestamp
+    for name, metric, field in named:
+        value = None
+        if field in _VALUE_FIELDS and not metric.is_null and name != "bdSeq" and not name.startswith("Node Control/"):
+            datatype = metric.datatype or birth.types.get(name, 0)
+            value = None if datatype == _DATE_TIME else getattr(metric, field)
+            if value is not None and field != "double_value":
+                value = _converted(value, field, datatype)
         stamp = metric.timestamp
         own = payload.rows(name, value, payload.clock(stamp, time) if stamp and stamp != sent_at else time)
         if metric.HasField("properties") and (unit := _unit(metric.properties)):
@@ -99,18 +106,16 @@ def _rows(payload: Payload, message: Any, time: float, birth: Birth, is_birth: b
             else:  # a birth may have no value for it yet
                 payload.unsent_units[name] = unit
         rows += own
-    if not is_any_named and not is_birth and message.metrics:
-        raise Refused("unknown_alias", "the metrics have only aliases, and no birth has named them")
     return rows
 
 
-def _named(
-    payload: Payload, holder: Any, prefix: str, birth: Birth, is_birth: bool
-) -> Iterator[tuple[str, Any, str | None]]:
-    """Each metric with its name and its value's field. The members of a template follow it, named below it."""
-    for metric in holder.metrics:
+def _name(
+    payload: Payload, holder: Any, prefix: str, birth: Birth, is_birth: bool, named: list[tuple[str, Any, str | None]]
+) -> None:
+    """Add each metric with its name and its value's field. The members of a template follow it, named below it."""
+    for metric in holder.metrics[:]:  # a slice is made in one call, and iteration ends by raising an error
         if sent := metric.name:
-            name = prefix + sent.decode(errors="replace")
+            name = prefix + sent.decode("utf-8", "replace")
         elif not (metric.HasField("alias") and (name := birth.names.get(metric.alias, ""))):
             payload.count(1)
             continue
@@ -120,15 +125,12 @@ def _named(
             birth.types[name] = metric.datatype
             if metric.HasField("alias"):
                 birth.names[metric.alias] = name
-        yield name, metric, (field := metric.WhichOneof("value"))
+        named.append((name, metric, field := metric.WhichOneof("value")))
         if field == "template_value" and not metric.template_value.is_definition:
-            yield from _named(payload, metric.template_value, f"{name}/", birth, is_birth)
+            _name(payload, metric.template_value, f"{name}/", birth, is_birth, named)
 
 
-def _value(metric: Any, field: str | None, datatype: int) -> object:
-    if field is None or field == "template_value" or datatype == _DATE_TIME:
-        return None
-    value = getattr(metric, field)
+def _converted(value: Any, field: str, datatype: int) -> object:
     if field == "string_value":
         return value.decode(errors="replace")
     if field == "float_value":

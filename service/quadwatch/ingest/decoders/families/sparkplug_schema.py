@@ -3,6 +3,8 @@
 from functools import cache
 from typing import Any
 
+from google.protobuf.message import DecodeError
+
 from quadwatch.domain.errors import Refused
 
 # Number, name and type; a type in capitals is a message.
@@ -30,8 +32,6 @@ _SCHEMA = {
 
 
 def parse(data: bytes) -> Any:
-    from google.protobuf.message import DecodeError
-
     try:
         return _payload_class().FromString(data)
     except DecodeError:
