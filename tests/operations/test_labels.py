@@ -15,7 +15,7 @@ from quadwatch.domain.rows import Message
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.domain.verdicts import GiveVerdict, RevokeVerdicts, Verdict
 from quadwatch.ingest.decoders.decoder import Decoder
-from quadwatch.operations.verdicts.spreading import Spreading
+from quadwatch.operations.verdicts.reviewer import Spreading
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.settings import Settings
 from support.rooms import ZONE, activity, honest_days, label, reading

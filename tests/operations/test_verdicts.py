@@ -11,7 +11,7 @@ from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.domain.verdicts import GiveVerdict, RevokeVerdicts, Verdict
 from quadwatch.incidents.book import Book
-from quadwatch.operations.verdicts import spreading as verdicts
+from quadwatch.operations.verdicts import reviewer as verdicts
 from quadwatch.operations.verdicts.review import questions
 from support.traffic import MONDAY
 

@@ -12,6 +12,7 @@ from quadwatch.domain.parts import Part
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.domain.verdicts import GiveVerdict, Verdict
 from quadwatch.inventory.inventory import Inventory
+from quadwatch.operations.verdicts.reviewer import Spreading
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.runtime import relearning
 from quadwatch.settings import Settings
@@ -120,7 +121,7 @@ def test_verdicts_and_claims_outlive_the_log_and_the_checkpoints(folder, monkeyp
     told, apply = [], Inventory.apply
     monkeypatch.setattr(Inventory, "apply", lambda self, event: told.append(event) or apply(self, event))
     with opened_engine(folder, hard_limits=LIMITS) as engine:
-        assert not engine.spreading.state.judged["old"].is_true
+        assert not engine.pipeline.reviewer(Spreading).state.judged["old"].is_true
     assert Described(MONDAY, [CLAIM]) in told
 
 

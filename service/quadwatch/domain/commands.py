@@ -1,4 +1,4 @@
-"""The commands that the pipeline acts on. One that only changes stored data belongs to its package in `operations`."""
+"""The commands that the pipeline's own parts act on. Any other belongs to its package in `operations`."""
 
 from typing import Any
 

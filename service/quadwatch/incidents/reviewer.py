@@ -1,4 +1,4 @@
-"""A step between the detectors and the incident book."""
+"""A step between the detectors and the incident book. A package in `operations` may bring one, in `reviewer.py`."""
 
 from quadwatch.domain.events import Command
 from quadwatch.domain.findings import Finding

@@ -49,6 +49,7 @@ from quadwatch.risk.readings import Readings, ScoredBatch
 from quadwatch.settings import Settings
 
 Watched = TypeVar("Watched", Entry, Rejected)
+Wanted = TypeVar("Wanted", bound=Reviewer[Any])
 _MISTAUGHT = (Kind.STUCK, Kind.OFFSET)  # all that a sensor taught while it was dead or uncalibrated is wrong
 
 
@@ -102,6 +103,9 @@ class Pipeline(Part[Timeline]):
         own: list[Part[Any]] = [self, self.registry, self.inventory, self.expiry, self.bank, self.book, self.models]
         own += self.succession, self._capacity
         return {part.name: part for part in (*own, self.drift, self._readings, *self.detectors.all, *self._reviewers)}
+
+    def reviewer(self, kind: type[Wanted]) -> Wanted:
+        return next(each for each in self._reviewers if type(each) is kind)
 
     def process(self, events: Iterable[Event]) -> Output:
         self.state.timezone = self.state.timezone or self.site.settings.timezone

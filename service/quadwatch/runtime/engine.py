@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.events import Described, Event, Rejected, Tick
+from quadwatch.domain.operations import modules_named
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.operations.action import record_actions
@@ -19,7 +20,6 @@ from quadwatch.operations.audit.auditor import record_audit
 from quadwatch.operations.labels.held_labels import record_held_labels
 from quadwatch.operations.reports.announcements import record_announcements
 from quadwatch.operations.verdicts.service import record_verdicts
-from quadwatch.operations.verdicts.spreading import Spreading
 from quadwatch.pipeline.pipeline import Output, Pipeline
 from quadwatch.runtime import recovery, saving
 from quadwatch.runtime.relearning import Relearning
@@ -50,7 +50,6 @@ class Step:
 class Engine:
     decoder: Decoder
     pipeline: Pipeline
-    spreading: Spreading
     recent_history: list[Array]  # since the checkpoint
     relearning: Relearning
     unsaved_events: int
@@ -245,8 +244,8 @@ class Engine:
             list(self._save(in_child=False, keep_history=True))
 
     def _new_pipeline(self) -> Pipeline:
-        self.spreading = Spreading()
-        return Pipeline(self.settings, partial(models.artifact, self.db), [self.spreading])
+        reviewers = [module.REVIEWER() for module in modules_named("reviewer")]
+        return Pipeline(self.settings, partial(models.artifact, self.db), reviewers)
 
     def _take(self, pipeline: Pipeline, relearning: Relearning) -> None:
         self.pipeline, self.relearning = pipeline, relearning

@@ -11,7 +11,7 @@ import numpy as np
 
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.errors import QuadwatchError
-from quadwatch.operations.verdicts.spreading import Lessons
+from quadwatch.operations.verdicts.reviewer import Lessons, Spreading
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.runtime.control import Answer, Control
 from quadwatch.runtime.device_snapshot import Card, Directory, Pulse, cards
@@ -72,11 +72,15 @@ class Queries:
         return self._engine.relearning.progress
 
     def lessons(self) -> Lessons:
-        return self._ask(lambda: self._engine.spreading.lessons)
+        return self._ask(lambda: self._spreading.lessons)
 
     def muted(self) -> dict[str, int]:
         """By incident: the findings whose risk its verdict has lowered."""
-        return self._ask(lambda: {name: each.muted for name, each in self._engine.spreading.state.judged.items()})
+        return self._ask(lambda: {name: each.muted for name, each in self._spreading.state.judged.items()})
+
+    @property
+    def _spreading(self) -> Spreading:
+        return self._engine.pipeline.reviewer(Spreading)
 
     def _briefly(self, copy: Callable[[Pipeline], Answer]) -> Answer:
         return self._ask(lambda: copy(self._engine.pipeline), PATIENCE)

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, reduce
 from importlib import import_module
-from importlib.resources import files
 from math import inf
 from operator import or_
 from typing import Any
@@ -18,6 +17,7 @@ from typing import Any
 from msgspec import MsgspecError, json
 
 from quadwatch.domain.events import Described, Event, Logged
+from quadwatch.domain.operations import modules_named
 from quadwatch.store import claims, log_index
 from quadwatch.store.database import Database, fact, set_fact
 from quadwatch.store.packing import Damaged, pack, unpack
@@ -33,9 +33,9 @@ _encode = json.Encoder().encode_lines
 @cache
 def _decoder() -> json.Decoder[Any]:
     """For the tagged union of all events. Each package in `operations` may add commands to it."""
-    owners = (each.name for each in files("quadwatch.operations").iterdir() if each.joinpath("commands.py").is_file())
-    for module in ("domain.commands", "domain.verdicts", *(f"operations.{owner}.commands" for owner in owners)):
-        import_module(f"quadwatch.{module}")
+    for module in ("commands", "verdicts"):
+        import_module(f"quadwatch.domain.{module}")
+    modules_named("commands")
     kinds = [Logged]
     for kind in kinds:
         kinds += kind.__subclasses__()

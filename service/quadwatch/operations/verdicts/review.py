@@ -7,8 +7,8 @@ import numpy as np
 
 from quadwatch.domain.incidents import Incident
 from quadwatch.methods.ssdo import closeness
+from quadwatch.operations.verdicts.reviewer import NOT_SPREAD, Lessons
 from quadwatch.operations.verdicts.similarity import Case, Gallery
-from quadwatch.operations.verdicts.spreading import NOT_SPREAD, Lessons
 
 LEAST_DOUBT = 0.2  # a verdict on a case that the detectors are sure of still teaches something
 

@@ -145,3 +145,6 @@ class Spreading(Reviewer[Memory]):
             trail.append(case)
         elif own and abs(case.excess) > max(abs(trail[index].excess) for index in own):
             trail[own[-1]] = case
+
+
+REVIEWER = Spreading

@@ -1,0 +1,5 @@
+from quadwatch.domain.events import Command
+
+
+class Hush(Command, tag="hush"):
+    device: str
