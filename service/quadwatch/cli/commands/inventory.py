@@ -6,6 +6,7 @@ import click
 from msgspec import json
 
 from quadwatch.cli import options
+from quadwatch.cli.progress import waiting
 from quadwatch.domain.names import printable
 from quadwatch.ingest.decoders.rules import globs
 from quadwatch.settings.load import load
@@ -26,7 +27,7 @@ def inventory(form: str, devices: tuple[str, ...], unknown: bool, **flags: Any) 
     from quadwatch.store.database import open_for_reading
 
     settings = load(**flags)
-    with closing(open_for_reading(settings.data_dir)) as db:
+    with closing(open_for_reading(settings.data_dir)) as db, waiting("Reading"):
         stock = stored.read(db, settings)
     names = filter(globs(devices or "*").match, listing.names(stock.inventory, stock.devices))
     lines = (line for name in names for line in listing.lines_of(stock.inventory, stock.devices, name))

@@ -51,6 +51,7 @@ class Physical(Detector[Memory]):
         self._limits = lru_cache(1024)(partial(harm.limits_of, harms=harms(site.settings.harm)))
         self._names: list[Name | None] = []  # by index
         self._calm = np.zeros((2, 0))
+        self._owners, self._is_room = np.zeros(0, np.int64), np.zeros(0, np.bool_)  # its device's id; is it room air
         self._checked: dict[Name, tuple[Subject, list[Check], list[Check]]] = {}  # with their hourly and daily checks
         self._switches: dict[int, dict[str, Subject]] = {}  # by device, and attribute
         self._sizes: dict[int, int] = {}  # how many series each device had when it was last looked at
@@ -142,6 +143,7 @@ class Physical(Detector[Memory]):
         if index >= len(self._names):
             more = index + index // 8 + 16 - len(self._names)
             self._names += [None] * more
+            self._owners, self._is_room = np.pad(self._owners, (0, more)), np.pad(self._is_room, (0, more))
             self._calm = np.hstack([self._calm, np.repeat([[-inf], [inf]], more, axis=1)])
         if (more := len(self._names) - self.state.numbers.shape[1]) > 0:
             self.state.numbers = np.hstack([self.state.numbers, periods.empty(more)])
@@ -164,10 +166,11 @@ class Physical(Detector[Memory]):
         self.make_room(max(indexes))
         for (device, attribute), index in zip(series, indexes, strict=True):
             if index >= 0:
-                self._names[index] = device.name, attribute
+                self._names[index], self._owners[index] = (device.name, attribute), device.id
         indexes = [index for index in indexes if index >= 0]
         chosen = indexes[0] if len(indexes) == 1 else np.array(indexes, int)
         self._calm[0, chosen], self._calm[1, chosen] = self._calm_range(meaning, None)
+        self._is_room[chosen] = comfort.is_room_air(meaning)
         checks, is_relative = _checks_of(meaning), any(limit.harm.is_relative for limit in self._limits(meaning))
         for device, attribute in series if is_relative or any(checks) else ():
             name = device.name, attribute
@@ -272,7 +275,7 @@ class Physical(Detector[Memory]):
                     harm.learn(subject, limit, period, is_day)
                     self._calm[:, subject.device.series[subject.attribute]] = self._calm_range(subject.meaning, subject)
         if is_day:
-            rooms = [name for name in self._names if name and comfort.is_room_air(self.site.inventory.meaning(*name))]
+            rooms = [name for index in np.flatnonzero(self._is_room).tolist() if (name := self._names[index])]
             days = ((room, self._period(room, rows)) for room in (self._subject(name, True) for name in rooms))
             yield from comfort.compare_rooms(((room, day) for room, day in days if day and day.readings), now)
 
@@ -282,8 +285,10 @@ class Physical(Detector[Memory]):
         is_heard = (table[periods.COUNT] > 0) | (absent < 0)
         steady += is_heard
         absent[is_heard] = 0
-        for index in np.flatnonzero(~is_heard & (steady > 0)).tolist():
-            if (name := self._names[index]) and self.site.devices[name[0]].last_seen > now - HOUR:
+        unheard = np.flatnonzero(~is_heard & (steady > 0))
+        speaking = [device.id for device in self.site.devices.values() if device.last_seen > now - HOUR]
+        for index in unheard[np.isin(self._owners[unheard], speaking)].tolist() if len(unheard) else ():
+            if name := self._names[index]:
                 absent[index] += 1
                 if steady[index] < sensors.STEADY_AFTER_HOURS:
                     steady[index] = 0
