@@ -23,6 +23,13 @@ def decoder(memory=None, **settings):
     return Decoder(Settings(**{"timezone": "Europe/Stockholm"} | settings), memory)
 
 
+def long_way_only(**settings):
+    """It learns nothing of a topic from its messages."""
+    one = decoder(**settings)
+    one._short_way = lambda *_: None
+    return one
+
+
 def messages_of(case):
     return [
         Message(

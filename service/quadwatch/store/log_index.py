@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+import numpy as np
 from msgspec import Raw, Struct, json
 
 from quadwatch.domain.events import Entry, Event, Link, Loss, Rejected, Start, Tick
@@ -41,8 +42,9 @@ def add(db: Database, position: int, lines: bytes, more: Sequence[Event] = ()) -
     has_decisions = len(entries) < len(each) + len(more) and not (
         all(line.startswith(TRAFFIC) for line in each) and all(type(event) in _TRAFFIC_KINDS for event in more)
     )
-    times = [row.timestamp for entry in entries for row in entry.rows]
-    span, devices = (min(times, default=None), max(times, default=None)), bloom.of({entry.device for entry in entries})
+    times = np.array([row.timestamp for entry in entries for row in entry.rows], np.float64)
+    span = (float(times.min()), float(times.max())) if len(times) else (None, None)
+    devices = bloom.of({entry.device for entry in entries})
     db.execute("INSERT INTO log_index VALUES (?, ?, ?, ?, ?)", (position, *span, has_decisions, devices))
 
 

@@ -6,7 +6,7 @@ import pytest
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.ingest.decoders import layout
 from quadwatch.ingest.decoders.decoder import Decoder
-from support.payloads import CASES, RECEIVED, decoder, messages_of, replacements
+from support.payloads import CASES, RECEIVED, decoder, long_way_only, messages_of, replacements
 
 TASMOTA = {"Time": "2026-03-02T10:59:00", "ENERGY": {"Power": [5, 7.5], "Total": 1.5}, "TempUnit": "C"}
 UPLINK = {
@@ -36,12 +36,6 @@ def known_json():
             yield each.topic, json.loads(each.payload)
         except ValueError:
             continue
-
-
-def long_way_only(**settings):
-    one = decoder(**settings)
-    one._layouts.learned = lambda *_: None
-    return one
 
 
 def assert_alike(messages, **settings):

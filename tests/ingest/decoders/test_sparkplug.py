@@ -1,8 +1,10 @@
+import random
 import struct
 
 from quadwatch.domain.rows import Message, Row
 from quadwatch.ingest.decoders import memory
-from support.payloads import RECEIVED, decoder, values
+from quadwatch.ingest.decoders.decoder import Decoder
+from support.payloads import RECEIVED, decoder, long_way_only, values
 
 INT16, FLOAT, STRING, TEMPLATE = 2, 9, 12, 19
 
@@ -88,3 +90,38 @@ def test_only_the_death_that_matches_the_birth_takes_the_node_and_its_devices_of
     entries = send(after, "NDEATH/n", connected_at, metric(b"bdSeq", integer=4))
     offline = [Row(RECEIVED, "online", False)]
     assert {entry.device: entry.rows for entry in entries} == {"g/n": offline, "g/n/d": offline}
+
+
+def test_the_family_is_not_asked_once_a_topic_is_known(monkeypatch):
+    one = decoder()
+    send(one, "NBIRTH/n", metric(b"T", 1, INT16, 1))
+    for _ in range(2):
+        send(one, "NDATA/n", metric(alias=1, integer=5))
+    monkeypatch.setattr(Decoder, "_decode", None)
+    assert values(send(one, "NDATA/n", metric(alias=1, integer=65529), metric(b"H", real=0.1))) == {"T": -7, "H": 0.1}
+
+
+def test_the_short_way_gives_what_the_family_would():
+    rng = random.Random(1)
+
+    def seldom(*choices):
+        return rng.choice(choices) if rng.random() < 0.1 else None
+
+    def stamp(number):
+        return rng.choice([b"", field(number, 5), field(number, int(RECEIVED - rng.randrange(9)) * 1000)])
+
+    def any_metric():
+        name = seldom(b"pin", b"bdSeq", b"x" * 300, b"\xff") or rng.choice([b"T", b"H", None])
+        value = rng.choice([{"integer": 7}, {"integer": 2**32 - 7}, {"real": 21.3}])
+        value = seldom({"real": 3e38}, {"real": float("nan")}, {"text": b"5 W"}, {"unit": b"K", "real": 1.0}) or value
+        body = metric(name, rng.choice([None, 0, 1]), seldom(INT16, 13), **value)[1:]
+        body = body[1 if body[0] < 128 else 2 :]
+        return field(2, body + stamp(3) + (seldom(field(7, 1)) or b""))
+
+    for _ in range(60):
+        short, long = decoder(), long_way_only()
+        for _ in range(100):
+            address = seldom("NBIRTH/n", "DBIRTH/n/d", "NDEATH/n", "DCMD/n/d") or rng.choice(["NDATA/n", "DDATA/n/d"])
+            parts = [stamp(1), *(any_metric() for _ in range(rng.randrange(3)))]
+            assert repr(send(short, address, *parts)) == repr(send(long, address, *parts))
+            assert short.claims == long.claims

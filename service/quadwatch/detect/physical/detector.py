@@ -275,7 +275,7 @@ class Physical(Detector[Memory]):
                     harm.learn(subject, limit, period, is_day)
                     self._calm[:, subject.device.series[subject.attribute]] = self._calm_range(subject.meaning, subject)
         if is_day:
-            rooms = [name for index in np.flatnonzero(self._is_room).tolist() if (name := self._names[index])]
+            rooms = filter(None, (self._names[index] for index in np.flatnonzero(self._is_room).tolist()))
             days = ((room, self._period(room, rows)) for room in (self._subject(name, True) for name in rooms))
             yield from comfort.compare_rooms(((room, day) for room, day in days if day and day.readings), now)
 

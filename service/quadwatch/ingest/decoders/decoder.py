@@ -19,7 +19,8 @@ from quadwatch.ingest.decoders.bare import LONGEST, Bare
 from quadwatch.ingest.decoders.broker.reports import BrokerReports
 from quadwatch.ingest.decoders.descriptions import of_series
 from quadwatch.ingest.decoders.discovery import Discovery
-from quadwatch.ingest.decoders.families import owntracks
+from quadwatch.ingest.decoders.families import owntracks, sparkplug
+from quadwatch.ingest.decoders.families.sparkplug_data import OrdinaryNames, SparkplugData
 from quadwatch.ingest.decoders.family_order import BY_NAME, FAMILIES, GENERAL
 from quadwatch.ingest.decoders.flat import FlatJson
 from quadwatch.ingest.decoders.layout import Layout, Layouts
@@ -39,6 +40,8 @@ _TABLE, _NO_MEANING = Family("table", lambda _: None), Meaning()
 _JPEG = b"\xff\xd8\xff"
 _shared = lru_cache(CACHED_NAMES)(str)  # not sys.intern: Python 3.12 never frees those, and anyone can invent levels
 
+ShortWay = Bare | Layout | SparkplugData
+
 
 class Tabled(Message, kw_only=True):
     """Rows from a table or an export. Its topic is the device's name, and it had no payload."""
@@ -56,8 +59,8 @@ class _Route:
     families: tuple[Family, ...]
     ruling: Ruling | None
     flat: tuple[str, str, str] | None = None  # for that way: the device, its zone and the kind of message
-    short_way: Bare | Layout | None = None
-    misses: int = 0  # messages that might have taken a layout's short way
+    short_way: ShortWay | None = None
+    misses: int = 0  # messages that might have taken a short way
     shape: int = 0  # a hash of the last message's names and units: while it holds, there is nothing new to claim
 
 
@@ -72,11 +75,11 @@ class Decoder:
         self.claims: list[Claim] = []  # what the messages have newly said of their devices, for the caller to take
         self._told, self._discovery = Told(), Discovery(self._try_out, self._memory)
         self.broker_entries = BrokerReports().entries  # for a message that is not traffic
-        self._layouts = Layouts()
         self._route = lru_cache(CACHED_TOPICS)(self._find_route)
         self._place = lru_cache(CACHED_TOPICS)(self._find_place)
         self._secrecy = lru_cache(CACHED_NAMES)(self._find_secrecy)
-        self._flat_rows = FlatJson(self._tz, lambda name: self._secrecy(name) is Secrecy.NONE).rows
+        self._flat_rows = FlatJson(self._tz, self._is_ordinary).rows
+        self._layouts, self._metric_names = Layouts(), OrdinaryNames(self._is_ordinary)
 
     def is_traffic(self, topic: str) -> bool:
         return not topic.startswith(self.not_traffic)
@@ -155,21 +158,28 @@ class Decoder:
         if family.owns is None and (will := self._discovery.will(route.name)):
             if will.device and (is_online := will.says_online(payload)) is not None:
                 self._add_availability(message, route, entries, will.device, is_online)
-        elif len(entries) == 1 and (payload.outline or len(message.payload) <= LONGEST):
-            self._learn_short_way(payload, route, family, entries[0])
+        elif len(entries) == 1 and (way := self._short_way(payload, route, family, entries[0])):
+            is_ordinary = all(self._is_ordinary(row.attribute) for row in entries[0].rows)  # or the value matters
+            route.short_way = way if is_ordinary and self._place(way.device)[2] is Secrecy.NONE else None
         return entries
 
-    def _learn_short_way(self, payload: Payload, route: _Route, family: Family, entry: Entry) -> None:
-        way: Bare | Layout | None = Bare.learned(payload.data, entry)
-        if payload.outline and not way:
-            route.misses += 1
-            if route.misses in LEARNS_AT_MISSES or route.misses % LEARNS_EVERY == 0:
-                # Another family of this topic might take the message for its values.
-                is_contested = any(other.owns for other in route.families[: route.families.index(family)])
-                way = None if is_contested else self._layouts.learned(payload, payload.outline, entry)
-        if way:
-            secrecies = {self._place(entry.device)[2], *(self._secrecy(row.attribute) for row in entry.rows)}
-            route.short_way = way if secrecies == {Secrecy.NONE} else None  # with any other, the value matters
+    def _short_way(self, payload: Payload, route: _Route, family: Family, entry: Entry) -> ShortWay | None:
+        if family is not sparkplug.FAMILY:
+            if entry.size <= LONGEST and (bare := Bare.learned(payload.data, entry)):
+                return bare
+            if not payload.outline:
+                return None
+        route.misses += 1
+        if route.misses not in LEARNS_AT_MISSES and route.misses % LEARNS_EVERY:
+            return None
+        if not payload.outline:
+            return None if route.ruling else SparkplugData.learned(payload, entry, self._metric_names)
+        # Another family of this topic might take such a message for its values.
+        is_contested = any(other.owns for other in route.families[: route.families.index(family)])
+        return None if is_contested else self._layouts.learned(payload, payload.outline, entry)
+
+    def _is_ordinary(self, attribute: str) -> bool:
+        return self._secrecy(attribute) is Secrecy.NONE
 
     def _try_out(self, topic: str, data: bytes) -> list[Entry]:
         """What a message would give. It leaves no trace."""

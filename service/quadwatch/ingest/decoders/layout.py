@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import lru_cache
-from itertools import repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -131,12 +130,12 @@ class Layout(Struct, gc=False):
             return None
         if self.remembered and self.memory.use(self.remembered[0]) != self.remembered[1]:
             return None
-        time = received
+        time, kind = received, self.kind
         if has_stamp:
             if not (stamp := values[first_constant - 1]):  # a family may look elsewhere then
                 return None
             time = device_time(stamp, received, self.tz) or received
-        rows = list(map(Row, repeat(time), attributes, values, repeat(self.kind)))
+        rows = [Row(time, name, value, kind) for name, value in zip(attributes, values)]  # noqa: B905 a keyword is slow
         for at in words:
             if (value := _word(values[at])) is None:
                 return None

@@ -45,7 +45,9 @@ class Splitter:
         self._needed = 0
         while start + 1 < size:
             flags, length, at = data[start], data[start + 1], start + 2
-            if length > 127:
+            if length > 127 and at < size and data[at] < 128:  # two bytes, as for most JSON
+                length, at = length - 128 + data[at] * 128, at + 1
+            elif length > 127:
                 length, at = _number(data, start + 1)
             end = at + (length if length < LARGEST_PACKET else LARGEST_PACKET)
             if end > size:

@@ -1,6 +1,7 @@
 """Sparkplug B: `spBv1.0/<group>/<type>/<node>[/<device>]`. A birth names and types the metrics that follow."""
 
 import struct
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -9,13 +10,14 @@ from quadwatch.domain.errors import Refused
 from quadwatch.domain.rows import Row
 from quadwatch.ingest.decoders.families.sparkplug_schema import parse
 from quadwatch.ingest.decoders.limits import LONGEST_NAME
+from quadwatch.ingest.decoders.memory import Memory
 from quadwatch.ingest.decoders.payload import Family, Payload, Readings, Topic, long_name
 
 BASE = "spBv1.0"
 TYPES = tuple(scope + kind for scope in "ND" for kind in ("BIRTH", "DEATH", "DATA", "CMD"))
 _SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by data type
 _DATE_TIME = 13
-_VALUE_FIELDS = frozenset(f"{kind}_value" for kind in ("int", "long", "float", "double", "boolean", "string"))
+VALUE_FIELDS = frozenset(f"{kind}_value" for kind in ("int", "long", "float", "double", "boolean", "string"))
 _UNIT_PROPERTIES = (b"engunit", b"engunits", b"unit", b"units")
 MAX_DEVICES = 2_000  # of one node, that its death takes offline
 
@@ -41,22 +43,35 @@ def decode(payload: Payload) -> Readings:
     device, message = "/".join([group, node, *below]), parse(payload.data)
     if len(device) > LONGEST_NAME:
         raise long_name()
-    time = payload.clock(stamp) if (stamp := message.timestamp) else payload.received
+    time = payload.clock(message.timestamp)
     if kind == "DDEATH":
         return {device: payload.online(False, time)}
-    of_node = payload.memory.get(f"sparkplug {group}/{node}", Birth) or _UNBORN
+    of_node = birth_of(payload.memory, f"{group}/{node}", f"{group}/{node}")
     if kind == "NDEATH":
         return _death(payload, device, of_node.bd_seq, _bd_seq(message))
     if kind.endswith("BIRTH"):
         birth = Birth(of_node.session + (not below), bd_seq=_bd_seq(message))
         rows = payload.online(True, time) + _rows(payload, message, time, birth, is_birth=True)
-        payload.memory.put(f"sparkplug {device}", birth)
+        payload.memory.put(birth_key(device), birth)
         _note_birth(payload, f"{group}/{node}", device)
         return {device: rows}
     if kind.endswith("CMD"):
         payload.kind = "command"
-    known = payload.memory.get(f"sparkplug {device}", Birth) if below else of_node
-    return {device: _rows(payload, message, time, known if known and known.session == of_node.session else _UNBORN)}
+    return {device: _rows(payload, message, time, birth_of(payload.memory, f"{group}/{node}", device))}
+
+
+def birth_key(device: str) -> str:
+    return f"sparkplug {device}"
+
+
+def birth_of(memory: Memory, node: str, device: str) -> Birth:
+    """The one that is in force. The device may be the node itself."""
+    of_node, own = (memory.get(birth_key(name), Birth) or _UNBORN for name in (node, device))
+    return own if own.session == of_node.session else _UNBORN
+
+
+def is_reading(name: str) -> bool:
+    return name != "bdSeq" and not name.startswith("Node Control/")
 
 
 def _bd_seq(message: Any) -> int | None:
@@ -86,18 +101,11 @@ def _unit(properties: Any) -> str | None:
 
 
 def _rows(payload: Payload, message: Any, time: float, birth: Birth, is_birth: bool = False) -> list[Row]:
-    named: list[tuple[str, Any, str | None]] = []
-    _name(payload, message, "", birth, is_birth, named)
-    if not named and not is_birth and message.metrics:
-        raise Refused("unknown_alias", "the metrics have only aliases, and no birth has named them")
-    rows, sent_at = [], message.timestamp
-    for name, metric, field in named:
-        value = None
-        if field in _VALUE_FIELDS and not metric.is_null and name != "bdSeq" and not name.startswith("Node Control/"):
-            datatype = metric.datatype or birth.types.get(name, 0)
-            value = None if datatype == _DATE_TIME else getattr(metric, field)
-            if value is not None and field != "double_value":
-                value = _converted(value, field, datatype)
+    rows, is_any_named, sent_at = [], False, message.timestamp
+    for name, metric, field in _named(payload, message, "", birth, is_birth):
+        is_any_named, value = True, None
+        if field in VALUE_FIELDS and not metric.is_null and is_reading(name):
+            value = value_of(metric, field, metric.datatype or birth.types.get(name, 0))
         stamp = metric.timestamp
         own = payload.rows(name, value, payload.clock(stamp, time) if stamp and stamp != sent_at else time)
         if metric.HasField("properties") and (unit := _unit(metric.properties)):
@@ -106,16 +114,18 @@ def _rows(payload: Payload, message: Any, time: float, birth: Birth, is_birth: b
             else:  # a birth may have no value for it yet
                 payload.unsent_units[name] = unit
         rows += own
+    if not is_any_named and not is_birth and message.metrics:
+        raise Refused("unknown_alias", "the metrics have only aliases, and no birth has named them")
     return rows
 
 
-def _name(
-    payload: Payload, holder: Any, prefix: str, birth: Birth, is_birth: bool, named: list[tuple[str, Any, str | None]]
-) -> None:
-    """Add each metric with its name and its value's field. The members of a template follow it, named below it."""
-    for metric in holder.metrics[:]:  # a slice is made in one call, and iteration ends by raising an error
+def _named(
+    payload: Payload, holder: Any, prefix: str, birth: Birth, is_birth: bool
+) -> Iterator[tuple[str, Any, str | None]]:
+    """Each metric with its name and its value's field. The members of a template follow it, named below it."""
+    for metric in holder.metrics:
         if sent := metric.name:
-            name = prefix + sent.decode("utf-8", "replace")
+            name = prefix + sent.decode(errors="replace")
         elif not (metric.HasField("alias") and (name := birth.names.get(metric.alias, ""))):
             payload.count(1)
             continue
@@ -125,12 +135,17 @@ def _name(
             birth.types[name] = metric.datatype
             if metric.HasField("alias"):
                 birth.names[metric.alias] = name
-        named.append((name, metric, field := metric.WhichOneof("value")))
+        yield name, metric, (field := metric.WhichOneof("value"))
         if field == "template_value" and not metric.template_value.is_definition:
-            _name(payload, metric.template_value, f"{name}/", birth, is_birth, named)
+            yield from _named(payload, metric.template_value, f"{name}/", birth, is_birth)
 
 
-def _converted(value: Any, field: str, datatype: int) -> object:
+def value_of(metric: Any, field: str, datatype: int) -> Any:
+    if datatype == _DATE_TIME:
+        return None
+    value = getattr(metric, field)
+    if field == "double_value":
+        return value
     if field == "string_value":
         return value.decode(errors="replace")
     if field == "float_value":
