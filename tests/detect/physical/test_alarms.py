@@ -86,6 +86,8 @@ def test_a_devices_own_fault_flag_is_a_task():
         ("battery_low", False, True, 3600),
         ("battery_ok", 1, 0, 3600),
         ("battery_state", "high", "low", 3600),
+        ("battery", "OK", "LOW", 3600),
+        ("Batterie", "full", "empty", 3600),
     ],
 )
 def test_a_low_battery_is_one_task_until_it_is_changed(attribute, good, low, every):

@@ -209,3 +209,20 @@ def test_standby_plant_that_does_not_stop_is_a_task_and_its_weekly_test_is_not(s
     assert of_kind("running_on", alerts(standby(*signal, (0, 0)))) == []
     revisions = of_kind("running_on", steady_alerts(standby(*signal, (17.5, 19))))
     assert len(told(revisions)) == 1 and not pages(revisions) and revisions[-1].status == "resolved"
+
+
+def test_a_room_that_is_too_hot_each_afternoon_pages_twice_and_then_stands():
+    def room(day):
+        is_hot = day > 8 and 13 <= hour_of(day) < 16
+        return {"temperature": wavy(36 if is_hot else 22, 0.5, day)}
+
+    paged = pages(steady_alerts(sensor("campus/alder/101/room_sensor", 14, room)))
+    assert len({each.id for each in paged}) == 2 and any(each.standing for each in paged)
+
+
+def test_a_room_that_cools_slowly_after_its_page_opens_no_task():
+    def room(day):
+        hours = (day - 15.3) / HOURS
+        return {"temperature": wavy(22, 0.5, day) + (max(min(4 * hours, 16, 32 - 4 * hours), 0))}
+
+    assert told(steady_alerts(sensor("campus/alder/101/room_sensor", 17, room))) == [("high", "too_warm")]

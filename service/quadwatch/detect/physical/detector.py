@@ -137,6 +137,7 @@ class Physical(Detector[Memory]):
     def admit(self, device: Device, attribute: str, index: int) -> None:
         """A series has had its first number."""
         self.make_room(index)
+        self._sizes[device.id] = -1
         self._know(self.site.inventory.meaning(device.name, attribute), [(device, attribute)])
 
     def make_room(self, index: int) -> None:
@@ -219,7 +220,7 @@ class Physical(Detector[Memory]):
     def _find_switches(self, device: Device) -> None:
         self.set_up()
         self._sizes[device.id], meanings = len(device.series), self.site.inventory.meanings(device)
-        names = [name for name in device.series if _is_switch(name, meanings[name])]
+        names = [name for name, index in device.series.items() if _is_switch(name, meanings[name], index < 0)]
         self._switches[device.id] = {name: self._subject((device.name, name), with_notes=True) for name in names}
         if not names:
             del self._switches[device.id]
@@ -316,8 +317,9 @@ def _checks_of(meaning: Meaning) -> tuple[list[Check], ...]:
 
 
 @lru_cache(4096)
-def _is_switch(attribute: str, meaning: Meaning) -> bool:
-    return switches.is_switch(meaning) or switches.is_state(attribute)
+def _is_switch(attribute: str, meaning: Meaning, has_no_number: bool) -> bool:
+    is_in_words = has_no_number and meaning.quantity == "battery"
+    return is_in_words or switches.is_switch(meaning) or switches.is_state(attribute)
 
 
 _ADVISORY = frozenset((Kind.WASTE, Kind.SET_POINT_MISSED, Kind.UNLIKE_PEERS, Kind.OFFSET, Kind.MISSING, Kind.STUCK))
