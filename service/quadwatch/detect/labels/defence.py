@@ -48,9 +48,10 @@ class LabelDefence(Detector[Labels]):
     state_type = Labels
 
     def observe(self, entry: Entry, device: Device) -> Results:
-        for row in entry.rows:
-            if row.activity is not None and row.attribute == "activity":
-                return self._take_labels(entry)
+        if "activity" in device.series:  # few devices have it, and a look at every row is slow
+            for row in entry.rows:
+                if row.activity is not None and row.attribute == "activity":
+                    return self._take_labels(entry)
         if room := self.state.rooms.get(entry.zone):
             room.hear(entry, self.site.inventory)
         return None
