@@ -1,9 +1,8 @@
 """The fields of Sparkplug B's protobuf schema that hold readings and their units. The runtime skips the others."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
-
-from google.protobuf.message import DecodeError
 
 from quadwatch.domain.errors import Refused
 
@@ -32,15 +31,18 @@ _SCHEMA = {
 
 
 def parse(data: bytes) -> Any:
+    from_string, decode_error = _parser()
     try:
-        return _payload_class().FromString(data)
-    except DecodeError:
+        return from_string(data)
+    except decode_error:
         raise Refused("bad_protobuf", "the payload is not a Sparkplug B message") from None
 
 
 @cache
-def _payload_class() -> Any:
+def _parser() -> tuple[Callable[[bytes], Any], type[Exception]]:
+    """With the error that it raises. protobuf is slow to import, and most sites never need it."""
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+    from google.protobuf.message import DecodeError
 
     kinds = descriptor_pb2.FieldDescriptorProto
     file = descriptor_pb2.FileDescriptorProto(name="sparkplug_b.proto", syntax="proto2")
@@ -59,4 +61,4 @@ def _payload_class() -> Any:
             message.oneof_decl.add(name="value")
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Payload"))
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Payload")).FromString, DecodeError
