@@ -26,7 +26,6 @@ from support.traffic import MONDAY, climate
 def small_trainings(monkeypatch):
     office_model()
     monkeypatch.setattr(examples, "MAX_COPIES", 8)
-    monkeypatch.setattr(examples, "STOCK_SERIES", 10)
     monkeypatch.setattr(cascade, "TRIALS", cascade.TRIALS[:1])
     monkeypatch.setattr(cascade, "MAX_RESAMPLED", 600)
 
