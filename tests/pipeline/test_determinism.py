@@ -2,6 +2,7 @@
 
 import random
 from contextlib import closing
+from functools import cache
 from itertools import pairwise
 
 import pytest
@@ -18,7 +19,7 @@ from quadwatch.runtime.engine import Engine
 from quadwatch.runtime.replay import replay
 from quadwatch.settings import Settings
 from support.models import office_model
-from support.traffic import MONDAY, climate, merged, message
+from support.traffic import MONDAY, climate, merged, message, times
 
 
 def eventful_week(days=6):
@@ -49,6 +50,7 @@ def replayed(folder, pieces, batch_size=2000):
 def test_replays_agree_across_batch_sizes_and_restarts_with_training(tmp_path, monkeypatch):
     monkeypatch.setattr(examples, "MAX_COPIES", 30)
     monkeypatch.setattr(examples, "STOCK_SERIES", 20)
+    monkeypatch.setattr(examples, "stock", cache(examples.stock.__wrapped__))  # or later tests would train on it
     traffic = eventful_week()
     straight = replayed(tmp_path / "straight", [traffic])
     assert {(i.kind, i.model[:4]) for i in straight[0]} >= {("silent", "onli"), ("flood", "onli")}
@@ -95,3 +97,40 @@ def in_one_batch():
 def test_any_batching_gives_the_same_alerts_and_state(in_one_batch, seed, largest):
     rng = random.Random(seed)
     assert in_batches(lambda: rng.randint(1, largest)) == in_one_batch
+
+
+def crowd(seed):
+    """Rooms that speak within the same second, and after three days now and then do something odd."""
+    rng, messages = random.Random(seed), []
+    for time in times(3.5, HOUR):
+        for number in rng.sample(range(12), 12):
+            topic, body = f"campus/b{number % 3}/{number}/climate", {"temperature": rng.gauss(21, 0.2), "smoke": False}
+            label = {"principal": "ann", "activity": "meeting"}
+            oddities = [
+                [(topic, body | {"temperature": 70})],
+                [(topic, body | {"smoke": True})],
+                [(topic, body | {"note": "word " * 99})],
+                [(topic, body | {f"extra{rng.randrange(9)}": 1})],
+                [(topic, body)] * 150,
+                [(f"{topic}/set", {"mode": "off"}), (topic, body)],
+                [(f"campus/b{number % 3}/{number}/phone/feedback", label), (topic, body)],
+                [(f"campus/b0/new{rng.randrange(99)}/climate", body)],
+                [(topic, "{broken")],
+                [],
+            ]
+            said = rng.choice(oddities) if time > MONDAY + 3 * DAY and rng.random() < 0.4 else [(topic, body)]
+            messages += [message(time + 1, *each) for each in said]
+    return messages
+
+
+@pytest.mark.parametrize(("seed", "joint_method"), [(1, "off"), (2, "off"), (3, "off"), (4, "default")])
+def test_entries_that_are_observed_together_give_what_they_give_one_by_one(tmp_path, seed, joint_method):
+    limits, results = [{"attribute": "temperature", "max": 50}], []
+    for name, batches in (("together", [crowd(seed)]), ("apart", [[each] for each in crowd(seed)])):
+        options = Settings(data_dir=tmp_path / name, timezone="UTC", joint_method=joint_method, hard_limits=limits)
+        with closing(Engine(options)) as engine:
+            incidents, scores = outcome(map(engine.process, batches))
+            assert not engine.pipeline.detectors.failures
+            results.append((incidents, scores, {name: part.dump() for name, part in engine.pipeline.parts.items()}))
+    assert results[0] == results[1]
+    assert len({condition.kind for incident in incidents for condition in incident.conditions}) >= 5

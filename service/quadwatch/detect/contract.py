@@ -54,7 +54,7 @@ class Detector(Part[State]):
         self.site = site
 
     def observe(self, entry: Entry, device: Device) -> Results:
-        """See one message."""
+        """See one message. Read no other device's facts: its earlier messages may not have been counted yet."""
 
     def tick(self, now: float) -> Results:
         """Called on whole minutes of receive time; only on whole hours once nothing has come for an hour."""

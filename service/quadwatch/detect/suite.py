@@ -24,6 +24,7 @@ from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
 
 log = logging.getLogger(__name__)
+Heard = tuple[Entry, Device]
 
 
 class Suite:
@@ -36,10 +37,10 @@ class Suite:
         self.security = Security(site)
         self.all += self.physical, self.limits, self.security
         self.failures: Counter[str] = Counter()  # by detector
-        busy = [d for d in self.all if d is not self.joint or site.settings.joint_method != "off"]
+        self.is_joint_on = site.settings.joint_method != "off"
+        busy = [d for d in self.all if d is not self.joint or self.is_joint_on]
         self._tickers = [(d, d.tick) for d in busy if type(d).tick is not Detector.tick]
-        self._observers = [(d, d.observe) for d in busy if type(d).observe is not Detector.observe]
-        self._routine_observers = [(d, observe) for d, observe in self._observers if d.sees_routine]
+        self._observers = [(d, d.observe, d.sees_routine) for d in busy if type(d).observe is not Detector.observe]
 
     def check_limits(self, entry: Entry) -> list[Result]:
         try:
@@ -55,18 +56,23 @@ class Suite:
             self.failed(name)
             return []
 
-    def observe(self, entry: Entry, device: Device, found: list[Result], is_routine: bool) -> bool:
-        """Add to `found`, and say whether the entry goes on to the numeric detectors."""
-        for detector, observe in self._routine_observers if is_routine else self._observers:
-            try:
-                if results := observe(entry, device):
-                    found += results
-                    if found and found[-1] is CONSUMED:
-                        found.pop()
-                        return False
-            except Exception:
-                self.failed(detector.name)
-        return True
+    def observe(self, heard: list[Heard], not_routine: list[Heard]) -> dict[str, list[Result]]:
+        """What was found in each device's entry. No device may come twice. A list may end with CONSUMED.
+
+        Each detector sees all the entries before the next one does, which Python runs much faster than taking turns.
+        """
+        found: dict[str, list[Result]] = {}
+        for detector, observe, sees_routine in self._observers:
+            for entry, device in heard if sees_routine else not_routine:
+                try:
+                    if results := observe(entry, device):
+                        own = found.setdefault(entry.device, [])
+                        own += results
+                        if own and own[-1] is CONSUMED:
+                            heard, not_routine = _without(heard, entry), _without(not_routine, entry)
+                except Exception:
+                    self.failed(detector.name)
+        return found
 
     def tick(self, now: float) -> list[Result]:
         found: list[Result] = []
@@ -90,3 +96,7 @@ class Suite:
         self.failures[name] += 1
         if self.failures[name] == 1:
             log.exception("The %s detector failed. The others go on; further failures are only counted.", name)
+
+
+def _without(heard: list[Heard], entry: Entry) -> list[Heard]:
+    return [each for each in heard if each[0] is not entry]

@@ -1,8 +1,8 @@
 """Runs events through the detectors, the risk model and the incident book.
 
-Invariant: the output depends on the events and their order, never on how they are cut into batches. Detectors
-that see whole messages run at once; numeric rows are judged together later; then all findings and ticks reach
-the book in their first order.
+Invariant: the output depends on the events and their order, never on how they are cut into batches. Entries of
+different devices wait, and are shown together to the detectors that see whole messages; numeric rows are judged
+together later; then all findings and ticks reach the book in their first order.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -15,9 +15,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from quadwatch.detect.contract import Result, Site, is_routine
+from quadwatch.detect.contract import CONSUMED, Result, Site, is_routine
 from quadwatch.detect.numeric.bank import Bank
-from quadwatch.detect.suite import Suite
+from quadwatch.detect.suite import Heard, Suite
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.broker import BROKER
 from quadwatch.domain.calendar import Calendar
@@ -90,6 +90,8 @@ class Pipeline(Part[Timeline]):
         self.book, self._reviewers = Book(self._building_of), (self.tuner, *reviewers)
         self._readings = Readings(self.site, self.bank, self.detectors)
         self._steps: list[tuple[int, bool, float, Sequence[Result]]] = []  # readings so far, is a tick, time
+        self._heard: dict[str, Heard] = {}  # by device: entries that the detectors have yet to see
+        self._not_routine: list[Heard] = []  # of those
         self._output = Output()
         controls = Controls(self._settle, self._step, self._recognise, self._end_conditions, self._forget)
         self.succession = Succession(
@@ -158,6 +160,8 @@ class Pipeline(Part[Timeline]):
 
     def _enter(self, entry: Entry) -> None:
         registry, detectors = self.registry, self.detectors
+        if entry.device in self._heard or detectors.is_joint_on:  # which may change the score that the readings take
+            self._observe()
         self._output.rows += len(entry.rows)
         if not entry.rows:  # only a sign of life: the detectors see it as one, and the log keeps no row
             entry = replace(entry, rows=[Row(entry.time, "online", True)])
@@ -169,11 +173,11 @@ class Pipeline(Part[Timeline]):
             self._step(entry.time, breaches)
         if entry.retain or entry.limits_only:  # a retained message is old state, sent again at every subscribe
             return
-        found: list[Result] = []
         series = registry.state.series
         if (device := registry.devices.get(entry.device)) is None:
             if registry.stays_retired(entry):
                 return
+            self._observe()
             device = registry.admit(entry)
         if (forgery := detectors.identity.forgery(entry, device)) is None:
             if device.zone != entry.zone:
@@ -183,24 +187,43 @@ class Pipeline(Part[Timeline]):
                 device = registry.admit(entry)
             if self.inventory.observe(entry, device):
                 self._review(entry.time)
-            if detectors.observe(entry, device, found, routine):
-                self._readings.add(entry, device)
-            device.last_seen = entry.time
-            device.messages += 1
+            self._heard[entry.device] = entry, device
+            if not routine:
+                self._not_routine.append((entry, device))
         else:
-            found += forgery
-        if found:
-            self._step(entry.time, found)
-            detectors.security.see_oddities(found, entry.time)
+            self._report_oddities(entry.time, list(forgery))
         if registry.state.series > series:
             self._watch(detectors.security.see_new_series, entry)
         self.state.last_entry = entry.time
 
+    def _observe(self) -> None:
+        """Show the waiting entries to the detectors. Whatever reads or changes what those know must call it first."""
+        if not self._heard:
+            return
+        heard, not_routine, self._heard, self._not_routine = [*self._heard.values()], self._not_routine, {}, []
+        found, add = self.detectors.observe(heard, not_routine), self._readings.add
+        for entry, device in heard:
+            if (own := found.get(entry.device)) and own[-1] is CONSUMED:
+                own.pop()
+            else:
+                add(entry, device)
+            device.last_seen = entry.time
+            device.messages += 1
+            if own:
+                self._report_oddities(entry.time, own)
+
+    def _report_oddities(self, now: float, found: list[Result]) -> None:
+        if found:
+            self._step(now, found)
+            self.detectors.security.see_oddities(found, now)
+
     def _watch(self, see: Callable[[Watched], list[Result]], event: Watched) -> None:
+        self._observe()
         if found := self.detectors.guarded(self.detectors.security.name, partial(see, event)):
             self._step(event.time, found)
 
     def _advance(self, time: float) -> None:
+        self._observe()
         state = self.state
         state.next_tick = state.next_tick or (time // MINUTE + 1) * MINUTE
         while (now := state.next_tick) <= time:
@@ -274,10 +297,12 @@ class Pipeline(Part[Timeline]):
         return self.inventory.place(finding.devices[0], device.zone if device else finding.zone).building
 
     def _step(self, now: float, found: Sequence[Result], is_tick: bool = False) -> None:
+        self._observe()
         self._steps.append((len(self._readings), is_tick, now, found))
 
     def _settle(self) -> None:
         """Judge the collected readings, and take everything found to the book in order."""
+        self._observe()
         count = len(self._readings)
         steps, self._steps = self._steps, []
         try:

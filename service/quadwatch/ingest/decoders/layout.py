@@ -100,7 +100,7 @@ class _Shape(NamedTuple):
 
     parse: Callable[[bytes], object]
     members: Callable[[object], tuple[Any, ...]]  # the readings, any stamp, and the constants
-    attributes: tuple[str, ...]
+    attributes: tuple[tuple[int, str], ...]  # each with its place
     words: tuple[int, ...]
     has_stamp: bool
     first_constant: int
@@ -135,7 +135,9 @@ class Layout(Struct, gc=False):
             if not (stamp := values[first_constant - 1]):  # a family may look elsewhere then
                 return None
             time = device_time(stamp, received, self.tz) or received
-        rows = [Row(time, name, value, kind) for name, value in zip(attributes, values)]  # noqa: B905 a keyword is slow
+        rows = []
+        for at, name in attributes:  # quicker than a comprehension over `zip`
+            rows.append(Row(time, name, values[at], kind))
         for at in words:
             if (value := _word(values[at])) is None:
                 return None
@@ -175,8 +177,8 @@ class Layouts:
                 raise _Unfit
             members = attrgetter(*places) if len(places) > 1 else _alone(attrgetter(*places))
             parse, first_constant = msgspec.json.Decoder(_struct(node)).decode, len(places) - len(survey.constants)
-            shape = _Shape(parse, members, tuple(attributes), tuple(survey.words), bool(survey.stamps), first_constant)
-            self._shapes[key] = shape
+            named, words = tuple(enumerate(attributes)), tuple(survey.words)
+            shape = self._shapes[key] = _Shape(parse, members, named, words, bool(survey.stamps), first_constant)
         return shape
 
 
