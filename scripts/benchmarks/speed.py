@@ -8,6 +8,7 @@ import click
 
 from benchmarks.timing import latency, offline, throughput
 from benchmarks.timing.sites import Sites
+from quadwatch.runtime.checkpointer import CHECKPOINT_EVENTS
 
 PARTS = {
     "cpu": throughput.against_paho,
@@ -25,7 +26,9 @@ PARTS = {
 
 @click.command(help=f"{__doc__} PARTS: {', '.join(PARTS)}; all by default.")
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)), metavar="[PARTS]...")
-@click.option("--messages", default=200_000, show_default=True, help="In each load.")
+@click.option(
+    "--messages", default=CHECKPOINT_EVENTS, show_default=True, help="In each load; fewer bring no checkpoint."
+)
 @click.option("--large", default=100_000, show_default=True, help="Series in the large site.")
 def main(parts: tuple[str, ...], messages: int, large: int) -> None:
     with TemporaryDirectory(prefix="quadwatch-speed-") as folder:

@@ -21,7 +21,7 @@ class Calendar:
     def slot(self, time: float) -> float:
         """The local hour, plus 24 on a weekend or 48 on a holiday."""
         into = time - self._quarter_start
-        if not 0 <= into < _QUARTER:
+        if not 0.0 <= into < _QUARTER:
             into = time % _QUARTER
             self._quarter_start = time - into
             local = datetime.fromtimestamp(self._quarter_start, self.tz)

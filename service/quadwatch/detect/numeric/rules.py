@@ -33,7 +33,7 @@ def is_mature(outcomes: Array) -> Array:
 
 def departures(features: Array, outcomes: Array) -> Array:
     """A column for each kind. 1 is worth a review, and more than 2 a page."""
-    found = np.zeros((len(features), len(KINDS)), np.float32)
+    found = np.zeros((len(features), len(KINDS)), np.float32, order="F")  # whole columns are far quicker
     mature, of = is_mature(outcomes), partial(_measure, features)
     doubt = 1 + DOUBT_DAYS / np.maximum(features[:, feature.DAYS], 1)  # few days show little of what is usual
     beyond = of(feature.VALUE, feature.RECORD) / np.where(mature, MATURE_BEYOND * doubt, YOUNG_BEYOND)
