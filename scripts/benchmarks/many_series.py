@@ -16,6 +16,7 @@ import click
 import numpy as np
 import psutil
 
+from benchmarks.timing.latency import PROBES
 from benchmarks.timing.sites import BROKER, Results, settings_for
 from benchmarks.timing.throughput import cpu_seconds
 from quadwatch.domain.rows import Message
@@ -34,7 +35,7 @@ PAST, EVERY = 4.5 * DAY, 2 * HOUR  # just enough readings to train on
 UNSAVED_ROWS = 20_000_000  # while learning; their history takes a gigabyte
 PAYLOADS = 200  # different ones at any moment
 BATCH = 1_000
-PROBES, PROBE_EVERY = 45, 0.7  # more would be a storm, whose alerts are gathered for a minute
+PROBE_EVERY = 0.7  # seconds
 REPORT_EVERY = MINUTE  # the pace of the load while alerts are timed
 SETTINGS = '[[hard_limits]]\nattribute = "probe"\nmax = 0\n'
 PATIENCE = 3_600  # seconds
