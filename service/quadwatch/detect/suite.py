@@ -56,23 +56,26 @@ class Suite:
             self.failed(name)
             return []
 
-    def observe(self, heard: list[Heard], not_routine: list[Heard]) -> dict[str, list[Result]]:
-        """What was found in each device's entry. No device may come twice. A list may end with CONSUMED.
+    def observe(self, heard: list[Heard], not_routine: list[Heard]) -> tuple[dict[str, list[Result]], set[str]]:
+        """What was found in each device's entry, and the devices whose entry was consumed. None may come twice.
 
         Each detector sees all the entries before the next one does, which Python runs much faster than taking turns.
         """
         found: dict[str, list[Result]] = {}
+        consumed: set[str] = set()
         for detector, observe, sees_routine in self._observers:
-            for entry, device in heard if sees_routine else not_routine:
+            shown = heard if sees_routine else not_routine
+            for entry, device in _without(shown, consumed) if consumed else shown:
                 try:
                     if results := observe(entry, device):
                         own = found.setdefault(entry.device, [])
                         own += results
                         if own and own[-1] is CONSUMED:
-                            heard, not_routine = _without(heard, entry), _without(not_routine, entry)
+                            own.pop()
+                            consumed.add(entry.device)
                 except Exception:
                     self.failed(detector.name)
-        return found
+        return found, consumed
 
     def tick(self, now: float) -> list[Result]:
         found: list[Result] = []
@@ -98,5 +101,5 @@ class Suite:
             log.exception("The %s detector failed. The others go on; further failures are only counted.", name)
 
 
-def _without(heard: list[Heard], entry: Entry) -> list[Heard]:
-    return [each for each in heard if each[0] is not entry]
+def _without(heard: list[Heard], devices: set[str]) -> list[Heard]:
+    return [(entry, device) for entry, device in heard if entry.device not in devices]

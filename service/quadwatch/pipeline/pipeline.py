@@ -15,7 +15,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from quadwatch.detect.contract import CONSUMED, Result, Site, is_routine
+from quadwatch.detect.contract import Result, Site, is_routine
 from quadwatch.detect.numeric.bank import Bank
 from quadwatch.detect.suite import Heard, Suite
 from quadwatch.domain.arrays import Array
@@ -201,15 +201,13 @@ class Pipeline(Part[Timeline]):
         if not self._heard:
             return
         heard, not_routine, self._heard, self._not_routine = [*self._heard.values()], self._not_routine, {}, []
-        found, add = self.detectors.observe(heard, not_routine), self._readings.add
+        found, consumed = self.detectors.observe(heard, not_routine)
         for entry, device in heard:
-            if (own := found.get(entry.device)) and own[-1] is CONSUMED:
-                own.pop()
-            else:
-                add(entry, device)
+            if entry.device not in consumed:
+                self._readings.add(entry, device)
             device.last_seen = entry.time
             device.messages += 1
-            if own:
+            if own := found.get(entry.device):
                 self._report_oddities(entry.time, own)
 
     def _report_oddities(self, now: float, found: list[Result]) -> None:
