@@ -107,11 +107,11 @@ class Engine:
     def process(self, items: Iterable[Message | Rejection | Event]) -> Step:
         events: list[Event] = []
         rejected: list[Rejection] = []
-        messages, decode, not_traffic = 0, self.decoder.decode, self.decoder.not_traffic
+        messages, decode, is_traffic = 0, self.decoder.decode, self.decoder.is_traffic
         claims = self.decoder.claims
         for item in items:
             if isinstance(item, Message):
-                if not item.topic.startswith(not_traffic):
+                if is_traffic(item.topic):
                     messages += 1
                     decoded = decode(item)
                     if claims:

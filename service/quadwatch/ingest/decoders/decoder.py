@@ -67,7 +67,7 @@ class _Route:
 class Decoder:
     def __init__(self, settings: Settings, memory: dict[str, bytes] | None = None) -> None:
         self._tz, self._keeps_positions = settings.tzinfo, settings.keep_positions
-        self.not_traffic = ("$", f"{settings.prefix}/", settings.own_discovery)  # how such topics begin
+        self._not_traffic = ("$", f"{settings.prefix}/", settings.own_discovery)
         self._rules, self._ignored = Rules(settings), globs(settings.ignore_attributes)
         self.used_rules = self._rules.used
         self._memory = Memory(memory or {})
@@ -82,7 +82,7 @@ class Decoder:
         self._layouts, self._metric_names = Layouts(), OrdinaryNames(self._is_ordinary)
 
     def is_traffic(self, topic: str) -> bool:
-        return not topic.startswith(self.not_traffic)
+        return not topic.startswith(self._not_traffic)
 
     def decode(self, message: Message) -> list[Entry] | Rejection:
         try:
