@@ -287,8 +287,10 @@ class Physical(Detector[Memory]):
         steady += is_heard
         absent[is_heard] = 0
         unheard = np.flatnonzero(~is_heard & (steady > 0))
-        speaking = [device.id for device in self.site.devices.values() if device.last_seen > now - HOUR]
-        for index in unheard[np.isin(self._owners[unheard], speaking)].tolist() if len(unheard) else ():
+        if len(unheard):
+            speaking = [device.id for device in self.site.devices.values() if device.last_seen > now - HOUR]
+            unheard = unheard[np.isin(self._owners[unheard], speaking)]
+        for index in unheard.tolist():
             if name := self._names[index]:
                 absent[index] += 1
                 if steady[index] < sensors.STEADY_AFTER_HOURS:
