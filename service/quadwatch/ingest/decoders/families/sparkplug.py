@@ -46,7 +46,7 @@ def decode(payload: Payload) -> Readings:
     time = payload.clock(message.timestamp)
     if kind == "DDEATH":
         return {device: payload.online(False, time)}
-    of_node = birth_of(payload.memory, f"{group}/{node}", f"{group}/{node}")
+    of_node = _latest_birth(payload.memory, f"{group}/{node}")
     if kind == "NDEATH":
         return _death(payload, device, of_node.bd_seq, _bd_seq(message))
     if kind.endswith("BIRTH"):
@@ -66,8 +66,12 @@ def birth_key(device: str) -> str:
 
 def birth_of(memory: Memory, node: str, device: str) -> Birth:
     """The one that is in force. The device may be the node itself."""
-    of_node, own = (memory.get(birth_key(name), Birth) or _UNBORN for name in (node, device))
+    of_node, own = _latest_birth(memory, node), _latest_birth(memory, device)
     return own if own.session == of_node.session else _UNBORN
+
+
+def _latest_birth(memory: Memory, device: str) -> Birth:
+    return memory.get(birth_key(device), Birth) or _UNBORN
 
 
 def is_reading(name: str) -> bool:
