@@ -15,7 +15,7 @@ from quadwatch.domain.times import DAY
 from quadwatch.operations.audit import audit
 from quadwatch.operations.verdicts import verdicts
 from quadwatch.store import backups, checkpoints, incidents, log_index, log_search, series
-from quadwatch.store.database import FILE_NAME, format_of, migrations, open_as_it_is, open_for_reading, upgrade
+from quadwatch.store.database import FILE_NAME, migrations, open_as_it_is, open_for_reading, pending_migrations, upgrade
 from quadwatch.store.folder import Lock
 from support.console import run
 from support.engines import feed, opened_engine
@@ -141,4 +141,4 @@ def test_commands_that_only_read_leave_it_as_it_is_even_beside_its_gateway(old, 
         assert not Path(db.folder.name).exists()
     assert (old / FILE_NAME).read_bytes() == before
     with closing(open_as_it_is(old)) as db:
-        assert format_of(db, old) == len(RELEASED_MIGRATIONS)
+        assert pending_migrations(db, old)

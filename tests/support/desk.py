@@ -3,9 +3,10 @@
 import json
 from contextlib import closing
 
+from quadwatch.domain.commands import Acknowledge
 from quadwatch.domain.events import Tick
 from quadwatch.metrics import Metrics
-from quadwatch.operations.notify.commands import Acknowledge, BeginSilence, EndSilence
+from quadwatch.operations.notify.commands import BeginSilence, EndSilence
 from quadwatch.operations.notify.deliveries import Deliveries
 from quadwatch.operations.notify.notifier import Notifier
 from quadwatch.operations.notify.silences import Silence

@@ -86,7 +86,7 @@ def untouched(folder: Path) -> Iterator[Database]:
             db = database.open_as_it_is(folder)
         stack.enter_context(closing(db))
         with explained(folder):
-            if database.format_of(db, folder) < len(database.migrations()):
+            if database.pending_migrations(db, folder):
                 copy = Path(stack.enter_context(TemporaryDirectory(prefix="quadwatch-")))
                 with closing(sqlite3.connect(copy / FILE_NAME)) as target:
                     db.backup(target)

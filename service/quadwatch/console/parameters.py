@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import HTTPException, Query, Request
 from fastapi.dependencies.models import Dependant
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 Words = Annotated[str, Query(max_length=500, description="All must occur. Case and accents do not matter.")]
 Moment = Annotated[datetime | None, Query(description="ISO 8601, or a date. Without an offset, it is the site's time.")]
@@ -67,3 +67,8 @@ def _query_names(dependant: Dependant) -> Iterator[str]:
         yield from kind.model_fields if isinstance(kind, type) and issubclass(kind, BaseModel) else [parameter.alias]
     for inner in dependant.dependencies:
         yield from _query_names(inner)
+
+
+Revision = Annotated[
+    int | None, Field(ge=1, description="The incident's revision that you saw. What joined it later is not covered.")
+]

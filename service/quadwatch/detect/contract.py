@@ -7,10 +7,11 @@ from quadwatch.detect.tuning import Tuning
 from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event
-from quadwatch.domain.findings import Cause, Evidence, Finding, Publication, Sign
+from quadwatch.domain.findings import AskRetained, Cause, Evidence, Finding, Publication, Sign
 from quadwatch.domain.incidents import Condition
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.labels import Label
+from quadwatch.domain.meanings import Series
 from quadwatch.domain.models import TrainingRequest
 from quadwatch.domain.parts import Part, State
 from quadwatch.domain.rows import RANK, Risk, Row
@@ -26,7 +27,9 @@ class Consumed:
 
 
 CONSUMED = Consumed()
-Result = Sign | Publication | TrainingRequest | Label | Consumed  # ask for training only at ticks on ASK_EVERY
+Result = (
+    Sign | Publication | AskRetained | TrainingRequest | Label | Consumed
+)  # ask for training only at ticks on ASK_EVERY
 Results = Iterable[Result] | None
 
 
@@ -64,6 +67,9 @@ class Detector(Part[State]):
 
     def forget(self, device: Device) -> Results:
         """Drop all that is known of a device that is gone or replaced."""
+
+    def hand_over(self, old: Series, new: Series) -> None:
+        """A series is about to go on under another name. `recognise` is called once it has it."""
 
     def rename(self, device: Device) -> Results:
         """It has a new name. `forget` has been called for a stand-in with the old name and no id."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from quadwatch.detect.alarms.detector import Alarms
 from quadwatch.detect.contract import CONSUMED, Detector, Result, Results, Site
 from quadwatch.detect.joint.detector import Joint
 from quadwatch.detect.labels.defence import LabelDefence
@@ -30,12 +31,12 @@ Heard = tuple[Entry, Device]
 class Suite:
     def __init__(self, site: Site) -> None:
         self.identity, self.labels, self.joint = Identity(site), LabelDefence(site), Joint(site)
-        self.limits = HardLimits(site)
+        self.limits, self.alarms = HardLimits(site), Alarms(site)
         later = (Absence, Newcomers, Cadence, Size, Novelty, Hours, Offline)
         self.all: list[Detector[Any]] = [self.identity, Flood(site), self.labels, *(d(site) for d in later), self.joint]
         self.physical = Physical(site)
         self.security = Security(site)
-        self.all += self.physical, self.limits, self.security
+        self.all += self.physical, self.limits, self.alarms, self.security
         self.failures: Counter[str] = Counter()  # by detector
         self.is_joint_on = site.settings.joint_method != "off"
         busy = [d for d in self.all if d is not self.joint or self.is_joint_on]
@@ -47,6 +48,13 @@ class Suite:
             return list(self.limits.check(entry))
         except Exception:
             self.failed(self.limits.name)
+            return []
+
+    def check_alarms(self, entry: Entry) -> list[Result]:
+        try:
+            return list(self.alarms.check(entry))
+        except Exception:
+            self.failed(self.alarms.name)
             return []
 
     def guarded(self, name: str, call: Callable[[], list[Result]]) -> list[Result]:

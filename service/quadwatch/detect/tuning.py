@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from quadwatch.domain.adjustments import Adjustment, Alerts, Limit, Sensitivity
+from quadwatch.domain.patterns import PatternIndex
 from quadwatch.settings import Settings
 from quadwatch.settings.tuning import HardLimit, TuningRule, name_pattern
 
@@ -20,6 +21,9 @@ class Tuning:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.used_limits: set[HardLimit] = set()  # those that a reading has met, perhaps under its name before a rule
+        self._limits_by_attribute = PatternIndex([each.attribute for each in settings.hard_limits], _matches)
+        self._limits_by_device = PatternIndex([each.device for each in settings.hard_limits], _matches)
+        self._limits_on = lru_cache(CACHED_SERIES)(lambda attribute: set(self._limits_by_attribute.matching(attribute)))
         self.adjust(())
 
     def adjust(self, adjustments: Iterable[Adjustment]) -> None:
@@ -47,13 +51,16 @@ class Tuning:
 
     def _may_limit(self, attribute: str) -> bool:
         """On any device. A large site has far fewer attribute names than series, and most of them have no limit."""
-        is_written = any(name_pattern(each.attribute).match(attribute) for each in self._settings.hard_limits)
+        is_written = bool(self._limits_on(attribute))
         return is_written or any(each.limit and each.attribute == attribute for each in self.adjustments)
 
     def _limits_of(self, device: str, sent_as: str | None, attribute: str) -> tuple[Limit, ...]:
         """Those that page come first. An operator's limit takes the place of the settings' limits."""
         names = [name for name in (device, sent_as) if name]
-        written = [each for each in self._settings.hard_limits if any(each.covers(name, attribute) for name in names)]
+        places = self._limits_on(attribute).intersection(
+            at for name in names for at in self._limits_by_device.matching(name)
+        )
+        written = [self._settings.hard_limits[place] for place in sorted(places)]
         self.used_limits.update(written)
         for adjustment in (each for name in names for each in self._adjusted.get(name, ())):
             if adjustment.limit and adjustment.attribute == attribute:
@@ -64,3 +71,7 @@ class Tuning:
         yield from (each for each in self._adjusted.get(device, ()) if each.attribute in (None, attribute))
         # Only a pattern of nothing but stars matches the empty name.
         yield from (rule for rule in self._settings.tuning if rule.covers(device, attribute or ""))
+
+
+def _matches(pattern: str, name: str) -> object:
+    return name_pattern(pattern).match(name)

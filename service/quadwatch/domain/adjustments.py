@@ -27,6 +27,9 @@ class Limit(Struct, frozen=True):
         sides = (("at least", self.min), ("at most", self.max))
         return " and ".join(f"{word} {bound:g}{unit}" for word, bound in sides if bound is not None)
 
+    def side_and_risk(self) -> str:
+        return f"{self.risk}-risk hard limit"
+
     def described(self) -> str:
         delay = f"{self.delay / MINUTE:g} min" if MINUTE <= self.delay < 1000 * MINUTE else duration(self.delay)
         parts = [self.expected(), *[f"after {delay} outside"] * bool(self.delay)]

@@ -6,7 +6,7 @@ from msgspec import to_builtins
 
 from quadwatch.domain.adjustments import Adjustment
 from quadwatch.domain.events import Command
-from quadwatch.domain.incidents import Condition
+from quadwatch.domain.incidents import Condition, Seen
 
 
 class ForgetDevice(Command, tag="forget_device"):
@@ -74,6 +74,32 @@ class Reannounce(Command, tag="reannounce"):
 
     def audited(self) -> None:
         return None
+
+
+class Acknowledge(Command, tag="acknowledge"):
+    incident: str
+    risk: str
+    take_over: bool = False
+    seen: Seen | None = None  # None is all that the incident holds
+
+    def audited(self) -> tuple[str, dict[str, Any]]:
+        return "acknowledge", {"incident": self.incident, "risk": self.risk, "take_over": self.take_over}
+
+
+class Split(Command, tag="split"):
+    """All that anyone has heard of an incident is over. What a silence hides goes on as another."""
+
+    incident: str
+
+    def audited(self) -> None:
+        return None
+
+
+class ConfirmDisarmed(Command, tag="confirm_disarmed"):
+    """It is right that this series is no longer an alarm."""
+
+    device: str
+    attribute: str
 
 
 class Adjust(Command, tag="tune"):

@@ -34,6 +34,12 @@ class Entry(Logged, tag="rows", gc=False):
     limits_only: bool = False  # its like has tripped a bug, so only hard limits judge it
 
 
+class Recalled(Logged, tag="recalled", gc=False):
+    """A retained message that the gateway asked for again. It is no traffic, and only alarms are read from it."""
+
+    entry: Entry
+
+
 class Described(Logged, tag="claims"):
     """Messages or files have said what devices and series are."""
 
@@ -87,4 +93,4 @@ class Command(Logged):
         return str(self.__struct_config__.tag), detail
 
 
-Event = Entry | Described | Rejected | Tick | Start | Link | Loss | TrainingEnded | Command
+Event = Entry | Recalled | Described | Rejected | Tick | Start | Link | Loss | TrainingEnded | Command

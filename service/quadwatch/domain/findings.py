@@ -2,19 +2,28 @@
 
 from msgspec import Struct
 
-from quadwatch.domain.kinds import Category, Ending, Kind
+from quadwatch.domain.kinds import DANGERS, Category, Ending, Kind
 from quadwatch.domain.rows import Risk, Value
 from quadwatch.domain.times import HOUR
 
 ONLINE = "online"  # the model's name when the online detectors judged alone
 
 
-class Cause(Struct, frozen=True, array_like=True):
+class Cause(Struct, frozen=True, array_like=True, omit_defaults=True):
     """What tells one condition from another: one kind of trouble, on one series or device."""
 
     trouble: Kind
     subject: str  # mostly a device
     detail: str = ""  # mostly an attribute
+    variant: str = ""  # which alarm or rule, where one series can have several troubles of one kind
+
+    @property
+    def series(self) -> tuple[str, str]:
+        return self.subject, self.detail
+
+    @property
+    def is_danger(self) -> bool:
+        return self.trouble is Kind.ALARM and self.variant in DANGERS
 
 
 class Evidence(Struct, frozen=True):
@@ -91,3 +100,9 @@ class Publication(Struct, frozen=True):
     topic: str
     payload: bytes
     retain: bool = False
+
+
+class AskRetained(Struct, frozen=True):
+    """Have the broker say what it now retains on a device's topic."""
+
+    topic: str

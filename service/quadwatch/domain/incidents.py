@@ -6,13 +6,15 @@ from typing import Any, Literal
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from quadwatch.domain.findings import ONLINE, Description, Evidence
+from quadwatch.domain.findings import ONLINE, Cause, Description, Evidence
 from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.names import common_zone
 from quadwatch.domain.rows import RANK, Risk
 from quadwatch.domain.times import DAY, iso
 
 MAX_DEVICES_NAMED, MAX_CONDITIONS_SHOWN, MAX_EVIDENCE = 500, 20, 8
+
+Seen = frozenset[tuple[Cause, float]]  # the conditions that an operator saw, each by its cause and its start
 
 
 class Condition(Description, frozen=True, kw_only=True):
@@ -29,14 +31,22 @@ class Condition(Description, frozen=True, kw_only=True):
     peak: float = 0.0  # its highest severity
     told: float = 0.0  # its severity when it was last announced
     revision: int = 0  # of its incident, when it last was news
+    joined: int = 0  # the first revision that showed it at its present risk
 
     @property
     def is_active(self) -> bool:
         return self.ends_at is None
 
+    def is_among(self, seen: Seen) -> bool:
+        """That a series in trouble is unusual too is nothing that the operator has not seen."""
+        if (self.cause, self.starts_at) in seen:
+            return True
+        others = (cause for cause, _ in seen if cause.trouble is not Kind.UNUSUAL)
+        return self.cause.trouble is Kind.UNUSUAL and any(cause.series == self.cause.series for cause in others)
+
     def names(self, other: "Condition") -> bool:
         """Whether it says more exactly what is wrong with the same series."""
-        is_same_series = (self.cause.subject, self.cause.detail) == (other.cause.subject, other.cause.detail)
+        is_same_series = self.cause.series == other.cause.series
         is_more_exact = other.cause.trouble is Kind.UNUSUAL and self.cause.trouble is not Kind.UNUSUAL
         return is_same_series and is_more_exact and RANK[self.risk] >= RANK[other.risk]
 
@@ -50,15 +60,16 @@ class Condition(Description, frozen=True, kw_only=True):
         first, high = self.evidence[0].first, self.evidence[0].high
         return self.starts_at > time and isinstance(first, int | float) and high is not None and first > high
 
-    def rank(self) -> tuple[bool, bool, int, float, float]:
+    def rank(self) -> tuple[bool, bool, bool, int, float, float]:
         is_current = self.is_active or not self.lasting
-        return not self.is_over, is_current, RANK[self.risk], self.severity, self.score
+        return not self.is_over, is_current, self.cause.is_danger, RANK[self.risk], self.severity, self.score
 
     def public(self) -> dict[str, Any]:
         return {
             "kind": self.kind.value,
             "risk": self.risk,
             "category": (self.category or self.kind.category).value,
+            "danger": self.cause.is_danger,
             "summary": self.summary,
             "devices": list(self.devices[:MAX_CONDITIONS_SHOWN]),
             "starts_at": iso(self.starts_at),
@@ -72,7 +83,7 @@ class Condition(Description, frozen=True, kw_only=True):
 
 
 class Incident(Struct, frozen=True, kw_only=True):
-    """One revision of an incident. Most of it follows from its conditions; format 1 stored none."""
+    """One revision of an incident. Most of it follows from its conditions."""
 
     id: str
     revision: int
@@ -112,6 +123,16 @@ class Incident(Struct, frozen=True, kw_only=True):
     def route(self) -> str:
         return f"{self.risk}/{self.kind}"
 
+    @property
+    def has_danger(self) -> bool:
+        return any(condition.cause.is_danger for condition in self.conditions)
+
+    def seen(self, revision: int | None = None) -> Seen:
+        """What someone has seen who looked at that revision, or who looks now."""
+        is_current = revision is None or revision >= self.revision
+        shown = (each for each in self.conditions if is_current or each.joined <= (revision or 0))
+        return frozenset((each.cause, each.starts_at) for each in shown)
+
     def of(self, conditions: Sequence[Condition]) -> "Incident":
         """The incident as these conditions describe it. The worst heads it, and the latest news follows."""
         ranked = sorted(conditions, key=Condition.rank, reverse=True)
@@ -150,6 +171,7 @@ class Incident(Struct, frozen=True, kw_only=True):
             "risk": self.risk,
             "kind": self.kind.value,
             "category": self.category,
+            "danger": self.has_danger,
             "standing": self.standing,
             "summary": self.summary,
             "starts_at": iso(self.starts_at),

@@ -70,6 +70,11 @@ class Kind(StrEnum):
     POISONING = "poisoning", Category.SECURITY
 
 
+# The alarms that are dangers, by Home Assistant's device classes. `safety` is a call for help, and `cold` is frost.
+DANGERS = ("smoke", "heat", "gas", "carbon_monoxide", "moisture", "cold", "safety")
+TAMPER, PROBLEM = "tamper", "problem"  # the other alarms
+
+
 class Ending(StrEnum):
     """Why a condition ended."""
 

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from quadwatch.domain.rows import Value
+
 Context = Literal["room", "outdoor", "plant", "cold_storage", "device"]
 Role = Literal["measured", "set_point", "command", "status", "alarm", "housekeeping"]
 Source = Literal["values", "name", "message", "discovery", "spreadsheet", "operator"]  # in rising order of authority
@@ -50,3 +52,6 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     building: str | None = None
     room: str | None = None
     renamed_from: str | None = None
+    on: Value | None = None  # the readings by which a flag says on and off
+    off: Value | None = None
+    is_switch: bool | None = None  # someone sets it, so it reports nothing

@@ -1,5 +1,6 @@
 """Device and zone names."""
 
+import re
 from collections.abc import Iterable
 from itertools import takewhile
 from urllib.parse import quote
@@ -31,5 +32,27 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def without_urls(text: str) -> str:
+    """For quoting what a user wrote in a name's place: a receiver's URL holds its password.
+
+    >>> without_urls("routes[1].slack://T0/B0/secret is not known")
+    'routes[1].a URL is not known'
+    """
+    return re.sub(r"\w+://\S*", "a URL", text)
+
+
 def is_within(name: str, zone: str) -> bool:
     return f"{name}/".startswith(f"{zone}/")
+
+
+def covers(wide: str, narrow: str) -> bool:
+    """Every topic that matches `narrow` matches `wide`. `narrow` may be a plain topic."""
+    if narrow.startswith("$") and wide.startswith(("+", "#")):
+        return False
+    wides, narrows = wide.split("/"), narrow.split("/")
+    for depth, level in enumerate(wides):
+        if level == "#":
+            return True
+        if depth == len(narrows) or narrows[depth] == "#" or level not in ("+", narrows[depth]):
+            return False
+    return len(wides) == len(narrows)

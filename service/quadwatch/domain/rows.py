@@ -20,6 +20,10 @@ class Message(Struct, gc=False):
     limits_only: bool = False  # its like has tripped a bug
 
 
+class Recall(Message, gc=False):
+    """A retained message that comes because the gateway asked for it again."""
+
+
 class Row(Struct, array_like=True, gc=False):
     """One reading, command or label. The pipeline fills in `score` and `risk`."""
 

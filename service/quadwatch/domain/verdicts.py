@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from quadwatch.domain.events import Command
-from quadwatch.domain.incidents import Incident
+from quadwatch.domain.incidents import Incident, Seen
 from quadwatch.domain.rows import Risk, Value
 
 OVER_MQTT = "@mqtt"  # ends the name of an author who did not log in
@@ -38,9 +38,16 @@ class Verdict(Struct, frozen=True):
     principal: str | None = None
     bound: bool = False
     note: str = ""
+    seen: Seen | None = None  # None is all that the incident holds
+    is_on_danger: bool = False
 
     @classmethod
-    def on(cls, incident: Incident, is_true: bool, author: str, time: float, note: str = "") -> "Verdict":
+    def on(
+        cls, incident: Incident, is_true: bool, author: str, time: float, note: str = "", revision: int | None = None
+    ) -> "Verdict":
+        seen = incident.seen(revision)
+        if 0 < len(judged := [each for each in incident.conditions if each.is_among(seen)]) < len(incident.conditions):
+            incident = incident.of(judged)
         signs = tuple(
             JudgedEvidence(e.detector, e.device, e.attribute, e.observed, e.low, e.high) for e in incident.evidence
         )
@@ -53,7 +60,7 @@ class Verdict(Struct, frozen=True):
             incident.principal,
             incident.bound,
         )
-        return cls(incident.id, is_true, author, time, *facts, note)
+        return cls(incident.id, is_true, author, time, *facts, note, seen, incident.has_danger)
 
 
 class GiveVerdict(Command, tag="verdict"):

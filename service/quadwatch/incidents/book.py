@@ -10,22 +10,23 @@ from hashlib import blake2b
 from math import inf
 
 from msgspec import Struct, field, msgpack
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from quadwatch.domain.commands import EndReplay, Reannounce, Reopen, Restored
+from quadwatch.domain.commands import Acknowledge, EndReplay, Reannounce, Reopen, Restored, Split
+from quadwatch.domain.dangers import is_new_danger, may_share_incident
 from quadwatch.domain.events import Command
 from quadwatch.domain.findings import Cause, Finding, Persistence, Recovery, Sign
-from quadwatch.domain.incidents import MAX_CONDITIONS_SHOWN, MAX_DEVICES_NAMED, Condition, Incident
+from quadwatch.domain.incidents import MAX_CONDITIONS_SHOWN, MAX_DEVICES_NAMED, Condition, Incident, Seen
 from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.names import parent
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.incidents import conditions
-from quadwatch.incidents.format_1 import OldBook, with_conditions
 from quadwatch.incidents.grouping import Grouping
 
 MAX_OPEN = 5_000  # past this, a new condition joins the latest incident that has room
+MAX_OPEN_WITH_DANGERS = 10_000  # past this, a danger does so too
 FEW = 5  # devices or conditions; past this, more of the same kind are announced once a tick
 SAME_EVENT = 5 * MINUTE  # the same trouble on another of a device's series, this soon, is no news
 AFTERMATH = 3 * HOUR  # a series that is on its way back from a known trouble is unusual for a while
@@ -41,6 +42,8 @@ class OpenIncident(Struct):
     due: float = inf  # no condition is over before this
     is_stale: bool = False  # the conditions have changed since `incident` was made of them
     is_restored: bool = False
+    is_acknowledged: bool = False
+    has_danger: bool = False
 
 
 class Ledger(Struct):
@@ -52,28 +55,42 @@ class Ledger(Struct):
     opened: int = 0
 
 
+class _Count(Struct):
+    opened: int = 0
+
+
 class Book(Part[Ledger]):
-    name, version, state_type = "incidents", 2, Ledger
+    name, version, state_type = "incidents", 3, Ledger
 
     def __init__(self, building_of: Callable[[Finding], str | None] = lambda _: None) -> None:
         super().__init__()
         self._building_of, self.overflow = building_of, 0
         self._stale: dict[str, None] = {}
+        self._by_series: dict[tuple[str, str], dict[Cause, None]] = {}  # the causes in `by_cause`, and some that were
+
+    def load(self, data: bytes) -> None:
+        super().load(data)
+        self._index()
 
     def upgraded(self, version: int, data: bytes) -> bytes:
-        for case in msgpack.decode(data, type=OldBook).open.values():
-            self._adopt(with_conditions(case.incident, case.last_finding))
-        return self.dump()
+        """The migrations have converted the stored incidents, and `reconcile` takes the open ones from there."""
+        return msgpack.encode(Ledger(opened=msgpack.decode(data, type=_Count).opened))
 
     def conditions(self) -> Iterator[Condition]:
         return (condition for case in self.state.open.values() for condition in case.conditions.values())
 
     def record(self, found: Iterable[Sign], now: float) -> list[Incident]:
         urgent: dict[str, OpenIncident] = {}
+        revisions: list[Incident] = []
         for sign in found:
             case = self.state.open.get(self.state.by_cause.get(sign.cause, ""))
             old = case.conditions[sign.cause] if case else None
             if isinstance(sign, Finding):
+                if case and old and is_new_danger(old, case.is_acknowledged, now):
+                    revisions += self._announce(case, now) if urgent.pop(case.incident.id, None) else []
+                    self._put(case, conditions.ended(old, Ending.CONTINUED, now))
+                    revisions += self._close_what_is_over(case, now)
+                    old = None
                 is_aftermath = sign.risk == "medium" and now < self.state.aftermaths.get(sign.cause, 0.0)
                 if sign.risk != "low" and not is_aftermath:
                     case, is_urgent = self._update(case, old, sign, now) if case and old else self._begin(sign, now)
@@ -85,7 +102,7 @@ class Book(Part[Ledger]):
                     self._recover(case, old, sign, now)
                 elif not (old.standing or old.is_over) and old.ending is Ending.RECOVERED:
                     self._put(case, replace(old, ends_at=None, ending=None))
-        return [revision for case in urgent.values() for revision in self._announce(case, now)]
+        return revisions + [revision for case in urgent.values() for revision in self._announce(case, now)]
 
     def tick(self, now: float) -> list[Incident]:
         state, revisions = self.state, []
@@ -95,6 +112,7 @@ class Book(Part[Ledger]):
             revisions += self._close_what_is_over(case, now)
         if now % HOUR == 0:
             state.grouping.forget_old(now)
+            self._index()
             state.aftermaths = {cause: until for cause, until in state.aftermaths.items() if now < until}
             state.comings = {
                 c: past for c, past in state.comings.items() if now - past.ended_at < conditions.RETURNS_WITHIN
@@ -114,6 +132,10 @@ class Book(Part[Ledger]):
         cases, now = list(self.state.open.values()), command.time
         if isinstance(command, Reannounce) and (case := self.state.open.get(command.incident)):
             return self._announce(case, now)
+        if isinstance(command, Split) and (case := self.state.open.get(command.incident)):
+            return self._continue(case, _left(case), Ending.CONTINUED, now)
+        if isinstance(command, Acknowledge) and (case := self.state.open.get(command.incident)):
+            case.is_acknowledged = True
         if isinstance(command, Reopen):
             return self._reopen([each for each in command.conditions if each.cause not in self.state.by_cause], now)
         if isinstance(command, Restored):
@@ -131,13 +153,21 @@ class Book(Part[Ledger]):
         self.state.comings.clear()
         return revisions
 
-    def resolve(self, incident_id: str, ending: Ending, now: float) -> Incident:
-        return self._continue(self.state.open[incident_id], [], ending, now)[0]
+    def resolve(self, incident_id: str, ending: Ending, now: float, seen: Seen | None = None) -> list[Incident]:
+        """What its operator has not seen goes on as a new incident."""
+        case = self.state.open[incident_id]
+        unseen = [each for each in _left(case) if seen is not None and not each.is_among(seen)]
+        for condition in _left(case):
+            if seen is None or condition.is_among(seen):
+                self._put(case, conditions.ended(condition, ending, now))
+        return self._continue(case, unseen, Ending.CONTINUED, now)
 
     def end_device(self, device: str, ending: Ending, now: float) -> list[Incident]:
+        """An alarm rests on nothing learned, so it outlasts a relearning."""
         revisions = []
         for case in list(self.state.open.values()):
-            if own := [each for each in case.conditions.values() if each.devices == (device,)]:
+            own = [each for each in case.conditions.values() if each.devices == (device,)]
+            if own := [each for each in own if each.kind is not Kind.ALARM or ending is not Ending.RELEARNED]:
                 for condition in own:
                     self._put(case, conditions.ended(condition, ending, now))
                 revisions += self._close_what_is_over(case, now)
@@ -156,29 +186,27 @@ class Book(Part[Ledger]):
         for case in astray:
             self._remove(case)
         for incident in [incident for incident in stored if incident.id not in cases]:
-            self._adopt(with_conditions(incident, now))
-        untold = (each for case in astray for each in case.conditions.values() if each.cause.trouble in _TOLD_ONCE)
-        missing = [each for each in untold if each.is_active and each.cause not in self.state.by_cause]
-        return [revision for each in missing for revision in self._reopen([replace(each, risk="medium")], now)]
+            self._adopt(incident)
+        lost = (each for case in astray for each in case.conditions.values() if each.is_active)
+        untold = [each for each in lost if each.cause not in self.state.by_cause]
+        missing = [each for each in untold if each.cause.is_danger]
+        missing += [replace(each, risk="medium") for each in untold if each.cause.trouble in _TOLD_ONCE]
+        return [revision for each in missing for revision in self._reopen([each], now)]
 
     def _begin(self, finding: Finding, now: float) -> tuple[OpenIncident, bool]:
         state, building = self.state, self._building_of(finding)
         condition = conditions.begun(finding, now, building, state.comings.pop(finding.cause, None))
-        groups = state.grouping.groups(finding, place := building or parent(finding.zone), now)
-        candidates = [] if condition.standing and not finding.standing else state.grouping.candidates(groups, now)
-        own = (replace(finding.cause, trouble=trouble) for trouble in Kind if finding.devices)
-        candidates[:0] = filter(None, map(state.by_cause.get, own))  # one series' troubles are one incident
-        if len(state.open) >= MAX_OPEN:
-            candidates.append(next(reversed(state.open)))
-            self.overflow += 1
-        cases = filter(None, map(state.open.get, candidates))
-        if (case := next((case for case in cases if len(case.conditions) < MAX_DEVICES_NAMED), None)) is None:
+        place, is_danger = building or parent(finding.zone), finding.cause.is_danger
+        groups = () if is_danger else state.grouping.groups(finding, place, now)
+        if (case := self._to_join(finding, condition, groups, now)) is None:
             case = self._open(condition, now)
-            state.grouping.note_opening(finding, place, now)
-        state.grouping.note_joining((*groups, *finding.offers), case.incident.id, now)
-        is_worse = not case.conditions or RANK[condition.risk] > RANK[case.incident.risk]
+            if not is_danger:
+                state.grouping.note_opening(finding, place, now)
+        if not (case.has_danger or is_danger):
+            state.grouping.note_joining((*groups, *finding.offers), case.incident.id, now)
+        is_worse = not case.conditions or RANK[condition.risk] > RANK[case.incident.risk] or finding.cause.is_danger
         alike = [] if is_worse else _alike(case, condition)
-        self._put(case, replace(condition, told=condition.severity))
+        self._put(case, replace(condition, told=condition.severity, joined=case.incident.revision + 1))
         if _is_explained(case, condition):
             return case, False
         if any(each.cause.subject == finding.cause.subject and now - each.starts_at < SAME_EVENT for each in alike):
@@ -186,10 +214,27 @@ class Book(Part[Ledger]):
         case.news.append(finding.cause)
         return case, not alike or (len(case.conditions) <= FEW and not groups[len(finding.groups) :])
 
+    def _to_join(self, finding: Finding, new: Condition, groups: tuple[str, ...], now: float) -> OpenIncident | None:
+        state, cause = self.state, finding.cause
+        # One series' troubles are one incident.
+        own = sorted(self._by_series.get(cause.series, ()) if finding.devices else (), key=astuple)
+        candidates = [state.by_cause[each] for each in own if each in state.by_cause]
+        candidates += [] if new.standing and not finding.standing else state.grouping.candidates(groups, now)
+        for case in filter(None, map(state.open.get, candidates)):
+            is_allowed = not (case.has_danger or cause.is_danger) or may_share_incident(cause, case.conditions)
+            if is_allowed and len(case.conditions) < MAX_DEVICES_NAMED:
+                return case
+        if len(state.open) < (MAX_OPEN_WITH_DANGERS if cause.is_danger else MAX_OPEN):
+            return None
+        self.overflow += 1
+        latest = next((case for case in reversed(state.open.values()) if case.has_danger == cause.is_danger), None)
+        return latest if latest and len(latest.conditions) < MAX_DEVICES_NAMED else None
+
     def _update(self, case: OpenIncident, old: Condition, finding: Finding, now: float) -> tuple[OpenIncident, bool]:
         new = conditions.updated(old, finding, now)
         new = replace(new, told=new.severity) if old.told < 0 else new
         is_riskier, has_spread = new.risk != old.risk, len(new.devices) > len(old.devices)
+        new = replace(new, joined=case.incident.revision + 1) if is_riskier else new
         is_back = new.risk == "high" and new.count > old.count and not new.standing
         is_renamed = old.kind is Kind.SPIKE and new.kind is not old.kind and case.incident.risk != "high"
         is_renamed &= f"{new.risk}/{new.kind}" not in case.incident.fired_on
@@ -202,7 +247,7 @@ class Book(Part[Ledger]):
 
     def _recover(self, case: OpenIncident, old: Condition, recovery: Recovery, now: float) -> None:
         self._put(case, conditions.recovered(old, recovery, now))
-        unusual = case.conditions.get(replace(old.cause, trouble=Kind.UNUSUAL))
+        unusual = case.conditions.get(Cause(Kind.UNUSUAL, *old.cause.series))
         if unusual and old.explains(unusual) and not unusual.is_over:
             self._put(case, conditions.ended(unusual, recovery.ending, now))
             self.state.aftermaths[unusual.cause], case.due = now + (UNLEARNING if old.standing else AFTERMATH), now
@@ -211,10 +256,17 @@ class Book(Part[Ledger]):
         if condition.features and len(case.conditions) > MAX_CONDITIONS_SHOWN:
             condition = replace(condition, features=())
         case.conditions[condition.cause] = condition
+        case.has_danger |= condition.cause.is_danger
         if not condition.is_over:
             self.state.by_cause[condition.cause] = case.incident.id
+            self._by_series.setdefault(condition.cause.series, {})[condition.cause] = None
         case.due = min(case.due, _over_at(condition))
         self._touch(case)
+
+    def _index(self) -> None:
+        self._by_series = {}
+        for cause in self.state.by_cause:
+            self._by_series.setdefault(cause.series, {})[cause] = None
 
     def _touch(self, case: OpenIncident) -> None:
         case.is_stale, self._stale[case.incident.id] = True, None
@@ -242,7 +294,7 @@ class Book(Part[Ledger]):
 
     def _announce(self, case: OpenIncident, now: float) -> list[Incident]:
         if case.is_restored:  # its id may have been resolved since the backup was made
-            return self._continue(case, [c for c in case.conditions.values() if not c.is_over], Ending.CONTINUED, now)
+            return self._continue(case, _left(case), Ending.CONTINUED, now)
         revision = case.incident.revision + 1
         for condition in filter(None, map(case.conditions.get, case.news)):
             case.conditions[condition.cause] = replace(condition, revision=revision, told=condition.peak)
@@ -260,7 +312,7 @@ class Book(Part[Ledger]):
                     self.state.comings[condition.cause] = conditions.Comings(
                         condition.count, condition.first_at, condition.ends_at or now
                     )
-        left = [each for each in case.conditions.values() if not each.is_over]
+        left = _left(case)
         if not any(RANK[each.risk] >= RANK[case.incident.risk] for each in left):
             return self._continue(case, left, Ending.CONTINUED, now)
         for old in [each for each in case.conditions.values() if each.is_over][:-MAX_CONDITIONS_SHOWN]:
@@ -289,7 +341,7 @@ class Book(Part[Ledger]):
             return []
         case = self._open(kept[0], now)
         for condition in kept:
-            self._put(case, condition)
+            self._put(case, replace(condition, joined=1))
         case.news = list(case.conditions)
         return self._announce(case, now)
 
@@ -314,8 +366,12 @@ def _alike(case: OpenIncident, new: Condition) -> list[Condition]:
 def _is_explained(case: OpenIncident, condition: Condition) -> bool:
     if condition.cause.trouble is not Kind.UNUSUAL:
         return False
-    others = (case.conditions.get(replace(condition.cause, trouble=trouble)) for trouble in Kind)
-    return any(other.explains(condition) for other in others if other)
+    others = (each for cause, each in case.conditions.items() if cause.subject == condition.cause.subject)
+    return any(other.explains(condition) for other in others)
+
+
+def _left(case: OpenIncident) -> list[Condition]:
+    return [each for each in case.conditions.values() if not each.is_over]
 
 
 def _over_at(condition: Condition) -> float:

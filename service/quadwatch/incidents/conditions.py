@@ -40,6 +40,8 @@ def begun(finding: Finding, now: float, building: str | None, earlier: Comings |
 def updated(old: Condition, finding: Finding, now: float) -> Condition:
     is_return = old.ends_at is not None and now - old.ends_at >= finding.hold
     is_lesser = RANK[finding.risk] < RANK[old.risk]
+    # Each limit has a scale of its own, so only findings of the condition's risk are compared.
+    severity, peak = (0.0 if is_lesser else finding.severity), (old.peak if finding.risk == old.risk else 0.0)
     condition = replace(
         old,
         kind=finding.kind,
@@ -48,12 +50,12 @@ def updated(old: Condition, finding: Finding, now: float) -> Condition:
         summary=finding.summary,
         zone=finding.zone,
         devices=old.devices if old.devices == finding.devices else (*dict.fromkeys(old.devices + finding.devices),),
-        evidence=_merged(old.evidence, finding.evidence, is_worst=finding.severity >= old.peak),
+        evidence=_merged(old.evidence, finding.evidence, is_worst=not is_lesser and severity >= peak),
         model=finding.model,
         category=finding.category,
         waste=finding.waste,
-        severity=finding.severity,
-        peak=max(old.peak, finding.severity),
+        severity=severity,
+        peak=old.peak if is_lesser else max(peak, severity),
         principal=finding.principal,
         bound=finding.bound,
         features=finding.features,

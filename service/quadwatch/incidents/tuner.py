@@ -1,6 +1,6 @@
 """Mutes the findings of series that never alert, and makes pages of a critical series' faults.
 
-Invariant: a hard limit keeps its own risk, and so does trouble with the gateway itself.
+Invariant: a danger or a hard limit keeps its own risk, and so does trouble with the gateway itself.
 """
 
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from quadwatch.detect.tuning import Tuning
 from quadwatch.domain.adjustments import MAX_ADJUSTMENTS
 from quadwatch.domain.commands import Adjust, ApplySettings, UndoAdjustment
+from quadwatch.domain.dangers import may_be_quieted
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Command
 from quadwatch.domain.findings import Description, Finding, Recovery
@@ -56,7 +57,7 @@ class Tuner(Reviewer[dict[str, Adjust]]):
         return [each for each in conditions if each.is_active and self.is_muted(each)]
 
     def is_muted(self, found: Description) -> bool:
-        series = series_of(found)
+        series = series_of(found) if may_be_quieted(found) else []
         return bool(series) and all(self._tuning.alerts_of(*each) == "never" for each in series)
 
     def is_critical(self, found: Description) -> bool:

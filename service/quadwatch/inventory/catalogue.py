@@ -19,7 +19,7 @@ from quadwatch.inventory.places import NOWHERE
 from quadwatch.inventory.records import Facts, UnitChange
 from quadwatch.inventory.spreadsheet import Spreadsheet
 from quadwatch.inventory.statements import PLACE_FACTS, USERS, WHOLE_DEVICE, Origin, Stack, Statement
-from quadwatch.inventory.studies import NOTHING_LEARNED
+from quadwatch.inventory.studies import NOTHING_LEARNED, Learned
 from quadwatch.inventory.words import CACHED_NAMES
 
 MAX_UNHEARD = 250_000  # devices and series that have been described and have not spoken
@@ -38,13 +38,27 @@ class Catalogue:
                     self.kept.add((device, subject))
 
     def meaning(
-        self, device: str, attribute: str, hints: Hints | None = None, without: Origin | None = None
+        self,
+        device: str,
+        attribute: str,
+        hints: Hints | None = None,
+        without: Origin | None = None,
+        learned: Learned | None = None,
     ) -> Meaning:
         record, stack = self._state.records.get(device), self.stack(device, attribute)
-        learned = record.learned.get(attribute, NOTHING_LEARNED) if record else NOTHING_LEARNED
+        if learned is None:
+            learned = record.learned.get(attribute, NOTHING_LEARNED) if record else NOTHING_LEARNED
         if without:
             stack = statements.with_statement(stack, Statement(without))
         return recognition.recognise(attribute, hints or self.hints(device), stack, learned)
+
+    def undisputed(self, device: str, attribute: str) -> Meaning:
+        """Without the users' statements, and without the claim that it is a switch. It is empty if there are none."""
+        stack = self.stack(device, attribute)
+        if not any(each.source in USERS or each.is_switch for each in stack):
+            return Meaning()
+        rest = tuple(replace(each, is_switch=None) for each in stack if each.source not in USERS)
+        return recognition.recognise(attribute, self.hints(device), rest, NOTHING_LEARNED)
 
     def hints(self, device: str) -> Hints:
         place, (*zone, last) = self.place(device), device.split("/")

@@ -15,16 +15,18 @@ from msgspec.structs import replace
 from quadwatch.domain.corrections import Correct
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Described, Entry, Event
+from quadwatch.domain.kinds import DANGERS
 from quadwatch.domain.meanings import Meaning, Place, Relation, Series
 from quadwatch.domain.names import parent
 from quadwatch.domain.parts import Part
+from quadwatch.domain.rows import Value
 from quadwatch.inventory import places, studies
 from quadwatch.inventory.catalogue import Catalogue
 from quadwatch.inventory.neighbours import Neighbours
-from quadwatch.inventory.recognition import shared
+from quadwatch.inventory.recognition import alarm_of, shared
 from quadwatch.inventory.records import Facts, Record, Retained, UnitChange
 from quadwatch.inventory.spreadsheet import Spreadsheet
-from quadwatch.inventory.statements import SERIES_FACTS, USERS, WHOLE_DEVICE, Origin, source_of
+from quadwatch.inventory.statements import SERIES_FACTS, USERS, WHOLE_DEVICE, Origin, source_of, summed
 from quadwatch.inventory.studies import NOTHING_LEARNED, Study
 from quadwatch.inventory.words import table_text
 from quadwatch.settings import Settings
@@ -65,6 +67,34 @@ class Inventory(Part[Facts]):
     def meaning(self, device: str, attribute: str) -> Meaning:
         record = self.state.records.get(device)
         return (record and record.meanings.get(attribute)) or self._catalogue.meaning(device, attribute)
+
+    def alarm(self, device: str, attribute: str) -> str | None:
+        """The alarm that a series is, if any. Neither a study of its values nor the wait for one hides that."""
+        meaning = self.meaning(device, attribute)
+        if meaning.role != "alarm" and meaning.quantity is None and self.is_level(device, attribute):
+            meaning = self._catalogue.meaning(device, attribute, learned=NOTHING_LEARNED)
+        return alarm_of(meaning)
+
+    def flag(self, device: str, attribute: str) -> str | None:
+        """The same for a reading that is no number: `moisture = true` is a leak, though 35 would be the soil's."""
+        meaning = self.meaning(device, attribute)
+        is_possible = meaning.role == "measured" and meaning.quantity in DANGERS
+        is_stated = is_possible and source_of(self._catalogue.stack(device, attribute), "role") in USERS
+        return meaning.quantity if is_possible and not is_stated else self.alarm(device, attribute)
+
+    def alarm_by_itself(self, device: str, attribute: str) -> str | None:
+        """The alarm that it would be if no one had called it anything else."""
+        return alarm_of(self._catalogue.undisputed(device, attribute))
+
+    def is_level(self, device: str, attribute: str) -> bool:
+        """Whether its first values were no flag's."""
+        record = self.state.records.get(device)
+        return record is not None and record.learned.get(attribute, NOTHING_LEARNED).is_flag is False
+
+    def codes(self, device: str, attribute: str) -> tuple[Value | None, Value | None]:
+        """The readings that are said to mean on and off."""
+        stated = summed(self._catalogue.stack(device, attribute))
+        return stated.on, stated.off
 
     def is_sensed(self, device: str, attribute: str) -> bool:
         """Whether it tells of the building, and not of a wish or of the device's own health."""

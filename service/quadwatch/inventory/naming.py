@@ -28,6 +28,7 @@ _USUAL_UNITS = {"carbon_dioxide": "ppm", "pm1": "µg/m³", "pm25": "µg/m³", "p
 _CONTEXTS: tuple[Context, ...] = ("cold_storage", "outdoor", "room", "plant", "device")  # of several, the first counts
 _ROLES: tuple[Role, ...] = ("set_point", "command", "status")
 _WARNINGS = ("alarm", "detection")
+_AFTER_HAZARD = ("sensor", "active", "value", "flag", "bool", "d", "de", "di", "ch", "channel", "zone", "button")
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]{1,16})[)\]]\s*$")
 
 
@@ -37,6 +38,7 @@ class Hints(NamedTuple):
     context: Context | None = None
     part: str | None = None
     medium: str | None = None
+    lists_alarms: bool = False  # each of its attributes is one
     subject: str = ""  # the words that stand in for an attribute such as `state` or `value`
 
 
@@ -48,8 +50,9 @@ def hints_of(names: tuple[str, ...]) -> Hints:
     if room.context == "device" or (room.context == "plant" and not room.medium):  # such as "Core 2" or "Motor lab"
         each_name[-1] = room._replace(context=None)
     subject = next((each.subject for each in each_name[:-1] if each.subject), "")
-    context, part, medium = (next((each[n] for each in each_name if each[n]), None) for n in range(3))
-    return Hints(cast(Context | None, context), part, medium, subject)
+    lists_alarms = "alarms" in map(str.lower, names[:-1]) and names[-1].lower() not in ("settings", "config")
+    context, part, medium = (next((str(each[n]) for each in each_name if each[n]), None) for n in range(3))
+    return Hints(cast(Context | None, context), part, medium, lists_alarms, subject)
 
 
 @lru_cache(CACHED_NAMES)
@@ -60,7 +63,9 @@ def _hints_of(name: str) -> Hints:
     if contexts[-1:] == ["room"]:  # a boardroom is no circuit board, and a freezer room no freezer
         return Hints(part="sauna" if "sauna" in _said(words, "part") else None, subject=_subject(words))
     context = _first(_CONTEXTS, [each for each in contexts if each != "room"])
-    return Hints(cast(Context | None, context), _ranked(words, "part"), _ranked(words, "medium"), _subject(words))
+    return Hints(
+        cast(Context | None, context), _ranked(words, "part"), _ranked(words, "medium"), subject=_subject(words)
+    )
 
 
 def _subject(words: Words) -> str:
@@ -100,9 +105,11 @@ def _read(words: Words, hints: Hints, given: str | None = None, unit: str | None
     if "housekeeping" in roles and (given or named) not in ("temperature", "power", "current"):
         is_signal = named == "signal_strength"
         return Meaning(given or (named if is_signal else None), unit, "device", "housekeeping")
-    if not unit and (hazard := _hazard(words)) and given in (None, hazard):
+    if not unit and (hazard := _hazard(words, hints)) and given in (None, hazard):
         return Meaning(hazard, role="alarm")
     role = cast(Role, _first(_ROLES, roles) or "measured")
+    if hints.lists_alarms and not (given or unit or "total" in kinds) and role != "set_point":
+        return Meaning("problem", role="alarm")
     if "setting" in kinds:  # whatever it measures, the limits of a room or a cold store are not for it
         return Meaning(given, unit, role="set_point" if role == "set_point" else "measured")
     unit = unit or _unit(words, given or named)
@@ -150,7 +157,7 @@ def _named_quantity(words: Words) -> str | None:
     return None
 
 
-def _hazard(words: Words) -> str | None:
+def _hazard(words: Words, hints: Hints) -> str | None:
     """What a flag warns of. `smoke_density` and `fire_damper` go on to name something else, and so do not."""
     kinds = _said(words, "is")
     if "setting" in kinds or "total" in kinds or _first(("set_point", "command"), _said(words, "role")):
@@ -161,6 +168,9 @@ def _hazard(words: Words) -> str | None:
     if any(word.text in ("fault", "failure", "fail", "problem") for word in words):
         return "problem"
     hazards, quantities = _said(words, "hazard"), _said(words, "quantity")
+    is_bare = all(words[n].text in ("gas", "gaz", "fire") for n in marks)
+    if is_bare and ("fuel" in kinds or (hazards == ["gas"] and hints.medium == "hot_water")):
+        return None
     if hazards:
         last = max(n for n, word in enumerate(words) if "hazard" in word.says)
         if any(word.says.keys() & {"part", "quantity"} for word in words[last + 1 :]):
@@ -172,7 +182,7 @@ def _hazard(words: Words) -> str | None:
 
 
 def _may_follow_hazard(word: Word) -> bool:
-    is_harmless = word.text in ("sensor", "active", "value", "flag", "bool", "d", "de", "di") or word.text.isdigit()
+    is_harmless = word.text in _AFTER_HAZARD or word.text.isdigit()
     return is_harmless or word.says.get("role") == "status" or word.says.get("medium") == "water"
 
 

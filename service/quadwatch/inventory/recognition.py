@@ -6,15 +6,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from quadwatch.domain.corrections import UNKNOWN
+from quadwatch.domain.kinds import DANGERS, PROBLEM, TAMPER
 from quadwatch.domain.meanings import Meaning
 from quadwatch.inventory import studies, units
-from quadwatch.inventory.naming import Hints, meaning_of
-from quadwatch.inventory.statements import SERIES_FACTS, Origin, Stack, Statement, source_of, summed
+from quadwatch.inventory.naming import WEATHER, Hints, meaning_of
+from quadwatch.inventory.statements import SERIES_FACTS, USERS, Origin, Stack, Statement, source_of, summed
 from quadwatch.inventory.studies import Learned
-from quadwatch.inventory.words import CACHED_NAMES
+from quadwatch.inventory.words import CACHED_NAMES, quantities
 from quadwatch.settings.harm import HARMS
 
-HAZARDS = ("smoke", "gas", "carbon_monoxide", "moisture", "tamper")
+HAZARDS = (*DANGERS, TAMPER)
+_ALSO_MEASURED = ("gas", "carbon_monoxide", "moisture")  # the other hazards are alarms and nothing else
 
 
 @lru_cache(CACHED_NAMES)
@@ -25,11 +27,17 @@ def recognise(attribute: str, hints: Hints, stack: Stack, learned: Learned) -> M
         # Each came from its own source, and the one with the last word is right.
         is_unit_last = next(each for each in reversed(stack) if each.unit or each.quantity).unit
         quantity, unit = (None, unit) if is_unit_last else (quantity, None)
+    named = meaning_of(attribute, hints)
+    quantity, is_alarm = _stated_quantity(quantity, named, meaning_of(stated.label or "", hints))
     meaning = meaning_of(attribute, hints, quantity, unit)
     if stated.label:
-        meaning = _labelled(meaning, meaning_of(stated.label, hints, quantity, unit), meaning_of(attribute, hints))
+        meaning = _labelled(meaning, meaning_of(stated.label, hints, quantity, unit), named)
+    if (is_alarm or (quantity in HAZARDS and named.role == "alarm")) and not unit:
+        meaning = Meaning(quantity, role="alarm")
     if stated.quantity == UNKNOWN:
         meaning = Meaning()
+    elif stated.is_switch and meaning.role == "alarm":
+        meaning = Meaning(role="set_point")
     meaning = studies.refined(meaning, learned)
     facts: dict[str, Any] = {
         "quantity": quantity or meaning.quantity,
@@ -40,7 +48,24 @@ def recognise(attribute: str, hints: Hints, stack: Stack, learned: Learned) -> M
         for fact in ("context", "role", "part")
         if (text := getattr(stated, fact))
     }
+    if facts.get("role") == "alarm" and facts["quantity"] in WEATHER and source_of(stack, "role") not in USERS:
+        del facts["role"]
     return shared(replace(meaning, **facts))
+
+
+def alarm_of(meaning: Meaning) -> str | None:
+    return None if meaning.role != "alarm" else meaning.quantity if meaning.quantity in HAZARDS else PROBLEM
+
+
+def _stated_quantity(stated: str | None, named: Meaning, labelled: Meaning) -> tuple[str | None, bool]:
+    """As it is meant, and whether only an alarm has it."""
+    if stated == "moisture" and "precipitation" in (named.quantity, labelled.quantity):
+        return "precipitation", False  # Home Assistant has no class for a rain sensor's flag
+    if stated is None or stated in quantities():
+        return stated, stated in (*HAZARDS, PROBLEM) and stated not in _ALSO_MEASURED
+    if (word := meaning_of(stated, Hints())).role == "alarm":  # such as leak or fire
+        return word.quantity, True
+    return (named.quantity, True) if named.role == "alarm" else (stated, False)  # a slip must not disarm it
 
 
 @lru_cache(CACHED_NAMES)

@@ -6,14 +6,15 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import translate
 from functools import cached_property, lru_cache
-from itertools import chain
 from typing import Any
 
 from quadwatch.domain.corrections import UNKNOWN
 from quadwatch.domain.meanings import Place
 from quadwatch.domain.names import parent
+from quadwatch.domain.patterns import PatternIndex
 from quadwatch.domain.units import DIMENSION
 from quadwatch.inventory import units
+from quadwatch.inventory.naming import Hints, meaning_of
 from quadwatch.inventory.places import place_of
 from quadwatch.inventory.statements import PLACE_FACTS, SERIES_FACTS, Statement
 from quadwatch.inventory.words import CACHED_NAMES, quantities
@@ -21,6 +22,8 @@ from quadwatch.settings.spreadsheet import WILDCARD, SheetRow
 
 _CONVERTED = ("temperature", "humidity", "carbon_dioxide")  # their limits need a unit that is known
 _PIECE = re.compile(r"\\[*?]|.", re.DOTALL)
+
+Rows = dict[str, list[SheetRow]]
 
 
 class Spreadsheet:
@@ -33,12 +36,25 @@ class Spreadsheet:
         for row in rows:
             if not WILDCARD.search(row.device):
                 self._named[unescaped(row.device)].append(row)
+        self._by_device = PatternIndex([row.device for row in self._patterns], _matches)
+        self._places = [row for row in self._patterns if any(getattr(row, fact) for fact in PLACE_FACTS)]
+        self._by_place = PatternIndex([row.device for row in self._places], _matches)
+        self._attributes = sorted(
+            {row.attribute or "*" for row in rows if WILDCARD.search(row.device + row.attribute)} | {"*"}
+        )
+        self._by_attribute = PatternIndex(self._attributes, _matches)
+        self._fitting = lru_cache(CACHED_NAMES)(self._find_fitting)
         self._unmatched: set[SheetRow] | None = None
+        self._wide = lru_cache(CACHED_NAMES)(self._find_wide)
         self._rows_of = lru_cache(CACHED_NAMES)(self._find_rows)
 
     def of_series(self, device: str, attribute: str) -> Statement:
         wide, exact = self._rows_of(device)
-        rows = [row for row in wide if _matches(row.attribute or "*", attribute)] + exact.get(attribute, [])
+        fitting = [each for pattern in self._fitting(attribute) for each in wide.get(pattern, ())]
+        rows = [
+            *sorted(fitting, key=lambda row: (not WILDCARD.search(row.device), row.line)),
+            *exact.get(attribute, ()),
+        ]
         facts: dict[str, Any] = {fact: text for row in rows for fact in SERIES_FACTS if (text := getattr(row, fact))}
         if "unit" in facts:
             facts["unit"] = units.spelled(facts["unit"])
@@ -46,7 +62,7 @@ class Spreadsheet:
 
     def of_device(self, device: str, claimed: Place) -> Statement:
         """A device's place is on each of its rows. Where they differ, the odd one out is the one that was edited."""
-        patterns = [row for row in self._patterns if _matches(row.device, device)]
+        patterns = [self._places[at] for at in self._by_place.matching(device)]
         otherwise, facts = place_of(claimed, device, parent(device)), dict[str, Any]()
         for fact in PLACE_FACTS:
             texts = Counter(text for row in reversed(self._named.get(device, ())) if (text := getattr(row, fact)))
@@ -57,8 +73,9 @@ class Spreadsheet:
     def problems(self, known: Callable[[], Mapping[str, Collection[str]]]) -> Iterator[str]:
         """`known` gives each device's attributes. It is asked once; `note` tells of later ones."""
         if self._unmatched is None:
-            attributes = known() if self.rows else {}
-            self._unmatched = {row for row in self.rows if not any(_fits(row, own) for own in _named(row, attributes))}
+            self._unmatched = set(self.rows)
+            for device, attributes in known().items() if self.rows else ():
+                self.note(device, attributes)
         for row in sorted(self._unmatched):
             yield f"line {row.line} of the inventory matches nothing: {row.device} {row.attribute}".rstrip()
         yield from self._slips
@@ -66,14 +83,17 @@ class Spreadsheet:
     def note(self, device: str, attributes: Collection[str]) -> None:
         if self._unmatched:
             wide, exact = self._rows_of(device)
-            self._unmatched.difference_update(row for row in chain(wide, *exact.values()) if _fits(row, attributes))
+            for pattern in {"*", *(each for attribute in attributes for each in self._fitting(attribute))}:
+                self._unmatched.difference_update(wide.get(pattern, ()))
+            self._unmatched.difference_update(row for attribute in attributes for row in exact.get(attribute, ()))
 
     @cached_property
     def _slips(self) -> list[str]:
         """Any quantity is allowed, since Home Assistant has more than the table of words."""
         known = quantities()
         lines = {row.quantity: row.line for row in self.rows if row.quantity not in ("", UNKNOWN, *known)}
-        slips = ((line, word, near) for word, line in lines.items() for near in get_close_matches(word, known, 1, 0.85))
+        lines = {word: line for word, line in lines.items() if meaning_of(word, Hints()).role != "alarm"}
+        slips = ((line, word, near) for word, line in lines.items() for near in get_close_matches(word, known, 1, 0.78))
         found = [
             f"line {line} of the inventory has the quantity {word}; did you mean {near}?" for line, word, near in slips
         ]
@@ -84,15 +104,28 @@ class Spreadsheet:
                 found.append(f"line {line} of the inventory has {quantity} in {unit}; write one of {', '.join(usual)}")
         return found
 
-    def _find_rows(self, device: str) -> tuple[list[SheetRow], dict[str, list[SheetRow]]]:
-        """The rows to try on each attribute, and those that name one."""
-        wide, exact = [row for row in self._patterns if _matches(row.device, device)], dict[str, list[SheetRow]]()
-        for row in self._named.get(device, ()):
+    def _find_fitting(self, attribute: str) -> list[str]:
+        return [self._attributes[place] for place in self._by_attribute.matching(attribute)]
+
+    def _find_rows(self, device: str) -> tuple[Rows, Rows]:
+        """By their attribute: the rows with a pattern, and those that name one series."""
+        places = tuple(self._by_device.matching(device))
+        if device not in self._named:
+            return self._wide(places), {}
+        wide, exact = {pattern: rows.copy() for pattern, rows in self._wide(places).items()}, Rows()
+        for row in self._named[device]:
             if row.attribute and not WILDCARD.search(row.attribute):
                 exact.setdefault(unescaped(row.attribute), []).append(row)
             else:
-                wide.append(row)
+                wide.setdefault(row.attribute or "*", []).append(row)
         return wide, exact
+
+    def _find_wide(self, places: tuple[int, ...]) -> Rows:
+        """Many devices match the same patterns."""
+        wide = Rows()
+        for row in map(self._patterns.__getitem__, places):
+            wide.setdefault(row.attribute or "*", []).append(row)
+        return wide
 
 
 def escaped(name: str) -> str:
@@ -112,15 +145,3 @@ def _matches(pattern: str, name: str) -> bool:
 def _compiled(pattern: str) -> re.Pattern[str]:
     plain = {"[": "[[]", "\\*": "[*]", "\\?": "[?]"}
     return re.compile(translate("".join(plain.get(piece, piece) for piece in _PIECE.findall(pattern))))
-
-
-def _named(row: SheetRow, attributes: Mapping[str, Collection[str]]) -> Iterator[Collection[str]]:
-    if WILDCARD.search(row.device):
-        return (own for name, own in attributes.items() if _matches(row.device, name))
-    return (attributes[name] for name in [unescaped(row.device)] if name in attributes)
-
-
-def _fits(row: SheetRow, attributes: Collection[str]) -> bool:
-    if WILDCARD.search(row.attribute):
-        return any(_matches(row.attribute, each) for each in attributes)
-    return not row.attribute or unescaped(row.attribute) in attributes

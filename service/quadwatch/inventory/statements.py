@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from quadwatch.domain.meanings import Claim, Source
+from quadwatch.domain.rows import Value
 from quadwatch.inventory import units
 
 # "kept" is what a series was before a claim that would have disarmed it.
@@ -31,6 +32,9 @@ class Statement(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fal
     name: str | None = None
     building: str | None = None
     room: str | None = None
+    on: Value | None = None
+    off: Value | None = None
+    is_switch: bool | None = None
 
 
 Stack = tuple[Statement, ...]  # about one subject, in rising order of authority
@@ -41,9 +45,8 @@ def parts_of(claim: Claim) -> dict[str, Statement]:
     found = {WHOLE_DEVICE: Statement(claim.source, name=claim.name, building=claim.building, room=claim.room)}
     if claim.attribute:
         unit = units.spelled(claim.unit) if claim.unit else None
-        found[claim.attribute] = Statement(
-            claim.source, claim.quantity, unit, claim.context, claim.role, label=claim.label
-        )
+        facts = Statement(claim.source, claim.quantity, unit, claim.context, claim.role, label=claim.label)
+        found[claim.attribute] = replace(facts, on=claim.on, off=claim.off, is_switch=claim.is_switch)
     return {subject: statement for subject, statement in found.items() if statement != Statement(claim.source)}
 
 

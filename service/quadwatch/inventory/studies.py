@@ -24,6 +24,7 @@ FEWEST_SAMPLES = 8  # to judge how a series behaves over a day
 ERROR_CODES = (85.0, 185.0, 127.0, 255.0, 327.67, 655.35)  # besides impossible values, such as -127
 POSSIBLE_TEMPERATURES = (-125.0, 400.0)  # in °C or °F
 LARGEST_SAMPLE = 1e15
+LARGEST_CODE = 9  # up to here, a whole number from an alarm is a code, and no concentration
 
 ROOM_AIR, ROOM_SWING, ROOM_SHARE = (14.0, 29.0), 7.0, 0.9  # °C; K; of the samples
 ROOM_AIR_F = (60.0, 84.0)  # narrower, since 58 is more often a chip or a tank in °C
@@ -114,6 +115,8 @@ def _is_flag(study: Study, values: Sequence[float], meaning: Meaning, age: float
     if study.flags or meaning.quantity == "problem":  # a fault code is still a fault
         return True
     if meaning.role == "alarm":  # decided at once, so that no later values can turn it into a measurement
+        if meaning.quantity != "carbon_monoxide":
+            levels = sum(value > LARGEST_CODE or bool(value % 1) for value in values if value not in (100, 255))
         return levels <= study.seen / 2
     if meaning.quantity == "running":  # a `light` that is 0 all night may be a light level
         return False if levels >= FIRST_SAMPLES else True if age >= DAY else None
@@ -223,8 +226,10 @@ def refined(meaning: Meaning, learned: Learned) -> Meaning:
         return replace(meaning, role="alarm") if meaning.role == "measured" and quantity != "running" else meaning
     if learned.is_flag is False and quantity == "running":
         return replace(meaning, quantity=None, role="measured" if meaning.role == "status" else meaning.role)
+    if learned.is_flag is False and quantity == "carbon_monoxide" and meaning.role in ("alarm", "measured"):
+        return replace(meaning, unit=unit or "ppm", role="measured")
     if learned.is_flag is False and meaning.role == "alarm":
-        return Meaning(quantity if quantity == "carbon_monoxide" else None)
+        return Meaning()
     if quantity == "battery" and unit in ("V", "mV"):
         return replace(meaning, quantity="voltage", unit=unit, part="battery")
     is_counter = meaning.is_counter or learned.is_counter

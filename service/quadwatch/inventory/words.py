@@ -32,9 +32,10 @@ def sections() -> dict[str, dict[str, str]]:
     return tomllib.loads(table_text())
 
 
+@cache
 def quantities() -> list[str]:
     named = {name for section in ("quantity", "implied", "hazard") for name in sections()[section]}
-    return sorted({*named, "water", "volume", "problem"})
+    return sorted({*named, "water", "volume", "problem", "heat"})
 
 
 @cache

@@ -14,5 +14,6 @@ class Controls:
     settle: Callable[[], None]  # judge the waiting readings, which must come before any change to a device
     report: Callable[[float, Sequence[Result]], None]
     recognise: Callable[[list[Series], float], None]
+    hand_over: Callable[[Series, Series], None]  # a series goes on under another name
     end_conditions: Callable[[Device, Ending, float], None]
     forget: Callable[[Device, Ending, float], None]

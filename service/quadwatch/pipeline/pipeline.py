@@ -22,10 +22,11 @@ from quadwatch.domain.arrays import Array
 from quadwatch.domain.broker import BROKER
 from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.commands import ForgetDevice, Reopen
+from quadwatch.domain.dangers import may_be_quieted
 from quadwatch.domain.devices import Device
 from quadwatch.domain.errors import Refused
-from quadwatch.domain.events import Command, Described, Entry, Event, Link, Rejected, Start, Tick
-from quadwatch.domain.findings import Finding, Publication, Recovery, Sign
+from quadwatch.domain.events import Command, Described, Entry, Event, Link, Recalled, Rejected, Start, Tick
+from quadwatch.domain.findings import AskRetained, Finding, Publication, Recovery, Sign
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.labels import Label
@@ -42,6 +43,7 @@ from quadwatch.inventory.registry import Registry
 from quadwatch.pipeline.capacity import Capacity
 from quadwatch.pipeline.controls import Controls
 from quadwatch.pipeline.conversions import Conversions
+from quadwatch.pipeline.disarming import Disarming
 from quadwatch.pipeline.succession import Succession
 from quadwatch.risk.drift import DriftWatch
 from quadwatch.risk.models import Models
@@ -67,6 +69,7 @@ class Output:
     incidents: list[Incident] = field(default_factory=list)
     refreshed: list[Incident] = field(default_factory=list)  # open ones with newer readings, and no news
     publications: list[Publication] = field(default_factory=list)
+    retained_wanted: list[str] = field(default_factory=list)  # topics
     held_labels: list[Label] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
     history: list[Array] = field(default_factory=list)
@@ -93,18 +96,26 @@ class Pipeline(Part[Timeline]):
         self._heard: dict[str, Heard] = {}  # by device: entries that the detectors have yet to see
         self._not_routine: list[Heard] = []  # of those
         self._output = Output()
-        controls = Controls(self._settle, self._step, self._recognise, self._end_conditions, self._forget)
+        controls = Controls(
+            self._settle, self._step, self._recognise, self._hand_over, self._end_conditions, self._forget
+        )
         self.succession = Succession(
             settings, self.registry, self.inventory, self.bank, self.detectors, self.book, controls
         )
+        self.disarming = Disarming(self.site, self.detectors.alarms, self.succession.ignores)
         self._capacity = Capacity(self.registry, self.book, controls)
         self._conversions = Conversions(self.inventory, self.registry, self.bank)
 
     @property
     def parts(self) -> dict[str, Part[Any]]:
         own: list[Part[Any]] = [self, self.registry, self.inventory, self.expiry, self.bank, self.book, self.models]
-        own += self.succession, self._capacity
+        own += self.succession, self._capacity, self.disarming
         return {part.name: part for part in (*own, self.drift, self._readings, *self.detectors.all, *self._reviewers)}
+
+    @property
+    def next_due(self) -> float:
+        """When it wants a tick, if no other event comes."""
+        return min(self.state.next_tick, self.detectors.alarms.state.due)
 
     def reviewer(self, kind: type[Wanted]) -> Wanted:
         return next(each for each in self._reviewers if type(each) is kind)
@@ -112,6 +123,7 @@ class Pipeline(Part[Timeline]):
     def process(self, events: Iterable[Event]) -> Output:
         self.state.timezone = self.state.timezone or self.site.settings.timezone
         state, output, first_tick = self.state, self._output, self.state.next_tick
+        alarms = self.detectors.alarms
         for event in events:
             if event.time < state.now:
                 event.time = state.now
@@ -120,6 +132,8 @@ class Pipeline(Part[Timeline]):
                     state.next_tick = 0.0
                 self._advance(event.time)
             state.now = event.time
+            if event.time >= alarms.state.due:
+                self._step(event.time, self.detectors.each(lambda _: alarms.read_retained(state.now), [alarms]))
             if type(event) is Entry and event.device != BROKER:
                 try:
                     for entry in self.succession.resolve(event):
@@ -131,6 +145,9 @@ class Pipeline(Part[Timeline]):
                     event = Tick(event.time)
             elif type(event) is Entry:
                 self._watch(self.detectors.security.see_broker, event)
+            elif type(event) is Recalled:
+                for entry in self.succession.resolve(event.entry):
+                    self._note_retained(entry)
             elif type(event) is Rejected:
                 self._watch(self.detectors.security.see_rejected, event)
             elif type(event) is Described and not self.inventory.concerns_known(event):
@@ -158,6 +175,19 @@ class Pipeline(Part[Timeline]):
         """Work out now what the first readings would otherwise wait for."""
         self._readings.set_up()
 
+    def limits_in_force(self) -> dict[Series, frozenset[str]]:
+        """For each series that has any, the names of its built-in limits and its hard limits in words."""
+        found, tuning = {}, self.site.tuning
+        for meaning, members in self.inventory.by_meaning().items():
+            built_in = frozenset(limit.name for limit in self.detectors.physical.limits(meaning))
+            for device, attribute in members if built_in or tuning.has_limits else ():
+                own = tuning.limits_of(device.name, None, attribute) if tuning.may_limit(attribute) else ()
+                if (built_in or own) and not self.succession.ignores(device, attribute):
+                    found[device.name, attribute] = (
+                        built_in | {each.side_and_risk() for each in own} if own else built_in
+                    )
+        return found
+
     def _enter(self, entry: Entry) -> None:
         registry, detectors = self.registry, self.detectors
         if entry.device in self._heard or detectors.is_joint_on:  # which may change the score that the readings take
@@ -167,14 +197,19 @@ class Pipeline(Part[Timeline]):
             entry = replace(entry, rows=[Row(entry.time, "online", True)])
         if self.inventory.state.unit_changes:
             self._conversions.convert(entry)
-        if entry.retain:
-            self.inventory.observe_retained(entry)
-        elif (self.site.tuning.has_limits or detectors.limits.state) and (breaches := detectors.check_limits(entry)):
+        if entry.retain:  # old state, sent again at every subscribe
+            self._note_retained(entry)
+            return
+        device = registry.devices.get(entry.device)
+        routine = device is not None and is_routine(entry, device)
+        if not (device and routine and detectors.alarms.has_none(device)) and (raised := detectors.check_alarms(entry)):
+            self._step(entry.time, raised)
+        if (self.site.tuning.has_limits or detectors.limits.state) and (breaches := detectors.check_limits(entry)):
             self._step(entry.time, breaches)
-        if entry.retain or entry.limits_only:  # a retained message is old state, sent again at every subscribe
+        if entry.limits_only:
             return
         series = registry.state.series
-        if (device := registry.devices.get(entry.device)) is None:
+        if device is None:
             if registry.stays_retired(entry):
                 return
             self._observe()
@@ -183,7 +218,7 @@ class Pipeline(Part[Timeline]):
             if device.zone != entry.zone:
                 self._settle()
                 self.bank.move(registry.admit(entry))
-            if not (routine := is_routine(entry, device)):
+            if not routine:
                 device = registry.admit(entry)
             if self.inventory.observe(entry, device):
                 self._review(entry.time)
@@ -195,6 +230,11 @@ class Pipeline(Part[Timeline]):
         if registry.state.series > series:
             self._watch(detectors.security.see_new_series, entry)
         self.state.last_entry = entry.time
+
+    def _note_retained(self, entry: Entry) -> None:
+        self.inventory.observe_retained(entry)
+        if entry.device not in self.registry.state.retired:
+            self.detectors.alarms.note_retained(entry)
 
     def _observe(self) -> None:
         """Show the waiting entries to the detectors. Whatever reads or changes what those know must call it first."""
@@ -231,6 +271,7 @@ class Pipeline(Part[Timeline]):
                 self._step(now, self.detectors.guarded(self.detectors.physical.name, partial(self._end_hour, now)))
             if self.inventory.is_due(now):
                 self._review(now)
+            self.disarming.follow_settings()
             if now % DAY == 0:
                 self._capacity.end_day(now)
                 for device in self.expiry.end_day(now, state.last_entry, self.registry.devices.values()):
@@ -258,6 +299,7 @@ class Pipeline(Part[Timeline]):
         self.detectors.joint.judge.use(self.models.state.models)
         self._recognise(self.inventory.apply(event), event.time)
         self.succession.apply(event)
+        self.disarming.apply(event)
         self._step(event.time, self.detectors.each(lambda detector: detector.apply(event)))
         if isinstance(event, ForgetDevice) and (device := self.registry.devices.get(event.device)):
             self._forget(device, Ending.RELEARNED if event.relearn else Ending.RETIRED, event.time)
@@ -279,6 +321,7 @@ class Pipeline(Part[Timeline]):
         self._step(now, self.detectors.each(lambda detector: detector.forget(device)))
         self._readings.forget(device)
         self.bank.remove(device)
+        self.disarming.forget(device)
         self.inventory.forget(device)
         self.registry.remove(device)
 
@@ -286,7 +329,13 @@ class Pipeline(Part[Timeline]):
         for name, attribute in changed:
             if device := self.registry.devices.get(name):
                 self._readings.recognise(device, attribute)
+                self.disarming.recognise(device, attribute)
                 self._step(now, self.detectors.each(methodcaller("recognise", device, attribute)))
+
+    def _hand_over(self, old: Series, new: Series) -> None:
+        self.inventory.hand_over(old, new)
+        self.disarming.hand_over(old, new)
+        self.detectors.each(methodcaller("hand_over", old, new))
 
     def _building_of(self, finding: Finding) -> str | None:
         if not finding.devices:
@@ -329,12 +378,14 @@ class Pipeline(Part[Timeline]):
         signs: list[Sign] = []
         for item in found:
             if isinstance(item, Finding):
-                for reviewer in self._reviewers:
+                for reviewer in self._reviewers if may_be_quieted(item) else ():
                     item = reviewer.review(item, now, self.book)
             if isinstance(item, Sign):
                 signs.append(item)
             elif isinstance(item, Publication):
                 self._output.publications.append(item)
+            elif isinstance(item, AskRetained):
+                self._output.retained_wanted.append(item.topic)
             elif isinstance(item, Label):
                 self._output.held_labels.append(item)
             elif isinstance(item, TrainingRequest):

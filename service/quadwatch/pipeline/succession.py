@@ -20,11 +20,11 @@ from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Described, Entry, Event
 from quadwatch.domain.kinds import Ending
 from quadwatch.domain.meanings import Series
-from quadwatch.domain.names import parent
+from quadwatch.domain.names import covers, parent
 from quadwatch.domain.parts import Part
 from quadwatch.domain.times import DAY
 from quadwatch.incidents.book import Book
-from quadwatch.ingest.decoders.rules import Rules
+from quadwatch.ingest.decoders.rules import Rules, globs
 from quadwatch.inventory.aliases import WHOLE, Aliases
 from quadwatch.inventory.inventory import Inventory
 from quadwatch.inventory.registry import MAX_SERIES, NO_ID, Registry
@@ -56,6 +56,8 @@ class Succession(Part[Names]):
         self._known, self._devices, self._inventory, self._bank = known, known.devices, inventory, bank
         self._detectors, self._book, self._controls = detectors, book, controls
         self._rules, self._sheet, self._ignores = Rules(settings), settings.inventory_rows, bool(settings.ignore_topics)
+        self._ignored_attributes, self._filters = globs(settings.ignore_attributes), settings.topic
+        self._has_rulings = bool(settings.rules or settings.ignore_topics)
         self._basis = crc32(msgpack.encode((settings.zones, settings.ignore_topics, self._sheet)))
         self.aliases = Aliases(self._sheet, self.state.merged)
 
@@ -137,6 +139,15 @@ class Succession(Part[Names]):
                 if self._is_ignored(device.name) or not self._known.topic_of(device).startswith(f"{device.name}/"):
                     self._controls.end_conditions(device, Ending.UNWATCHED, now)
 
+    def ignores(self, device: Device, attribute: str, topic: str = "") -> bool:
+        """Whether the settings keep this series from the gateway. `topic` is its own, if that is known."""
+        if self._ignored_attributes.match(attribute):
+            return True
+        if topic and not any(covers(each, topic) for each in self._filters):
+            return True
+        ruling = self._rules.about((topic or self._known.topic_of(device)).split("/")) if self._has_rulings else None
+        return bool(ruling and (ruling.is_ignored or any(each.match(attribute) for each in ruling.ignored_attributes)))
+
     def _is_ignored(self, topic: str) -> bool:
         ruling = self._rules.about(topic.split("/"))
         return ruling is not None and ruling.is_ignored
@@ -188,7 +199,7 @@ class Succession(Part[Names]):
         old = device.name
         self._leave_name(device, device.series, now)
         for attribute in device.series:
-            self._inventory.hand_over((old, attribute), (name, attribute))
+            self._controls.hand_over((old, attribute), (name, attribute))
         self._known.rename(device, name)
         device.zone, device.changed_at = self._inventory.zone(name, zone), now
         self._detectors.identity.forget(device)  # it may speak on other topics from now on
@@ -206,7 +217,7 @@ class Succession(Part[Names]):
                 continue
             if after in new.series:
                 self._controls.forget(self._known.detach(new, after), Ending.CONTINUED, now)
-            self._inventory.hand_over((old.name, before), (name, after))
+            self._controls.hand_over((old.name, before), (name, after))
             self._known.transfer(old, before, new, after)
         old.changed_at = new.changed_at = now
         if not old.series:

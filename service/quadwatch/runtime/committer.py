@@ -29,6 +29,7 @@ class Committer:
     ) -> None:
         self._engine, self._clock, self._metrics, self._hang_up, self._done = engine, clock, metrics, hang_up, done
         self.stopping = threading.Event()
+        self.while_unwritable: Callable[[str, Step], None] = lambda why, step: None
         self.unwritable: str | None = None  # why
         self.resumed_at = 0.0  # on the monotonic clock
         self.is_ahead = False  # of the store; only for good if the gateway is about to end
@@ -58,6 +59,7 @@ class Committer:
                 if not may_pass(error):
                     raise
                 self._stand_still(error)
+                self.while_unwritable(self.unwritable or "", step)
                 if self.stopping.wait(WRITE_RETRY):
                     raise
         if self.unwritable:

@@ -6,14 +6,18 @@ the new settings. The connection stays up and nothing is acknowledged meanwhile,
 
 import gc
 import logging
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Protocol
 
 from quadwatch.domain.commands import ApplySettings
+from quadwatch.domain.devices import Device
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.events import GATEWAY
+from quadwatch.domain.meanings import Series
 from quadwatch.operations.service import Service
 from quadwatch.operations.tuning.unmatched import unmatched
 from quadwatch.runtime.committer import Committer
@@ -24,6 +28,9 @@ from quadwatch.settings.changes import Change, change
 
 log = logging.getLogger(__name__)
 CHECK_EVERY = 60.0  # seconds between looks for settings that match nothing
+MOST_LOGGED = 1_000  # of the alarms and limits that one reload takes away
+
+Limits = Mapping[Series, frozenset[str]]
 
 
 class Follower(Protocol):
@@ -40,6 +47,8 @@ class Configuration(Service):
         self._refused: list[str] = []
         self._waiting: list[str] = []
         self._unmatched: list[str] = []
+        self._reading: Future[Settings] | None = None
+        self.lost: list[str] = []  # a sentence for each alarm and limit that the last reload took away
 
     @property
     def settings(self) -> Settings:
@@ -59,17 +68,33 @@ class Configuration(Service):
         if self._is_starting and pipeline.tuner.muted(pipeline.book):  # by settings that changed while it was stopped
             self._committer.handle([ApplySettings(now, GATEWAY, ("tuning",))])
         self._is_starting = False
-        if self._is_wanted:
-            self._is_wanted = False
+        if self._is_wanted and not self._reading:
+            self._is_wanted, self._reading = False, self.begin_reading()
+        if self._reading and self._reading.done():
+            read, self._reading = self._reading, None
             with suppress(UsageError):  # it is logged, and shown as a problem
-                self.reload(GATEWAY, now)
+                self.reload(read, GATEWAY, now)
         if time.monotonic() >= self._check_at:
             self._check()
 
-    def reload(self, author: str, now: float) -> Change:
-        """On the ingest thread. If it raises, the old settings stay."""
+    def begin_reading(self) -> Future[Settings]:
+        """On a thread of its own, since a large spreadsheet or a slow disk must not hold up ingest."""
+        future: Future[Settings] = Future()
+
+        def read() -> None:
+            try:
+                future.set_result(self.read())
+            except Exception as error:
+                future.set_exception(error)
+
+        threading.Thread(target=read, name="settings", daemon=True).start()
+        return future
+
+    def reload(self, read: Future[Settings], author: str, now: float) -> Change:
+        """On the ingest thread, once the settings have been read. If it raises, the old ones stay."""
         try:
-            made = change(self.settings, self.read())
+            made = change(self.settings, read.result())
+            limits, disarmed = self._engine.pipeline.limits_in_force(), self._engine.pipeline.disarming.unconfirmed()
             self._engine.reconfigure(made.settings)
         except Exception as error:
             why = "; ".join(str(error).splitlines())
@@ -86,6 +111,13 @@ class Configuration(Service):
             self._engine.checkpoint()
         self._committer.handle([ApplySettings(now, author, made.changed)])
         _collect_old_pipeline()
+        pipeline = self._engine.pipeline
+        self.lost = [each.text for each in set(pipeline.disarming.unconfirmed()).difference(disarmed)]
+        self.lost = [*sorted(self.lost), *_lost_limits(limits, pipeline.limits_in_force(), pipeline.site.devices)]
+        for sentence in self.lost[:MOST_LOGGED]:
+            log.warning("%s", sentence)
+        if len(self.lost) > MOST_LOGGED:
+            log.warning("The reload has taken a limit from %d more series.", len(self.lost) - MOST_LOGGED)
         self._check()
         log.info(" ".join([f"Reloaded the settings; changed: {', '.join(made.changed) or 'none'}.", *self._waiting]))
         return made
@@ -94,6 +126,12 @@ class Configuration(Service):
         self._check_at, pipeline = time.monotonic() + CHECK_EVERY, self._engine.pipeline
         heard_for = pipeline.state.last_entry - self._read_at
         self._unmatched = unmatched(pipeline.site, self._engine.decoder.used_rules, heard_for)
+
+
+def _lost_limits(before: Limits, after: Limits, devices: Mapping[str, Device]) -> Iterator[str]:
+    for (device, attribute), limits in sorted(before.items()):
+        if device in devices and (lost := limits - after.get((device, attribute), frozenset())):
+            yield f"{device} {attribute} has lost: {', '.join(sorted(lost))}."
 
 
 def _collect_old_pipeline() -> None:

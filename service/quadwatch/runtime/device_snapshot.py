@@ -18,6 +18,7 @@ from quadwatch.domain.incidents import Incident
 from quadwatch.domain.meanings import Place
 from quadwatch.domain.rows import RANK
 from quadwatch.domain.search import folded
+from quadwatch.pipeline.disarming import Disarmed
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.runtime.readiness import ready_at
 
@@ -146,6 +147,7 @@ class Pulse:
     last_entry: float = 0.0
     models: dict[str, str] = field(default_factory=dict)  # in use, by job
     inventory_problems: list[str] = field(default_factory=list)
+    disarmed: list[Disarmed] = field(default_factory=list)  # and not confirmed
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> "Pulse":
@@ -156,7 +158,15 @@ class Pulse:
         times = sorted(estimate for estimate in estimates if estimate is not None)
         half_ready_at, models = times[len(times) // 2] if times else None, dict(pipeline.models.state.models)
         incidents, problems = open_incidents(pipeline), pipeline.inventory.problems()
-        return cls(len(devices), incidents, half_ready_at, pipeline.state.last_entry, models, problems)
+        return cls(
+            len(devices),
+            incidents,
+            half_ready_at,
+            pipeline.state.last_entry,
+            models,
+            problems,
+            pipeline.disarming.unconfirmed(),
+        )
 
     @cached_property
     def worst(self) -> dict[str, Incident]:

@@ -11,13 +11,14 @@ from math import inf
 from msgspec.structs import replace
 
 from quadwatch.domain.arrays import Array
-from quadwatch.domain.events import Described, Event, Rejected, Tick
+from quadwatch.domain.events import Described, Entry, Event, Recalled, Rejected, Tick
 from quadwatch.domain.operations import modules_named
-from quadwatch.domain.rows import Message, Rejection
+from quadwatch.domain.rows import Message, Recall, Rejection
 from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.operations.action import record_actions
 from quadwatch.operations.audit.auditor import record_audit
 from quadwatch.operations.labels.held_labels import record_held_labels
+from quadwatch.operations.notify.acknowledgements import record_acknowledgements
 from quadwatch.operations.reports.announcements import record_announcements
 from quadwatch.operations.verdicts.service import record_verdicts
 from quadwatch.pipeline.pipeline import Output, Pipeline
@@ -59,7 +60,7 @@ class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.hooks: list[CommitHook] = [record_actions, record_verdicts, record_held_labels, record_audit]
-        self.hooks.append(record_announcements)
+        self.hooks += record_announcements, record_acknowledgements
         self._saving: saving.Steps | None = None
         with ExitStack() as stack, explained(settings.data_dir):
             stack.enter_context(closing(Lock(settings.data_dir)))
@@ -112,12 +113,14 @@ class Engine:
         for item in items:
             if isinstance(item, Message):
                 if is_traffic(item.topic):
-                    messages += 1
+                    messages += type(item) is not Recall
                     decoded = decode(item)
                     if claims:
                         events.append(Described(item.received, claims.copy()))
                         claims.clear()
-                    if isinstance(decoded, list):
+                    if type(item) is Recall:
+                        events += _recalled(decoded) if isinstance(decoded, list) else ()
+                    elif isinstance(decoded, list):
                         if item.limits_only:
                             decoded = [replace(entry, limits_only=True) for entry in decoded]
                         events += decoded
@@ -250,6 +253,12 @@ class Engine:
     def _take(self, pipeline: Pipeline, relearning: Relearning) -> None:
         self.pipeline, self.relearning = pipeline, relearning
         self._teaching = relearning.steps(self.db, pipeline, self.recent_history)
+
+
+def _recalled(entries: list[Entry]) -> Iterator[Recalled]:
+    for entry in entries:
+        if rows := [row for row in entry.rows if type(row.value) is not float]:  # which is never an alarm
+            yield Recalled(entry.time, replace(entry, rows=rows))
 
 
 @contextmanager

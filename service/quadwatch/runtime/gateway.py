@@ -110,7 +110,7 @@ class Gateway:
         self._beat = beat = time.monotonic()
         intake = self._session.take(batch, now)
         items = self._quarantine.screen(intake.items, now)
-        if now >= self._engine.pipeline.state.next_tick:
+        if now >= self._engine.pipeline.next_due:
             items.append(Tick(now))
         if items or intake.receipts or intake.facts:
             self._handle(items, intake, now)

@@ -9,12 +9,13 @@ from math import inf
 from msgspec import json
 
 from quadwatch.domain.events import Event, Link, Loss, Start
-from quadwatch.domain.rows import Message
+from quadwatch.domain.rows import Message, Recall
 from quadwatch.domain.times import HOUR
 from quadwatch.ingest.mqtt.client import V5
 from quadwatch.ingest.mqtt.connection import Batch, Connection
 from quadwatch.ingest.mqtt.filters import Filters
 from quadwatch.ingest.mqtt.neighbours import Neighbours
+from quadwatch.ingest.mqtt.recall import Recaller
 from quadwatch.ingest.mqtt.receipts import REMEMBERED, Receipts, Sorted
 from quadwatch.ingest.mqtt.system_topics import SYSTEM
 from quadwatch.ingest.mqtt.unheard import Unheard
@@ -64,9 +65,12 @@ class Session:
         if (client_id := fact(db, CLIENT_ID)) is None:
             set_fact(db, CLIENT_ID, client_id := f"quadwatch-{secrets.token_hex(6)}")
         last_id, client_id = fact(db, SESSION_ID) or client_id, settings.client_id or client_id
-        self._filters = Filters(settings.topic, json.decode(fact(db, FILTERS) or "[]"))
+        self._subscribed_before: list[str] = json.decode(fact(db, FILTERS) or "[]")
+        self._filters = Filters(settings.topic, self._subscribed_before)
         set_fact(db, FILTERS, _text([*self._filters.current, *self._filters.removed]))
         self.connection = Connection(settings, client_id, self._filters)
+        self._recaller = Recaller(self.connection)
+        self.ask_retained = self._recaller.want
         self._receipts = Receipts(receipts.read(db))
         self._neighbours = Neighbours(settings.prefix, json.decode(fact(db, NEIGHBOURS) or "{}").items())
         self._had_session = fact(db, HAD_SESSION) is not None and client_id == last_id
@@ -95,6 +99,7 @@ class Session:
         if self.connection.connected:
             self._unheard.check(messages, time.monotonic())
         intake.items += messages
+        self._recaller.ask(len(batch.packets))
         if batch.went_down:
             intake.items.append(Link(now, up=False))
         return intake
@@ -103,6 +108,9 @@ class Session:
         intake.items.append(Link(now, up=True))
         self._unheard = Unheard(self._filters.current, time.monotonic())
         connection, is_lost = self.connection, self._had_session and not session_present
+        is_resumed = session_present and connection.protocol == V5  # otherwise subscribing brings what is retained
+        self._recaller.begin(each for each in self._filters.current if is_resumed and each in self._subscribed_before)
+        self._subscribed_before = self._filters.current
         if session_present and self._had_session:
             self._receipts.resume()
         else:
@@ -145,6 +153,9 @@ class Session:
                 for flags, _, topic, _, payload in packets
             ]
         )
+        messages = [
+            _as_recall(each) if each.retain and self._recaller.is_answer(each.topic) else each for each in messages
+        ]
         if self._neighbours.prefixes != known:
             intake.facts[NEIGHBOURS] = _text(self._neighbours.prefixes)
         return messages
@@ -160,6 +171,10 @@ class Session:
         else:
             cause = "the broker dropped them; raise its queue limit (max_queued_messages)"
         return [Loss(now, cause, arrived.lost if arrived.lost_is_exact else None)]
+
+
+def _as_recall(message: Message) -> Message:
+    return Recall(message.received, message.topic, message.payload, retain=True)
 
 
 def _text(value: object) -> str:

@@ -14,6 +14,7 @@ from quadwatch.operations.housekeeping import Housekeeping
 from quadwatch.operations.models.trainer import Trainer
 from quadwatch.operations.notify.heartbeat import Heartbeat
 from quadwatch.operations.notify.home_assistant import HomeAssistant
+from quadwatch.operations.notify.lifeline import Lifeline
 from quadwatch.operations.notify.notifier import Notifier, announce_regardless
 from quadwatch.operations.reports.enclosures import Enclosures
 from quadwatch.operations.service import Service
@@ -64,6 +65,7 @@ def wire(engine: Engine, on_alert: Callable[[Incident], None] = lambda _: None, 
 
     def committed(step: Step) -> None:
         _count(metrics, step)
+        session.ask_retained(step.output.retained_wanted)
         for incident in step.output.incidents:
             with boundary.around("on_alert"):
                 on_alert(incident)
@@ -73,6 +75,13 @@ def wire(engine: Engine, on_alert: Callable[[Incident], None] = lambda _: None, 
     notifier, blocker = Notifier(db, settings, metrics, submit, Enclosures), Blocker(db, settings, metrics)
     housekeeping = Housekeeping(db, settings, metrics, lambda: engine.pipeline.models.state.models.values())
     auto_block = AutoBlock(settings, blocker)
+    lifeline = Lifeline(db, lambda: engine.settings)
+
+    def hold_on(why: str, step: Step) -> None:
+        with boundary.around("lifeline"):
+            lifeline.hold_on(why, step.output.incidents)
+
+    committer.while_unwritable = hold_on
     engine.hooks += [
         boundary.hook("notifier", notifier.record, instead=announce_regardless),
         boundary.hook("autoblock", auto_block.record),
@@ -80,6 +89,7 @@ def wire(engine: Engine, on_alert: Callable[[Incident], None] = lambda _: None, 
     ]
     services: tuple[Service, ...] = (
         notifier,
+        lifeline,
         Heartbeat(settings, metrics, lambda: connection.subscribed),
         HomeAssistant(db, settings, connection, notifier.deliveries, lambda: engine.pipeline),
         Trainer(db, settings, metrics, submit, lambda: engine.pipeline.models.waiting, checkpointer.request),

@@ -1,17 +1,26 @@
 """Apprise's URLs, each of which names an e-mail account, a chat room or a pager."""
 
 import logging
+from functools import cache
 from typing import Any
+
+_QUOTE_URLS = ("apprise", "requests", "urllib3", "requests_oauthlib", "oauthlib", "httpx", "httpcore")
+
+
+@cache
+def keep_urls_out_of_the_log() -> None:
+    """These libraries log the addresses that they call, which hold tokens."""
+    for logger in map(logging.getLogger, _QUOTE_URLS):
+        logger.propagate = False
+        logger.addHandler(logging.NullHandler())  # or warnings would go to standard error
 
 
 def service(url: str) -> Any:
     """Apprise's plugin for a URL. Raises ValueError, whose text holds no part of the URL."""
     import apprise  # slow to import, and only sites with a channel need it
 
-    # Its log quotes hosts, topics and addresses, so it stays out of ours. A channel reads why a message failed from it.
-    logger = logging.getLogger("apprise")
-    logger.propagate = False
-    logger.setLevel(logging.DEBUG)
+    keep_urls_out_of_the_log()
+    logging.getLogger("apprise").setLevel(logging.DEBUG)  # a channel reads from it why a message failed
     asset = apprise.AppriseAsset(
         app_id="Quadwatch",
         app_desc="Quadwatch",

@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from quadwatch.domain.errors import UsageError
+from quadwatch.domain.names import without_urls
 from quadwatch.settings import Settings
 from quadwatch.settings.broker import split_list
 
@@ -105,7 +106,8 @@ def _unknown_variables() -> Iterator[str]:
 def _describe(problem: ErrorDetails, sources: dict[str, str]) -> str:
     path, message = problem["loc"], problem["msg"].removeprefix("Value error, ")
     source = sources.get(str(path[0]), "the defaults") if path else "the settings"
-    name = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+    name = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in path)
+    name = without_urls(name.removeprefix("."))
     if problem["type"] == "extra_forbidden":
         return f"{source}: {name} is not a setting; {_advice(path, problem['input'])}"
     if problem["type"] == "too_short" and problem.get("ctx", {}).get("actual_length") == 0:

@@ -24,6 +24,13 @@ def _words(value: Any) -> Any:
     return [str(item).lower() for item in _listed(value)]
 
 
+def _no_url(name: str) -> str:
+    """A name is shown and logged."""
+    if "://" in name:
+        raise ValueError("expected a name, and not a URL; give the URL a name in [receivers]")
+    return name
+
+
 def known_kind(word: str) -> str:
     word, kinds = word.strip().lower().replace(" ", "_"), [kind.value for kind in Kind]
     if word not in kinds:
@@ -46,7 +53,8 @@ def parsed_by(parse: Callable[[str], object]) -> BeforeValidator:
     return BeforeValidator(checked)
 
 
-Names = Annotated[tuple[Annotated[str, Field(min_length=1)], ...], BeforeValidator(_listed)]
+Name = Annotated[str, Field(min_length=1), AfterValidator(_no_url)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
 Wait = Annotated[Duration, Field(ge=SHORTEST_WAIT)]
 When = Annotated[str, parsed_by(recurring)]
 
@@ -54,10 +62,12 @@ When = Annotated[str, parsed_by(recurring)]
 class Route(Section):
     """All that it names must fit. It pages at once, unless it has `digest` or `weekly_report`."""
 
-    name: str | None = None
+    name: Name | None = None
     to: Annotated[Names, Field(min_length=1)]
     building: Names = ()
-    zone: Annotated[tuple[Annotated[str, AfterValidator(as_zone)], ...], BeforeValidator(_listed)] = ()
+    zone: Annotated[
+        tuple[Annotated[str, AfterValidator(_no_url), AfterValidator(as_zone)], ...], BeforeValidator(_listed)
+    ] = ()
     category: Annotated[tuple[Category, ...], BeforeValidator(_words)] = ()
     kind: Annotated[tuple[Annotated[str, AfterValidator(known_kind)], ...], BeforeValidator(_listed)] = ()
     risk: Annotated[tuple[Literal["medium", "high"], ...], BeforeValidator(_words)] = ()

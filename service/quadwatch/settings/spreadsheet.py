@@ -9,11 +9,14 @@ from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, get_args
+from zipfile import BadZipFile
 
 from quadwatch.domain.corrections import UNKNOWN
 from quadwatch.domain.meanings import Context, Role
+from quadwatch.settings.workbooks import check_size
 
 LARGEST_FILE = 1 << 26
+MAX_CELLS = 5_000_000  # of a workbook's sheet
 LONGEST_CELL = 500
 MAX_PATTERNS = 2_000  # rows with * or ?, each of which is tried on every device
 TITLE_ROWS = 20
@@ -48,6 +51,8 @@ COLUMNS = SheetRow._fields[1:]
 def read(path: Path) -> tuple[SheetRow, ...]:
     """Raises ValueError with the file, the line and the cause."""
     try:
+        if not path.is_file() and path.exists():
+            raise ValueError("it is not a file")
         if path.stat().st_size > LARGEST_FILE:
             raise ValueError(f"it is larger than {LARGEST_FILE >> 20} MiB; use * to say more in fewer rows")
         data = path.read_bytes()
@@ -88,19 +93,28 @@ def _table(data: bytes) -> Iterator[list[str]]:
     except UnicodeError:
         raise ValueError("it is not UTF-8 text; save it as CSV UTF-8") from None
 
-    def split(separator: str) -> Iterator[list[str]]:
-        return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=False)
+    def split(separator: str, strict: bool = False) -> Iterator[list[str]]:
+        return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
 
     fitting = (each for each in _SEPARATORS if any(map(_is_header, islice(split(each), TITLE_ROWS))))
-    return split(next(fitting, ","))
+    separator, line = next(fitting, ","), 1
+    rows = list(split(separator))
+    if any("\n" in cell or "\r" in cell for cells in rows for cell in cells):  # such a cell may have swallowed rows
+        try:
+            for _ in split(separator, strict=True):
+                line += 1
+        except csv.Error:
+            raise ValueError(f"line {line}: a quote is not closed where its cell ends") from None
+    return iter(rows)
 
 
 def _workbook(data: bytes) -> Iterator[list[str]]:
     from python_calamine import CalamineError, CalamineWorkbook  # few sites need it
 
     try:
+        check_size(io.BytesIO(data), 4 * LARGEST_FILE, MAX_CELLS)
         sheet = CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_index(0).to_python(skip_empty_area=False)
-    except CalamineError as error:
+    except (CalamineError, BadZipFile) as error:
         raise ValueError(f"it is not a workbook that can be read ({error})") from None
     return ([str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in sheet)
 

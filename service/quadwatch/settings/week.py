@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, PlainSerializer
 from pydantic_settings import NoDecode
 
+from quadwatch.domain.names import without_urls
 from quadwatch.settings.broker import split_list
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -15,7 +16,7 @@ def _weekday(given: Any) -> int:
     for number, day in enumerate(WEEKDAYS):
         if len(name) > 1 and day.startswith(name):
             return number
-    raise ValueError(f"{given!r} is not a day of the week, such as Saturday")
+    raise ValueError(f"{without_urls(repr(given))} is not a day of the week, such as Saturday")
 
 
 def _weekdays(given: Any) -> tuple[int, ...]:

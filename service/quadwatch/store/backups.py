@@ -12,8 +12,8 @@ from quadwatch.store.database import (
     FILE_NAME,
     RESTORED,
     connect_read_only,
-    format_of,
     open_as_it_is,
+    pending_migrations,
     set_fact,
     transaction,
 )
@@ -74,7 +74,7 @@ def restore(backup: Path, folder: Path, advance: Callable[[int], None] = lambda 
 def _check(backup: Path) -> None:
     try:
         with closing(connect_read_only(backup, "immutable=1")) as db:
-            format_of(db, backup)
+            pending_migrations(db, backup)
             db.execute("SELECT 1 FROM backup_states LIMIT 1")
             is_whole = db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
     except sqlite3.Error:

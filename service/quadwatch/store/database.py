@@ -19,6 +19,8 @@ Database = sqlite3.Connection
 FILE_NAME = "quadwatch.db"
 REPLAYED, RESTORED = "replayed", "restored"  # facts: "yes" until a live gateway has taken the folder over
 JOURNAL_BYTES = 1 << 24
+# Up to version 0.2.0 a folder only counted its migrations. These are the ones that it counted, by their numbers.
+_COUNTED = ("001", "002", "003", "004", "005", "006", "007", "008", "030", "040", "060", "061")
 
 
 @cache
@@ -39,38 +41,52 @@ def open_for_writing(folder: Path) -> Database:
             if file.stat().st_mode & 0o077:
                 file.chmod(0o600)
         db = sqlite3.connect(path, isolation_level=None, timeout=30, check_same_thread=False)
-        applied = format_of(db, folder)
-        if not applied:
+        pending = pending_migrations(db, folder)
+        if is_new := len(pending) == len(migrations()):
             db.execute("PRAGMA auto_vacuum = INCREMENTAL")
         db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
             f"PRAGMA journal_size_limit = {JOURNAL_BYTES}"
         )
-        if 0 < applied < len(migrations()):
+        if pending and not is_new:
             log.info("Upgrading the data in %s. A large folder takes a while.", folder)
-        _migrate(db, applied)
+        _migrate(db, pending)
     return db
 
 
-def _migrate(db: Database, applied: int) -> None:
-    for number, script in enumerate(migrations()[applied:], applied + 1):
-        if script.suffix == ".sql":
-            db.executescript(f"BEGIN IMMEDIATE; {script.read_text()}; PRAGMA user_version = {number}; COMMIT")
-            continue
+def _migrate(db: Database, pending: list[Path]) -> None:
+    applied = [script.name for script in migrations() if script not in pending]
+    for script in pending:
+        applied.append(script.name)
         with transaction(db):
-            run_path(str(script))["migrate"](db)
-            db.execute(f"PRAGMA user_version = {number}")
+            if script.suffix == ".sql":
+                for statement in _statements(script.read_text()):
+                    db.execute(statement)
+            else:
+                run_path(str(script))["migrate"](db)
+            db.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY) WITHOUT ROWID")
+            db.executemany("INSERT OR IGNORE INTO migrations VALUES (?)", zip(applied))
+            db.execute(f"PRAGMA user_version = {len(applied)}")  # by which an older version refuses the folder
+
+
+def _statements(script: str) -> Iterator[str]:
+    """`executescript` would commit first."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        if sqlite3.complete_statement(statement := statement + line):
+            yield statement
+            statement = ""
 
 
 def open_for_reading(folder: Path) -> Database:
     """A folder of an older format reads as if it were up to date, and stays as it is."""
     db = open_as_it_is(folder)
-    if (applied := format_of(db, folder)) == len(migrations()):
+    if not (pending := pending_migrations(db, folder)):
         return db
     db.close()
     with explained(folder):
         copy = older_folders.copy_without_large_tables(folder / FILE_NAME)
-        _migrate(copy, applied)
+        _migrate(copy, pending)
         older_folders.show_large_tables(copy, folder / FILE_NAME)
     return copy
 
@@ -79,7 +95,7 @@ def upgrade(folder: Path) -> None:
     """For a command that writes beside a gateway. It makes the folder if there is none."""
     if (folder / FILE_NAME).exists():
         with closing(open_as_it_is(folder)) as db:
-            if format_of(db, folder) == len(migrations()):
+            if not pending_migrations(db, folder):
                 return
     with closing(Lock(folder)):  # a gateway of the older version must not be writing
         open_for_writing(folder).close()
@@ -90,7 +106,7 @@ def open_as_it_is(folder: Path) -> Database:
         if not (folder / FILE_NAME).exists():
             raise QuadwatchError(f"{folder} holds no Quadwatch data; name the folder with --data-dir")
         db = connect_read_only(folder / FILE_NAME)
-        format_of(db, folder)
+        pending_migrations(db, folder)
     return db
 
 
@@ -99,12 +115,15 @@ def connect_read_only(path: Path, option: str = "mode=ro") -> Database:
     return sqlite3.connect(uri, uri=True, isolation_level=None, timeout=30, check_same_thread=False)
 
 
-def format_of(db: Database, source: Path) -> int:
-    """The number of migrations applied."""
-    applied: int = db.execute("PRAGMA user_version").fetchone()[0]
-    if applied > len(migrations()):
+def pending_migrations(db: Database, source: Path) -> list[Path]:
+    count, known = db.execute("PRAGMA user_version").fetchone()[0], {script.name for script in migrations()}
+    if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'migrations'").fetchone():
+        applied = {name for (name,) in db.execute("SELECT name FROM migrations")}
+    else:
+        applied = {name for name in known if name.partition("_")[0] in _COUNTED[:count]}
+    if count > len(applied) or not applied <= known:
         raise QuadwatchError(f"{source} was written by a newer Quadwatch; upgrade, or use another folder")
-    return applied
+    return [script for script in migrations() if script.name not in applied]
 
 
 def folder_of(db: Database) -> Path:
@@ -115,7 +134,7 @@ def _check_untouched(folder: Path) -> None:
     # Without a journal, even a read-only connection would leave files behind.
     option = "mode=ro" if (folder / f"{FILE_NAME}-wal").exists() else "immutable=1"
     with closing(connect_read_only(folder / FILE_NAME, option)) as db:
-        format_of(db, folder)
+        pending_migrations(db, folder)
 
 
 @contextmanager

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from paho.mqtt.client import topic_matches_sub
 
-from quadwatch.ingest.mqtt.filters import Filters, covers, overlap
+from quadwatch.domain.names import covers
+from quadwatch.ingest.mqtt.filters import Filters, overlap
 
 TOPICS = ["/".join(levels) for depth in range(1, 5) for levels in product("abc", repeat=depth)]
 filters = st.builds(

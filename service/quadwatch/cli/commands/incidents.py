@@ -69,11 +69,12 @@ def show(api: Api, incident_id: str, as_json: bool) -> None:
 @click.argument("incident_id", metavar="ID")
 @click.argument("is_true", metavar="true|false", type=click.BOOL)
 @click.option("--note", help="Why, for the audit log.")
+@click.option("--revision", type=click.IntRange(1), help="The one that you saw. What joined later is not judged.")
 @json_option
 @with_api
-def verdict(api: Api, incident_id: str, is_true: bool, note: str | None, as_json: bool) -> None:
+def verdict(api: Api, incident_id: str, is_true: bool, note: str | None, revision: int | None, as_json: bool) -> None:
     """Say whether something really was wrong. It acts at once on similar cases."""
-    given = api.post(f"{_path(incident_id)}/verdict", verdict=is_true, note=note)
+    given = api.post(f"{_path(incident_id)}/verdict", verdict=is_true, note=note, revision=revision)
     print_done(as_json, given, outcome(given))
 
 
@@ -94,6 +95,8 @@ def outcome(given: dict[str, Any]) -> str:
         said += f" This replaces the verdict of {earlier['author']}, who judged it {_word(earlier)}."
     if given["reopened_as"]:
         said += f" The trouble goes on as incident {given['reopened_as']}."
+    if given["danger"] and not given["verdict"]:
+        return f"{said} No verdict mutes a danger: it pages again whenever the device reports it."
     if given["kind"] == "limit" and not given["verdict"]:
         return f"{said} No verdict mutes a hard limit; change hard_limits in the settings instead."
     return said
@@ -104,7 +107,7 @@ def print_incident(incident: dict[str, Any]) -> None:
     more = f" and {len(devices) - MAX_DEVICES} more" if len(devices) > MAX_DEVICES else ""
     binding = "bound to a login" if incident.get("principal_bound") else "only claimed"
     rows = [
-        ("Incident", f"{incident['id']}, {incident['status']}"),
+        ("Incident", f"{incident['id']}, revision {incident['revision']}, {incident['status']}"),
         ("Summary", incident["summary"]),
         ("Risk", f"{incident['risk']} (score {incident['score']}, by {incident['model']})"),
         ("Kind", incident["kind"]),

@@ -30,7 +30,9 @@ def review(api: Api, limit: int, ask: bool | None, as_json: bool) -> None:
             if answer == "q":
                 return
             if answer != "s":
-                click.echo(printable(outcome(api.post(f"/incidents/{case['id']}/verdict", verdict=answer == "y"))))
+                seen = {"revision": case["revision"], "instead_of": ""}
+                given = api.post(f"/incidents/{case['id']}/verdict", verdict=answer == "y", **seen)
+                click.echo(printable(outcome(given)))
             click.echo()
 
 

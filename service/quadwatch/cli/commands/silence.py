@@ -27,10 +27,11 @@ def seconds(text: str) -> float:
 @click.option("--repeat", metavar="DAYS", help="daily, weekly, weekdays, weekends, or days such as mon,wed.")
 @click.option("--until", metavar="WHEN", help="When it stops repeating. Default: in a year.")
 @click.option("--reason", help="Why, for the other operators.")
+@click.option("--dangers", is_flag=True, help="Also hold back smoke, gas, leaks and the other dangers, as for a test.")
 @click.option("--end", metavar="ID", help="End a silence now, with all its repeats.")
 @json_option
 @with_api
-def silence(api: Api, span: str | None, end: str | None, as_json: bool, **wish: str | None) -> None:
+def silence(api: Api, span: str | None, end: str | None, as_json: bool, **wish: str | bool | None) -> None:
     """Hold back notifications for a time. Incidents are still recorded. With no options, list the silences."""
     is_new = span or any(wish.values())
     if end and is_new:
@@ -43,7 +44,7 @@ def silence(api: Api, span: str | None, end: str | None, as_json: bool, **wish: 
             raise UsageError("a silence needs --for, --reason, and what it covers, such as --zone or --device")
         made = api.post("/silences", seconds=seconds(span), **wish)
         said = f"Silence {made['id']}: {made['scope']}, {_when(made)}. Open incidents covered: {made['covers']}."
-        print_done(as_json, made, said)
+        print_done(as_json, made, said + ("" if made["dangers"] else " Dangers still page."))
         _warn([made])
     else:
         columns: Columns = {"Id": "id", "Covers": "scope", "When": _when, "By": "author", "Reason": "reason"}

@@ -28,6 +28,11 @@ def status(api: Api, as_json: bool) -> None:
     receivers = [f"{r['name']} ({r['waiting']} waiting)" if r["waiting"] else r["name"] for r in now["receivers"]]
     rows = [
         *(("PROBLEM", problem) for problem in now["problems"]),
+        *[("", "`quadwatch alarms --confirm DEVICE` says that an alarm is rightly disarmed.")] * bool(now["disarmed"]),
+        *(
+            ("DANGERS SILENCED", f"{s['scope']}, by {s['author']} until {s['ends_at']}: {s['reason']}")
+            for s in now["danger_silences"]
+        ),
         ("Broker", f"{now['broker']}, {'connected' if now['connected'] else 'not connected'}"),
         (
             "Messages",

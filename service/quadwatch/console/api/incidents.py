@@ -6,13 +6,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from quadwatch.console.access import Commands, Config, Db, Operator
 from quadwatch.console.api.notifications import ShownSilence
-from quadwatch.console.parameters import Moment, Words, span
+from quadwatch.console.parameters import Moment, Revision, Words, span
+from quadwatch.domain.commands import Acknowledge
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Category
 from quadwatch.domain.rows import Risk, Value
 from quadwatch.domain.times import iso
 from quadwatch.operations.notify import acknowledgements, silences
-from quadwatch.operations.notify.commands import Acknowledge
 from quadwatch.operations.verdicts import verdicts
 from quadwatch.store import incidents
 from quadwatch.store.database import Database
@@ -69,6 +69,7 @@ class Shown(BaseModel):
 class Taking(BaseModel):
     model_config = ConfigDict(extra="forbid")
     take_over: bool = Field(False, description="From another operator, who has acknowledged it.")
+    revision: Revision = None
 
 
 class Conditions(BaseModel):
@@ -123,9 +124,13 @@ def list_conditions(db: Db, incident_id: str, limit: Annotated[int, Query(ge=1, 
 
 @router.post("/incidents/{incident_id}/acknowledge")
 def acknowledge(control: Commands, db: Db, operator: Operator, incident_id: str, wish: Taking | None = None) -> Shown:
-    """Say that you are on it, which stops reminders and escalation. It holds until the risk grows."""
-    risk = stored_incident(db, incident_id).risk
-    control.send(Acknowledge(control.now(), operator, incident_id, risk, bool(wish and wish.take_over)))
+    """Say that you are on it, which stops reminders and escalation.
+
+    It holds until the risk grows or a condition joins.
+    """
+    incident = stored_incident(db, incident_id)
+    seen = incident.seen(wish.revision if wish else None)
+    control.send(Acknowledge(control.now(), operator, incident_id, incident.risk, bool(wish and wish.take_over), seen))
     shown = get_incident(db, incident_id)
     if shown.acknowledged and shown.acknowledged.author != operator:
         raise HTTPException(409, f"{shown.acknowledged.author} has already acknowledged it")

@@ -44,6 +44,7 @@ class SeriesFacts(BaseModel):
     sent_in: str | None = Field(description="The unit that it is sent in now, if that is converted to `unit`.")
     retained_only: bool
     partners: dict[str, Partner]
+    disarmed: str | None = Field(description="Says so if it was an alarm, until someone confirms that it is none.")
 
 
 class Words(BaseModel):
@@ -153,7 +154,9 @@ def merge(control: Commands, live: Live, operator: Operator, wish: Merger) -> li
 def _series(live: Live, names: list[str]) -> list[SeriesFacts]:
     def look(pipeline: Pipeline) -> list[dict[str, Any]]:
         inventory, devices = pipeline.inventory, pipeline.registry.devices
-        return [line for name in names for line in listing.lines_of(inventory, devices, name)]
+        disarmed = {(each.device, each.attribute): each.text for each in pipeline.disarming.unconfirmed()}
+        lines = (line for name in names for line in listing.lines_of(inventory, devices, name))
+        return [line | {"disarmed": disarmed.get((line["device"], line["attribute"]))} for line in lines]
 
     return [SeriesFacts(**line) for line in live.read(look)]
 

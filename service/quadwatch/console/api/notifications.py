@@ -8,11 +8,11 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from quadwatch.console.access import Commands, Db, Live, Notifications, Operator
+from quadwatch.console.parameters import Revision
 from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Category, Kind
 from quadwatch.domain.times import DAY, iso
-from quadwatch.incidents.format_1 import with_conditions
 from quadwatch.operations.notify import plans, scopes, silences, tellings, trials
 from quadwatch.operations.notify.commands import BeginSilence, EndSilence
 from quadwatch.operations.notify.silences import SCOPE, Silence
@@ -40,6 +40,8 @@ class Wish(BaseModel):
     kind: KindName | None = None
     seconds: float = Field(description="How long it lasts, each time if it repeats.")
     reason: Text
+    dangers: bool = Field(False, description="Also hold back smoke, gas, leaks and the other dangers.")
+    revision: Revision = None
     starts_at: Text | None = Field(None, description=f"Default: now. {TIMES}")
     repeat: Text | None = Field(None, description="`daily`, `weekly`, `weekdays`, `weekends`, or days: `mon,wed`.")
     until: Text | None = Field(None, description=f"When it stops repeating. Default: in a year. {TIMES}")
@@ -61,6 +63,7 @@ class ShownSilence(BaseModel):
     device: str | None
     attribute: str | None
     kind: str | None
+    dangers: bool
     scope: str = Field(description="What it names, in words.")
     author: str
     reason: str
@@ -150,16 +153,22 @@ def begin_silence(
     now = time.time()
     if len(silences.scheduled(db, now)) >= silences.MAX_SILENCES:
         raise HTTPException(409, f"a gateway keeps {silences.MAX_SILENCES} silences; end one, or silence a whole zone")
+    seen = None
     if wish.incident:
-        _stored(db, wish.incident)
+        incident = _stored(db, wish.incident)
+        if incident.has_danger and not wish.dangers:
+            raise UsageError(
+                "this incident is a danger, so only a silence that says it covers dangers can hold it back"
+            )
+        seen = incident.seen(wish.revision)
     timing = plans.timing(wish.seconds, wish.starts_at, wish.repeat, wish.until, now, notifier.router.settings)
     scope = live.read(partial(scopes.spelled_out, scope=wish.model_dump(include=set(SCOPE))))
-    fields: dict[str, Any] = timing | scope
+    fields: dict[str, Any] = timing | scope | {"dangers": wish.dangers, "seen": seen}
     silence = Silence(id=secrets.token_hex(4), author=operator, reason=wish.reason, **fields)
     if (turn := silence.turn(now)) is None:
         raise UsageError("this silence would be over already")
     control.send(BeginSilence(control.now(), operator, silence))
-    covers = sum(any(silence.covers(i, each) for each in i.conditions if not each.is_over) for i in live.read(_open))
+    covers = sum(any(silence.covers(each) for each in i.conditions if not each.is_over) for i in live.read(_open))
     warning = None if covers else live.read(partial(scopes.doubt, silence=silence))
     return Begun(**turn.public(), in_force=turn.is_in_force(now), covers=covers, warning=warning)
 
@@ -195,7 +204,7 @@ def get_routing(notifier: Notifications, live: Live, db: Db, question: Annotated
     if question.incident is None:
         incident = live.read(partial(_imagined, question=question, at=at))
     elif question.model_dump(exclude_none=True).keys() <= {"incident", "at"}:
-        incident = with_conditions(_stored(db, question.incident), at)
+        incident = _stored(db, question.incident)
     else:
         raise UsageError("name an incident or describe one, not both")
     found, silence = trials.recipients(routes, notifier.receivers, silences.active(db, at), incident, at)

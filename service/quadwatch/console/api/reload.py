@@ -11,6 +11,7 @@ PATIENCE = 50.0  # seconds; a large site's state is saved and loaded again
 class Reloaded(BaseModel):
     changed: list[str]
     need_restart: list[str] = Field(description="These differ too, and keep their old values until a restart.")
+    lost: list[str] = Field(description="Each alarm and limit that this reload has taken away.")
     problems: list[str] = Field(description="What `status` now says of the settings.")
 
 
@@ -18,6 +19,12 @@ class Reloaded(BaseModel):
 def reload_settings(request: Request, control: Commands, live: Live, operator: Operator) -> Reloaded:
     """Read the settings and the inventory again. If they are not valid the answer is 400, and the old ones stay."""
     configuration: Configuration = request.app.state.assembly.configuration
-    made = control.ask(lambda: configuration.reload(operator, control.now()), PATIENCE)
+    (read := configuration.begin_reading()).exception(PATIENCE)
+    made = control.ask(lambda: configuration.reload(read, operator, control.now()), PATIENCE)
     live.outdate()
-    return Reloaded(changed=list(made.changed), need_restart=list(made.need_restart), problems=configuration.problems)
+    return Reloaded(
+        changed=list(made.changed),
+        need_restart=list(made.need_restart),
+        lost=configuration.lost,
+        problems=configuration.problems,
+    )

@@ -16,6 +16,7 @@ from quadwatch.console.access import (
     Operator,
     Reloadable,
 )
+from quadwatch.console.api.notifications import ShownSilence
 from quadwatch.console.message_rate import MessageRate, total
 from quadwatch.domain.findings import ONLINE
 from quadwatch.domain.models import RISK_JOB
@@ -32,6 +33,12 @@ class Receiver(BaseModel):
     name: str
     waiting: int
     problem: str | None
+
+
+class Disarmed(BaseModel):
+    device: str
+    attribute: str
+    problem: str
 
 
 class Status(BaseModel):
@@ -60,6 +67,10 @@ class Status(BaseModel):
     open_standing: int = Field(description="Of both risks: the length of the work list.")
     open_tasks: int = Field(description="Medium, and not standing.")
     silences: int
+    danger_silences: list[ShownSilence] = Field(description="Those in force that hold back dangers.")
+    disarmed: list[Disarmed] = Field(
+        description="Alarms that no longer page, until someone confirms that. Also in `problems`."
+    )
     notify_risk: str
     receivers: list[Receiver]
 
@@ -99,10 +110,12 @@ def get_status(
     problems += [f"{each.name} is not taking alerts: {each.problem}." for each in receivers if each.problem]
     warnings = [each for each in broker.problems if each not in problems]
     warnings += [*configuration.problems, *(f"Inventory: {each}." for each in pulse.inventory_problems)]
+    warnings[:0] = [each.text for each in pulse.disarmed]
+    in_force = silences.active(db, now)
     if to_relearn:
         warnings.append(
             f"Relearning from the stored history: {relearned:,} of {to_relearn:,} devices. "
-            "Messages are stored and hard limits checked meanwhile."
+            "Messages are stored, and alarms and hard limits checked, meanwhile."
         )
     return Status(
         version=VERSION,
@@ -129,7 +142,9 @@ def get_status(
         open_medium=counts["medium", False] + counts["medium", True],
         open_standing=counts["high", True] + counts["medium", True],
         open_tasks=counts["medium", False],
-        silences=len(silences.active(db, now)),
+        silences=len(in_force),
+        danger_silences=[ShownSilence(**each.public()) for each in in_force if each.dangers],
+        disarmed=[Disarmed(device=each.device, attribute=each.attribute, problem=each.text) for each in pulse.disarmed],
         notify_risk=settings.notify_risk,
         receivers=receivers,
     )

@@ -55,7 +55,7 @@ def _found(db: Database, incident: Incident) -> Iterator[Happening]:
 
 
 def _done(db: Database, incident: Incident, lines: list[journal.Line]) -> Iterator[Happening]:
-    if taken := acknowledgements.of(db, incident):
+    if taken := acknowledgements.latest(db, incident.id, incident.risk):
         yield taken[1], "acknowledged", taken[0], "acknowledged it"
     for verdict, is_revoked in verdicts.all_on(db, incident.id):
         text = f"judged it a {'real problem' if verdict.is_true else 'false alarm'}{' (revoked)' * is_revoked}"

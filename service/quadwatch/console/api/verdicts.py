@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from quadwatch.console.access import Commands, Db, Live, Operator
 from quadwatch.console.api.incidents import stored_incident
+from quadwatch.console.parameters import Revision
 from quadwatch.domain.times import iso
 from quadwatch.domain.verdicts import LONGEST_NOTE, Verdict
 from quadwatch.operations.verdicts import verdicts
@@ -25,6 +26,7 @@ class Judging(BaseModel):
     instead_of: str | None = Field(
         None, description="The author of the verdict that you saw, or empty for none. If another stands, this is a 409."
     )
+    revision: Revision = None
 
 
 class Given(BaseModel):
@@ -34,12 +36,13 @@ class Given(BaseModel):
     time: str
     note: str
     kind: str
+    danger: bool = Field(description="A verdict on a danger teaches nothing.")
     revoked: bool
     muted: int = Field(description="Similar findings whose risk it has lowered.")
 
 
 class Taken(Given):
-    replaced: Given | None = Field(description="Another operator's verdict, which stood until now.")
+    replaced: Given | None = Field(description="The verdict that stood until now.")
     reopened_as: str | None = Field(description="The incident in which the trouble goes on, after a false verdict.")
 
 
@@ -68,11 +71,11 @@ def give_verdict(
     stored_incident(db, incident_id)
     with _one_at_a_time:
         earlier = verdicts.on(db, incident_id)
-        other = earlier if earlier and earlier.author != operator else None
+        other = earlier if earlier and (earlier.author, earlier.is_true) != (operator, judging.verdict) else None
         if other and judging.instead_of not in (None, other.author):
             word = "real problem" if other.is_true else "false alarm"
             raise HTTPException(409, f"{other.author} has just judged it a {word}")
-        given = verdict_on(db, incident_id, judging.verdict, operator, judging.note, control.now())
+        given = verdict_on(db, incident_id, judging.verdict, operator, judging.note, control.now(), judging.revision)
         control.send(*with_reopening(db, given))
     successor = journal.successor(db, incident_id) if judging.verdict else None
     return Taken(
@@ -123,6 +126,7 @@ def _shown(muted: dict[str, int], verdict: Verdict, revoked: bool = False) -> Gi
         time=iso(int(verdict.time)),
         note=verdict.note,
         kind=verdict.kind,
+        danger=verdict.is_on_danger,
         revoked=revoked,
         muted=0 if revoked else muted.get(verdict.incident, 0),
     )

@@ -1,8 +1,8 @@
 // The gateway's status, and the bars that tell of its problems. Nothing that a page does may hold these back.
 
-import { get } from "./api.js";
-import { fill, h, morph } from "./dom.js";
-import { setClock } from "./words.js";
+import { get, post } from "./api.js";
+import { action, fill, h, morph } from "./dom.js";
+import { clock, setClock } from "./words.js";
 
 const STALE = "What you see may be out of date.";
 const bar = document.querySelector("#problems");
@@ -30,11 +30,21 @@ export const gateway = {
     const grave = problems.filter((problem) => !warnings.includes(problem));
     const failure = this.unreachable ?? (grave.length ? null : this.pageFailure);
     show(bar, failure ? [`${failure} ${STALE}`] : grave);
-    show(document.querySelector("#warnings"), warnings.length > 3 ? [...warnings.slice(0, 2), `“quadwatch status” lists ${warnings.length - 2} more.`] : warnings);
+    const { danger_silences: silences = [], disarmed = [] } = this.status ?? {};
+    show(document.querySelector("#dangers"), [...silences.map(silenced), ...firstFew(disarmed.map(toConfirm))]);
+    show(document.querySelector("#warnings"), firstFew(warnings.filter((warning) => !disarmed.some((each) => each.problem === warning))));
   },
 };
 
 const show = (element, lines) => morph(element, fill(element.cloneNode(), lines.map((line) => h("p", line))));
+const firstFew = (lines) => (lines.length > 3 ? [...lines.slice(0, 2), `“quadwatch status” lists ${lines.length - 2} more.`] : lines);
+
+const silenced = ({ scope, author, ends_at, reason }) => [h("a", { href: "#/silences" }, "Dangers are silenced"), ` by ${author} until ${clock(ends_at)} (${scope}): ${reason}`];
+
+function toConfirm({ device, attribute, problem }) {
+  const confirm = () => post("/alarms/confirm", { device, attribute }).finally(() => gateway.read()).then(() => `Confirmed: ${attribute} is no alarm.`);
+  return [problem, action("button", "That is right", confirm)];
+}
 
 function showFrame({ open_high, open_tasks, operator, version, timezone }) {
   document.title = open_high + open_tasks ? `(${open_high + open_tasks}) Quadwatch` : "Quadwatch";

@@ -69,10 +69,10 @@ async function relatedTo({ evidence, devices }) {
 }
 
 function headCard(view, incident, verdict, { owner, reopened_as }) {
-  const { id, silence, acknowledged, zone } = incident;
+  const { id, revision, silence, acknowledged, zone } = incident;
   const isOpen = incident.status === "firing";
   const when = isOpen ? ["Began ", ago(incident.starts_at), `, ${clock(incident.starts_at)}`] : `${clock(incident.starts_at)}${lasted(incident)}`;
-  const acknowledge = (take_over) => () => post(`/incidents/${id}/acknowledge`, { take_over }).finally(() => view.refresh()).then(() => "Acknowledged. Reminders and escalation stop.");
+  const acknowledge = (take_over) => () => post(`/incidents/${id}/acknowledge`, { take_over, revision }).finally(() => view.refresh()).then((now) => (now.acknowledged ? "Acknowledged. Reminders and escalation stop." : "More has joined meanwhile. Look at it, and acknowledge again."));
   const isRoom = incident.devices.some((name) => name === zone || name.replace(/\/[^/]*$/, "") === zone);
   const notes = [
     !isOpen && incident.resolution && h("p", `Resolved ${clock(incident.updated_at)}: ${incident.resolution}.`),
@@ -93,13 +93,13 @@ function headCard(view, incident, verdict, { owner, reopened_as }) {
     facts(riskBadge(incident), sentence(plain(incident.kind)), zone && (isRoom ? roomLink(zone) : incidentsLink({ zone }, zone)), when),
     h("h1", incident.summary),
     h(".notes", notes),
-    h(".actions", h(".buttons", buttons), verdictButtons(id, verdict, () => view.refresh())),
+    h(".actions", h(".buttons", buttons), verdictButtons(incident, verdict, () => view.refresh())),
   );
 }
 
-function scopesOf({ id, devices, zone, kind }) {
+function scopesOf({ id, revision, devices, zone, kind }) {
   return [
-    [{ incident: id }, "This incident"],
+    [{ incident: id, revision }, "This incident"],
     devices.length === 1 && [{ device: devices[0] }, `The device ${devices[0]}`],
     zone && [{ zone, kind }, `“${plain(kind)}” in ${zone}`],
     zone && [{ zone }, `Everything in ${zone}`],
@@ -127,8 +127,7 @@ function conditionsCard(view, incident, conditions) {
     );
   };
   const [shown, more] = view.folded("conditions", conditions, CONDITIONS_SHOWN);
-  const items = conditions.length ? shown.map(item) : incident.evidence.map((each) => h("li", piece(each))); // from before there were conditions
-  return h("section.card", h("h2", conditions.length > 1 ? count(conditions.length, "condition") : "Evidence"), h("ul.evidence", items), more);
+  return h("section.card", h("h2", conditions.length > 1 ? count(conditions.length, "condition") : "Evidence"), h("ul.evidence", shown.map(item)), more);
 }
 
 function timelineCard(view, { steps }) {

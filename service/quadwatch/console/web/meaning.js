@@ -24,8 +24,8 @@ function askToCorrect(view, title, about, target, known, controls) {
   const form = ask(title, content, "Correct", async (given) => {
     const changed = facts.filter((fact) => given[fact].trim() !== (known[fact] ?? ""));
     if (!changed.length) throw new Error("Nothing has been changed.");
-    await post("/inventory/corrections", { ...target, ...Object.fromEntries(changed.map((fact) => [fact, given[fact].trim() || NONE])) });
-    return view.refresh("Corrected.");
+    const series = await post("/inventory/corrections", { ...target, ...Object.fromEntries(changed.map((fact) => [fact, given[fact].trim() || NONE])) });
+    return view.refresh(["Corrected.", ...series.map((each) => each.disarmed ?? "")].join(" ").trim());
   });
   return form;
 }

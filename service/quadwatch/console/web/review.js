@@ -15,12 +15,12 @@ export function verdictNote({ verdict, author, time, note, muted }) {
 }
 
 /** `given` is the verdict that the operator sees. `done` runs afterwards, also if someone else was quicker. */
-export function verdictButtons(id, given, done) {
+export function verdictButtons({ id, revision }, given, done) {
   const judge = (verdict) => async () => {
     if (verdict === given?.verdict) return `That is already the verdict of ${given.author}.`;
-    const taken = await post(`/incidents/${id}/verdict`, { verdict, instead_of: given?.author ?? "" }).finally(done);
+    const taken = await post(`/incidents/${id}/verdict`, { verdict, revision, instead_of: given?.author ?? "" }).finally(done);
     const replaced = taken.replaced ? `, in place of the verdict of ${taken.replaced.author}` : "";
-    const effect = taken.reopened_as ? "The trouble is open again, and is announced." : taken.kind === "limit" ? "A hard limit holds whatever the verdict." : "Similar cases are judged with it from now on.";
+    const effect = taken.reopened_as ? "The trouble is open again, and is announced." : taken.danger ? "A danger pages whatever the verdict." : taken.kind === "limit" ? "A hard limit holds whatever the verdict." : "Similar cases are judged with it from now on.";
     return `Recorded as a ${verdictName(verdict)}${replaced}. ${effect}`;
   };
   const button = (verdict) => h("button", { "aria-pressed": given && String(verdict === given.verdict), onclick: acting(judge(verdict)) }, sentence(verdictName(verdict)));
@@ -48,7 +48,7 @@ export async function reviewPage(view) {
         incidentLink(incident.id, h("strong", incident.summary)),
         h("p.muted", sentence(incident.why)),
       ),
-      verdictButtons(incident.id, null, () => Promise.all([queue.update(), verdicts.update()])),
+      verdictButtons(incident, null, () => Promise.all([queue.update(), verdicts.update()])),
     );
   const loadingQueue = view.live(async () => {
     const cases = await get("/review");

@@ -10,15 +10,16 @@ const REPEATS = [["", "Never"], ["daily", "Every day"], ["weekdays", "On weekday
 /** `scopes` are [fields, text] pairs to choose from. Without them the operator picks a name. */
 export function askForSilence(view, scopes) {
   const content = [
-    h("p.muted", "Incidents are still recorded. One that is open when the silence ends is announced then."),
+    h("p.muted", "Incidents are still recorded. One that still holds when the silence ends is announced then."),
     scopes ? field("What", select("scope", scopes.map(([, text], at) => [at, text]))) : anyScope(),
     field("For", select("seconds", SPANS)),
     !scopes && h(".pair", field("From (empty for now)", h("input", { type: "datetime-local", name: "starts_at" })), field("Repeat", select("repeat", REPEATS))),
     field("Reason", h("input", { name: "reason", required: true, maxlength: 500, placeholder: "For the other operators" })),
+    h("label.check", h("input", { type: "checkbox", name: "dangers" }), "Also hold back dangers: smoke, gas, leaks, frost and calls for help"),
   ];
-  ask("Silence notifications", content, "Silence", async ({ scope, by, name, seconds, reason, starts_at, repeat }) => {
+  ask("Silence notifications", content, "Silence", async ({ scope, by, name, seconds, reason, starts_at, repeat, dangers }) => {
     const when = { seconds: Number(seconds), starts_at: starts_at || undefined, repeat: repeat || undefined };
-    const made = await post("/silences", { ...(scopes ? scopes[scope][0] : { [by]: name.trim() }), ...when, reason });
+    const made = await post("/silences", { ...(scopes ? scopes[scope][0] : { [by]: name.trim() }), ...when, reason, dangers: Boolean(dangers) });
     return view.refresh(`Silenced ${made.scope} until ${clock(made.ends_at)}. ${made.warning ?? ""}`);
   });
 }

@@ -48,7 +48,7 @@ class Physical(Detector[Memory]):
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
-        self._limits = lru_cache(1024)(partial(harm.limits_of, harms=harms(site.settings.harm)))
+        self.limits = lru_cache(1024)(partial(harm.limits_of, harms=harms(site.settings.harm)))
         self._names: list[Name | None] = []  # by index
         self._calm = np.zeros((2, 0))
         self._owners, self._is_room = np.zeros(0, np.int64), np.zeros(0, np.bool_)  # its device's id; is it room air
@@ -172,7 +172,7 @@ class Physical(Detector[Memory]):
         chosen = indexes[0] if len(indexes) == 1 else np.array(indexes, int)
         self._calm[0, chosen], self._calm[1, chosen] = self._calm_range(meaning, None)
         self._is_room[chosen] = comfort.is_room_air(meaning)
-        checks, is_relative = _checks_of(meaning), any(limit.harm.is_relative for limit in self._limits(meaning))
+        checks, is_relative = _checks_of(meaning), any(limit.harm.is_relative for limit in self.limits(meaning))
         for device, attribute in series if is_relative or any(checks) else ():
             name = device.name, attribute
             hourly, daily = self._with_partners(checks[0], name), self._with_partners(checks[1], name)
@@ -189,7 +189,7 @@ class Physical(Detector[Memory]):
     def _calm_range(self, meaning: Meaning, subject: Subject | None) -> tuple[float, float]:
         """With no subject, it leaves out the limits that depend on what a series has learned."""
         low, high = plausibility.possible(meaning)
-        for limit in self._limits(meaning):
+        for limit in self.limits(meaning):
             bound = limit.bound(subject) if subject else None if limit.harm.is_relative else limit.limit
             if bound is not None:
                 low, high = (low, min(high, bound)) if limit.harm.side > 0 else (max(low, bound), high)
@@ -207,7 +207,7 @@ class Physical(Detector[Memory]):
         if is_out or index in self.state.followed:
             self.state.notes[name] = subject.notes
             yield from plausibility.follow(subject, value, time, broken)
-            yield from () if broken else harm.follow(subject, self._limits(subject.meaning), value, time)
+            yield from () if broken else harm.follow(subject, self.limits(subject.meaning), value, time)
         if broken:
             reading["slot"] = BROKEN
         else:
@@ -229,8 +229,8 @@ class Physical(Detector[Memory]):
         flags, is_repeat = self.state.flags, entry.rows[0].message != "command"
         for row in entry.rows:
             if row.message != "command" and (subject := own.get(row.attribute)):
-                if switches.is_alarm(subject.meaning) or isinstance(row.value, str):
-                    yield from switches.alarm(subject, row.value, entry.time)
+                if subject.meaning.quantity == "battery":
+                    yield from switches.battery(subject, row.value, entry.time)
                 if (level := switches.level(row.value)) is not None:
                     low, high, last = flags.get((entry.device, row.attribute)) or (level, level, None)
                     if level != last:
@@ -267,7 +267,7 @@ class Physical(Detector[Memory]):
         review, is_day = Review(now, partner), rows is DAY_ROWS
         for name in sorted(self._checked):
             subject, hourly, daily = self._checked[name]
-            relative = [limit for limit in self._limits(subject.meaning) if limit.harm.is_relative]
+            relative = [limit for limit in self.limits(subject.meaning) if limit.harm.is_relative]
             checks = daily if is_day else hourly
             if (checks or relative) and (period := self._period(subject, rows)) and period.readings:
                 for check in checks:
@@ -321,7 +321,7 @@ def _checks_of(meaning: Meaning) -> tuple[list[Check], ...]:
 @lru_cache(4096)
 def _is_switch(attribute: str, meaning: Meaning, has_no_number: bool) -> bool:
     is_in_words = has_no_number and meaning.quantity == "battery"
-    return is_in_words or switches.is_switch(meaning) or switches.is_state(attribute)
+    return is_in_words or switches.is_switch(meaning)
 
 
 _ADVISORY = frozenset((Kind.WASTE, Kind.SET_POINT_MISSED, Kind.UNLIKE_PEERS, Kind.OFFSET, Kind.MISSING, Kind.STUCK))

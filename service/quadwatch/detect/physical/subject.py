@@ -70,7 +70,7 @@ class Subject:
         groups = f"{kind} {device.zone}", f"{kind} {parent(device.zone)} {self.attribute}"
         usual: dict[str, Any] = {"standing": risk != "high", "hold": HOUR, "groups": groups}
         finding = Finding(
-            cause=Cause(kind, device.name, self.attribute),
+            cause=Cause(kind, device.name, self.attribute, "carbon_monoxide" * (kind is Kind.ALARM)),
             kind=kind,
             risk=risk,
             score=SCORES[risk],
@@ -87,7 +87,11 @@ class Subject:
         if kind not in self.notes.open:
             return []
         self.notes.open = tuple(each for each in self.notes.open if each is not kind)
-        return [Recovery(Cause(kind, self.device.name, self.attribute), reading, **more)]
+        return [
+            Recovery(
+                Cause(kind, self.device.name, self.attribute, "carbon_monoxide" * (kind is Kind.ALARM)), reading, **more
+            )
+        ]
 
 
 def in_unit(value: float, unit: str | None, wanted: str | None, is_difference: bool = False) -> float | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from quadwatch.detect.contract import Result
 from quadwatch.detect.physical.subject import Subject
-from quadwatch.domain.kinds import Category, Kind
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.rows import Value
 from quadwatch.domain.times import MINUTE
@@ -12,22 +12,6 @@ from quadwatch.domain.times import MINUTE
 HOLD = 5 * MINUTE
 BITS = (0, 1, 100, 255)  # how devices write off and on
 FOLLOWS_WITHIN = 20 * MINUTE
-_LIFE = "Quadwatch is no life-safety system: follow the building's own procedure"
-ALARMS = {  # by quantity
-    "smoke": ("a smoke or fire alarm", Category.SAFETY, _LIFE),
-    "gas": ("a gas alarm", Category.SAFETY, _LIFE),
-    "carbon_monoxide": ("a carbon monoxide alarm", Category.SAFETY, _LIFE),
-    "moisture": ("a leak", Category.SAFETY, "Find the water, and shut it off"),
-    "tamper": ("force or tampering", Category.SECURITY, "Have someone look at it"),
-}
-# Words that are an alarm whatever the attribute, with their quantity.
-_ALARM_WORDS = {
-    **dict.fromkeys(("smoke", "fire", "smoke alarm", "fire alarm", "smoke detected", "fire detected"), "smoke"),
-    **dict.fromkeys(("gas alarm", "gas leak", "gas detected"), "gas"),
-    **dict.fromkeys(("co alarm", "co detected", "carbon monoxide detected"), "carbon_monoxide"),
-    **dict.fromkeys(("leak", "water leak", "leak detected", "leaking", "flooded", "flooding"), "moisture"),
-    **dict.fromkeys(("forced", "forced open", "door forced", "door forced open", "tamper", "tampered"), "tamper"),
-}
 _ON_OR_OFF = ("occupancy", "running", "door", "window", "opening")
 _BATTERY_FLAGS = ("low_flag", "ok_flag")
 _FLAT = ("low", "very low", "critical", "empty", "replace")
@@ -39,15 +23,7 @@ _OFF |= {"closed", "unoccupied", "vacant", "absent"}
 
 
 def is_switch(meaning: Meaning) -> bool:
-    return is_alarm(meaning) or meaning.role in ("status", "command") or meaning.quantity in _ON_OR_OFF
-
-
-def is_alarm(meaning: Meaning) -> bool:
-    return meaning.role == "alarm" or meaning.part in _BATTERY_FLAGS
-
-
-def is_state(attribute: str) -> bool:
-    return attribute.lower().endswith(_STATES)
+    return meaning.part in _BATTERY_FLAGS or meaning.role in ("status", "command") or meaning.quantity in _ON_OR_OFF
 
 
 def level(value: Value) -> float | None:
@@ -55,41 +31,23 @@ def level(value: Value) -> float | None:
     if not isinstance(value, str):
         return float(value)
     word = _plain(value)
-    return 1.0 if word in _ON or word in _ALARM_WORDS else 0.0 if word in _OFF else None
+    return 1.0 if word in _ON else 0.0 if word in _OFF else None
 
 
-def alarm(subject: Subject, value: Value, now: float) -> Iterator[Result]:
+def battery(subject: Subject, value: Value, now: float) -> Iterator[Result]:
     meaning = subject.meaning
     if meaning.part in _BATTERY_FLAGS:
-        quantity, is_on = None, None if (on := level(value)) is None else bool(on) == (meaning.part == "low_flag")
-    elif meaning.quantity == "battery" and isinstance(value, str):
-        quantity, is_on = None, _plain(value) in _FLAT
-    elif meaning.role == "alarm":
-        if (on := level(value)) not in (None, *BITS):
-            subject.notes.numbers["is level"] = 1.0
-        quantity, is_on = meaning.quantity, None if on is None else on > 0
-        if quantity in ("smoke", "gas", "carbon_monoxide") and "is level" in subject.notes.numbers:
-            is_on = False  # a concentration under an alarm's name
+        is_on = None if (on := level(value)) is None else bool(on) == (meaning.part == "low_flag")
     else:
-        quantity = _ALARM_WORDS.get(_plain(value)) if isinstance(value, str) else None
-        is_on = quantity is not None
-    kind = Kind.LOW_BATTERY if meaning.quantity == "battery" else Kind.ALARM
+        is_on = _plain(value) in _FLAT if isinstance(value, str) else None
     if is_on is None:
         return
     if (since := subject.spell("alarm", bool(is_on), now)) is None:
-        yield from subject.well(kind, value)
+        yield from subject.well(Kind.LOW_BATTERY, value)
         return
     word = subject.say(value) if isinstance(value, str) else "on" if value else "off"
     seen = f"{subject.attribute} has been {word} since {subject.site.calendar.clock(since, now)}"
-    if quantity in ALARMS:
-        what, category, advice = ALARMS[quantity]
-        text = f" reports {what}: {seen}. {advice}"
-        yield from subject.finding(kind, text, value, risk="high", category=category, hold=HOLD, severity=1.0)
-    elif kind is Kind.LOW_BATTERY:
-        yield from subject.finding(kind, f" has a low battery: {seen}. Change it", value)
-    else:
-        text = f" reports a fault: {seen}. See the device's own display or log"
-        yield from subject.finding(kind, text, value, category=Category.EQUIPMENT, standing=False)
+    yield from subject.finding(Kind.LOW_BATTERY, f" has a low battery: {seen}. Change it", value)
 
 
 def follow_command(status: Subject, command: Subject, is_on: bool, is_wanted: bool, now: float) -> Iterator[Result]:

@@ -110,7 +110,8 @@ class Novelty(Detector[Vocabularies]):
     def _judge(
         self, entry: Entry, row: Row, vocabulary: Vocabulary, word: str, kind: Kind, lead: str
     ) -> Iterator[Result]:
-        if vocabulary.is_news(word, entry.time):
+        is_told = kind is Kind.NEW_VALUE and row.risk != "low"  # as an alarm
+        if vocabulary.is_news(word, entry.time) and not is_told:
             usual = vocabulary.listing(without=word)
             evidence = Evidence(self.name, entry.device, row.attribute, word, note=f"usual: {usual}")
             before = f", and until now only {usual}" if len(vocabulary.words) > 1 else ""

@@ -147,7 +147,7 @@ class Decoder:
             return entries
         family, readings = self._read(payload, route)
         entries = self._entries(message, route, family, readings, payload.shows_life)
-        if family.meanings or payload.units or payload.about or payload.unsent_units:
+        if family.meanings or payload.units or payload.about or payload.unsent_units or payload.labels:
             self._claim_from_message(payload, route, family, entries)
         if payload.descriptions:
             self._claim(self._discovery.claims(payload.descriptions))
@@ -261,7 +261,7 @@ class Decoder:
             entry.rows.append(Row(message.received, "online", is_online))
 
     def _claim_from_message(self, payload: Payload, route: _Route, family: Family, entries: list[Entry]) -> None:
-        parts: list[object] = [payload.about, *payload.unsent_units.items()]
+        parts: list[object] = [payload.about, *payload.unsent_units.items(), *map(str, payload.labels.values())]
         for row, unit in payload.units:
             if type(unit) is str:
                 parts += row.attribute, unit
@@ -288,6 +288,8 @@ def _said(payload: Payload, family: Family, entries: list[Entry]) -> Iterator[Cl
     for entry in entries:
         if payload.about:
             yield replace(payload.about, device=entry.device)
+        for attribute, label in payload.labels.items():
+            yield replace(of_series("message", label=label), device=entry.device, attribute=attribute)
         for attribute, unit in payload.unsent_units.items():
             yield replace(of_series("message", unit=unit), device=entry.device, attribute=attribute)
         for row in {row.attribute: row for row in entry.rows if type(row.value) in (int, float)}.values():

@@ -4,11 +4,14 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from quadwatch.domain.meanings import Claim, Context, Meaning, Role, Source
+from quadwatch.domain.rows import Value
 from quadwatch.ingest.decoders.limits import LONGEST_LABEL
 from quadwatch.ingest.decoders.secrets import storable
 from quadwatch.ingest.decoders.units import spelled
-from quadwatch.ingest.decoders.values import as_name
+from quadwatch.ingest.decoders.values import as_name, from_json
 
 Path = tuple[str | int, ...]  # into a JSON payload; empty for a bare value
 CACHED_MEANINGS = 4_096
@@ -45,6 +48,16 @@ def of_series(
     context: Context | None = None,
 ) -> Claim:
     return Claim(source, "", "", _text(quantity), _text(spelled(unit)), context, role, _text(label))
+
+
+def of_flag(claim: Claim, on: object, off: object, is_switch: bool) -> Claim:
+    """With the readings that mean on and off, as they will be stored."""
+    return replace(claim, on=_reading(on), off=_reading(off), is_switch=is_switch or None)
+
+
+def _reading(given: object) -> Value | None:
+    value = from_json(given)
+    return storable(value[:LONGEST_LABEL]) if isinstance(value, str) else value
 
 
 def of_device(source: Source, name: object = None, building: object = None, room: object = None) -> Claim:

@@ -39,6 +39,8 @@ ENVELOPE = frozenset((*TIME_KEYS, *DEVICE_KEYS, *UNIT_KEYS, *SERIAL_KEYS))
 _TIME_KEYS = frozenset(TIME_KEYS)
 MAX_UNIT_KEYS = 32  # of one object; each costs a look at all its rows
 _NAMING_KEYS = ("name", "key", "id", "param", "parameter", "setting", "field", "property", "attribute", "type")
+_OWN_NAME_KEYS = ("name", "id", "code")
+_CLEARED_BY_NONE = re.compile("alarm|alert|warning|fault|smoke|gas|leak", re.IGNORECASE)  # elsewhere it is no reading
 _STRING_OR_NAN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|[-+]?\b(?:nan|inf|infinity)\b', re.IGNORECASE | re.DOTALL)
 _decode_sound_json = msgspec.json.Decoder().decode
 _decode_json = msgspec.json.Decoder(float_hook=float).decode  # the hook makes 1e999 infinite, not an error
@@ -98,6 +100,7 @@ class Payload:
         # What the family finds besides rows:
         self.units: list[tuple[Row, object]] = []
         self.unsent_units: dict[str, str] = {}  # by the name of an attribute that has no row
+        self.labels: dict[str, object] = {}  # what a message calls its attributes
         self.about: Claim | None = None  # the device that sent it
         self.descriptions: list[Description] = []  # of what is sent on other topics
         self.availabilities: list[Availability] = []
@@ -211,7 +214,10 @@ class Payload:
             raise long_name()
         if not isinstance(node, (dict, list)):
             self.count(not depth)
-            if (value := from_json(node)) is not None:
+            value = from_json(node)
+            if value is None and type(node) is str and node.lower() == "none" and _CLEARED_BY_NONE.search(name):
+                value = node
+            if value is not None:
                 found.append(Row(time, name, value, self.kind))
                 if type(node) is str and type(value) in (int, float) and node.strip("-.0123456789"):
                     self.measured_in(found[-1:], unit_in(node))
@@ -223,7 +229,7 @@ class Payload:
         if isinstance(node, list):
             for index, child in enumerate(node):
                 if is_named(child):
-                    own_name = as_name(child.get("name")) or as_name(child.get("id")) or ""
+                    own_name = _own_name(child)
                     if secrecy(name) is Secrecy.ALWAYS:
                         own_name = prefix + own_name
                     own_time = self.clock(child.get("t"), self.time(child, time))
@@ -274,7 +280,11 @@ def is_wrapper(node: Body) -> bool:
 def is_named(node: Any) -> bool:
     if not isinstance(node, dict) or not ("value" in node or "v" in node):
         return False
-    return bool(as_name(node.get("name")) or as_name(node.get("id")))
+    return bool(_own_name(node))
+
+
+def _own_name(node: Body) -> str:
+    return next(filter(None, (as_name(node.get(key)) for key in _OWN_NAME_KEYS)), "")
 
 
 def part(node: Any, *path: str) -> Body:

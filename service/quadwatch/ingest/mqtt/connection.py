@@ -151,6 +151,10 @@ class Connection:
         if outgoing := self._outgoing:
             outgoing.add(Sending(topic, payload, retain, token))
 
+    def ask_retained(self, topic_filter: str) -> None:
+        if self._attempt and self.subscribed and self._attempt.leave_by is None:
+            self._attempt.subscriptions.ask_retained(topic_filter)
+
     def drop(self) -> None:
         """Hang up without a word, so that the broker publishes the last will. `receive` connects again."""
         if self._attempt and (sock := self._attempt.client.socket()):

@@ -7,18 +7,7 @@ from zlib import crc32
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
-
-def covers(wide: str, narrow: str) -> bool:
-    """Every topic that matches `narrow` matches `wide`. `narrow` may be a plain topic."""
-    if narrow.startswith("$") and wide.startswith(("+", "#")):
-        return False
-    wides, narrows = wide.split("/"), narrow.split("/")
-    for depth, level in enumerate(wides):
-        if level == "#":
-            return True
-        if depth == len(narrows) or narrows[depth] == "#" or level not in ("+", narrows[depth]):
-            return False
-    return len(wides) == len(narrows)
+from quadwatch.domain.names import covers
 
 
 def overlap(one: str, other: str) -> bool:

@@ -9,8 +9,9 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
+from quadwatch.domain.names import covers
 from quadwatch.ingest.mqtt.client import V5
-from quadwatch.ingest.mqtt.filters import Filters, covers, identifier
+from quadwatch.ingest.mqtt.filters import Filters, identifier
 from quadwatch.ingest.mqtt.neighbours import ANNOUNCEMENTS
 from quadwatch.ingest.mqtt.system_topics import SYSTEM_FILTERS
 
@@ -26,6 +27,7 @@ class Subscriptions:
         self.unanswered: dict[int | None, Request] = {}  # by packet id, oldest first
         self.refused: dict[str, str] = {}  # the reason, by needed filter
         self.has_answer = False
+        self._filters, self._has_identifiers = Filters(()), False
 
     @property
     def are_made(self) -> bool:
@@ -39,21 +41,32 @@ class Subscriptions:
             return [extra for extra in extras if not any(covers(one, extra) for one in filters.current)]
 
         self._ask(uncovered([f"{ANNOUNCEMENTS}+"]))  # first, so that they come before the neighbours' retained topics
+        self._filters, self._has_identifiers = filters, has_identifiers
         for one in filters.current:
-            if is_v5:
-                properties = Properties(PacketTypes.SUBSCRIBE)  # type: ignore[no-untyped-call]
-                if filters.overlap and has_identifiers:
-                    properties.SubscriptionIdentifier = identifier(one)
-                options = SubscribeOptions(1, noLocal=True, retainHandling=SubscribeOptions.RETAIN_SEND_IF_NEW_SUB)
-                _, packet_id = client.subscribe(one, options=options, properties=properties)
-            else:
-                _, packet_id = client.subscribe(one, 1)
+            packet_id = self._subscribe(one, SubscribeOptions.RETAIN_SEND_IF_NEW_SUB)
             self.unanswered[packet_id] = Request((one,), is_needed=True)
         for one in filters.removed:
             if (request := Request((one,))) not in self._avoided:
                 self.unanswered[client.unsubscribe(one)[1]] = request
         self._ask(uncovered(SYSTEM_FILTERS) if is_v5 else ())
         self._ask(retained if is_v5 else uncovered(retained))  # on 3.1.1 every subscription brings them again
+
+    def ask_retained(self, topic_filter: str) -> None:
+        """Have the broker send again what it retains there. The subscriptions stay as they are."""
+        if topic_filter in self._filters.current:
+            self._subscribe(topic_filter, SubscribeOptions.RETAIN_SEND_ON_SUBSCRIBE)
+        elif any(covers(one, topic_filter) for one in self._filters.current):
+            self._client.subscribe(topic_filter, 0)
+            self._client.unsubscribe(topic_filter)
+
+    def _subscribe(self, topic_filter: str, retain_handling: int) -> int | None:
+        if self._client.protocol != V5:
+            return self._client.subscribe(topic_filter, 1)[1]
+        properties = Properties(PacketTypes.SUBSCRIBE)  # type: ignore[no-untyped-call]
+        if self._filters.overlap and self._has_identifiers:
+            properties.SubscriptionIdentifier = identifier(topic_filter)
+        options = SubscribeOptions(1, noLocal=True, retainHandling=retain_handling)
+        return self._client.subscribe(topic_filter, options=options, properties=properties)[1]
 
     def answer(self, packet_id: int, reasons: Sequence[ReasonCode]) -> None:
         self.has_answer = True

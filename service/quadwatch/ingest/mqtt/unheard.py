@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Sequence
 
+from quadwatch.domain.names import covers
 from quadwatch.domain.rows import Message
-from quadwatch.ingest.mqtt.filters import covers
 
 log = logging.getLogger(__name__)
 

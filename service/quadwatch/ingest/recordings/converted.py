@@ -14,8 +14,10 @@ from warnings import filterwarnings
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.ingest.recordings import flux
 from quadwatch.ingest.recordings.source import Source
+from quadwatch.settings.workbooks import check_size
 
 LARGEST_WORKBOOK = 1 << 30  # bytes, once unzipped; the library holds a whole sheet in memory
+MAX_CELLS = 50_000_000  # of one sheet
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 
 Converter = Callable[[Source, ExitStack], Iterator[Source]]  # its tables last as long as the stack
@@ -35,10 +37,8 @@ def _sheets(source: Source, stack: ExitStack) -> Iterator[Source]:
 
     filterwarnings("ignore", "The default load_merged_cells")  # unused here, and older versions lack the option
     try:
-        if zipfile.is_zipfile(source.path):
-            with zipfile.ZipFile(source.path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > LARGEST_WORKBOOK:
-                    raise QuadwatchError(f"{source.name} holds over {LARGEST_WORKBOOK >> 30} GiB; save it as CSV")
+        with source.binary() as file:
+            check_size(file, LARGEST_WORKBOOK, MAX_CELLS)
         with source.binary() as file:
             book = CalamineWorkbook.from_filelike(file)
         for about in book.sheets_metadata:
@@ -47,7 +47,7 @@ def _sheets(source: Source, stack: ExitStack) -> Iterator[Source]:
                 if sheet.end:
                     path = _written((map(_cell, row) for row in sheet.iter_rows()), stack)
                     yield Source(path, f"{source.name}, sheet {about.name}", separator=",", sheet=about.name)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, ValueError) as error:
         raise QuadwatchError(
             f"{source.name} cannot be read as a workbook ({error}); unpack an archive, or save the table as CSV"
         ) from None

@@ -1,15 +1,43 @@
-"""Who has taken an incident on."""
+"""Who has taken an incident on, and which of its conditions they saw."""
 
-from quadwatch.domain.incidents import Incident
+from typing import NamedTuple
+
+from msgspec import json
+
+from quadwatch.domain.commands import Acknowledge
+from quadwatch.domain.incidents import Condition, Incident, Seen
+from quadwatch.pipeline.pipeline import Output
+from quadwatch.store import incidents
 from quadwatch.store.database import Database
 
 MAX_KEPT = 10_000
 
+_decode_seen = json.Decoder(Seen).decode
 
-def add(db: Database, incident_id: str, risk: str, author: str, time: float, take_over: bool = False) -> None:
-    """The first at each risk stands, unless the author means to take over."""
-    db.execute("DELETE FROM acknowledgements WHERE incident = ? AND (risk != ? OR ?)", (incident_id, risk, take_over))
-    db.execute("INSERT OR IGNORE INTO acknowledgements VALUES (?, ?, ?, ?)", (incident_id, risk, author, time))
+
+class Acknowledgement(NamedTuple):
+    author: str
+    time: float
+    seen: Seen
+
+
+def record_acknowledgements(db: Database, output: Output) -> None:
+    for command in output.commands:
+        if isinstance(command, Acknowledge) and (incident := incidents.get(db, command.incident)):
+            _add(db, command, incident)
+
+
+def _add(db: Database, command: Acknowledge, incident: Incident) -> None:
+    """The first stands, unless its author has seen less or the new one means to take over."""
+    seen, first = incident.seen() if command.seen is None else command.seen, latest(db, incident.id, command.risk)
+    if (
+        first
+        and not command.take_over
+        and all(each.is_among(first.seen) for each in _left(incident) if each.is_among(seen))
+    ):
+        return
+    columns = incident.id, command.risk, command.author, command.time, json.encode(seen | first.seen if first else seen)
+    db.execute("INSERT OR REPLACE INTO acknowledgements VALUES (?, ?, ?, ?, ?)", columns)
     db.execute(
         "DELETE FROM acknowledgements WHERE incident IN "
         "(SELECT incident FROM acknowledgements ORDER BY time DESC LIMIT -1 OFFSET ?)",
@@ -17,8 +45,22 @@ def add(db: Database, incident_id: str, risk: str, author: str, time: float, tak
     )
 
 
-def of(db: Database, incident: Incident) -> tuple[str, float] | None:
-    """The author and the time, unless the risk has grown since."""
-    query = "SELECT author, time FROM acknowledgements WHERE incident = ? AND risk = ?"
-    found: tuple[str, float] | None = db.execute(query, (incident.id, incident.risk)).fetchone()
-    return found
+def latest(db: Database, incident_id: str, risk: str) -> Acknowledgement | None:
+    """None if the risk has grown since."""
+    query = "SELECT author, time, seen FROM acknowledgements WHERE incident = ? AND risk = ?"
+    found = db.execute(query, (incident_id, risk)).fetchone()
+    return Acknowledgement(found[0], found[1], _decode_seen(found[2])) if found else None
+
+
+def unanswered(db: Database, incident: Incident) -> list[Condition]:
+    taken = latest(db, incident.id, incident.risk)
+    return [each for each in _left(incident) if not (taken and each.is_among(taken.seen))]
+
+
+def of(db: Database, incident: Incident) -> Acknowledgement | None:
+    """The one that covers the whole incident, if any."""
+    return None if unanswered(db, incident) else latest(db, incident.id, incident.risk)
+
+
+def _left(incident: Incident) -> list[Condition]:
+    return [each for each in incident.conditions if not each.is_over]

@@ -64,9 +64,8 @@ class Alertmanager(AlertReceiver):
             "risk": incident.risk,
             "kind": incident.kind,
             "zone": incident.zone,
-            # An alert from format 1 has no conditions. A new label would make it a new alert, and page again.
             "building": incident.building,
-            "category": incident.category if incident.conditions else None,
+            "category": next((each.category or each.kind.category for each in incident.conditions), None),
         }
         return {name: value for name, value in labels.items() if value}
 

@@ -12,14 +12,14 @@ from enum import Enum, auto
 from msgspec.structs import replace
 
 from quadwatch.domain.incidents import Condition, Incident
-from quadwatch.incidents.format_1 import with_conditions
+from quadwatch.domain.kinds import Ending
 from quadwatch.operations.notify import notices, silences, tellings, topics
 from quadwatch.operations.notify.deliveries import queue
 from quadwatch.operations.notify.notices import Notice
 from quadwatch.operations.notify.pager import Pager
 from quadwatch.operations.notify.receiver import AlertReceiver
 from quadwatch.operations.notify.silences import Silence
-from quadwatch.operations.notify.tellings import Occasion
+from quadwatch.operations.notify.tellings import Occasion, Why
 from quadwatch.store import outbox
 from quadwatch.store.database import Database
 
@@ -31,6 +31,7 @@ class Outcome(Enum):
     UNCHANGED = auto()
     STALE = auto()  # only its readings have changed, which can wait for `refresh`
     NEEDS_REVISION = auto()  # it has news, but its revision has gone out without that
+    NEEDS_SPLIT = auto()  # all that was told of it is over, and only silenced conditions keep it open
 
 
 class Announcer:
@@ -39,18 +40,25 @@ class Announcer:
 
     def tell(self, incident: Incident, notice: Notice, in_force: Sequence[Silence], now: float) -> Outcome:
         """Inside a transaction."""
-        incident, announced = with_conditions(incident, now), notice.announced
-        heard, silence = silences.as_heard(in_force, incident)
+        announced, (heard, silence) = notice.announced, silences.as_heard(in_force, incident)
         if incident.status == "resolved":
-            self._resolve(heard, notice, now)
-        elif silence:
+            self._resolve(incident, notice, now)
+            return Outcome.TOLD
+        before, notice = notice, notice.with_held(incident, () if silence else {c.cause for c in heard.conditions}, now)
+        if notice.held != before.held:
+            notices.put(self._db, incident.id, notice)
+        if silence:
+            if announced and not any(each.cause in notice.told for each in incident.conditions if not each.is_over):
+                return Outcome.NEEDS_SPLIT
             if notice.withheld:
                 return Outcome.STALE
             self._withhold(incident, notice, silence, now)
-        elif (news := notice.news_in(heard)) or announced is None:
+        elif news := notice.news_in(heard):
             if announced and heard.revision <= announced.revision:
                 return Outcome.NEEDS_REVISION
-            self._announce(heard, incident, notice, news, now)
+            self._announce(_without_bygones(heard, notice), incident, notice, news, now)
+        elif announced is None:
+            return Outcome.STALE
         elif notice.withheld or heard.risk != announced.risk:
             self._restate(heard, announced, notice, now)
         else:
@@ -69,12 +77,19 @@ class Announcer:
         announced = notice.announced
         heard = replace(heard, fired_on=tuple(dict.fromkeys([*(announced.fired_on if announced else ()), heard.route])))
         notices.put(self._db, heard.id, notice.after(heard, whole))
-        self._send(heard, announced, Occasion(heard.id, now, "news" if announced else "opened", heard.summary))
+        why: Why = "news" if announced else "opened"
+        is_page = any(each.risk == "high" for each in news)
+        self._send(heard, announced, Occasion(heard.id, now, why, heard.summary, is_page=is_page))
         self._pager.announce(heard, news, now)
 
     def _resolve(self, heard: Incident, notice: Notice, now: float) -> None:
         notices.remove(self._db, heard.id)
         if notice.announced:
+            told = [each for each in heard.conditions if each.cause in notice.told or each.cause not in notice.held]
+            if 0 < len(told) < len(heard.conditions):
+                heard = replace(heard.of(told), ends_at=max(each.ends_at or now for each in told))
+                if (ending := heard.conditions[0].ending) and ending is not Ending.CONTINUED:
+                    heard = replace(heard, resolution=ending.value)
             heard = replace(heard, fired_on=notice.announced.fired_on)
             self._send(heard, notice.announced, Occasion(heard.id, now, "resolved", heard.resolution or ""))
             self._pager.resolve(heard, now)
@@ -106,7 +121,12 @@ class Announcer:
     def _send(self, heard: Incident, announced: Incident | None, occasion: Occasion) -> None:
         db, key = self._db, f"{heard.id} {heard.revision}"
         if ids := [outbox.put(db, outbox.MQTT, publication, key) for publication in topics.alerts(heard)]:
-            tellings.add(db, occasion, outbox.MQTT, ids[-1])
+            tellings.add(db, occasion._replace(is_page=False), outbox.MQTT, ids[-1])
         outbox.publish_state(db, topics.active(heard))
         for receiver in self._receivers:
             queue(db, receiver, receiver.payload(heard, announced), [occasion])
+
+
+def _without_bygones(heard: Incident, notice: Notice) -> Incident:
+    kept = [each for each in heard.conditions if each.cause in notice.told or not notice.is_bygone(each)]
+    return heard if len(kept) == len(heard.conditions) else heard.of(kept)

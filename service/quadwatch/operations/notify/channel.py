@@ -3,7 +3,8 @@
 import logging
 import re
 import threading
-from functools import cached_property
+from contextvars import ContextVar
+from functools import cache, cached_property
 from http import HTTPStatus
 from typing import Any
 
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 
 from quadwatch.operations.notify import layout
 from quadwatch.operations.notify.letters import Enclosed, Encloser, Letter
-from quadwatch.operations.notify.receiver import REFUSED_FOR_GOOD, TIMEOUT, Receiver, Undelivered
+from quadwatch.operations.notify.receiver import REFUSED_FOR_GOOD, TIMEOUT, Receiver, Undelivered, seconds_to_wait
 from quadwatch.settings import Settings
 from quadwatch.settings.channels import service
 
@@ -21,6 +22,7 @@ SMTP_TOO_LARGE = 552
 _HTTP_CODE = re.compile(r"error=([1-5]\d\d)")
 _SMTP_CODE = re.compile(r"(?:Exception: (?:\{'[^']*': )?\(|was refused: )([45]\d\d)\b")
 _CAUSE = re.compile(r"Connection refused|timed out|Name or service not known|certificate verify failed|unreachable")
+_waits: ContextVar[list[float]] = ContextVar("waits")
 _decode = json.Decoder(Letter).decode
 
 
@@ -42,6 +44,7 @@ class Channel(Receiver):
             self._tie_to_incident(letter)
             files = [AttachMemory(file.content, file.name, file.type) for file in extras.files]  # type: ignore[no-untyped-call]
             said: list[Any] = []
+            waits = _watch_for_retry_after()
             is_sent = apprise.Apprise(plugin, asset=plugin.asset).notify(
                 title=layout.inert(letter.title),
                 body=body,
@@ -52,7 +55,9 @@ class Channel(Receiver):
                 log_level=logging.DEBUG,
             )
         if not is_sent:
-            raise _failure(said)
+            failure = _failure(said)
+            failure.retry_after = max(waits, default=0.0)
+            raise failure
 
     @cached_property
     def _plugin(self) -> Any:
@@ -89,6 +94,24 @@ class Channel(Receiver):
             plugin.click = letter.link
         if kind == "NotifyPagerDuty":
             plugin.action, plugin.dedup = "map", letter.incident and f"{self.settings.prefix}/{letter.incident}"
+
+
+def _watch_for_retry_after() -> list[float]:
+    """The list gets the pauses that services ask for during this thread's next send."""
+    _hook_into_requests()
+    _waits.set(waits := list[float]())
+    return waits
+
+
+@cache
+def _hook_into_requests() -> None:
+    """Apprise shows no header of an answer, and makes a new session of `requests` for each call."""
+    from requests import sessions
+
+    def note(answer: Any, **_: Any) -> None:
+        _waits.get([]).append(seconds_to_wait(answer.headers.get("Retry-After")))
+
+    vars(sessions)["default_hooks"] = lambda: {"response": [note]}
 
 
 def _failure(log: list[Any]) -> Undelivered:

@@ -3,7 +3,7 @@ from typing import Any
 from msgspec import to_builtins
 
 from quadwatch.operations.action import Action
-from quadwatch.operations.notify import acknowledgements, silences
+from quadwatch.operations.notify import silences
 from quadwatch.store.database import Database
 
 
@@ -14,7 +14,9 @@ class BeginSilence(Action, tag="silence"):
         silences.add(db, self.silence, min(self.time, self.silence.starts_at))
 
     def audited(self) -> tuple[str, dict[str, Any]]:
-        return "silence", {name: value for name, value in to_builtins(self.silence).items() if name != "author"}
+        return "silence", {
+            name: value for name, value in to_builtins(self.silence).items() if name not in ("author", "seen")
+        }
 
 
 class EndSilence(Action, tag="end_silence"):
@@ -22,12 +24,3 @@ class EndSilence(Action, tag="end_silence"):
 
     def record(self, db: Database) -> None:
         silences.remove(db, self.id)
-
-
-class Acknowledge(Action, tag="acknowledge"):
-    incident: str
-    risk: str
-    take_over: bool = False
-
-    def record(self, db: Database) -> None:
-        acknowledgements.add(db, self.incident, self.risk, self.author, self.time, self.take_over)

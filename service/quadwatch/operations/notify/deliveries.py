@@ -56,7 +56,7 @@ class Deliveries:
         old, senders = {sender.receiver.name: sender for sender in self.senders}, []
         for receiver in receivers.all:
             senders.append(sender := old.pop(receiver.name, None) or Sender(receiver))
-            sender.receiver = receiver
+            sender.use(receiver)
             self._waiting.labels(receiver.name).set(self.waiting.setdefault(receiver.name, 0))
             for result in ("delivered", "failed", "dropped"):
                 self._results.labels(receiver.name, result)
@@ -67,6 +67,11 @@ class Deliveries:
     def states(self) -> list[ReceiverState]:
         """For any thread."""
         return [ReceiverState(s.receiver.name, self.waiting[s.receiver.name], s.problem) for s in self.senders]
+
+    def failing(self) -> dict[str, float]:
+        """For how many seconds each receiver has taken nothing."""
+        starts = ((sender.receiver.name, sender.failing_since) for sender in self.senders)
+        return {name: time.monotonic() - since for name, since in starts if since is not None}
 
     def poll(self, db: Database) -> None:
         if self._heir:

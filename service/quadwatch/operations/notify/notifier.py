@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from quadwatch.domain.commands import Reannounce, Restored
-from quadwatch.domain.events import GATEWAY
+from quadwatch.domain.commands import Reannounce, Restored, Split
+from quadwatch.domain.events import GATEWAY, Tick
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.times import MINUTE
 from quadwatch.metrics import Metrics
-from quadwatch.operations.notify import notices, silences, topics
+from quadwatch.operations.notify import notices, silences, stand_ins, topics
 from quadwatch.operations.notify.announcer import Announcer, Outcome
 from quadwatch.operations.notify.commands import BeginSilence, EndSilence
 from quadwatch.operations.notify.deliveries import Deliveries
@@ -28,10 +28,12 @@ from quadwatch.pipeline.pipeline import Output
 from quadwatch.settings import Settings
 from quadwatch.store import incidents, outbox
 from quadwatch.store.database import Database, transaction
+from quadwatch.store.failures import may_pass
 
 ROUND_EVERY = 1.0  # seconds between looks at what has become due
 REFRESH_EVERY = MINUTE  # at most, for one incident's readings
 REFRESHED_AT_ONCE = 10  # in one round
+CLOCK_STEP = 2.0  # seconds by which the clock must go back to count as set
 REVIEW_AGAIN_AFTER = MINUTE  # if a review fails
 
 
@@ -50,7 +52,8 @@ class Notifier(Service):
         self._review_at = 0.0  # at the start too: a silence may have ended, or a replay closed an incident
         self._round_at, self._count_again = 0.0, True
         self._stale: dict[str, float] = {}  # incidents with newer readings, and when to publish those; in that order
-        self._unrevised: set[str] = set()
+        self._asked: dict[str, type[Reannounce | Split]] = {}  # of the incident tracker
+        self._clock_offset: float | None = None  # of the machine's clock from the monotonic one
         self.reconfigure(settings)
 
     def reconfigure(self, settings: Settings) -> None:
@@ -81,25 +84,37 @@ class Notifier(Service):
         for incident in output.refreshed:
             self._note_stale(incident.id)
             # Without a revision, only a silence can make a change into news.
-            if in_force and (notice := notices.get(db, incident.id)):
+            if (notice := notices.get(db, incident.id)) and (in_force or notice.held):
                 self._tell(incident, notice, in_force, now)
         self._review_at = review_at
 
     def poll(self, now: float) -> None:
         try:
-            self._follow_time(time.time())
-        finally:
-            self.deliveries.poll(self._db)
+            try:
+                self._follow_time(time.time())
+            finally:
+                self.deliveries.poll(self._db)
+        except Exception as error:
+            if not may_pass(error):
+                raise
+            self._submit([Tick(now)])  # which waits for the disk, and has someone told of it
 
     def _follow_time(self, now: float) -> None:
+        before, offset = self._clock_offset, now - time.monotonic()
+        if before is None or before - offset > CLOCK_STEP:
+            self._pager.follow_clock(now, 0.0 if before is None else before - offset)
+            self._review_at = 0.0
+        self._clock_offset = offset
         if now >= self._review_at:
             self._review(now)
-        if self._unrevised:
-            self._submit([Reannounce(now, GATEWAY, self._unrevised.pop()) for _ in range(len(self._unrevised))])
+        if self._asked:
+            asked, self._asked = self._asked, {}
+            self._submit([command(now, GATEWAY, incident_id) for incident_id, command in asked.items()])
         if time.monotonic() >= self._round_at:
             self._round_at = time.monotonic() + ROUND_EVERY
             self._count_silenced()
             self._pager.follow_up(now)
+            stand_ins.pass_on(self._db, self._pager, self.receivers, self.deliveries.failing(), now)
             self._roundups.send_what_is_due(now)
             oldest = islice(self._stale.items(), REFRESHED_AT_ONCE)
             if due := [incident_id for incident_id, at in oldest if at <= time.monotonic()]:
@@ -121,8 +136,8 @@ class Notifier(Service):
 
     def _tell(self, incident: Incident, notice: Notice, in_force: list[Silence], now: float) -> None:
         outcome = self._announcer.tell(incident, notice, in_force, now)
-        if outcome is Outcome.NEEDS_REVISION:
-            self._unrevised.add(incident.id)
+        if outcome in (Outcome.NEEDS_REVISION, Outcome.NEEDS_SPLIT):
+            self._asked[incident.id] = Split if outcome is Outcome.NEEDS_SPLIT else Reannounce
         elif outcome is Outcome.STALE:
             self._note_stale(incident.id)
         self._count_again |= outcome is Outcome.TOLD or notice.withheld

@@ -6,6 +6,7 @@ so a restart or a reload loses nothing.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec import Struct, json
 
@@ -32,6 +33,9 @@ class Chase(Struct):
     escalations: int = 0
     escalate_at: float | None = None
     remind_at: float | None = None
+    route: dict[str, Any] | None = None  # as it was, so that no change of the settings ends an escalation
+    name: str = ""
+    began_at: float = 0.0
 
     def reached(self, route: Route) -> tuple[str, ...]:
         return *route.to, *route.escalate_to[: self.escalations]
@@ -40,8 +44,9 @@ class Chase(Struct):
 class Paging(Struct):
     risk: str
     told: dict[str, str] = {}  # by receiver: the headline that it last got
-    chases: dict[str, Chase] = {}  # by route
+    chases: dict[str, Chase] = {}  # by `_key` of the route
     handover_at: float | None = None  # when the routes of the other hours get their turn
+    saved_at: float = 0.0
 
     @property
     def due(self) -> float | None:
@@ -75,20 +80,26 @@ class Pager:
         if not self._receivers.channels:
             return
         paging, calls, causes = self._load(heard.id) or Paging(heard.risk), _Calls(), {each.cause for each in news}
+        taken = acknowledgements.latest(self._db, heard.id, heard.risk)
         for match in self._router.matches([each for each in heard.conditions if not each.is_over], now):
             if not any(each.cause in causes for each in match.conditions):
                 continue
             if match.route.digest:
                 self._roundups.note(match.name, heard.of(match.conditions), now)
                 continue
-            if match.name not in paging.chases or heard.risk != paging.risk:  # an acknowledgement has lapsed then
-                paging.chases[match.name] = _begun(match.route, now)
-            calls.add(paging.chases[match.name].reached(match.route), "opened", match)
+            chase = paging.chases.get(_key(match.route))
+            joined = [each for each in match.conditions if each.cause in causes and each.joined == heard.revision]
+            is_answered = bool(chase and taken and taken.time >= chase.began_at)
+            is_unseen = taken is not None and any(not each.is_among(taken.seen) for each in match.conditions)
+            has_new_danger = any(each.cause.is_danger for each in joined)
+            if chase is None or heard.risk != paging.risk or has_new_danger or (is_answered and is_unseen):
+                chase = paging.chases[_key(match.route)] = _begun(match, now)
+            calls.add(chase.reached(match.route), "opened", match)
         if self._router.keeps_hours:
             paging.handover_at = self._router.next_shift(now)
         paging.risk = heard.risk
         self._call(heard, paging, calls, news, now)
-        self._save(heard.id, paging, paging.due)
+        self._save(heard.id, paging, paging.due, now)
 
     def resolve(self, heard: Incident, now: float) -> None:
         if paging := self._load(heard.id):
@@ -101,6 +112,45 @@ class Pager:
         """A backup's troubles may be long over. Those that are not come back as new incidents."""
         self._db.execute("UPDATE pagings SET due = NULL")
 
+    def follow_clock(self, now: float, set_back_by: float = 0.0) -> None:
+        """Keep each wait its length, also if the clock was set back while the gateway was stopped."""
+        with transaction(self._db):
+            for incident_id, body in self._db.execute("SELECT incident, body FROM pagings WHERE due").fetchall():
+                paging = _decode(body)
+                if (step := set_back_by or paging.saved_at - now) > 0:
+                    for chase in paging.chases.values():
+                        chase.escalate_at = chase.escalate_at and chase.escalate_at - step
+                        chase.remind_at, chase.began_at = (
+                            chase.remind_at and chase.remind_at - step,
+                            chase.began_at - step,
+                        )
+                    paging.handover_at = paging.handover_at and self._router.next_shift(now)
+                    self._save(incident_id, paging, paging.due, now)
+
+    def stand_in(self, incident: Incident, receiver: str, instead_of: str, now: float) -> None:
+        """Tell this receiver what another could not be told."""
+        letter = letters.of_incident(incident, "stand_in", (), now, self._router.settings)
+        letter.lines.insert(0, letters.Line(f"You get this because {instead_of} cannot be reached."))
+        headline = incident.conditions[0].summary
+        post(
+            self._db,
+            self._receivers.named(receiver),
+            letter,
+            [Occasion(incident.id, now, "stand_in", headline, is_page=True)],
+        )
+        if incident.status == "firing":
+            paging = self._load(incident.id) or Paging(incident.risk)
+            paging.told[receiver] = headline
+            self._save(incident.id, paging, paging.due, now)
+        else:
+            resolution = letters.of_resolution(incident, headline, self._router.settings)
+            post(
+                self._db,
+                self._receivers.named(receiver),
+                resolution,
+                [Occasion(incident.id, now, "resolved", headline)],
+            )
+
     def follow_up(self, now: float) -> None:
         db, query = self._db, "SELECT incident, body FROM pagings WHERE due <= ? ORDER BY due LIMIT ?"
         if not (due := db.execute(query, (now, FOLLOWED_AT_ONCE)).fetchall()):
@@ -110,25 +160,33 @@ class Pager:
             for incident_id, body in due:
                 paging, incident = _decode(body), incidents.get(db, incident_id)
                 if incident is None or incident.status == "resolved" or acknowledgements.of(db, incident):
-                    self._save(incident_id, paging, None)
+                    self._save(incident_id, paging, None, now)
                     continue
                 heard, silence = silences.as_heard(in_force, incident)
-                holding = [c for c in heard.conditions if not (silence or c.is_over) and (c.is_active or not c.lasting)]
+                audible = set() if silence else {each.cause for each in heard.conditions}
+                waiting = (each for each in acknowledgements.unanswered(db, incident) if each.cause in audible)
+                holding = [each for each in waiting if each.is_active or not each.lasting]
                 self._call(heard, paging, self._due_calls(paging, holding, now), (), now)
-                self._save(incident_id, paging, paging.due)
+                self._save(incident_id, paging, paging.due, now)
 
     def _due_calls(self, paging: Paging, holding: list[Condition], now: float) -> _Calls:
         router, calls = self._router, _Calls()
-        for name, chase in list(paging.chases.items()):
-            if route := router.routes.get(name):
-                self._advance(chase, Match(name, route, fitting(route, holding)), calls, now)
+        present = router.routes | {_key(route): route for route in router.routes.values()}
+        for key, chase in list(paging.chases.items()):
+            route = present.get(key)
+            still_escalates = route and fitting(route, holding) and route.escalate_to[chase.escalations :]
+            if chase.escalate_at and chase.route and not still_escalates:
+                plan: dict[str, Any] = chase.route | {"remind_every": route and route.remind_every}
+                route = Route.model_construct(**plan)
+            if route:
+                self._advance(chase, Match(chase.name or key, route, fitting(route, holding)), calls, now)
             else:
-                del paging.chases[name]
+                del paging.chases[key]
         if paging.handover_at and paging.handover_at <= now:
             paging.handover_at = None if holding else now + LOOK_AGAIN_AFTER
             for match in router.matches(holding, now):
-                if match.route.hours and match.name not in paging.chases:
-                    paging.chases[match.name] = _begun(match.route, now)
+                if match.route.hours and _key(match.route) not in paging.chases:
+                    paging.chases[_key(match.route)] = _begun(match, now)
                     calls.add(match.route.to, "handover", match)
         return calls
 
@@ -157,20 +215,29 @@ class Pager:
             why = "news" if call.why == "opened" and receiver in paging.told else call.why
             letter = letters.of_incident(view, why, news, now, self._router.settings)
             paging.told[receiver] = headline = view.conditions[0].summary
-            post(
-                self._db, self._receivers.named(receiver), letter, [Occasion(heard.id, now, why, headline, call.route)]
+            occasion = Occasion(
+                heard.id, now, why, headline, call.route, is_page=view.risk == "high" and why != "reminder"
             )
+            post(self._db, self._receivers.named(receiver), letter, [occasion])
 
     def _load(self, incident_id: str) -> Paging | None:
         found = self._db.execute("SELECT body FROM pagings WHERE incident = ?", (incident_id,)).fetchone()
         return _decode(found[0]) if found else None
 
-    def _save(self, incident_id: str, paging: Paging, due: float | None) -> None:
+    def _save(self, incident_id: str, paging: Paging, due: float | None, now: float) -> None:
+        paging.saved_at = now
         self._db.execute("INSERT OR REPLACE INTO pagings VALUES (?, ?, ?)", (incident_id, due, json.encode(paging)))
 
 
-def _begun(route: Route, now: float) -> Chase:
-    return Chase(0, _after(route.escalate_after, now), _after(route.remind_every, now))
+def _key(route: Route) -> str:
+    """A route with no name is known by what it says, since its number changes when another is added."""
+    return route.name or route.model_dump_json(exclude_defaults=True)
+
+
+def _begun(match: Match, now: float) -> Chase:
+    name, route, _ = match
+    plan = route.model_dump(mode="json", exclude_defaults=True)
+    return Chase(0, _after(route.escalate_after, now), _after(route.remind_every, now), plan, name, now)
 
 
 def _after(wait: float | None, now: float) -> float | None:

@@ -8,10 +8,13 @@ from typing import Any, ClassVar
 
 import httpx
 from msgspec import json
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
 
 from quadwatch.domain.incidents import Incident
 from quadwatch.operations.notify.silences import Silence
 from quadwatch.settings import Settings
+from quadwatch.settings.channels import keep_urls_out_of_the_log
 
 TIMEOUT = 10.0
 REFUSED_FOR_GOOD = (400, 413, 422)  # the fault is in this payload, so it must not block the next
@@ -20,9 +23,17 @@ REFUSED_FOR_GOOD = (400, 413, 422)  # the fault is in this payload, so it must n
 class Undelivered(Exception):
     """Its text never holds the receiver's URL, which may be a secret."""
 
-    def __init__(self, why: str, is_final: bool = False) -> None:
+    def __init__(self, why: str, is_final: bool = False, retry_after: float = 0.0) -> None:
         super().__init__(why)
-        self.is_final = is_final
+        self.is_final, self.retry_after = is_final, retry_after
+
+
+def seconds_to_wait(retry_after: str | None) -> float:
+    """The header Retry-After gives seconds or a date."""
+    try:
+        return Retry().parse_retry_after(retry_after or "0")
+    except (InvalidHeader, ValueError, OverflowError):
+        return 0.0
 
 
 class Receiver:
@@ -70,6 +81,7 @@ class AlertReceiver(Receiver):
 class Http:
     def __init__(self, url: str) -> None:
         self._url = url
+        keep_urls_out_of_the_log()
 
     def post(self, url: str, body: Any, headers: dict[str, str] | None = None) -> None:
         self.request("POST", url, json.encode(body), {"Content-Type": "application/json"} | (headers or {}))
@@ -77,12 +89,13 @@ class Http:
     def request(self, method: str, url: str, body: bytes | None = None, headers: dict[str, str] | None = None) -> None:
         try:
             with self._client.stream(method, url, content=body, headers=headers) as answer:
-                code = answer.status_code  # the answer's body is not read: it could be endless
+                # The answer's body is not read: it could be endless.
+                code, wait = answer.status_code, seconds_to_wait(answer.headers.get("Retry-After"))
         except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
             reason = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
             raise Undelivered(f"no answer ({reason})") from None
         if not httpx.codes.is_success(code):
-            raise Undelivered(f"answered {code} {httpx.codes.get_reason_phrase(code)}", code in REFUSED_FOR_GOOD)
+            raise Undelivered(f"answered {code} {httpx.codes.get_reason_phrase(code)}", code in REFUSED_FOR_GOOD, wait)
 
     @cached_property
     def _client(self) -> httpx.Client:

@@ -9,11 +9,13 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct, json
 from msgspec.structs import replace
 
-from quadwatch.domain.incidents import Condition, Incident
+from quadwatch.domain.dangers import may_be_silenced
+from quadwatch.domain.incidents import Condition, Incident, Seen
 from quadwatch.domain.names import is_within
 from quadwatch.domain.times import HOUR, iso
 from quadwatch.settings.clock_times import EVERY_DAY, Recurring
 from quadwatch.settings.week import WEEKDAYS
+from quadwatch.store import incidents
 from quadwatch.store.database import Database
 
 MAX_SILENCES = 500
@@ -44,16 +46,19 @@ class Silence(Struct, frozen=True, kw_only=True):
     kind: str | None = None
     is_planned: bool = False  # otherwise it holds from the moment it is made, even if the clock is then set back
     repeat: Repeat | None = None
+    dangers: bool = False  # it holds them back too
+    seen: Seen | None = None  # of its incident; they stay covered if they go on as another one
 
     @property
     def scope(self) -> str:
-        return " and ".join(f"{field} {getattr(self, field)}" for field in SCOPE if getattr(self, field))
+        named = " and ".join(f"{field} {getattr(self, field)}" for field in SCOPE if getattr(self, field))
+        return f"{named}, dangers included" if self.dangers else named
 
-    def covers(self, incident: Incident, condition: Condition | None = None) -> bool:
-        """All that is named must fit the condition, or the whole incident."""
-        trouble = condition or incident
+    def covers(self, trouble: Condition) -> bool:
+        """All that is named must fit."""
         return (
-            self.incident in (None, incident.id)
+            may_be_silenced(trouble, self.dangers)
+            and (self.incident is None or trouble.is_among(self.seen or frozenset()))
             and self.kind in (None, trouble.kind)
             and self.building in (None, trouble.building)
             and (self.zone is None or is_within(trouble.zone, self.zone))
@@ -81,7 +86,7 @@ class Silence(Struct, frozen=True, kw_only=True):
         return None
 
     def public(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("id", "author", "reason", *SCOPE, "scope")} | {
+        return {name: getattr(self, name) for name in ("id", "author", "reason", *SCOPE, "scope", "dangers")} | {
             "starts_at": iso(int(self.starts_at)),
             "ends_at": iso(int(self.ends_at)),
             "repeat": self.repeat and str(self.repeat),
@@ -89,9 +94,9 @@ class Silence(Struct, frozen=True, kw_only=True):
         }
 
 
-def _attributes(trouble: Condition | Incident) -> set[str | None]:
+def _attributes(trouble: Condition) -> set[str | None]:
     """A condition on one series may quote others, such as its set point."""
-    if isinstance(trouble, Condition) and any(piece.attribute == trouble.cause.detail for piece in trouble.evidence):
+    if any(piece.attribute == trouble.cause.detail for piece in trouble.evidence):
         return {trouble.cause.detail}
     return {piece.attribute for piece in trouble.evidence}
 
@@ -99,9 +104,7 @@ def _attributes(trouble: Condition | Incident) -> set[str | None]:
 def as_heard(silences: Sequence[Silence], incident: Incident) -> tuple[Incident, Silence | None]:
     """The incident without its silenced conditions. If nothing is left: all of it, and the longest of its silences."""
     conditions = [each for each in incident.conditions if not each.is_over] or list(incident.conditions)
-    covering: list[Silence | None] = [
-        next((s for s in reversed(silences) if s.covers(incident, each)), None) for each in (*conditions,) or (None,)
-    ]
+    covering = [next((s for s in reversed(silences) if s.covers(each)), None) for each in conditions]
     if all(covering):
         return incident, max(filter(None, covering), key=lambda silence: silence.ends_at)
     if not any(covering):
@@ -113,6 +116,8 @@ _decode = json.Decoder(Silence).decode
 
 
 def add(db: Database, silence: Silence, now: float) -> None:
+    if silence.incident and silence.seen is None and (incident := incidents.get(db, silence.incident)):
+        silence = replace(silence, seen=incident.seen())
     last_end = silence.repeat.until if silence.repeat else silence.ends_at
     db.execute("DELETE FROM silences WHERE ends_at <= ?", (now,))
     db.execute("INSERT OR REPLACE INTO silences VALUES (?, ?, ?)", (silence.id, last_end, json.encode(silence)))

@@ -10,13 +10,14 @@ MAX_KEPT = 100_000
 FIRST_KEPT, LATEST_KEPT = 20, 80  # of one incident
 LONGEST_DETAIL = 200
 
-Why = Literal["opened", "news", "reminder", "escalation", "handover", "digest", "resolved", "silenced"]
+Why = Literal["opened", "news", "reminder", "escalation", "handover", "stand_in", "digest", "resolved", "silenced"]
 _DEEDS = {
     "opened": "Alert to",
     "news": "Update to",
     "reminder": "Reminder to",
     "escalation": "Escalated to",
     "handover": "Handed over to",
+    "stand_in": "Passed on to",
     "digest": "In the digest to",
     "resolved": "Resolution to",
 }
@@ -52,14 +53,15 @@ class Occasion(NamedTuple):
     why: Why
     detail: str
     route: str | None = None
+    is_page: bool = False  # if it cannot be delivered, someone else must get it
 
 
 def add(db: Database, occasion: Occasion, receiver: str = "", outbox_id: int | None = None) -> None:
-    incident, time, why, detail, route = occasion
+    incident, time, why, detail, route, is_page = occasion
     columns = incident, time, receiver, why, route, detail[:LONGEST_DETAIL], outbox_id
     added = db.execute(
-        "INSERT INTO tellings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
-        (*columns, "waiting" if receiver else "withheld"),
+        "INSERT INTO tellings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
+        (*columns, "waiting" if receiver else "withheld", is_page),
     )
     db.execute("DELETE FROM tellings WHERE id <= ? - ?", (added.lastrowid, MAX_KEPT))
     ids = [number for (number,) in db.execute("SELECT id FROM tellings WHERE incident = ? ORDER BY id", (incident,))]
@@ -67,8 +69,8 @@ def add(db: Database, occasion: Occasion, receiver: str = "", outbox_id: int | N
 
 
 def settle(db: Database, outbox_ids: Iterable[int], result: str, now: float) -> None:
-    query = "UPDATE tellings SET result = ?, settled_at = ?, outbox = NULL WHERE outbox = ?"
-    db.executemany(query, ((result, now, outbox_id) for outbox_id in outbox_ids))
+    query = "UPDATE tellings SET result = ?, settled_at = ?, outbox = NULL, owed = owed AND ? WHERE outbox = ?"
+    db.executemany(query, ((result, now, result == "dropped", outbox_id) for outbox_id in outbox_ids))
 
 
 def readdress(db: Database, channel: str, receiver: str) -> None:

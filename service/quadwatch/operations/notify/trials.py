@@ -12,6 +12,7 @@ from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.domain.findings import Cause
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Category, Kind
+from quadwatch.domain.names import without_urls
 from quadwatch.domain.rows import Risk
 from quadwatch.domain.times import duration
 from quadwatch.ingest.mqtt.probe import Probe
@@ -36,9 +37,11 @@ def imagined(
     category: Category | None = None,
     building: str | None = None,
     zone: str = "",
+    lead: str = "test",  # of its id
 ) -> Incident:
+    is_danger = kind is Kind.ALARM and risk == "high" and category in (None, Category.SAFETY)
     condition = Condition(
-        cause=Cause(kind, ""),
+        cause=Cause(kind, "", "", "smoke" if is_danger else ""),
         kind=kind,
         risk=risk,
         score=1.0,
@@ -46,13 +49,13 @@ def imagined(
         zone=zone,
         devices=(),
         evidence=(),
-        model="test",
+        model=lead,
         category=category,
         building=building,
         starts_at=now,
         seen_at=now,
     )
-    name = f"test-{secrets.token_hex(4)}"
+    name = f"{lead}-{secrets.token_hex(4)}"
     incident = Incident(id=name, revision=1, status="firing", risk=risk, kind=kind, starts_at=now, updated_at=now)
     return replace(incident.of([condition]), fired_on=(incident.route,))
 
@@ -106,7 +109,7 @@ def _receivers_of(router: Router, name: str) -> tuple[str, ...]:
     known = {name: (*route.to, *route.escalate_to) for name, route in router.routes.items()}
     known |= {DEFAULT: (DEFAULT,)} if router.settings.notify else {}
     if name not in known:
-        raise UsageError(f"there is no route {name}; there are: {', '.join(known) or 'none'}")
+        raise UsageError(f"there is no route {without_urls(name)}; there are: {', '.join(known) or 'none'}")
     return known[name]
 
 

@@ -70,7 +70,7 @@ def preview(
         elif (days := (now - readings["time"][0]) / DAY) < LOOK_BACK / DAY - 1:
             result.notes.append(f"The stored readings go back {days:.1f} days.")
     if wish.alerts == "never" and result.after and not wish.limit:
-        result.notes.append("Hard limits are never muted.")
+        result.notes.append("Dangers and hard limits are never muted.")
     was_muted = present.alerts_of(device.name, wish.attribute) == "never"
     if was_muted and wish.alerts in ("normal", "critical"):
         result.doubts.append("Nothing was raised while it was muted, so there may have been more.")

@@ -31,6 +31,7 @@ class _Said(Struct):
     id: Annotated[str, Meta(max_length=64)]
     verdict: bool
     note: Annotated[str, Meta(max_length=LONGEST_NOTE)] = ""
+    revision: Annotated[int, Meta(ge=1)] | None = None
 
 
 class MqttVerdicts(Service):
@@ -77,5 +78,6 @@ class MqttVerdicts(Service):
         if len(self._taken_at) == MAX_PER_HOUR and now - self._taken_at[0] < HOUR:
             raise QuadwatchError(f"more than {MAX_PER_HOUR} came in an hour")
         author = message.topic.rpartition("/")[2][:LONGEST_NAME] + OVER_MQTT
-        self._submit(with_reopening(self._db, verdict_on(self._db, said.id, said.verdict, author, said.note, now)))
+        given = verdict_on(self._db, said.id, said.verdict, author, said.note, now, said.revision)
+        self._submit(with_reopening(self._db, given))
         self._taken_at.append(now)

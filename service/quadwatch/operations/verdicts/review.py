@@ -28,7 +28,7 @@ class Question(NamedTuple):
 
 def questions(unjudged: Sequence[Incident], lessons: Lessons, most: int) -> list[Question]:
     """Each choice lowers the worth of those like it, so that the list is varied."""
-    incidents = [incident for incident in unjudged if incident.kind not in NOT_SPREAD and incident.evidence]
+    incidents = [each for each in unjudged if each.kind not in NOT_SPREAD and each.evidence and not each.has_danger]
     if not incidents:
         return []
     cases = [Case.of(i.evidence[0], i.starts_at, i.risk, i.features, i.principal) for i in incidents]

@@ -1,7 +1,8 @@
 """Spreads each verdict to similar findings, by SSDO's label propagation.
 
-Invariants: no verdict changes a hard limit. A false verdict does not count against a case that is far worse than the
-judged one, and it silences neither a page, unless it was given on one, nor a finding that is reported only once.
+Invariants: no verdict changes a hard limit, and one on a danger teaches nothing. A false verdict does not count
+against a case that is far worse than the judged one, and it silences neither a page, unless it was given on one, nor
+a finding that is reported only once.
 """
 
 from functools import cached_property
@@ -116,11 +117,11 @@ class Spreading(Reviewer[Memory]):
             self._learn(verdict, self.state.judged.pop(verdict.incident, None))
             vars(self).pop("lessons", None)
             if not verdict.is_true and verdict.kind != Kind.LIMIT and verdict.incident in book.state.open:
-                return [book.resolve(verdict.incident, Ending.FALSE_ALARM, command.time)]
+                return book.resolve(verdict.incident, Ending.FALSE_ALARM, command.time, verdict.seen)
         return []
 
     def _learn(self, verdict: Verdict, earlier: Lesson | None) -> None:
-        if verdict.kind in NOT_SPREAD:
+        if verdict.kind in NOT_SPREAD or verdict.is_on_danger:
             return
         features = [verdict.features, *[()] * len(verdict.signs)]  # they belong to the first piece of evidence
         cases = [
@@ -128,6 +129,9 @@ class Spreading(Reviewer[Memory]):
             for sign, its_features in zip(verdict.signs, features, strict=False)
         ]
         trail = self.state.trails.get(verdict.incident)
+        if trail and verdict.seen is not None:
+            subjects = {cause.subject for cause, _ in verdict.seen} | {sign.device or "" for sign in verdict.signs}
+            trail = [case for case in trail if case.device in subjects]
         cases = earlier.cases if earlier and trail is None else [*cases, *(trail or ())]
         judged = self.state.judged
         judged[verdict.incident] = Lesson(verdict.is_true, verdict.risk, cases)

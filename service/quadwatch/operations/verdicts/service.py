@@ -18,10 +18,12 @@ from quadwatch.store.database import Database
 REOPENS_WITHIN = DAY  # of the false verdict; later, a changed verdict is a lesson and no reason to page
 
 
-def verdict_on(db: Database, incident_id: str, is_true: bool, author: str, note: str, now: float) -> GiveVerdict:
+def verdict_on(
+    db: Database, incident_id: str, is_true: bool, author: str, note: str, now: float, revision: int | None = None
+) -> GiveVerdict:
     if (incident := incidents.get(db, incident_id)) is None:
         raise QuadwatchError(f"there is no incident {incident_id}")
-    return GiveVerdict(now, author, Verdict.on(incident, is_true, author, now, note))
+    return GiveVerdict(now, author, Verdict.on(incident, is_true, author, now, note, revision))
 
 
 def with_reopening(db: Database, given: GiveVerdict) -> list[Command]:

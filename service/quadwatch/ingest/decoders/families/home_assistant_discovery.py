@@ -2,8 +2,9 @@
 
 import re
 
+from quadwatch.domain.kinds import DANGERS, PROBLEM, TAMPER
 from quadwatch.domain.meanings import Claim, Role
-from quadwatch.ingest.decoders.descriptions import Availability, Path, of_device, of_series
+from quadwatch.ingest.decoders.descriptions import Availability, Path, of_device, of_flag, of_series
 from quadwatch.ingest.decoders.limits import DEEPEST, LONGEST_TEXT, LONGEST_TOPIC
 from quadwatch.ingest.decoders.payload import Body, Payload, objects, part
 from quadwatch.ingest.decoders.values import from_json
@@ -20,6 +21,7 @@ _LONG_KEYS = {
     "p": "platform",
     "pl_avail": "payload_available",
     "pl_not_avail": "payload_not_available",
+    "pl_off": "payload_off",
     "pl_on": "payload_on",
     "sa": "suggested_area",
     "stat_t": "state_topic",
@@ -36,7 +38,8 @@ _STEP = r"""\.get\(['"]([^'"]*+)['"](?:,[^()]*+)?\)|\.(\w++)|\[['"]([^'"]*+)['"]
 _SAME_VALUE = r"\s*+\|\s*+(?:float|int|round|default|is_defined|trim|string|lower|upper)\b(?:\([^()]*+\))?"
 _TEMPLATE = re.compile(rf"\{{\{{-?\s*+(?:value_json(?P<steps>(?:{_STEP})*+)|value)(?:{_SAME_VALUE})*+\s*+-?\}}\}}")
 _THERMOSTAT: dict[str, Role | None] = {"current_temperature": None, "temperature_state": "set_point"}
-_NOT_QUANTITIES = ("battery", "power", "light")  # of a binary sensor, they mean "low" or "detected"
+_ALARMS = (*(each for each in DANGERS if each != "cold"), TAMPER, PROBLEM)  # its "cold" is mostly the weather
+_NOT_QUANTITIES = ("battery", "power", "light", "cold")  # of a binary sensor, they mean "low" or "detected"
 
 
 def read(payload: Payload, platform: str) -> None:
@@ -75,12 +78,15 @@ def _values(platform: object, config: Body) -> list[tuple[str, object, Claim]]:
         ]
     quantity = config.get("device_class") if platform in ("sensor", "binary_sensor", "number") else None
     label = config.get("name")
-    if platform == "binary_sensor" and from_json(config.get("payload_on")) == 0:
+    is_alarm = platform == "binary_sensor" and quantity in _ALARMS
+    if platform == "binary_sensor" and from_json(config.get("payload_on")) == 0 and not is_alarm:
         quantity = label = None  # the stored value means the opposite
     elif platform == "binary_sensor" and quantity in _NOT_QUANTITIES:
         quantity = None
-    role: Role | None = "set_point" if platform == "number" else None
+    role: Role | None = "set_point" if platform == "number" else "alarm" if is_alarm else None
     claim = of_series("discovery", quantity, config.get("unit_of_measurement"), label, role)
+    if platform in ("binary_sensor", "switch"):
+        claim = of_flag(claim, config.get("payload_on", "ON"), config.get("payload_off", "OFF"), platform == "switch")
     return [("state_topic", config.get("value_template", config.get("state_value_template")), claim)]
 
 

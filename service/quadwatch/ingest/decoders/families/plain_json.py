@@ -36,6 +36,8 @@ def _read(payload: Payload, body: Body) -> tuple[str, list[Row]]:
         *device, attribute = payload.levels
         rows = [] if attribute in ENVELOPE else payload.rows(attribute or "value", body, payload.received)
         return "/".join(device) or attribute, payload.availability(body["value"]) or rows
+    if "objectName" in body and "presentValue" in body:  # BACnet
+        payload.labels["presentValue"] = body["objectName"]
     is_reading = isinstance(payload.json, list) and is_named(body)
     return payload.topic, payload.rows("", [body] if is_reading else body, payload.received)
 

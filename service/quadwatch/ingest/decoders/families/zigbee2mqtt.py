@@ -16,6 +16,7 @@ _MEANINGS = FixedMeanings(
         "^humidity": Meaning("humidity", "%"),
         "^pressure": Meaning("atmospheric_pressure", "hPa"),
         "^co2": Meaning("carbon_dioxide", "ppm"),
+        "^co": Meaning("carbon_monoxide", "ppm"),
         "^pm25": Meaning("pm25", "µg/m³"),
         "^illuminance_lux": Meaning("illuminance", "lx"),
         "^battery": Meaning("battery", "%"),

@@ -1,6 +1,6 @@
 """What Zigbee2MQTT's bridge says of its devices: what each exposes, and their renames."""
 
-from quadwatch.ingest.decoders.descriptions import Path, of_device, of_series
+from quadwatch.ingest.decoders.descriptions import Path, of_device, of_flag, of_series
 from quadwatch.ingest.decoders.limits import DEEPEST, LONGEST_NAME
 from quadwatch.ingest.decoders.payload import Body, Payload, objects, part
 from quadwatch.ingest.decoders.values import as_name
@@ -40,6 +40,9 @@ def _read_features(payload: Payload, topic: str, path: Path, features: object, d
         own = (*path, name) if name else path
         if "features" in feature:
             _read_features(payload, topic, own, feature["features"], depth + 1)
+        elif name and feature.get("type") == "binary" and isinstance(access, int) and name.endswith("alarm"):
+            on, off = feature.get("value_on"), feature.get("value_off")
+            payload.describe(topic, own, of_flag(of_series("discovery"), on, off, bool(access & _SETTABLE)))
         elif name and feature.get("type") == "numeric" and isinstance(access, int) and access & _PUBLISHED:
             is_set_point = access & _SETTABLE and "setpoint" in name
             unit, label = feature.get("unit"), feature.get("label")

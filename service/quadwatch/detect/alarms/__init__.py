@@ -1,0 +1,1 @@
+"""What devices report of themselves: dangers, tampering and faults. It needs no history."""

@@ -1,0 +1,278 @@
+"""Follows each alarm from the reading that raises it to the one that clears it.
+
+It sees each message before any other step, so no full table of devices, flood or bug elsewhere can hide one.
+
+A device that only ever sends its alarm never clears it. Its next report after a long quiet is therefore another alarm.
+
+A retained message may be old, so it is news only if the broker retained something else before. To know that, the
+gateway asks the broker again after each change. It is read a moment after it came, when the discovery messages that
+say what it means have come too.
+"""
+
+from collections.abc import Iterator
+from math import inf
+
+from msgspec import Struct
+
+from quadwatch.detect.alarms.vocabulary import (
+    Reading,
+    Says,
+    is_event,
+    is_other_code,
+    may_name_an_alarm,
+    read_words,
+    table,
+)
+from quadwatch.detect.contract import SCORES, Detector, Result, Site, mark
+from quadwatch.domain.commands import EndReplay, ForgetDevice, Restored
+from quadwatch.domain.devices import Device
+from quadwatch.domain.events import Entry, Event
+from quadwatch.domain.findings import AskRetained, Cause, Evidence, Finding, Recovery
+from quadwatch.domain.incidents import Condition
+from quadwatch.domain.kinds import PROBLEM, Ending, Kind
+from quadwatch.domain.meanings import Series
+from quadwatch.domain.names import parent
+from quadwatch.domain.rows import Value
+from quadwatch.domain.times import DAY, HOUR, MINUTE
+from quadwatch.domain.wording import amount
+
+PAGE_HOLD, TASK_HOLD = 5 * MINUTE, HOUR
+ON_CODES = (1, 100, 255)  # how devices write on
+LEVEL_FROM, LEVEL_LASTS = (
+    3,
+    20,
+)  # so many different other numbers are a concentration, until so many readings bring none
+# A report is another alarm after this quiet, if that is also so many times the last gap; and always after the longest.
+SHORTEST_QUIET, TIMES_LAST_GAP, LONGEST_QUIET = 10 * MINUTE, 2, 6 * HOUR
+EVENT_LASTS = DAY
+RETAINED_WAIT = 2.0  # seconds
+FORGET_AFTER = 90 * DAY
+MAX_WATCHES = 250_000  # past this only a raised alarm is watched, and past twice this each report stands alone
+EVIDENCE_FROM = "physical"
+
+
+class Watch(Struct, omit_defaults=True, gc=False):
+    """One series that is an alarm, or may name one."""
+
+    zone: str
+    topic: str = ""
+    value: Value | None = None
+    heard_at: float = 0.0
+    gap: float = 0.0  # seconds between its last two reports
+    raised: dict[str, float] = {}  # since when, by alarm
+    has_cleared: bool = False  # ever
+    is_unconfirmed: bool = False  # only a retained message has raised it
+    retained: Value | None = None  # what the broker was last seen to retain
+    numbers: list[float] = []  # the last different ones that were no code
+    codes_since: int = 0  # readings
+
+
+class Waiting(Struct, array_like=True, gc=False):
+    zone: str
+    topic: str
+    value: Value
+    is_overtaken: bool = False  # by a live message
+
+
+class Memory(Struct):
+    watches: dict[Series, Watch] = {}
+    waiting: dict[Series, Waiting] = {}  # retained readings
+    due: float = inf  # when those are read
+    handed_over: list[Series] = []
+
+
+class Alarms(Detector[Memory]):
+    name, state_type = "alarms", Memory
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self._counted: dict[int, int] = {}  # each device's series when last looked at; negative if one is an alarm
+
+    def check(self, entry: Entry) -> Iterator[Result]:
+        name, now = entry.device, entry.time
+        for row in entry.rows:
+            own = self._alarm((name, row.attribute), row.value)
+            if row.message == "command" or not (own or (type(row.value) is str and may_name_an_alarm(row.attribute))):
+                continue
+            if waiting := self.state.waiting.get(series := (name, row.attribute)):
+                waiting.is_overtaken = True
+            watch = self.state.watches.get(series) or Watch(entry.zone)
+            watch.zone, watch.topic, before = entry.zone, entry.topic, [*watch.raised]
+            for result in self._follow(series, watch, row.value, own, now):
+                if isinstance(result, Finding):
+                    mark(row, result.score, result.risk)
+                yield result
+            if before != [*watch.raised]:
+                yield AskRetained(entry.topic)
+
+    def has_none(self, device: Device) -> bool:
+        """Whether none of its series is an alarm, so that its numbers need no look."""
+        known = self._counted.get(device.id)
+        if known is None or abs(known) != len(device.series):
+            has_any = any(self.site.inventory.alarm(device.name, attribute) for attribute in device.series)
+            known = self._counted[device.id] = -len(device.series) if has_any else len(device.series)
+        return known > 0
+
+    def note_retained(self, entry: Entry) -> None:
+        state = self.state
+        for row in entry.rows:
+            if row.message != "command" and type(row.value) is not float and len(state.waiting) < MAX_WATCHES:
+                state.waiting[entry.device, row.attribute] = Waiting(entry.zone, entry.topic, row.value)
+                state.due = min(state.due, entry.time + RETAINED_WAIT)
+
+    def read_retained(self, now: float) -> Iterator[Result]:
+        state = self.state
+        waiting, state.waiting, state.due = state.waiting, {}, inf
+        for series, each in waiting.items():
+            own, value = self._alarm(series, each.value), each.value
+            if own or (type(value) is str and may_name_an_alarm(series[1])):
+                watch = state.watches.get(series) or Watch(each.zone, each.topic)
+                is_news, watch.retained = value != watch.retained, value
+                if is_news and not each.is_overtaken:
+                    yield from self._follow(series, watch, value, own, now, is_retained=True)
+
+    def tick(self, now: float) -> Iterator[Result]:
+        for series, watch in list(self.state.watches.items()) if now % HOUR == 0 else ():
+            if watch.raised and now - watch.heard_at >= EVENT_LASTS and is_event(series[1]):
+                yield from _clear(series, watch, Ending.NOT_AGAIN)
+            elif now - watch.heard_at >= FORGET_AFTER and not watch.raised and watch.retained is None:
+                del self.state.watches[series]
+
+    def apply(self, event: Event) -> None:
+        watches = self.state.watches
+        if isinstance(event, EndReplay | Restored):  # no one has been told of what is raised, or not by this gateway
+            for watch in watches.values():
+                watch.retained, watch.raised = None, {} if isinstance(event, EndReplay) else watch.raised
+        elif isinstance(event, ForgetDevice) and not event.relearn:
+            for watch in (watch for (device, _), watch in watches.items() if device == event.device):
+                watch.raised = {}
+
+    def forget(self, device: Device) -> None:
+        self._counted.pop(device.id, None)
+
+    def hand_over(self, old: Series, new: Series) -> None:
+        if watch := self.state.watches.pop(old, None):
+            self.state.watches[new] = watch
+            self.state.handed_over.append(new)
+
+    def recognise(self, device: Device, attribute: str) -> Iterator[Result]:
+        """An alarm goes on under a new name, and ends if its series turns out to say something else."""
+        self._counted.pop(device.id, None)
+        if not (watch := self.state.watches.get(series := (device.name, attribute))):
+            return
+        if is_renamed := series in self.state.handed_over:
+            self.state.handed_over.remove(series)
+        own, watch.zone = self._alarm(series, watch.value), device.zone
+        reading = Says.NOTHING if watch.value is None else self._read(series, watch, watch.value, own)
+        if not (own or may_name_an_alarm(attribute)) or (reading is Says.CLEAR and watch.raised):
+            yield from _clear(series, watch, Ending.UNWATCHED)
+        elif isinstance(reading, tuple) and watch.value is not None:
+            new = [alarm for alarm in reading if alarm not in watch.raised]
+            if new and not is_renamed:
+                yield from _clear(series, watch, Ending.CONTINUED)
+            watch.raised |= dict.fromkeys(new, watch.heard_at)
+            yield from (self._finding(series, watch, alarm) for alarm in (watch.raised if is_renamed else new))
+
+    def resume(self, condition: Condition) -> None:
+        cause, piece = condition.cause, condition.evidence[0] if condition.evidence else None
+        if cause.trouble is Kind.ALARM and piece and piece.high is None:  # a concentration is a rule's
+            watch = Watch(condition.zone, value=piece.observed, heard_at=condition.seen_at, has_cleared=True)
+            watch = self.state.watches.setdefault(cause.series, watch)
+            watch.raised.setdefault(cause.variant or PROBLEM, condition.starts_at)
+
+    def _alarm(self, series: Series, value: Value | None) -> str | None:
+        inventory = self.site.inventory
+        return inventory.flag(*series) if isinstance(value, bool | str) else inventory.alarm(*series)
+
+    def _follow(
+        self, series: Series, watch: Watch, value: Value, own: str | None, now: float, is_retained: bool = False
+    ) -> Iterator[Result]:
+        watches = self.state.watches
+        if not isinstance(value, bool | str):
+            _note_number(watch, value)
+        reading = self._read(series, watch, value, own)
+        if len(watches) < MAX_WATCHES * (2 if isinstance(reading, tuple) else 1):
+            watches[series] = watch
+        if reading is Says.NOTHING or (reading is Says.OTHER and is_event(series[1])):
+            return
+        quiet, last_gap = now - watch.heard_at, watch.gap
+        watch.value, watch.heard_at, watch.gap = value, now, quiet if watch.raised else 0.0
+        if not isinstance(reading, tuple):
+            watch.has_cleared = True
+            yield from _clear(series, watch, Ending.RECOVERED)
+            return
+        only_raises = is_event(series[1]) or not watch.has_cleared
+        is_after_quiet = quiet >= min(max(SHORTEST_QUIET, TIMES_LAST_GAP * last_gap), LONGEST_QUIET)
+        for alarm in reading:
+            is_page = table().alarms[alarm].risk == "high"
+            if alarm in watch.raised and only_raises and is_after_quiet and is_page and not is_retained:
+                del watch.raised[alarm]
+                yield Recovery(_cause(series, alarm), ending=Ending.CONTINUED)
+            watch.is_unconfirmed = is_retained and (watch.is_unconfirmed or alarm not in watch.raised)
+            watch.raised.setdefault(alarm, now)
+            yield self._finding(series, watch, alarm)
+
+    def _read(self, series: Series, watch: Watch, value: Value, own: str | None) -> Reading:
+        on, off = self.site.inventory.codes(*series) if own else (None, None)
+        if own and value == on:
+            return (own,)
+        # Anyone may announce codes, so a word for on is taken for off only if the two are swapped.
+        if value == off and (not value or not on):
+            return Says.CLEAR
+        if isinstance(value, str):
+            return read_words(value, series[1], own)
+        if own is None or not value:
+            return Says.CLEAR
+        alarm = table().alarms[own]
+        if value is True or (alarm.level is not None and value >= alarm.level):
+            return (own,)
+        if value < 0:
+            return Says.NOTHING
+        if own != PROBLEM and len(watch.numbers) >= LEVEL_FROM:
+            return Says.CLEAR
+        takes_any = alarm.any_code or "alarm" in f"{series[0].rpartition('/')[2]} {series[1]}".lower()
+        if value in ON_CODES or (takes_any and on is None and not is_other_code(series[1], value)):
+            return (own,)
+        return (PROBLEM,) if watch.has_cleared and alarm.level is None else Says.NOTHING
+
+    def _finding(self, series: Series, watch: Watch, name: str) -> Finding:
+        (device, attribute), alarm, value, since = series, table().alarms[name], watch.value, watch.raised[name]
+        word = "on" if value in ON_CODES else "off" if value is False or value is None else amount(value)
+        seen = f"{attribute} has been {word} since {self.site.calendar.clock(since, watch.heard_at)}"
+        if watch.is_unconfirmed:
+            seen = f"{attribute} is {word} in a message that the broker had retained, which may be stale"
+        meaning, is_page = self.site.inventory.meaning(*series), alarm.risk == "high"
+        return Finding(
+            cause=_cause(series, name),
+            groups=(f"{name} {watch.zone}", f"{name} {parent(watch.zone)} {attribute}"),
+            kind=Kind.ALARM,
+            category=alarm.category,
+            risk=alarm.risk,
+            score=SCORES[alarm.risk],
+            severity=float(is_page),
+            summary=f"{self.site.inventory.title(device)} reports {alarm.what}: {seen}. {alarm.advice}.",
+            zone=watch.zone,
+            devices=(device,),
+            evidence=(Evidence(EVIDENCE_FROM, device, attribute, value, quantity=meaning.quantity),),
+            since=since,
+            lasting=series in self.state.watches,
+            hold=PAGE_HOLD if is_page else TASK_HOLD,
+        )
+
+
+def _cause(series: Series, alarm: str) -> Cause:
+    return Cause(Kind.ALARM, *series, "" if alarm == PROBLEM else alarm)
+
+
+def _clear(series: Series, watch: Watch, ending: Ending) -> list[Recovery]:
+    raised, watch.raised = watch.raised, {}
+    return [Recovery(_cause(series, alarm), watch.value, ending) for alarm in raised]
+
+
+def _note_number(watch: Watch, number: float) -> None:
+    if number > 0 and number not in ON_CODES:
+        watch.numbers = [*(each for each in watch.numbers if each != number), number][-LEVEL_FROM:]
+        watch.codes_since = 0
+    elif watch.numbers:
+        watch.codes_since += 1
+        watch.numbers = [] if watch.codes_since >= LEVEL_LASTS else watch.numbers
