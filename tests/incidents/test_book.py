@@ -104,7 +104,7 @@ def test_after_a_restore_no_id_and_revision_is_used_again():
     original, restored, odd = Book(), Book(), finding(lasting=True)
     seen = original.record([odd], NOW)
     restored.load(original.dump())
-    seen.append(original.resolve(seen[0].id, Ending.FALSE_ALARM, NOW + 1))
+    seen += original.resolve(seen[0].id, Ending.FALSE_ALARM, NOW + 1)
     after = restored.apply(Restored(NOW + 2, "gateway")) + restored.record([odd], NOW + 3)
     assert [each.status for each in after] == ["resolved", "firing"] and after[1].id != seen[0].id
     assert {(each.id, each.revision) for each in seen}.isdisjoint((each.id, each.revision) for each in after)

@@ -13,7 +13,7 @@ def test_an_action_needs_only_a_package_a_route_and_a_command(broker, tmp_path, 
 
     def alarmed_after(gateway, *devices):
         with Blaster(broker.port) as blaster:
-            blaster.send([(device, json.dumps({"water_leak": True})) for device in devices])
+            blaster.send([(device, json.dumps({"fault": True})) for device in devices])
         with api_client(gateway, "ada") as api:
 
             def alarmed():

@@ -114,6 +114,8 @@ def main(released: str, target: Path) -> None:
         with Peer(broker.port) as peer, gateway:
             api = http_client(f"{gateway.url}/api/v1", headers={"Authorization": f"Bearer {token}"})
             operate(api, peer)
+            peer.publish("campus/holm/1/detector", {"smoke": True})  # after the last checkpoint
+            wait_for(lambda: api.get("/incidents", params={"place": "holm"}).json())
             expected = {
                 "open": api.get("/incidents", params={"status": "firing"}).json(),
                 "ready": gateway.metric("series", state="ready"),
@@ -124,6 +126,7 @@ def main(released: str, target: Path) -> None:
             gateway.kill()
         with closing(sqlite3.connect(folder / "quadwatch.db")) as db:
             db.execute("VACUUM")
+            assert db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone() == (0, 0, 0)
         with ZipFile(target / "data.zip", "w", ZIP_LZMA) as archive:
             for path in [folder / "quadwatch.db", *folder.glob("state-*"), backup]:
                 archive.write(path, path.relative_to(name))

@@ -13,7 +13,10 @@ from msgspec.structs import asdict
 from quadwatch.domain.events import Command, TrainingEnded
 from quadwatch.domain.times import DAY
 from quadwatch.operations.audit import audit
+from quadwatch.operations.notify import notices
+from quadwatch.operations.notify.alertmanager import Alertmanager
 from quadwatch.operations.verdicts import verdicts
+from quadwatch.settings import Settings
 from quadwatch.store import backups, checkpoints, incidents, log_index, log_search, series
 from quadwatch.store.database import FILE_NAME, migrations, open_as_it_is, open_for_reading, pending_migrations, upgrade
 from quadwatch.store.folder import Lock
@@ -49,15 +52,21 @@ def ready(pipeline):
     return (~pipeline.bank.learning()).sum()
 
 
-def test_a_folder_counts_its_migrations_so_a_new_one_comes_after_all_that_are_released():
-    """At each release, add its migrations to the list."""
+def test_no_migration_of_format_1_has_changed():
     scripts = migrations()
-    first = scripts[: len(RELEASED_MIGRATIONS)]
-    released = {script.name: hashlib.sha256(script.read_bytes()).hexdigest()[:12] for script in first}
-    assert list(released.items()) == list(RELEASED_MIGRATIONS.items())
+    digests = {script.name: hashlib.sha256(script.read_bytes()).hexdigest()[:12] for script in scripts}
+    assert RELEASED_MIGRATIONS.items() <= digests.items()
     numbers = [script.name.partition("_")[0] for script in scripts]
     assert len(set(numbers)) == len(numbers)
     assert {len(number) for number in numbers} == {3}  # they are sorted as text
+
+
+def test_its_alerts_keep_their_labels_in_alertmanager(old):
+    """Another label would make another alert, which pages again."""
+    receiver = Alertmanager(1, "http://127.0.0.1:9", Settings())
+    with closing(open_for_reading(old)) as db:
+        (alerts,) = map(json.loads, receiver.reminders(notices.firing(db)))
+    assert not any({"building", "category"} & alert["labels"].keys() for alert in alerts)
 
 
 def test_it_opens_whole_and_a_healthy_hour_pages_no_one(old, caplog):

@@ -83,7 +83,7 @@ def test_the_preview_counts_what_the_gateway_would_have_raised(broker, tmp_path)
         assert (same["readings"], same["is_estimate"]) == (len(traffic), False)
         said = site.run("tune", BOX, "heat", "--max", "50", "--for", "15m", "--preview").stdout
         assert said.startswith("In the last 30 days this gave 9 pages. It would have given 1 page. It takes the place")
-        assert "Hard limits are never muted" in site.post("/tunings/preview", device=BOX, alerts="never")["summary"]
+        assert "hard limits are never muted" in site.post("/tunings/preview", device=BOX, alerts="never")["summary"]
         assert site.get("/tunings") == []
 
 

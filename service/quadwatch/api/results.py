@@ -44,6 +44,7 @@ class Alert(TypedDict):
     risk: Risk
     kind: str
     category: str
+    danger: bool
     standing: bool
     summary: str
     starts_at: str

@@ -20,15 +20,15 @@ from collections.abc import Iterable
 
 from quadwatch.domain.findings import Cause, Description
 from quadwatch.domain.incidents import Condition
-from quadwatch.domain.kinds import Ending
+from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.times import MINUTE
 
 CHATTER = MINUTE  # a contact that closes again this soon has only bounced
 
 
 def may_share_incident(new: Cause, others: Iterable[Cause]) -> bool:
-    """For an incident that holds a danger, or would. It holds no second one, and nothing of another series."""
-    return all(each.series == new.series and not (each.is_danger and new.is_danger) for each in others)
+    """For an incident that holds a danger, or would. It holds no other alarm, and nothing of another series."""
+    return all(each.series == new.series and not (each.trouble is new.trouble is Kind.ALARM) for each in others)
 
 
 def is_new_danger(old: Condition, is_acknowledged: bool, now: float) -> bool:

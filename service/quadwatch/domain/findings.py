@@ -9,13 +9,18 @@ from quadwatch.domain.times import HOUR
 ONLINE = "online"  # the model's name when the online detectors judged alone
 
 
-class Cause(Struct, frozen=True, array_like=True, omit_defaults=True):
+class Cause(Struct, frozen=True, array_like=True):
     """What tells one condition from another: one kind of trouble, on one series or device."""
 
     trouble: Kind
     subject: str  # mostly a device
     detail: str = ""  # mostly an attribute
     variant: str = ""  # which alarm or rule, where one series can have several troubles of one kind
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """For ids and for what is looked up as text."""
+        return self.trouble.value, self.subject, self.detail, *[self.variant] * bool(self.variant)
 
     @property
     def series(self) -> tuple[str, str]:

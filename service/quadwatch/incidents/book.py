@@ -8,9 +8,10 @@ is never used again after it resolved. A lasting condition ends only by a recove
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 from math import inf
+from operator import attrgetter
 
 from msgspec import Struct, field, msgpack
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from quadwatch.domain.commands import Acknowledge, EndReplay, Reannounce, Reopen, Restored, Split
 from quadwatch.domain.dangers import is_new_danger, may_share_incident
@@ -217,7 +218,7 @@ class Book(Part[Ledger]):
     def _to_join(self, finding: Finding, new: Condition, groups: tuple[str, ...], now: float) -> OpenIncident | None:
         state, cause = self.state, finding.cause
         # One series' troubles are one incident.
-        own = sorted(self._by_series.get(cause.series, ()) if finding.devices else (), key=astuple)
+        own = sorted(self._by_series.get(cause.series, ()) if finding.devices else (), key=attrgetter("key"))
         candidates = [state.by_cause[each] for each in own if each in state.by_cause]
         candidates += [] if new.standing and not finding.standing else state.grouping.candidates(groups, now)
         for case in filter(None, map(state.open.get, candidates)):
@@ -273,7 +274,7 @@ class Book(Part[Ledger]):
 
     def _open(self, first: Condition, now: float) -> OpenIncident:
         self.state.opened += 1
-        name = blake2b(msgpack.encode((first.cause, float(now), self.state.opened)), digest_size=6).hexdigest()
+        name = blake2b(msgpack.encode((first.cause.key, float(now), self.state.opened)), digest_size=6).hexdigest()
         incident = Incident(
             id=name, revision=0, status="firing", risk=first.risk, kind=first.kind, starts_at=now, updated_at=now
         )

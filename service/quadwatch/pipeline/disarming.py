@@ -55,7 +55,8 @@ class Disarming(Part[Armed]):
         self._is_up_to_date, devices, state = True, self._site.devices, self.state
         by_meaning = self._site.inventory.by_meaning() if not (state.armed or state.disarmed) else {}
         found = [each for meaning, members in by_meaning.items() if meaning.role == "alarm" for each in members]
-        found += [(devices[name], attribute) for name, attribute in (*state.armed, *state.disarmed) if name in devices]
+        heard = (series for series, watch in self._alarms.state.watches.items() if watch.alarm)
+        found += [(devices[name], key) for name, key in (*state.armed, *state.disarmed, *heard) if name in devices]
         for device, attribute in found:
             self.recognise(device, attribute)
 
@@ -66,11 +67,12 @@ class Disarming(Part[Armed]):
 
     def recognise(self, device: Device, attribute: str) -> None:
         state, inventory, series = self.state, self._site.inventory, (device.name, attribute)
-        alarm, old = inventory.alarm(*series), state.disarmed.get(series)
-        before = state.armed.pop(series, None) or (old.alarm if old else inventory.alarm_by_itself(*series))
+        watch, old = self._alarms.state.watches.get(series), state.disarmed.get(series)
+        alarm = inventory.flag(*series) if watch and isinstance(watch.value, bool | str) else inventory.alarm(*series)
+        before = state.armed.pop(series, None) or (old and old.alarm) or (watch and watch.alarm) or None
+        before = before if _pages(before) else inventory.alarm_by_itself(*series)
         if not (_pages(alarm) or _pages(before)):
             return
-        watch = self._alarms.state.watches.get(series)
         is_ignored = self._ignores(device, attribute, watch.topic if watch else "")
         if alarm and _pages(alarm) and not is_ignored and (alarm in DANGERS or before not in DANGERS):
             state.armed[series] = alarm

@@ -124,8 +124,8 @@ DISCOVERY = [
     ),
     (
         "homeassistant/binary_sensor/n/config",
-        {"stat_t": "a/dry", "dev_cla": "moisture", "name": "Leak", "pl_on": "false"},
-        {},
+        {"stat_t": "a/dry", "dev_cla": "moisture", "name": "Leak", "pl_on": "false", "pl_off": "true"},
+        {("a", "dry"): {"quantity": "moisture", "role": "alarm", "label": "Leak", "on": False, "off": True}},
     ),
     (
         "homeassistant/device/n/config",

@@ -2,15 +2,13 @@ import random
 
 import pytest
 from msgspec import json
-from msgspec.structs import replace
 
-from quadwatch.domain.commands import EndReplay, Restored
+from quadwatch.domain.commands import EndReplay
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.metrics import Metrics
 from quadwatch.operations.notify import notices, notifier
 from quadwatch.operations.notify.announcer import Announcer
 from quadwatch.runtime.error_boundary import ErrorBoundary
-from quadwatch.store import incidents
 from support.desk import receivers
 from support.traffic import message
 
@@ -105,23 +103,6 @@ def test_silencing_the_high_part_ends_the_page_in_alertmanager_and_a_webhook_sti
     assert [["endsAt" in alert for alert in alerts] for _, alerts in desk.take("alertmanager-1")] == [[True]]
     desk.send(EndReplay(desk.now, "gateway"))
     assert [alert["status"] for _, alert in desk.take("webhook-1")] == ["resolved"]
-
-
-@pytest.mark.parametrize("is_restored", [False, True])
-def test_a_notice_of_format_1_pages_no_one_and_keeps_its_labels(desk, is_restored):
-    desk.start().hear(OVEN, heat=99)
-    old = replace(desk.open()[0], conditions=())
-    incidents.save(desk.db, old)
-    desk.db.execute("UPDATE notices SET announced = ?, told = NULL", (json.encode(old),))
-    desk.take()
-    desk.start(**HOOKS, **receivers()).silence(device="another")
-    desk.send(Restored(desk.now, "gateway")) if is_restored else desk.hear(OVEN, heat=98)
-    desk.wait(5 * MINUTE)
-    assert [topic for topic, _ in desk.take()] == [f"active/{old.id}"]
-    desk.send(EndReplay(desk.now, "gateway"))
-    [(_, [ended])] = desk.take("alertmanager-1")
-    assert not {"building", "category"} & ended["labels"].keys()
-    assert [alert["status"] for alert in desk.alerts()] == ["resolved"]
 
 
 def test_no_one_hears_of_a_replay_s_incident_whatever_its_readings_or_the_silences_do(desk):

@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from quadwatch.domain.incidents import Incident
+from quadwatch.incidents.conditions import begun
 from quadwatch.operations.notify.alertmanager import Alertmanager
 from quadwatch.operations.notify.silences import Silence
 from quadwatch.settings import Settings
+from support.troubles import trouble
 
 INCIDENT = Incident(
     id="a1",
@@ -25,6 +27,7 @@ INCIDENT = Incident(
     model="online",
     evidence=(),
 )
+CONDITION = begun(trouble(INCIDENT.devices[0]), 1e9, "alder", None)
 
 
 def silence(**scope):
@@ -43,11 +46,11 @@ def silence(**scope):
     ],
 )
 def test_what_a_silence_covers(scope, covers):
-    assert silence(**scope).covers(INCIDENT) == covers
+    assert silence(**scope).covers(CONDITION) == covers
 
 
 def test_an_incident_that_spreads_leaves_its_silence():
-    spread = replace(INCIDENT, zone="campus/alder", devices=(*INCIDENT.devices, "campus/alder/102/climate"))
+    spread = replace(CONDITION, zone="campus/alder", devices=(*INCIDENT.devices, "campus/alder/102/climate"))
     assert not silence(device=INCIDENT.devices[0]).covers(spread)
     assert not silence(zone=INCIDENT.zone).covers(spread)
 

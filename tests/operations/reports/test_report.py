@@ -15,7 +15,7 @@ from PIL import Image
 
 from quadwatch.domain.adjustments import Adjustment
 from quadwatch.domain.arrays import HISTORY
-from quadwatch.domain.commands import Adjust
+from quadwatch.domain.commands import Acknowledge, Adjust
 from quadwatch.domain.findings import Cause, Waste
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Kind
@@ -28,6 +28,7 @@ from quadwatch.operations.reports.material import Case, Material
 from quadwatch.operations.reports.report import Counts
 from quadwatch.operations.reports.summary import Period
 from quadwatch.operations.reports.text import as_text
+from quadwatch.pipeline.pipeline import Output
 from quadwatch.settings import Settings
 from quadwatch.store import incidents
 from quadwatch.store.database import open_for_reading, open_for_writing
@@ -90,8 +91,9 @@ def test_the_setting_offered_for_a_noisy_series_calms_it_and_keeps_the_failure(f
 def test_time_to_acknowledge(tmp_path):
     first, second, *_ = {each.id: each for each in learn(tmp_path, freezer("alder", DOORS), hard_limits=[LIMIT])}
     with closing(open_for_writing(tmp_path)) as db:
-        acknowledgements.add(db, first, "high", "night-shift", DOORS[0][0] + 60)
-        acknowledgements.add(db, second, "high", "day-shift", DOORS[1][0] + 300)
+        night = Acknowledge(DOORS[0][0] + 60, "night-shift", first, "high")
+        day = Acknowledge(DOORS[1][0] + 300, "day-shift", second, "high")
+        acknowledgements.record_acknowledgements(db, Output(commands=[night, day]))
     response = report_on(tmp_path).response
     assert (response.acknowledged, response.unacknowledged, response.median_seconds, response.longest_seconds) == (
         2,

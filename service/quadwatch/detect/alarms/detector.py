@@ -56,6 +56,7 @@ class Watch(Struct, omit_defaults=True, gc=False):
 
     zone: str
     topic: str = ""
+    alarm: str | None = None  # that it was at its last reading
     value: Value | None = None
     heard_at: float = 0.0
     gap: float = 0.0  # seconds between its last two reports
@@ -187,7 +188,7 @@ class Alarms(Detector[Memory]):
     def _follow(
         self, series: Series, watch: Watch, value: Value, own: str | None, now: float, is_retained: bool = False
     ) -> Iterator[Result]:
-        watches = self.state.watches
+        watches, watch.alarm = self.state.watches, own
         if not isinstance(value, bool | str):
             _note_number(watch, value)
         reading = self._read(series, watch, value, own)
@@ -216,8 +217,8 @@ class Alarms(Detector[Memory]):
         on, off = self.site.inventory.codes(*series) if own else (None, None)
         if own and value == on:
             return (own,)
-        # Anyone may announce codes, so a word for on is taken for off only if the two are swapped.
-        if value == off and (not value or not on):
+        # Anyone may announce codes, so what usually means on is taken for off only if the flag is inverted.
+        if (on == 0 and not isinstance(value, str)) or (value == off and not value):
             return Says.CLEAR
         if isinstance(value, str):
             return read_words(value, series[1], own)

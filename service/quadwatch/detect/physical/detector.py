@@ -128,7 +128,13 @@ class Physical(Detector[Memory]):
 
     def resume(self, condition: Condition) -> None:
         cause, device = condition.cause, self.site.devices.get(condition.cause.subject)
-        if device and condition.evidence and condition.evidence[0].detector == self.name:
+        if (
+            device
+            and condition.evidence
+            and condition.evidence[0].detector == self.name
+            and cause.subject
+            and not cause.variant
+        ):
             notes = self.state.notes.setdefault((device.name, cause.detail), Notes())
             if cause.trouble not in notes.open:
                 notes.open += (cause.trouble,)

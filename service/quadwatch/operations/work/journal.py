@@ -18,7 +18,7 @@ class Line(NamedTuple):
 
 
 def cause_of(incident: Incident) -> str:
-    return json.encode(incident.conditions[0].cause).decode() if incident.conditions else ""
+    return json.encode(incident.conditions[0].cause.key).decode() if incident.conditions else ""
 
 
 def add(db: Database, incident_id: str, cause: str, line: Line) -> None:
@@ -32,7 +32,7 @@ def of(db: Database, incident: Incident) -> list[Line]:
         "SELECT time, author, kind, text FROM journal WHERE incident = ? "
         "OR (cause IN (SELECT value FROM json_each(?)) AND time BETWEEN ? AND ?) ORDER BY number"
     )
-    causes = json.encode([json.encode(each.cause).decode() for each in incident.conditions]).decode()
+    causes = json.encode([json.encode(each.cause.key).decode() for each in incident.conditions]).decode()
     values = incident.id, causes, incident.starts_at, incident.ends_at or float("inf")
     return [Line(*columns) for columns in db.execute(query, values)]
 

@@ -1,0 +1,171 @@
+"""Real alarms are told by their own names, and other flags are none."""
+
+import pytest
+
+from quadwatch.domain.events import Tick
+from quadwatch.domain.times import DAY, HOUR, MINUTE
+from support.engines import feed, opened_engine
+from support.traffic import MONDAY, message
+
+UNIT = "site/library/b12/unit"
+
+
+@pytest.fixture
+def told(tmp_path):
+    """The minute, the risk and the alarm of each incident that these messages open, five minutes apart."""
+
+    def run(*sent, every=5 * MINUTE, **settings):
+        pairs = [each if isinstance(each, tuple) else (UNIT, each) for each in sent]
+        messages = [message(MONDAY + n * every, *pair) for n, pair in enumerate(pairs)]
+        with opened_engine(tmp_path, **settings) as engine:
+            found = feed(engine, [*messages, Tick(messages[-1].received + 1)])
+            assert not engine.pipeline.detectors.failures
+        first = [each for each in found if each.revision == 1 and each.kind == "alarm"]
+        return [
+            (round((each.updated_at - MONDAY) / every), each.risk, each.conditions[0].cause.variant) for each in first
+        ]
+
+    return run
+
+
+def announced(platform="binary_sensor", key="input", **more):
+    config = {"state_topic": UNIT, "value_template": f"{{{{ value_json.{key} }}}}"} | more
+    return f"homeassistant/{platform}/n/config", config
+
+
+@pytest.mark.parametrize(
+    ("attribute", "off", "on", "alarm"),
+    [
+        ("alarm", "none", "fire", "smoke"),
+        ("alarm_type", "none", "gas", "gas"),
+        ("alert", "OK", "Water leak in zone 3", "moisture"),
+        ("SMOKE_DETECTOR_ALARM_STATUS", "IDLE_OFF", "PRIMARY_ALARM", "smoke"),
+        ("smoke", "not_detected", "detected", "smoke"),
+        ("leakage_status", "no leak", "leak", "moisture"),
+        ("smoke", "ruhig", "alarm", "smoke"),
+        ("gas", "none", "heavy", "gas"),
+        ("Freezestat", "inactive", "active", "cold"),
+        ("panic_button", False, True, "safety"),
+        ("alarm_water", False, True, "moisture"),
+        ("alarm_co", False, True, "carbon_monoxide"),
+        ("leak_ch2", 0, 1, "moisture"),
+        ("Water_Alarm", 0, 2, "moisture"),
+        ("carbon_monoxide", 0, 180, "carbon_monoxide"),
+    ],
+)
+def test_each_time_that_it_is_raised_it_pages(told, attribute, off, on, alarm):
+    sent = [{attribute: value} for value in (off, off, off, on, on, off, on)]
+    assert told(*sent) == [(3, "high", alarm), (6, "high", alarm)]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"burnGas": "on"},
+        {"burner_state": "low fire"},
+        {"hvac_action": "heat"},
+        {"fuel_status": "gas"},
+        {"smoke": "test"},
+        {"status": "fire alarm test"},
+        {"state": "no smoke"},
+        {"frost": True},
+    ],
+)
+def test_other_flags_and_words_are_no_alarm(told, body):
+    assert told(body, body, body, body) == []
+
+
+@pytest.mark.parametrize("glitches", [[2], [-1], [3, 3, 3], [65535], [2, 3, -1]])
+@pytest.mark.parametrize("before", [[], [0, 0, 0]])
+def test_no_stray_number_disarms_a_flag(told, before, glitches):
+    sent = [{"smoke": value} for value in (*before, *glitches, 0, 1)]
+    assert [each for each in told(*sent) if each[1] == "high"] == [(len(sent) - 1, "high", "smoke")]
+
+
+def test_a_concentration_that_passes_one_is_no_alarm(told):
+    assert told(*({"smoke": value} for value in (14, 9, 4, 2, 1, 0, 1))) == []
+
+
+def test_an_unknown_code_is_a_task(told):
+    assert told({"leak_ch1": 0}, {"leak_ch1": 2}) == [(1, "medium", "")]
+
+
+def test_one_series_may_raise_one_alarm_after_another(told):
+    words = ("normal", "tamper", "fire", "co alarm")
+    assert [each[2] for each in told(*({"event": word} for word in words))] == ["tamper", "smoke", "carbon_monoxide"]
+
+
+@pytest.mark.parametrize("body", [{"event": "smoke"}, {"smoke": True}])
+def test_a_device_that_only_ever_raises_pages_after_each_quiet(told, body):
+    assert len(told(body, body, body, every=DAY)) == 3
+
+
+def test_a_flag_that_is_stuck_does_not_page_at_each_message(told):
+    assert len(told(*[{"smoke": True}] * 30, every=HOUR)) == 2
+
+
+@pytest.mark.parametrize("alarm", ["smoke", "gas", "safety", "heat", "tamper", "moisture", "carbon_monoxide"])
+def test_discovery_alone_makes_an_alarm(told, alarm):
+    assert told(announced(device_class=alarm), {"input": "ON"}) == [(1, "high", alarm)]
+
+
+def test_announced_codes_count(told):
+    sent = [{"input": code} for code in (0, 3, 0, 2)]
+    found = told(announced(device_class="smoke", payload_on=2, payload_off=0), *sent)
+    assert [each for each in found if each[1] == "high"] == [(4, "high", "smoke")]
+
+
+def test_an_inverted_sensor_pages_when_it_is_wet(told):
+    config = announced(key="water_leak", device_class="moisture", payload_on=False, payload_off=True)
+    assert told(config, {"water_leak": True}, {"water_leak": False}) == [(2, "high", "moisture")]
+
+
+def test_made_up_codes_disarm_nothing(told):
+    config = announced(key="smoke", device_class="smoke", payload_on=999, payload_off=True)
+    assert told(config, {"smoke": True}) == [(1, "high", "smoke")]
+
+
+@pytest.mark.parametrize(
+    ("config", "key"),
+    [
+        (announced(key="rain", device_class="moisture"), "rain"),
+        (announced("switch", "humidity_alarm"), "humidity_alarm"),
+    ],
+)
+def test_rain_and_a_switch_that_enables_an_alarm_are_none(told, config, key):
+    assert told(config, *[{key: True}] * 5) == []
+
+
+def test_a_list_of_codes_and_a_bacnet_object_name_their_alarms(told):
+    codes = {"status": [{"code": "smoke_sensor_status", "value": "alarm"}]}
+    point = {"objectName": "AHU-2 Freezestat", "presentValue": "active"}
+    assert [each[2] for each in told(codes, ("bacnet/7/binaryInput_3", point))] == ["smoke", "cold"]
+
+
+@pytest.mark.parametrize(
+    ("topic", "body"),
+    [("zigbee2mqtt/kitchen", {"co": 180}), (UNIT, {"co": 180}), (UNIT, {"co": {"value": 200, "unit": "mg/m³"}})],
+)
+def test_a_concentration_of_carbon_monoxide_is_a_danger(told, topic, body):
+    assert [each[1:] for each in told(*[(topic, body)] * 9)] == [("high", "carbon_monoxide")]
+
+
+@pytest.mark.parametrize(
+    ("attribute", "word", "alarm"),
+    [
+        ("input", "leak", "moisture"),
+        ("input", "Fire", "smoke"),
+        ("input", "smoke", "smoke"),
+        ("smoke", "smoek", "smoke"),
+    ],
+)
+def test_a_plain_word_or_a_slip_in_the_spreadsheet_leaves_it_an_alarm(told, tmp_path_factory, attribute, word, alarm):
+    (sheet := tmp_path_factory.mktemp("sheet") / "i.csv").write_text(
+        f"device,attribute,quantity\n*,{attribute},{word}\n"
+    )
+    assert told({attribute: 1}, inventory=sheet) == [(0, "high", alarm)]
+
+
+def test_a_full_table_of_series_hides_no_danger(told, monkeypatch):
+    monkeypatch.setattr("quadwatch.inventory.registry.MAX_SERIES", 0)
+    assert told({"smoke": True}) == [(0, "high", "smoke")]
