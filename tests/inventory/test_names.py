@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from quadwatch.domain.quantities import about
 from quadwatch.domain.units import convert
-from quadwatch.inventory import units
 from quadwatch.inventory.inventory import Inventory
 from quadwatch.inventory.words import sections, words_of
 from quadwatch.settings import Settings
@@ -34,7 +34,7 @@ def test_any_jumble_of_words_has_a_meaning_whose_unit_fits():
     for _ in range(3000):
         device, attribute = ("_".join(rng.choices(words, k=rng.randint(0, 4))) for _ in range(2))
         found = INVENTORY.meaning(device, attribute)
-        assert units.fits(found.unit, found.quantity), (device, attribute, found)
+        assert about(found.quantity).fits(found.unit), (device, attribute, found)
 
 
 @pytest.mark.parametrize(

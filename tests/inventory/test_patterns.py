@@ -1,8 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quadwatch.domain.patterns import PatternIndex
-from quadwatch.settings.tuning import name_pattern
+from quadwatch.domain.patterns import PatternIndex, name_pattern
 
 
 @given(st.lists(st.text("abA/*?é", max_size=7), max_size=30), st.text("abA/é", max_size=9))

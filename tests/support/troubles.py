@@ -29,7 +29,7 @@ def raise_all(site, *findings):
         pipeline = site.pipeline
         for finding in findings:
             pipeline.book.state.grouping.opened.clear()
-            pipeline._record([finding], time.time())
+            pipeline.stages.record([finding], time.time())
         return [pipeline.book.state.by_cause[finding.cause] for finding in findings]
 
     ids = site.ask(record)

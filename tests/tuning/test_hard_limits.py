@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from quadwatch.detect.physical import hard_limits
+from quadwatch.detect.rules import evaluator
 from quadwatch.domain.commands import EndReplay
 from quadwatch.domain.events import Link, Start, Tick
 from quadwatch.domain.times import DAY, HOUR, MINUTE
@@ -94,7 +94,7 @@ def test_a_removed_or_widened_limit_ends_its_breach_without_a_reading(tmp_path, 
 
 
 def test_a_full_table_delays_nothing(monkeypatch):
-    monkeypatch.setattr(hard_limits, "MAX_WATCHES", 0)
+    monkeypatch.setattr(evaluator, "MAX_EPISODES", 0)
     assert breaches(readings([-10]), DELAYED)[0].updated_at == MONDAY
 
 

@@ -3,15 +3,14 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from quadwatch.detect.alarms.detector import Alarms
 from quadwatch.detect.contract import CONSUMED, Detector, Result, Results, Site
 from quadwatch.detect.joint.detector import Joint
 from quadwatch.detect.labels.defence import LabelDefence
-from quadwatch.detect.physical.detector import Physical
-from quadwatch.detect.physical.hard_limits import HardLimits
-from quadwatch.detect.physical.offline import Offline
+from quadwatch.detect.rules.detector import Rules
+from quadwatch.detect.rules.hard_limits import HardLimits
 from quadwatch.detect.security.detector import Security
 from quadwatch.detect.traffic.absence import Absence
 from quadwatch.detect.traffic.cadence import Cadence
@@ -20,11 +19,13 @@ from quadwatch.detect.traffic.hours import Hours
 from quadwatch.detect.traffic.identity import Identity
 from quadwatch.detect.traffic.newcomers import Newcomers
 from quadwatch.detect.traffic.novelty import Novelty
+from quadwatch.detect.traffic.offline import Offline
 from quadwatch.detect.traffic.size import Size
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
 
 log = logging.getLogger(__name__)
+Found = TypeVar("Found")
 Heard = tuple[Entry, Device]
 
 
@@ -34,35 +35,31 @@ class Suite:
         self.limits, self.alarms = HardLimits(site), Alarms(site)
         later = (Absence, Newcomers, Cadence, Size, Novelty, Hours, Offline)
         self.all: list[Detector[Any]] = [self.identity, Flood(site), self.labels, *(d(site) for d in later), self.joint]
-        self.physical = Physical(site)
+        self.rules = Rules(site)
         self.security = Security(site)
-        self.all += self.physical, self.limits, self.alarms, self.security
+        self.all += self.rules, self.limits, self.alarms, self.security
+        self._tuning = site.tuning
         self.failures: Counter[str] = Counter()  # by detector
         self.is_joint_on = site.settings.joint_method != "off"
         busy = [d for d in self.all if d is not self.joint or self.is_joint_on]
         self._tickers = [(d, d.tick) for d in busy if type(d).tick is not Detector.tick]
         self._observers = [(d, d.observe, d.sees_routine) for d in busy if type(d).observe is not Detector.observe]
 
-    def check_limits(self, entry: Entry) -> list[Result]:
-        try:
-            return list(self.limits.check(entry))
-        except Exception:
-            self.failed(self.limits.name)
-            return []
+    def screen(self, entry: Entry, routine_of: Device | None) -> list[Result]:
+        """Alarms and hard limits, which hear every entry first, even one that nothing else may see."""
+        found: list[Result] = []
+        if not (routine_of and self.alarms.has_none(routine_of)):
+            found += self.guarded(self.alarms.name, lambda: list(self.alarms.check(entry))) or ()
+        if self._tuning.has_limits or self.limits.state.latest:
+            found += self.guarded(self.limits.name, lambda: list(self.limits.check(entry))) or ()
+        return found
 
-    def check_alarms(self, entry: Entry) -> list[Result]:
-        try:
-            return list(self.alarms.check(entry))
-        except Exception:
-            self.failed(self.alarms.name)
-            return []
-
-    def guarded(self, name: str, call: Callable[[], list[Result]]) -> list[Result]:
+    def guarded(self, name: str, call: Callable[[], Found]) -> Found | None:
         try:
             return call()
         except Exception:
             self.failed(name)
-            return []
+            return None
 
     def observe(self, heard: list[Heard], not_routine: list[Heard]) -> tuple[dict[str, list[Result]], set[str]]:
         """What was found in each device's entry, and the devices whose entry was consumed. None may come twice.

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from quadwatch.domain.adjustments import Adjustment, Alerts, Limit, Sensitivity
-from quadwatch.domain.patterns import PatternIndex
+from quadwatch.domain.patterns import PatternIndex, name_pattern
 from quadwatch.settings import Settings
-from quadwatch.settings.tuning import HardLimit, TuningRule, name_pattern
+from quadwatch.settings.tuning import HardLimit, TuningRule
 
 CACHED_SERIES = 262_144
 

@@ -94,9 +94,24 @@ class Persistence(Struct, frozen=True):
     """Too little to begin a condition, but enough to keep one from ending."""
 
     cause: Cause
+    step: str = ""  # that has quieted it, if any
+    detail: str = ""
+    keeps_open: bool = True
+    kind: Kind | None = None  # where it says more than the cause's
 
 
 Sign = Finding | Recovery | Persistence
+
+
+class Reason(Struct, frozen=True):
+    """Why a finding opened nothing."""
+
+    time: float
+    device: str
+    attribute: str
+    kind: Kind
+    step: str
+    detail: str
 
 
 class Publication(Struct, frozen=True):

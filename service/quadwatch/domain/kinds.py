@@ -32,6 +32,7 @@ class Kind(StrEnum):
     ODD_HOUR = "odd_hour", Category.ENERGY
     COMBINATION = "combination", Category.EQUIPMENT
     LIMIT = "limit", Category.EQUIPMENT
+    RULE = "rule", Category.EQUIPMENT  # one that a user wrote
     SILENT = "silent"
     OUTAGE = "outage", Category.EQUIPMENT
     NEW_VALUE = "new_value", Category.EQUIPMENT

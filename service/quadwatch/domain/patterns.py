@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from fnmatch import translate
+from functools import lru_cache
 
 _PIECE = 3  # letters
 
@@ -31,3 +33,9 @@ class PatternIndex:
 def _pieces(texts: Iterable[str]) -> Iterator[str]:
     for text in map(str.lower, texts):
         yield from (text[at : at + _PIECE] for at in range(len(text) - _PIECE + 1))
+
+
+@lru_cache(65_536)
+def name_pattern(pattern: str) -> re.Pattern[str]:
+    """Only * and ? are special, since names hold brackets. Letter case does not count."""
+    return re.compile(translate(pattern.replace("[", "[[]")), re.IGNORECASE)

@@ -92,8 +92,7 @@ class Book(Part[Ledger]):
                     self._put(case, conditions.ended(old, Ending.CONTINUED, now))
                     revisions += self._close_what_is_over(case, now)
                     old = None
-                is_aftermath = sign.risk == "medium" and now < self.state.aftermaths.get(sign.cause, 0.0)
-                if sign.risk != "low" and not is_aftermath:
+                if sign.risk != "low" and not self.is_aftermath(sign, now):
                     case, is_urgent = self._update(case, old, sign, now) if case and old else self._begin(sign, now)
                     urgent |= {case.incident.id: case} if is_urgent else {}
                     continue
@@ -101,9 +100,12 @@ class Book(Part[Ledger]):
             if case and old and old.lasting and isinstance(sign, Recovery) == old.is_active:
                 if isinstance(sign, Recovery):
                     self._recover(case, old, sign, now)
-                elif not (old.standing or old.is_over) and old.ending is Ending.RECOVERED:
+                elif sign.keeps_open and not (old.standing or old.is_over) and old.ending is Ending.RECOVERED:
                     self._put(case, replace(old, ends_at=None, ending=None))
         return revisions + [revision for case in urgent.values() for revision in self._announce(case, now)]
+
+    def is_aftermath(self, finding: Finding, now: float) -> bool:
+        return finding.risk == "medium" and now < self.state.aftermaths.get(finding.cause, 0.0)
 
     def tick(self, now: float) -> list[Incident]:
         state, revisions = self.state, []

@@ -8,6 +8,8 @@ from quadwatch.incidents.book import Book
 
 
 class Reviewer(Part[State]):
+    reason = ""  # why it quiets what it does
+
     def review(self, finding: Finding, now: float, book: Book) -> Finding:
         """Pass a finding on, perhaps with another risk. At `low` it opens nothing."""
         raise NotImplementedError

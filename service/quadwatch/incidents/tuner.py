@@ -21,7 +21,7 @@ from quadwatch.incidents.reviewer import Reviewer
 
 
 class Tuner(Reviewer[dict[str, Adjust]]):
-    name = "tuning"
+    name, reason = "tuning", "its alerts are set to never"
     state_type = dict[str, Adjust]  # the operators' adjustments in force, oldest first
 
     def __init__(self, tuning: Tuning, devices: Mapping[str, Device]) -> None:

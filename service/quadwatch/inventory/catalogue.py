@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from quadwatch.domain.corrections import UNKNOWN, Correct
 from quadwatch.domain.devices import Device
 from quadwatch.domain.meanings import Claim, Meaning, Place, Series
-from quadwatch.domain.units import conversion
-from quadwatch.inventory import recognition, statements, units
+from quadwatch.domain.units import conversion, spelled
+from quadwatch.inventory import recognition, statements
 from quadwatch.inventory.naming import Hints, hints_of, meaning_of
 from quadwatch.inventory.places import NOWHERE
 from quadwatch.inventory.records import Facts, UnitChange
@@ -116,7 +116,7 @@ class Catalogue:
             subject = WHOLE_DEVICE if fact in PLACE_FACTS else correction.attribute or WHOLE_DEVICE
             stack, text = (
                 self._stored(correction.device, subject),
-                units.spelled(text) if text and fact == "unit" else text,
+                spelled(text) if text and fact == "unit" else text,
             )
             statement = replace(statements.of_source(stack, "operator"), **{fact: text})
             self._store(correction.device, subject, statements.with_statement(stack, statement))

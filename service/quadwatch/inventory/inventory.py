@@ -28,7 +28,7 @@ from quadwatch.inventory.records import Facts, Record, Retained, UnitChange
 from quadwatch.inventory.spreadsheet import Spreadsheet
 from quadwatch.inventory.statements import SERIES_FACTS, USERS, WHOLE_DEVICE, Origin, source_of, summed
 from quadwatch.inventory.studies import NOTHING_LEARNED, Study
-from quadwatch.inventory.words import table_text
+from quadwatch.inventory.words import sections
 from quadwatch.settings import Settings
 
 __all__ = ["Inventory", "Owned", "Series"]
@@ -50,7 +50,7 @@ class Inventory(Part[Facts]):
     def __init__(self, settings: Settings, devices: Mapping[str, Device]) -> None:
         super().__init__()
         self._devices, self._sheet = devices, Spreadsheet(settings.inventory_rows)
-        self._basis = crc32(msgpack.encode((table_text(), [row[1:] for row in self._sheet.rows])))
+        self._basis = crc32(msgpack.encode((sections(), [row[1:] for row in self._sheet.rows])))
         self._adopt()
 
     def load(self, data: bytes) -> None:
@@ -133,6 +133,13 @@ class Inventory(Part[Facts]):
 
     def partner(self, device: str, attribute: str, relation: Relation) -> Series | None:
         return self._neighbours.partner(device, attribute, relation)
+
+    def roommates(self, device: str) -> tuple[str, ...]:
+        return self._neighbours.roommates(device)
+
+    def outdoor(self, device: str) -> Series | None:
+        """The outdoor temperature of its building, or else of the site."""
+        return self._neighbours.outdoor(device)
 
     def sources(self, device: str, attribute: str) -> dict[str, Origin]:
         """Where each known fact of a series and of its device came from."""

@@ -11,20 +11,17 @@ from itertools import pairwise
 from typing import NamedTuple, cast
 
 from quadwatch.domain.meanings import Context, Meaning, Role
-from quadwatch.domain.units import FRACTION
-from quadwatch.inventory import units
+from quadwatch.domain.quantities import about, quantity_of, with_trait
+from quadwatch.domain.units import FRACTION, spelled
 from quadwatch.inventory.words import CACHED_NAMES, Word, sections, words_of
 
 Words = Sequence[Word]
 
-AIR_QUALITY = ("carbon_dioxide", "volatile_organic_compounds", "pm1", "pm25", "pm10", "aqi")
-WEATHER = ("precipitation", "precipitation_intensity", "wind_speed", "wind_direction", "irradiance", "uv_index")
-CLIMATE = ("temperature", "humidity", "dew_point", "absolute_humidity")
+AIR_QUALITY, WEATHER, CLIMATE = with_trait("air_quality"), with_trait("weather"), with_trait("climate")
 LOADS = ("lighting", "fan", "pump", "generator", "plug")  # parts that are switched on and off
 _EQUIPMENT = (*LOADS, "solar")
 _PLACES = ("sauna", "freezer", "fridge")
 _OF_A_ROOM_TOO = ("heating", "cooling", "lighting", "plug", "solar", "freezer", "fridge")  # parts that are not plant
-_USUAL_UNITS = {"carbon_dioxide": "ppm", "pm1": "µg/m³", "pm25": "µg/m³", "pm10": "µg/m³", "wind_direction": "°"}
 _CONTEXTS: tuple[Context, ...] = ("cold_storage", "outdoor", "room", "plant", "device")  # of several, the first counts
 _ROLES: tuple[Role, ...] = ("set_point", "command", "status")
 _WARNINGS = ("alarm", "detection")
@@ -76,7 +73,7 @@ def _subject(words: Words) -> str:
 @lru_cache(CACHED_NAMES)
 def meaning_of(attribute: str, hints: Hints, quantity: str | None = None, unit: str | None = None) -> Meaning:
     """`quantity` and `unit` are what is known from elsewhere. The name is then read in their light."""
-    if (bracket := _BRACKETS.search(attribute)) and units.quantity_of(written := units.spelled(bracket[1].strip())):
+    if (bracket := _BRACKETS.search(attribute)) and quantity_of(written := spelled(bracket[1].strip())):
         attribute, unit = attribute[: bracket.start()], unit or written
     words = words_of(attribute)
     if hints.subject and all(_is_plain(word) for word in words):
@@ -113,7 +110,7 @@ def _read(words: Words, hints: Hints, given: str | None = None, unit: str | None
     if "setting" in kinds:  # whatever it measures, the limits of a room or a cold store are not for it
         return Meaning(given, unit, role="set_point" if role == "set_point" else "measured")
     unit = unit or _unit(words, given or named)
-    quantity = given or (named if named and units.fits(unit, named) else units.quantity_of(unit))
+    quantity = given or (named if named and about(named).fits(unit) else quantity_of(unit))
     if quantity in (None, "volume") and ("total" in kinds or quantity):
         quantity = _metered(words, hints) or quantity
         unit = unit or _unit(words, quantity)
@@ -131,7 +128,7 @@ def _read(words: Words, hints: Hints, given: str | None = None, unit: str | None
     if not unit and "fraction" in kinds and quantity in ("position", "humidity"):
         unit = FRACTION
     context = _context(words, hints, quantity, part)
-    return Meaning(quantity, unit or _USUAL_UNITS.get(quantity or ""), context, role, part)
+    return Meaning(quantity, unit or about(quantity).usual_unit, context, role, part)
 
 
 def _named_quantity(words: Words) -> str | None:
@@ -188,8 +185,8 @@ def _may_follow_hazard(word: Word) -> bool:
 
 def _battery(words: Words, quantity: str | None, unit: str | None) -> Meaning:
     kinds = _said(words, "is")
-    if not units.fits(unit, quantity):
-        quantity = units.quantity_of(unit)
+    if not about(quantity).fits(unit):
+        quantity = quantity_of(unit)
     if quantity != "battery":
         is_housekeeping = quantity not in ("temperature", "power", "current", "energy")
         return Meaning(quantity, unit, "device", "housekeeping" if is_housekeeping else "measured", "battery")
@@ -206,7 +203,7 @@ def _unit(words: Words, quantity: str | None) -> str | None:
     if last and (unit := last.says.get("unit")):
         return unit
     doubtful = last.says.get("doubtful_unit") if last else None
-    if quantity and units.quantity_of(doubtful) and units.is_measured_in(quantity, doubtful):
+    if quantity and quantity_of(doubtful) and about(quantity).is_measured_in(doubtful):
         return doubtful
     # A unit may also lead, as in `kwh_total`.
     return next((unit for unit in _said(words, "unit") if unit in ("kWh", "Wh", "kW", "°C", "°F", "lx", "ppm")), None)

@@ -31,6 +31,14 @@ class Neighbours:
         # A forgotten device is someone's partner until the next review.
         return found if found and (other := self._state.records.get(found[0])) and found[1] in other.meanings else None
 
+    def roommates(self, device: str) -> tuple[str, ...]:
+        record = self._state.records.get(device)
+        members = self._rooms.get(record.room or "", ()) if record else ()
+        return tuple(sorted(members)) if len(members) <= LARGEST_ROOM else ()
+
+    def outdoor(self, device: str) -> Series | None:
+        return _outdoor_of(self._state.records.get(device) or Record(""), self._state.outdoor)
+
     def update(self, earlier: Mapping[str, Record]) -> set[Series]:
         """`earlier` holds the old records of the devices that have changed. Gives the series with other partners."""
         records, outdoor = self._state.records, self._state.outdoor

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from quadwatch.domain.meanings import Meaning, Relation, Series
+from quadwatch.domain.quantities import with_trait
 from quadwatch.inventory.naming import LOADS, stem
 
 Partners = dict[Relation, Series]
 MOST_CANDIDATES = 200  # among more than this, only an equal stem makes a pair
-METERS = ("energy", "power", "water", "gas")
+METERS = with_trait("metered")
 _MODES = frozenset(("heating", "cooling"))
 
 

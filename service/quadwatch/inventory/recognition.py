@@ -8,12 +8,13 @@ from msgspec.structs import replace
 from quadwatch.domain.corrections import UNKNOWN
 from quadwatch.domain.kinds import DANGERS, PROBLEM, TAMPER
 from quadwatch.domain.meanings import Meaning
-from quadwatch.inventory import studies, units
+from quadwatch.domain.quantities import about
+from quadwatch.inventory import studies
 from quadwatch.inventory.naming import WEATHER, Hints, meaning_of
 from quadwatch.inventory.statements import SERIES_FACTS, USERS, Origin, Stack, Statement, source_of, summed
 from quadwatch.inventory.studies import Learned
 from quadwatch.inventory.words import CACHED_NAMES, quantities
-from quadwatch.settings.harm import HARMS
+from quadwatch.rulebook.files import shipped
 
 HAZARDS = (*DANGERS, TAMPER)
 _ALSO_MEASURED = ("gas", "carbon_monoxide", "moisture")  # the other hazards are alarms and nothing else
@@ -23,7 +24,7 @@ _ALSO_MEASURED = ("gas", "carbon_monoxide", "moisture")  # the other hazards are
 def recognise(attribute: str, hints: Hints, stack: Stack, learned: Learned) -> Meaning:
     stated = summed(stack)
     quantity, unit = (None if fact == UNKNOWN else fact for fact in (stated.quantity, stated.unit))
-    if not units.fits(unit, quantity) and source_of(stack, "quantity") != source_of(stack, "unit"):
+    if not about(quantity).fits(unit) and source_of(stack, "quantity") != source_of(stack, "unit"):
         # Each came from its own source, and the one with the last word is right.
         is_unit_last = next(each for each in reversed(stack) if each.unit or each.quantity).unit
         quantity, unit = (None, unit) if is_unit_last else (quantity, None)
@@ -100,10 +101,10 @@ def disarms(before: Meaning, after: Meaning) -> bool:
     return bool(harms) and (not harms <= _harms(after) or before.unit not in (None, after.unit))
 
 
-def _harms(meaning: Meaning) -> set[str]:
-    fitting = ((name, harm) for name, harm in HARMS.items() if harm.quantity == meaning.quantity)
-    placed = {name for name, harm in fitting if not harm.places or {meaning.context, meaning.part} & set(harm.places)}
-    return placed if meaning.role == "measured" else set()
+@lru_cache(1_024)
+def _harms(meaning: Meaning) -> frozenset[str]:
+    limits = (rule for rule in shipped().values() if rule.is_limit and meaning.role == "measured")
+    return frozenset(rule.id for rule in limits if rule.inputs[rule.subject].choice("", "", meaning, is_flag=False))
 
 
 def as_statement(meaning: Meaning, source: Origin) -> Statement:

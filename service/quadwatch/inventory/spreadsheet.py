@@ -6,21 +6,21 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import translate
 from functools import cached_property, lru_cache
+from math import inf
 from typing import Any
 
 from quadwatch.domain.corrections import UNKNOWN
 from quadwatch.domain.meanings import Place
 from quadwatch.domain.names import parent
 from quadwatch.domain.patterns import PatternIndex
-from quadwatch.domain.units import DIMENSION
-from quadwatch.inventory import units
+from quadwatch.domain.quantities import about
+from quadwatch.domain.units import DIMENSION, spelled
 from quadwatch.inventory.naming import Hints, meaning_of
 from quadwatch.inventory.places import place_of
 from quadwatch.inventory.statements import PLACE_FACTS, SERIES_FACTS, Statement
 from quadwatch.inventory.words import CACHED_NAMES, quantities
 from quadwatch.settings.spreadsheet import WILDCARD, SheetRow
 
-_CONVERTED = ("temperature", "humidity", "carbon_dioxide")  # their limits need a unit that is known
 _PIECE = re.compile(r"\\[*?]|.", re.DOTALL)
 
 Rows = dict[str, list[SheetRow]]
@@ -57,7 +57,7 @@ class Spreadsheet:
         ]
         facts: dict[str, Any] = {fact: text for row in rows for fact in SERIES_FACTS if (text := getattr(row, fact))}
         if "unit" in facts:
-            facts["unit"] = units.spelled(facts["unit"])
+            facts["unit"] = spelled(facts["unit"])
         return Statement("spreadsheet", **facts)
 
     def of_device(self, device: str, claimed: Place) -> Statement:
@@ -99,8 +99,8 @@ class Spreadsheet:
         ]
         pairs = {(row.quantity, row.unit): row.line for row in self.rows if row.unit not in ("", UNKNOWN)}
         for (quantity, unit), line in pairs.items():
-            usual = [each for each in DIMENSION if units.is_measured_in(quantity, each)]
-            if quantity in _CONVERTED and units.spelled(unit) not in usual:
+            usual = [each for each in DIMENSION if about(quantity).is_measured_in(each)]
+            if about(quantity).possible[1] < inf and spelled(unit) not in usual:
                 found.append(f"line {line} of the inventory has {quantity} in {unit}; write one of {', '.join(usual)}")
         return found
 

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from quadwatch.domain.meanings import Claim, Source
 from quadwatch.domain.rows import Value
-from quadwatch.inventory import units
+from quadwatch.domain.units import spelled
 
 # "kept" is what a series was before a claim that would have disarmed it.
 Origin = Source | Literal["kept"]
@@ -44,7 +44,7 @@ def parts_of(claim: Claim) -> dict[str, Statement]:
     """What a claim says of its device, and of its series."""
     found = {WHOLE_DEVICE: Statement(claim.source, name=claim.name, building=claim.building, room=claim.room)}
     if claim.attribute:
-        unit = units.spelled(claim.unit) if claim.unit else None
+        unit = spelled(claim.unit) if claim.unit else None
         facts = Statement(claim.source, claim.quantity, unit, claim.context, claim.role, label=claim.label)
         found[claim.attribute] = replace(facts, on=claim.on, off=claim.off, is_switch=claim.is_switch)
     return {subject: statement for subject, statement in found.items() if statement != Statement(claim.source)}

@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from quadwatch.domain.meanings import Context, Meaning
+from quadwatch.domain.quantities import LOGGER_CODES, about, with_trait
 from quadwatch.domain.rows import Value
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.domain.units import FRACTION, convert
@@ -21,7 +22,6 @@ from quadwatch.domain.units import FRACTION, convert
 FIRST_SAMPLES = 3  # taken as they come, so that units are known early
 SAMPLE_EVERY, JUDGE_EVERY, LONGEST_STUDY = 30 * MINUTE, 6 * HOUR, 7 * DAY
 FEWEST_SAMPLES = 8  # to judge how a series behaves over a day
-ERROR_CODES = (85.0, 185.0, 127.0, 255.0, 327.67, 655.35)  # besides impossible values, such as -127
 POSSIBLE_TEMPERATURES = (-125.0, 400.0)  # in °C or °F
 LARGEST_SAMPLE = 1e15
 LARGEST_CODE = 9  # up to here, a whole number from an alarm is a code, and no concentration
@@ -31,9 +31,7 @@ ROOM_AIR_F = (60.0, 84.0)  # narrower, since 58 is more often a chip or a tank i
 COLDEST_FRIDGE, WARMEST_FRIDGE = -12.0, 8.0  # °C; a still winter's day can pass for a fridge, but two seldom do
 COLD_DRIFT, COLD_BLOCKS = 1.5, 4  # K between the medians of this many parts of the study
 COUNTER_FALLS = 0.1  # of its steps, which leaves room for a reset each midnight
-TOTALS = ("energy", "water", "gas", "volume", "precipitation")
-SHARES = ("humidity", "position", "moisture", "battery")
-_FLAGS_OR_NUMBERS = ("carbon_monoxide", "moisture", "power", "battery", "running")
+TOTALS, SHARES, _FLAGS_OR_NUMBERS = with_trait("total"), with_trait("share"), with_trait("flag_or_number")
 _SCALES = ("°C", "°F")
 
 
@@ -101,7 +99,8 @@ def judge(study: Study, meaning: Meaning, learned: Learned, now: float, scale_ne
         learned = replace(learned, is_flag=_is_flag(study, values, meaning, age))
     if meaning.quantity in ("temperature", "dew_point"):
         low, high = POSSIBLE_TEMPERATURES
-        values = [value for value in values if low < value < high and value not in ERROR_CODES]
+        codes = LOGGER_CODES | about("temperature").error_codes
+        values = [value for value in values if low < value < high and value not in codes]
         return _temperature(values, meaning, learned, age, scale_nearby)
     if meaning.quantity in SHARES and not learned.is_flag and (not meaning.unit or learned.unit == FRACTION):
         return replace(learned, unit=_share_unit(values, meaning.quantity, age) or learned.unit)

@@ -8,6 +8,10 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
+from quadwatch.domain.kinds import DANGERS, PROBLEM, TAMPER
+from quadwatch.domain.quantities import QUANTITIES
+from quadwatch.domain.units import UNITS
+
 CACHED_NAMES = 16_384
 LONGEST_NAME = 200  # characters; of a longer name, the end is read
 LONGEST_PHRASE = 4  # words
@@ -23,19 +27,21 @@ class Word(NamedTuple):
 
 
 @cache
-def table_text() -> str:
-    return files(__package__).joinpath("words.toml").read_text(encoding="utf-8")
-
-
-@cache
 def sections() -> dict[str, dict[str, str]]:
-    return tomllib.loads(table_text())
+    """For each section, the words of each of its keys."""
+    return {
+        "quantity": {name: each.words for name, each in QUANTITIES.items()},
+        "implied": {name: each.implied_by for name, each in QUANTITIES.items()},
+        "letter": {name: each.letters for name, each in QUANTITIES.items()},
+        **tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8")),
+        "unit": {name: each.words for name, each in UNITS.items()},
+        "doubtful_unit": {name: each.doubtful for name, each in UNITS.items()},
+    }
 
 
 @cache
 def quantities() -> list[str]:
-    named = {name for section in ("quantity", "implied", "hazard") for name in sections()[section]}
-    return sorted({*named, "water", "volume", "problem", "heat"})
+    return sorted({*QUANTITIES, *DANGERS, TAMPER, PROBLEM})
 
 
 @cache

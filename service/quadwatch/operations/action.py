@@ -1,7 +1,7 @@
 """A command that changes stored data. Put it in a module `commands` of its package, where the log finds it."""
 
 from quadwatch.domain.events import Command
-from quadwatch.pipeline.pipeline import Output
+from quadwatch.pipeline.output import Output
 from quadwatch.store.database import Database
 
 

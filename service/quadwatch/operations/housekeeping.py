@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from quadwatch.metrics import Metrics
 from quadwatch.operations.audit import trimming
 from quadwatch.operations.service import Service
-from quadwatch.pipeline.pipeline import Output
+from quadwatch.pipeline.output import Output
 from quadwatch.settings import Settings
 from quadwatch.store import log as activity_log
 from quadwatch.store import outbox, retention

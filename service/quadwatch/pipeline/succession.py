@@ -12,9 +12,9 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from quadwatch.detect.numeric.bank import Bank
-from quadwatch.detect.physical.offline import Offline
 from quadwatch.detect.suite import Suite
 from quadwatch.detect.traffic.absence import Absence
+from quadwatch.detect.traffic.offline import Offline
 from quadwatch.domain.corrections import Correct, Merge
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Described, Entry, Event

@@ -1,31 +1,28 @@
-"""Reads a fault's features for what decides how soon someone must act."""
+"""A reading that is called a fault, with what decides how soon someone must act."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.records import MATURE, MEASURED
-from quadwatch.detect.numeric.rules import OUTSIDE, new_ground
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.kinds import Kind
-from quadwatch.domain.times import DAY, MINUTE
-from quadwatch.incidents.consequence import Departure
-from quadwatch.risk.troubles import Trouble
+from quadwatch.domain.meanings import Meaning
+from quadwatch.domain.times import DAY
+from quadwatch.risk.troubles import Trouble, Troubles
 
 # Sizes are in the series' usual daily ranges.
 FAR = 2.0  # past its record: a fault, whatever the model says
 YOUNG_DOUBT = 3  # a young series must be this many times as far out
 STRAIN_FROM, STRAIN_UP_TO = 0.6, 2.0  # outside its hour's band
-NEW_GROUND, HABIT_BEYOND, GROSS = 0.05, 0.3, 3.0  # past its record
+PAGING_STRAIN = 2.0  # range-hours: this pages for a series that no rule covers
+NEW_GROUND, GROSS = 0.05, 3.0  # past its record
 COLLAPSED_SHARE = 0.05  # of the lowest that is expected
-PLAINLY_OUT = 0.5  # of its hour's band
 JUMPY = 0.7  # the usual day's largest step of a series that is switched, and does not drift
 STRAYING, STEPPED = 0.5, 0.9  # trips last week, and the share of readings that do not move: such series wander
-CALM_ZONE, SHARED_ZONE, STIRRED_ZONE = 0.003, 0.04, 0.2
-CALM_PEERS, STIRRED_PEERS = 0.05, 0.45
-SLOW_GAP = 25 * MINUTE  # between readings; such a series has seen few, so it breaks its records easily
-SLOW_NEW_GROUND, SINGLE_BEYOND = 0.15, 0.8
+STIRRED_ZONE, STIRRED_PEERS = 0.2, 0.45
 
 _BEYOND = feature.column(feature.VALUE, feature.RECORD)
 _STILL, _STILL_BEYOND = (feature.column(feature.FLAT, measure) for measure in (feature.SIZE, feature.RECORD))
@@ -55,32 +52,61 @@ class Call(NamedTuple):
     is_wanted: bool
 
 
-def departure(call: Call, trouble: Trouble, features: Array, outcome: np.void) -> Departure:
-    kind, is_doubtful = call.kind, call.is_doubtful
-    lasted, is_stuck, is_slow = trouble.seen_at - trouble.since, kind is Kind.STUCK, outcome["gap"] >= SLOW_GAP
-    has_siblings = bool(outcome["siblings"] > 1)
-    return Departure(
-        kind,
-        size=float(features[feature.MATTERS]),
-        beyond=float(features[_STILL_BEYOND if is_stuck else _BEYOND]),
-        lasted=DAY * float(features[_STILL]) if is_stuck else lasted,
-        strain=trouble.strain if _is_unexplained(features) else 0.0,
-        is_doubtful=is_doubtful,
-        is_wanted=call.is_wanted,
-        is_shared=bool(has_siblings and features[feature.NEIGHBOURS] >= SHARED_ZONE and features[_BEYOND] < FAR),
-        is_single=bool(is_slow and not lasted and features[_BEYOND] < SINGLE_BEYOND),
-        is_habit=bool(has_siblings and features[feature.STRAYS] >= STRAYING and features[_BEYOND] < HABIT_BEYOND),
-        is_clear=is_doubtful and _is_clear(features, is_slow, has_siblings, kind),
-        is_young=bool(outcome["stage"] != MATURE),
-        is_stall=bool(outcome["is_rate"] and not outcome["observed"]),
-    )
+@dataclass(slots=True)
+class Departure:
+    call: Call
+    meaning: Meaning
+    features: Array
+    outcome: np.void
+    index: int
+    trouble: Trouble
+    past: Troubles
 
+    @property
+    def kind(self) -> Kind:
+        return self.call.kind
 
-def _is_clear(features: Array, is_slow: bool, has_siblings: bool, kind: Kind) -> bool:
-    is_calm = features[feature.NEIGHBOURS] < CALM_ZONE and features[feature.PEERS] < CALM_PEERS
-    is_calm = is_calm or (not has_siblings and features[feature.HOUR_EXCESS] >= PLAINLY_OUT)
-    is_out = kind in (Kind.STUCK, Kind.NOISE) or features[feature.HOUR_EXCESS] > OUTSIDE
-    return bool(is_calm and is_out and not (is_slow and NEW_GROUND <= new_ground(features[None])[0] < SLOW_NEW_GROUND))
+    @property
+    def has_moved(self) -> bool:
+        return self.call.kind is not Kind.STUCK
+
+    @property
+    def lasted(self) -> float:
+        return self.trouble.seen_at - self.trouble.since
+
+    @property
+    def beyond(self) -> float:
+        """Daily ranges past its record."""
+        return float(self.features[_BEYOND])
+
+    @property
+    def still_for(self) -> float:
+        return DAY * float(self.features[_STILL])
+
+    @property
+    def rests_past_record(self) -> float:
+        return float(self.features[_STILL_BEYOND])
+
+    @property
+    def is_unknown(self) -> bool:
+        """It gets the benefit of the doubt, unless the sensitivity is high."""
+        return self.meaning.quantity is None and not self.call.is_wanted
+
+    @property
+    def is_young(self) -> bool:
+        return bool(self.outcome["stage"] != MATURE)
+
+    @property
+    def has_siblings(self) -> bool:
+        return bool(self.outcome["siblings"] > 1)
+
+    @property
+    def is_page(self) -> bool:
+        """No rule covers it, it is far out, it stays there, and nothing explains that."""
+        meaning = self.meaning
+        is_unplaced = meaning.quantity == "temperature" and meaning.context is None
+        is_uncovered = meaning.role == "measured" and (meaning.quantity is None or is_unplaced)
+        return is_uncovered and self.trouble.strain >= PAGING_STRAIN and _is_unexplained(self.features)
 
 
 def _is_unexplained(features: Array) -> bool:

@@ -17,11 +17,11 @@ from quadwatch.domain.findings import ONLINE, Cause, Finding, Persistence, Recov
 from quadwatch.domain.incidents import Condition
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.names import parent
-from quadwatch.domain.rows import Row
+from quadwatch.domain.rows import Risk, Row
 from quadwatch.domain.times import HOUR, MINUTE, duration
-from quadwatch.incidents.consequence import risk_of
-from quadwatch.risk.departures import Call, departure, is_collapse, is_far, pull
+from quadwatch.risk.departures import Call, Departure, is_collapse, is_far, pull
 from quadwatch.risk.model import RiskModel
+from quadwatch.risk.quieting import quieted_by
 from quadwatch.risk.scoring import LEVELS, Scores, score
 from quadwatch.risk.troubles import LINGERS, Trouble, Troubles
 from quadwatch.risk.wording import explain
@@ -126,9 +126,10 @@ class Judge:
     def _finding(self, located: Located, index: int, outcome: np.void, features: Array, call: Call) -> Sign:
         (entry, row), trouble, site = located, self.troubles.present[index], self.site
         meaning, lasted = site.inventory.meaning(entry.device, row.attribute), trouble.seen_at - trouble.since
-        kind, risk = call.kind, risk_of(meaning, departure(call, trouble, features, outcome))
-        if risk == "low" or self.troubles.is_expected(index, trouble, kind):
-            return Persistence(located.cause)
+        case, kind = Departure(call, meaning, features, outcome, index, trouble, self.troubles), call.kind
+        if quieted := quieted_by(case):
+            return Persistence(located.cause, *quieted, kind=kind)
+        risk: Risk = "high" if case.is_page else "medium"
         clock = site.calendar.clock(trouble.since, entry.time)
         when = f"since {clock} ({duration(lasted)})" if lasted >= MINUTE else f"on {clock}"
         text, evidence = explain(kind, (entry.device, row.attribute), meaning, outcome, features, when)

@@ -1,23 +1,22 @@
-"""Collects the numeric rows of a batch, and takes them through the physical screen, the kernel and the model."""
+"""Collects the rows of a batch, and takes its numbers through the kernel and the risk model."""
 
-from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from struct import Struct as Packer
 
 import numpy as np
 from msgspec import Struct, field
 
+from quadwatch.detect.batch import Batch
 from quadwatch.detect.contract import Result, Site, mark
 from quadwatch.detect.numeric.bank import Bank, Measured
 from quadwatch.detect.numeric.records import BROKEN, HOUSEKEEPING, LEARNING, MATURE, MEASURED, READING, SET_POINT
-from quadwatch.detect.suite import Suite
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event, Link
-from quadwatch.domain.findings import Cause, Finding
+from quadwatch.domain.findings import Finding
 from quadwatch.domain.incidents import Condition
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.parts import Part
-from quadwatch.domain.rows import Row
 from quadwatch.domain.times import HOUR, MINUTE
 from quadwatch.inventory.inventory import Owned
 from quadwatch.inventory.traits import Traits, is_judged, may_count, traits_of
@@ -42,28 +41,22 @@ class Memory(Troubles):
 
 
 class ScoredBatch(Struct):
-    results: dict[tuple[int, float], list[Result]] = field(default_factory=dict)  # by the entry's last reading and time
-    unrest: Array = field(default_factory=lambda: np.zeros((1, 2), np.int64))  # running total and count
-    history: Array = field(default_factory=lambda: np.zeros(0, HISTORY))
+    results: dict[int, list[Result]] = field(default_factory=dict)  # by the position after their entry
+    unrest: Array | None = None  # running total and count, by reading
+    history: list[Array] = field(default_factory=list)
 
 
 class Readings(Part[Memory]):
     name, state_type = "readings", Memory
 
-    def __init__(self, site: Site, bank: Bank, detectors: Suite) -> None:
+    def __init__(self, site: Site, bank: Bank, joint_scores: Mapping[str, float]) -> None:
         super().__init__()
-        self._site, self._bank, self._physical = site, bank, detectors.physical
-        self._joint_scores = detectors.joint.zone_scores
+        self._site, self._bank, self._joint_scores = site, bank, joint_scores
         self._traits = np.zeros((0, len(Traits._fields)), np.float32)  # by series
         self._is_set_up = False
-        self._screened = 0  # readings
-        self._start_again()
 
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def add(self, entry: Entry, device: Device) -> None:
-        rows, numbers, series, arrived = self._rows, self._numbers, device.series, entry.time
+    def add(self, batch: Batch, entry: Entry, device: Device) -> None:
+        rows, numbers, series, arrived = batch.rows, batch.numbers, device.series, entry.time
         joint, unsure_until = self._joint_scores.get(entry.zone, 0.0), self.state.unsure_until
         stamp = time = slot = -1.0
         siblings = float(len(series))
@@ -81,30 +74,35 @@ class Readings(Part[Memory]):
                     slot = self._site.calendar.slot(time)
                 index = device.commanded.get(row.attribute, -1) if row.message == "command" else series[row.attribute]
                 if index < 0:
-                    index = self._admit(device, row)
+                    index = self._bank.add(device, row)
+                    self.recognise(device, row.attribute)
+                    batch.admitted.append((device, row.attribute))
                 numbers += _pack_reading(index, time, value, slot, joint, siblings, unsure_until)
                 rows.append(row)
-            elif row.score is None and device.is_ready(arrived):
+                continue
+            if value is not None and row.message != "command":
+                batch.flags.append((len(batch.entries), device, row))
+            if row.score is None and device.is_ready(arrived):
                 row.score = 0.0
-        self._entries.append(entry)
-        self._ends.append(len(rows))
+        batch.entries.append(entry)
+        batch.senders.append(device.id)
+        batch.ends.append(len(rows))
 
-    def screen(self) -> None:
-        """Show the physical checks the readings that they have not seen."""
-        start, self._screened = self._screened, len(self._rows)
-        if start < self._screened:
-            self.set_up()
-            new = self._numbers[start * READING.itemsize :]  # a copy: a view that a profiler kept would stop it growing
-            for place, result in self._physical.screen(np.frombuffer(new, READING)):
-                self._note(start + place, result)
-            self._numbers[start * READING.itemsize :] = new  # with the broken ones marked
-
-    def judge(self, model: RiskModel | None) -> ScoredBatch:
-        """Score the collected rows and start again."""
-        try:
-            return self._judge(model) if self._rows else ScoredBatch()
-        finally:
-            self._start_again()
+    def judge(self, batch: Batch, model: RiskModel | None, mistaught: Sequence[tuple[int, int]]) -> ScoredBatch:
+        """`mistaught` has the positions from which a series must learn anew, each with its index."""
+        self.set_up()
+        readings, scored, start = np.frombuffer(batch.numbers, READING), ScoredBatch(), 0
+        # Whole numbers, so that sums do not depend on where batches end.
+        unrest = np.zeros((len(readings) + 1, 2), np.int64)
+        for position, index in (*mistaught, (len(batch.entries), None)):
+            if (stop := batch.numbers_before(position)) > start:
+                unrest[start + 1 : stop + 1] = self._judge(batch, readings[start:stop], start, model, scored)
+            if index is not None:
+                self._bank.relearn(index)
+                self.state.forget(index)
+            start = stop
+        scored.unrest = unrest.cumsum(axis=0)
+        return scored
 
     def apply(self, event: Event) -> None:
         state = self.state
@@ -124,9 +122,7 @@ class Readings(Part[Memory]):
         """Once after loading, and at the latest with the first readings."""
         if not self._is_set_up:
             self._is_set_up = True
-            by_meaning = self._site.inventory.by_meaning()
-            self._physical.set_up(by_meaning)
-            for meaning, series in by_meaning.items():
+            for meaning, series in self._site.inventory.by_meaning().items():
                 self._describe(meaning, series)
 
     def forget(self, device: Device) -> None:
@@ -135,22 +131,8 @@ class Readings(Part[Memory]):
         for index in (*device.series.values(), *device.commanded.values()):
             self.state.forget(index)
 
-    def relearn(self, causes: list[Cause]) -> None:
-        for cause in causes:
-            if (index := self._site.devices[cause.subject].series.get(cause.detail, -1)) >= 0:
-                self._bank.relearn(index)
-                self.state.forget(index)
-
     def resume(self, condition: Condition) -> None:
         Judge(self._site, self.state).resume(condition)
-
-    def _start_again(self) -> None:
-        self._numbers = bytearray()
-        self._screened = 0
-        self._rows: list[Row] = []
-        self._entries: list[Entry] = []
-        self._ends: list[int] = []
-        self._results: dict[tuple[int, float], list[Result]] = {}
 
     def _taken_at(self, device: Device, stamp: float, latest: float, arrived: float) -> float:
         """A few old times are a backlog. If no later one comes, the clock has been set back or has stopped."""
@@ -175,40 +157,23 @@ class Readings(Part[Memory]):
                 self._traits[chosen] = traits_of(meaning)
                 self._bank.describe(chosen, role if is_judged(meaning) else HOUSEKEEPING, may_count(meaning))
 
-    def _admit(self, device: Device, row: Row) -> int:
-        index = self._bank.add(device, row)
-        self.recognise(device, row.attribute)
-        self._physical.admit(device, row.attribute, index)
-        return index
+    def _judge(self, batch: Batch, readings: Array, start: int, model: RiskModel | None, scored: ScoredBatch) -> Array:
+        def locate(place: int) -> Located:
+            return Located(batch.entries[batch.entry_of(start + place)], rows[place])
 
-    def _locate(self, place: int) -> Located:
-        return Located(self._entries[bisect_right(self._ends, place)], self._rows[place])
-
-    def _note(self, place: int, result: Result) -> None:
-        owner = bisect_right(self._ends, place)
-        self._results.setdefault((self._ends[owner], self._entries[owner].time), []).append(result)
-        if isinstance(result, Finding):
-            mark(self._rows[place], round(result.score, 3), result.risk)
-
-    def _judge(self, model: RiskModel | None) -> ScoredBatch:
-        self.screen()
-        readings = np.frombuffer(self._numbers, READING)
-        measured = self._bank.measure(readings)
+        measured, rows = self._bank.measure(readings), batch.rows[start : start + len(readings)]
         add_traits(measured.features, measured.outcomes, self._traits.take(readings["series"].astype(np.int64), axis=0))
-        scores, signs = Judge(self._site, self.state).judge(readings, measured, model, self._locate)
-        for row, value in zip(self._rows, scores.round(3).tolist(), strict=True):
+        scores, signs = Judge(self._site, self.state).judge(readings, measured, model, locate)
+        for row, value in zip(rows, scores.round(3).tolist(), strict=True):
             if value == value and (row.score is None or row.score < value):
                 row.score = value
         for place, sign in signs:
-            self._note(place, sign)
+            scored.results.setdefault(batch.entry_of(start + place) + 1, []).append(sign)
+            if isinstance(sign, Finding):
+                mark(rows[place], round(sign.score, 3), sign.risk)
+        scored.history.append(_history(readings, measured))
         is_mature = measured.outcomes["stage"] == MATURE
-        # Whole numbers, so that sums do not depend on where batches end.
-        unrest = np.zeros((len(readings) + 1, 2), np.int64)
-        unrest[1:, 0], unrest[1:, 1] = (
-            1000 * np.minimum(measured.outcomes["unrest"] / UNREST_CAP, 1) * is_mature,
-            is_mature,
-        )
-        return ScoredBatch(self._results, unrest.cumsum(axis=0), _history(readings, measured))
+        return np.column_stack([1000 * np.minimum(measured.outcomes["unrest"] / UNREST_CAP, 1) * is_mature, is_mature])
 
 
 def _history(readings: Array, measured: Measured) -> Array:

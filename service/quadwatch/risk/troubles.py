@@ -63,11 +63,12 @@ class Troubles(Struct):
     spells: dict[int, list[tuple[float, float, float]]] = {}  # the start, length and farthest of past ones
     accepted: dict[int, Trouble] = {}  # a return to its band is the repair
 
-    def is_expected(self, index: int, trouble: Trouble, kind: Kind) -> bool:
-        """It has come at this time in earlier weeks, or it is the way back from a change that was accepted."""
-        old = self.accepted.get(index) if kind not in (Kind.STUCK, Kind.NOISE) else None
-        if old and trouble.since - old.ended_at < REPAIR_WITHIN and old.outside(trouble.value) <= old.farthest / 4:
-            return True
+    def is_repair(self, index: int, trouble: Trouble) -> bool:
+        old = self.accepted.get(index)
+        is_recent = old and trouble.since - old.ended_at < REPAIR_WITHIN
+        return bool(old and is_recent and old.outside(trouble.value) <= old.farthest / 4)
+
+    def is_weekly(self, index: int, trouble: Trouble) -> bool:
         lasted = trouble.seen_at - trouble.since
         weeks = {
             round((trouble.since - start) / WEEK)

@@ -21,11 +21,12 @@ from quadwatch.operations.labels.held_labels import record_held_labels
 from quadwatch.operations.notify.acknowledgements import record_acknowledgements
 from quadwatch.operations.reports.announcements import record_announcements
 from quadwatch.operations.verdicts.service import record_verdicts
-from quadwatch.pipeline.pipeline import Output, Pipeline
-from quadwatch.runtime import recovery, saving
+from quadwatch.pipeline.output import Output
+from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.runtime import backfill, recovery, saving
 from quadwatch.runtime.relearning import Relearning
 from quadwatch.settings import Settings
-from quadwatch.store import checkpoints, decoder_memory, history, incidents, log, models, rejections
+from quadwatch.store import checkpoints, decoder_memory, history, incidents, log, models, reasons, rejections
 from quadwatch.store.database import Database, open_for_writing, transaction
 from quadwatch.store.failures import explained, is_damage, may_pass
 from quadwatch.store.folder import Lock
@@ -96,14 +97,25 @@ class Engine:
             raise
 
     def relearn(self, most_readings: float = inf) -> None:
-        """Go on teaching series whose state was lost, if there are any. Call it between batches."""
+        """Go on teaching new rules, and series whose state was lost. Call it between batches."""
         try:
             for count in self._teaching:
                 if (most_readings := most_readings - count) <= 0:
                     return
         except Exception:
-            self._teaching = self.relearning.steps(self.db, self.pipeline, self.recent_history)
+            self._teaching = self._lessons()
             raise
+        if self.pipeline.detectors.rules.state.unfilled:  # a correction has added to them
+            self._teaching = self._lessons()
+            self.relearn(most_readings)
+
+    @property
+    def is_relearning(self) -> bool:
+        return bool(self.relearning.state.total or self.pipeline.detectors.rules.state.unfilled)
+
+    def _lessons(self) -> Iterator[int]:
+        yield from self.relearning.steps(self.db, self.pipeline, self.recent_history)
+        yield from backfill.steps(self.db, self.pipeline, self.recent_history)
 
     def process(self, items: Iterable[Message | Rejection | Event]) -> Step:
         events: list[Event] = []
@@ -204,6 +216,7 @@ class Engine:
         log.append(self.db, step.output.events)
         decoder_memory.update(self.db, self.decoder.changes)
         rejections.add(self.db, step.rejections)
+        reasons.add(self.db, step.output.reasons)
         for incident in (*step.output.incidents, *step.output.refreshed):
             incidents.save(self.db, incident)
         for hook in self.hooks:
@@ -252,7 +265,7 @@ class Engine:
 
     def _take(self, pipeline: Pipeline, relearning: Relearning) -> None:
         self.pipeline, self.relearning = pipeline, relearning
-        self._teaching = relearning.steps(self.db, pipeline, self.recent_history)
+        self._teaching = self._lessons()
 
 
 def _recalled(entries: list[Entry]) -> Iterator[Recalled]:

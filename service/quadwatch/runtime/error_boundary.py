@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from prometheus_client import Counter
 
 from quadwatch.domain.errors import QuadwatchError
-from quadwatch.pipeline.pipeline import Output
+from quadwatch.pipeline.output import Output
 from quadwatch.runtime.engine import CommitHook
 from quadwatch.store.database import Database, savepoint
 from quadwatch.store.failures import may_pass

@@ -102,7 +102,7 @@ class Gateway:
         take_over(self._engine.db, self._committer, self._clock.now())
 
     def _ingest(self) -> None:
-        has_work = self._engine.is_saving or self._engine.relearning.state.total
+        has_work = self._engine.is_saving or self._engine.is_relearning
         batch = self._connection.receive(WORKING_WAIT if has_work else IDLE_WAIT)
         has_jumped, now = self._clock.follow(), self._clock.now()
         if has_jumped or self._idle() > STALLED_AFTER:  # time that was not watched: no one was silent in it

@@ -11,7 +11,7 @@ from quadwatch.domain.models import ASK_EVERY
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.domain.times import iso
 from quadwatch.operations.models.jobs import JOBS, finish
-from quadwatch.pipeline.pipeline import Output
+from quadwatch.pipeline.output import Output
 from quadwatch.runtime.bookmark import Bookmark
 from quadwatch.runtime.engine import Engine, Step
 from quadwatch.store import incidents

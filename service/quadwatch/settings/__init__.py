@@ -11,12 +11,12 @@ from tzlocal import get_localzone_name
 from quadwatch.settings.broker import Address, BrokerSettings, split_list
 from quadwatch.settings.decoding import DecodingSettings
 from quadwatch.settings.detection import Balance, Sensitivity
-from quadwatch.settings.harm import HarmChanges
 from quadwatch.settings.holidays import Holidays
 from quadwatch.settings.inventory import InventorySettings
 from quadwatch.settings.joint import JointSettings
 from quadwatch.settings.notify import NotifySettings
 from quadwatch.settings.response import ResponseSettings
+from quadwatch.settings.rules import RuleSettings
 from quadwatch.settings.storage import StorageSettings
 from quadwatch.settings.tuning import TuningSettings
 from quadwatch.settings.week import Weekdays
@@ -53,13 +53,13 @@ class Settings(
     NotifySettings,
     TuningSettings,
     InventorySettings,
+    RuleSettings,
 ):
     listen: Annotated[str, AfterValidator(_check_listen)] = "127.0.0.1:9883"
     timezone: Annotated[str, AfterValidator(_zone_name)] = Field(default_factory=lambda: get_localzone_name() or "UTC")
     sensitivity: Annotated[Sensitivity, BeforeValidator(lambda text: str(text).strip().lower())] = "normal"
     holidays: Annotated[Holidays, NoDecode, BeforeValidator(split_list)] = frozenset()
     weekend: Weekdays = (5, 6)
-    harm: HarmChanges = Field(default_factory=dict)
     balance: Balance = "weights"
 
     @property

@@ -1,13 +1,11 @@
 """Settings for single devices and series."""
 
-import re
-from fnmatch import translate
-from functools import lru_cache
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, FiniteFloat, StringConstraints, model_validator
 
 from quadwatch.domain.adjustments import Alerts, Limit, Sensitivity
+from quadwatch.domain.patterns import name_pattern
 from quadwatch.domain.times import DAY
 from quadwatch.settings.durations import Duration
 from quadwatch.settings.section import Section
@@ -16,12 +14,6 @@ LONGEST_DELAY = 30 * DAY
 MAX_PATTERNS = 10_000  # of each kind; every new series is compared with all of them
 ANY_CASE = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
 Pattern = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
-
-
-@lru_cache(4 * MAX_PATTERNS)
-def name_pattern(pattern: str) -> re.Pattern[str]:
-    """Only * and ? are special, since names hold brackets. Letter case does not count."""
-    return re.compile(translate(pattern.replace("[", "[[]")), re.IGNORECASE)
 
 
 class Selection(Section):

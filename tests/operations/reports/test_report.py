@@ -28,7 +28,7 @@ from quadwatch.operations.reports.material import Case, Material
 from quadwatch.operations.reports.report import Counts
 from quadwatch.operations.reports.summary import Period
 from quadwatch.operations.reports.text import as_text
-from quadwatch.pipeline.pipeline import Output
+from quadwatch.pipeline.output import Output
 from quadwatch.settings import Settings
 from quadwatch.store import incidents
 from quadwatch.store.database import open_for_reading, open_for_writing

@@ -3,14 +3,14 @@ from typing import Any
 import click
 
 from quadwatch.cli.client import Api, Columns, json_option, print_done, print_list, with_api
+from quadwatch.domain import times
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.names import printable
-from quadwatch.settings import durations
 
 
 def seconds(text: str) -> float:
     try:
-        return durations.seconds(text)
+        return times.seconds(text)
     except ValueError as error:
         raise UsageError(f"--for {text}: {error}") from None
 

@@ -8,10 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from quadwatch.console.access import Commands, Live, Operator
 from quadwatch.domain.corrections import Correct, Merge
 from quadwatch.domain.meanings import Context, Role
+from quadwatch.domain.quantities import about
 from quadwatch.domain.units import DIMENSION
 from quadwatch.inventory.aliases import MAX_MERGES, WHOLE
 from quadwatch.inventory.statements import PLACE_FACTS, SERIES_FACTS
-from quadwatch.inventory.units import is_measured_in
 from quadwatch.inventory.words import quantities
 from quadwatch.operations.inventory import listing
 from quadwatch.pipeline.pipeline import Pipeline
@@ -96,7 +96,9 @@ def list_series(
 @router.get("/words")
 def list_words() -> Words:
     """The choices for a correction."""
-    known = {quantity: [unit for unit in DIMENSION if is_measured_in(quantity, unit)] for quantity in quantities()}
+    known = {
+        quantity: [unit for unit in DIMENSION if about(quantity).is_measured_in(unit)] for quantity in quantities()
+    }
     return Words(quantities=known, contexts=list(get_args(Context)), roles=list(get_args(Role)))
 
 

@@ -14,10 +14,9 @@ from quadwatch.domain.arrays import HISTORY
 from quadwatch.domain.commands import Adjust, UndoAdjustment
 from quadwatch.domain.devices import Device
 from quadwatch.domain.rows import Risk
-from quadwatch.domain.times import iso
+from quadwatch.domain.times import iso, seconds
 from quadwatch.operations.tuning.preview import LOOK_BACK, preview
 from quadwatch.pipeline.pipeline import Pipeline
-from quadwatch.settings.durations import seconds
 from quadwatch.settings.tuning import ANY_CASE, Bounds
 from quadwatch.store import incidents
 

@@ -9,13 +9,14 @@ from quadwatch.detect.contract import SCORES, Result, Site
 from quadwatch.detect.joint import latest
 from quadwatch.detect.joint.controls import Controls
 from quadwatch.detect.joint.roster import Panel, Roster
-from quadwatch.detect.physical.plausibility import possible
+from quadwatch.detect.rules.plausibility import possible
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.findings import Cause, Evidence, Finding
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.names import parent
+from quadwatch.domain.quantities import about
 from quadwatch.domain.times import DAY, MINUTE
-from quadwatch.inventory.traits import FREE, traits_of
+from quadwatch.inventory.traits import traits_of
 
 WARM_UP = 7 * DAY  # a building's cycle
 LASTING = 30 * MINUTE  # readings come at different times, so shorter disagreements are usual
@@ -124,7 +125,7 @@ class Judge(Generic[Learned]):
         """The weather is no fault, nor is a difference that is too small in its own unit."""
         meaning = self.site.inventory.meaning(panel.devices[channel], panel.attributes[channel])
         traits, value, (low, high) = traits_of(meaning), self.roster.value(panel.slots[channel]), band
-        if traits.follows_weather or meaning.quantity in FREE:
+        if traits.follows_weather or "weather" in about(meaning.quantity).traits:
             return False
         if isinstance(value, str) or low is None or high is None:
             return True

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from quadwatch.domain.meanings import Claim, Context, Meaning, Role, Source
 from quadwatch.domain.rows import Value
+from quadwatch.domain.units import LONGEST_UNIT, spelled
 from quadwatch.ingest.decoders.limits import LONGEST_LABEL
 from quadwatch.ingest.decoders.secrets import storable
-from quadwatch.ingest.decoders.units import spelled
 from quadwatch.ingest.decoders.values import as_name, from_json
 
 Path = tuple[str | int, ...]  # into a JSON payload; empty for a bare value
@@ -47,7 +47,8 @@ def of_series(
     role: Role | None = None,
     context: Context | None = None,
 ) -> Claim:
-    return Claim(source, "", "", _text(quantity), _text(spelled(unit)), context, role, _text(label))
+    unit = spelled(unit) if isinstance(unit, str) and len(unit) <= LONGEST_UNIT else None
+    return Claim(source, "", "", _text(quantity), _text(unit), context, role, _text(label))
 
 
 def of_flag(claim: Claim, on: object, off: object, is_switch: bool) -> Claim:

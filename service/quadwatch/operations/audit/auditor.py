@@ -10,7 +10,7 @@ from quadwatch.domain.findings import Publication
 from quadwatch.domain.incidents import Incident
 from quadwatch.operations.audit import audit
 from quadwatch.operations.service import Service
-from quadwatch.pipeline.pipeline import Output
+from quadwatch.pipeline.output import Output
 from quadwatch.store import outbox
 from quadwatch.store.database import Database, transaction
 

@@ -19,7 +19,7 @@ from quadwatch.operations.audit import audit
 from quadwatch.operations.blocking import blocks
 from quadwatch.operations.blocking.blocker import Blocker
 from quadwatch.operations.blocking.blocks import Block
-from quadwatch.pipeline.pipeline import Output
+from quadwatch.pipeline.output import Output
 from quadwatch.settings import Settings
 from quadwatch.store import incidents
 from quadwatch.store.database import Database, fact, set_fact

@@ -9,7 +9,7 @@ from quadwatch.domain.events import Command
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.labels import Label
 from quadwatch.domain.verdicts import GiveVerdict, RevokeVerdicts
-from quadwatch.pipeline.pipeline import Output
+from quadwatch.pipeline.output import Output
 from quadwatch.store.database import Database
 
 State = Literal["held", "released", "revoked"]

@@ -6,7 +6,7 @@ from msgspec import json
 
 from quadwatch.domain.commands import Acknowledge
 from quadwatch.domain.incidents import Condition, Incident, Seen
-from quadwatch.pipeline.pipeline import Output
+from quadwatch.pipeline.output import Output
 from quadwatch.store import incidents
 from quadwatch.store.database import Database
 

@@ -17,7 +17,7 @@ from quadwatch.operations.notify import trials
 from quadwatch.operations.notify.letters import Enclosed, Letter
 from quadwatch.operations.notify.notifier import Notifier
 from quadwatch.operations.service import Service
-from quadwatch.pipeline.pipeline import Output
+from quadwatch.pipeline.output import Output
 from quadwatch.settings import Settings
 from quadwatch.store import incidents, outbox
 from quadwatch.store.database import Database, transaction

@@ -24,7 +24,7 @@ from quadwatch.operations.notify.roundups import Roundups
 from quadwatch.operations.notify.routing import Router
 from quadwatch.operations.notify.silences import Silence
 from quadwatch.operations.service import Service, Submit
-from quadwatch.pipeline.pipeline import Output
+from quadwatch.pipeline.output import Output
 from quadwatch.settings import Settings
 from quadwatch.store import incidents, outbox
 from quadwatch.store.database import Database, transaction

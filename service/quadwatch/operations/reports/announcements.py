@@ -1,7 +1,7 @@
 """When each incident was first announced at each risk, which its latest revision no longer tells."""
 
 from quadwatch.domain.incidents import Incident
-from quadwatch.pipeline.pipeline import Output
+from quadwatch.pipeline.output import Output
 from quadwatch.store.database import Database
 
 MAX_KEPT = 200_000

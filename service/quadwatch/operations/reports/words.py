@@ -3,6 +3,7 @@
 from datetime import date, datetime
 from math import floor, log10
 
+from quadwatch.domain import quantities
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.times import DAY, HOUR, duration
 from quadwatch.operations.reports.report import Report
@@ -16,7 +17,6 @@ CATEGORIES = {
     "energy": "Energy and water",
     "gateway": "Gaps in the data",
 }
-_QUANTITIES = {"carbon_dioxide": "CO2", "volume_flow_rate": "flow", "position": "opening", "pm25": "PM2.5"}
 # By reason: what is counted, in the singular and the plural, and what follows from it.
 UNWATCHED = {
     "gap": ("gap in the data", "gaps in the data", "Nothing was heard from any device, so nothing was checked."),
@@ -82,7 +82,7 @@ def caption(name: str, meaning: Meaning) -> str:
         return name
     part = meaning.part or ("outdoor" if meaning.context == "outdoor" else "")
     role = "set point" if meaning.role == "set_point" else ""
-    quantity = _QUANTITIES.get(meaning.quantity, meaning.quantity).replace("_", " ")
+    quantity = (quantities.about(meaning.quantity).label or meaning.quantity).replace("_", " ")
     said = " ".join(filter(None, (part.replace("_", " "), quantity, role)))
     is_plain = quantity.lower() in name.lower().replace("_", " ")
     return name if is_plain else f"{said[0].upper()}{said[1:]}: {name}"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from quadwatch.detect.contract import Results, Site
-from quadwatch.detect.physical.hard_limits import HardLimits
+from quadwatch.detect.rules.hard_limits import HardLimits
 from quadwatch.detect.tuning import Tuning
 from quadwatch.domain.adjustments import Adjustment, Limit
 from quadwatch.domain.arrays import Array
@@ -111,7 +111,7 @@ def _breaches(limit: Limit, readings: Array, now: float) -> list[Risk]:
         book.record([each for each in found or () if isinstance(each, Sign)], time)
 
     def next_tick(time: float) -> float:
-        step = MINUTE if detector.state or book.state.open else HOUR  # on the hour, the book forgets old returns
+        step = MINUTE if detector.state.latest or book.state.open else HOUR  # on the hour, the book forgets old returns
         return (time // step + 1) * step
 
     times = readings["time"].tolist()

@@ -7,10 +7,13 @@ from heapq import nlargest
 from itertools import islice
 
 from quadwatch.detect.contract import Site
+from quadwatch.detect.rules.coverage import fits, why_unarmed
 from quadwatch.domain.devices import Device
+from quadwatch.domain.patterns import name_pattern
 from quadwatch.domain.times import HOUR, MINUTE, duration
 from quadwatch.ingest.decoders.rules import globs
-from quadwatch.settings.tuning import Selection, name_pattern
+from quadwatch.rulebook.files import in_force
+from quadwatch.settings.tuning import Selection
 
 DEVICES_KNOWN_AFTER = 15 * MINUTE  # from the site's first message; until then, most may not have spoken
 TOPICS_HEARD_AFTER = HOUR  # of traffic since the settings were read; topics are not kept across a restart
@@ -34,7 +37,10 @@ def _sentences(site: Site, used_rules: Collection[int], heard_for: float) -> Ite
         if made.device not in devices or (made.attribute and made.attribute not in devices[made.device].series):
             series = " ".join(filter(None, (made.device, made.attribute)))
             yield f"The tuning {made.id} is for {series}, which is gone or renamed; undo it, and tune any new name."
-    if not (devices and (settings.hard_limits or settings.tuning or settings.zones or settings.rules)):
+    if not (
+        devices
+        and (settings.hard_limits or settings.tuning or settings.zones or settings.rules or settings.rule_tables)
+    ):
         return
     first, last = min(each.first_seen for each in devices.values()), max(each.last_seen for each in devices.values())
     if last - first < DEVICES_KNOWN_AFTER:
@@ -50,6 +56,10 @@ def _sentences(site: Site, used_rules: Collection[int], heard_for: float) -> Ite
     for number, rule in enumerate(settings.tuning, 1):
         if why := _why_unmatched(rule, devices, attributes(rule.device)):
             yield f"The table tuning[{number}] changes nothing: {why}."
+    for own in (each for each in in_force(settings.all_rules()).values() if not each.is_shipped):
+        found = fits([own], site.inventory, devices)
+        if not (nearest := next(found, None)) or (nearest.lack and all(each.lack for each in found)):
+            yield f"The rule {own.id} watches nothing: {why_unarmed(own, nearest)}."
     for zone, patterns in settings.zones.items():
         if not (any(name in devices for name in patterns) or any(map(globs(patterns).match, devices))):
             yield f"The zone {zone} is empty: no device matches {', '.join(patterns)}."

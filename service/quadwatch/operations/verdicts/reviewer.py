@@ -71,7 +71,7 @@ class Lessons:
 
 
 class Spreading(Reviewer[Memory]):
-    name = "verdicts"
+    name, reason = "verdicts", "it is like a case that was judged a false alarm"
     state_type = Memory
 
     @cached_property

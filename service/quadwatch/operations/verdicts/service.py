@@ -11,7 +11,7 @@ from quadwatch.domain.times import DAY
 from quadwatch.domain.verdicts import GiveVerdict, RevokeVerdicts, Verdict
 from quadwatch.operations.verdicts import verdicts
 from quadwatch.operations.work import journal
-from quadwatch.pipeline.pipeline import Output
+from quadwatch.pipeline.output import Output
 from quadwatch.store import incidents
 from quadwatch.store.database import Database
 

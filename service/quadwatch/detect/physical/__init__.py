@@ -1,1 +1,0 @@
-"""Detectors of what is wrong in physical terms. They need little or no history."""

@@ -1,0 +1,1 @@
+"""Runs the rules of `rulebook` and the hard limits. `evaluator.py` is the one lifecycle that they share."""

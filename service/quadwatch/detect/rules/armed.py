@@ -1,0 +1,274 @@
+"""One rule with the series that it applies to. It answers for all of them at once."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quadwatch.detect.contract import Site
+from quadwatch.detect.rules import board as rows
+from quadwatch.detect.rules.binding import scale_of
+from quadwatch.detect.rules.board import NOWHERE, Board
+from quadwatch.detect.rules.evaluator import Answer, Report
+from quadwatch.detect.rules.frames import Column, Frame
+from quadwatch.detect.rules.learners import EXPECTED, EXPECTED_LOOK_BACK, LEARNERS, Memory, Regressions, width_of
+from quadwatch.detect.rules.reports import readings_of, reports
+from quadwatch.domain.arrays import Array
+from quadwatch.domain.rows import Value
+from quadwatch.domain.times import DAY
+from quadwatch.rulebook.expressions import Node
+from quadwatch.rulebook.rule import Rule
+
+WAITS_LOOKED_BACK = 3  # since unknown time does not count
+
+Bound = tuple[tuple[int, float, float], ...]  # each input's slot, factor and offset
+
+
+class Moment(NamedTuple):
+    """One answer that the evaluator must hear. They are sorted by their first fields."""
+
+    entry: int
+    time: float
+    order: int  # of the rule
+    slot: int
+    place: int  # of its reading among the batch's, or -1
+    answer: Answer
+    reading: Value | None
+    report: Report | None
+    by_clock: bool
+
+
+class Armed:
+    def __init__(self, rule: Rule, order: int, site: Site, board: Board, memories: dict[str, Memory]) -> None:
+        self.rule, self.order, self._site, self._board = rule, order, site, board
+        self.memories = {node: memories.setdefault(key, Memory()) for key, node in rule.learners.items()}
+        self._keys: dict[Node, Memory] = {}
+        self._all_memories, self._regressions = memories, Regressions()
+        self.bindings: dict[int, Bound] = {}  # by the subject's slot, unless the rule goes by meaning
+        self._table: Array | None = None
+        self._index: tuple[Array, Array] = np.zeros(0, np.int64), np.zeros(0, np.int64)
+        self._scales = np.full((2, 1), np.nan)  # by class; NaN where the rule does not apply
+        self.applies = np.zeros(1, np.bool_)
+        self.is_idle = True
+        self.periods = {
+            rule.period,
+            *(node.period for node in self.memories),
+            *(DAY for node in self.memories if node.op == "usual"),
+        }
+
+    @property
+    def look_back(self) -> float:
+        """The seconds of history that fill its state."""
+        spans = [
+            EXPECTED_LOOK_BACK
+            if node.op == EXPECTED
+            else LEARNERS[node.op].look_back or (width_of(node) + 1) * node.period
+            for node in self.memories
+        ]
+        return max(spans, default=0.0) + WAITS_LOOKED_BACK * self.rule.policy.wait
+
+    def meet_classes(self) -> None:
+        """After the board has got new ones."""
+        wanted, new = self.rule.inputs[self.rule.subject], self._board.classes[len(self.applies) :]
+        choices = [next((each for each in wanted.choices if each.fits(*own)), None) for own in new]
+        found = [
+            (choice and scale_of(choice, *own)) or (np.nan, np.nan) for choice, own in zip(choices, new, strict=True)
+        ]
+        self._scales = np.hstack([self._scales, np.array(found).reshape(-1, 2).T])
+        self.applies = ~np.isnan(self._scales[0])
+        self.is_idle = not (self.applies.any() if self.rule.is_by_meaning else self.bindings)
+
+    def bind(self, slot: int, bound: Bound | None) -> bool:
+        """Whether that is a change."""
+        if self.bindings.get(slot) == bound:
+            return False
+        if bound:
+            self.bindings[slot] = bound
+        else:
+            del self.bindings[slot]
+        self._table, self.is_idle = None, not self.bindings
+        return True
+
+    def covers(self, slot: int) -> bool:
+        return bool(self.applies[self._board.class_ids[slot]]) if self.rule.is_by_meaning else slot in self.bindings
+
+    def subjects(self) -> Array:
+        board = self._board
+        return (
+            board.slots_where(self.applies[board.class_ids])
+            if self.rule.is_by_meaning
+            else self._bound()[0, 0].astype(np.int64)
+        )
+
+    def present(self, now: float, period: float, subjects: Array | None = None) -> Frame:
+        """With the latest readings."""
+        subjects, table, inputs = self.subjects() if subjects is None else subjects, self._board.table, {}
+        for name, (slots, factor, offset) in zip(self.rule.inputs, self._inputs_of(subjects), strict=True):
+            raw = table[rows.RAW][slots]
+            inputs[name] = Column(slots, factor, offset, raw, (raw != table[rows.LAST][slots]) & (raw == raw))
+        return Frame(self._site, self._board, inputs, now, period, self._recall)
+
+    def at_readings(self, events: Array, classes: Array) -> list[Moment]:
+        """Call it before the board takes these in."""
+        if self.rule.is_by_meaning:
+            places = np.flatnonzero(self.applies[classes])
+            subjects = events["slot"][places]
+        else:
+            places, subjects = self._touched(events)
+        if not len(places):
+            return []
+        own, inputs, entries = self._inputs_of(subjects), {}, events["entry"][places]
+        past = None if len(own) == 1 else _Past(events, self._board)
+        for name, (slots, factor, offset) in zip(self.rule.inputs, own, strict=True):
+            raw, is_broken = past.at(slots, entries) if past else (events["value"][places], events["is_broken"][places])
+            inputs[name] = Column(slots, factor, offset, raw, is_broken)
+        frame = Frame(self._site, self._board, inputs, events["time"][places], 0.0, self._recall)
+        places = np.where(events["slot"][places] == subjects, places, -1)
+        return self.moments(frame, entries, places)
+
+    def moments(self, frame: Frame, entries: Array | int, places: Array | int = -1) -> list[Moment]:
+        """Of the series for which the rule is true at some time, and of those that are followed."""
+        rule, subjects = self.rule, frame.subjects
+        when = frame.each(rule.when)
+        if rule.guard:
+            when = np.where(np.abs(frame.each(rule.guard)) > 0, when, np.nan)
+        is_true, is_wanted = np.abs(when) > 0, self._board.is_followed[subjects]
+        if is_true.any():
+            is_wanted |= np.isin(subjects, subjects[is_true])
+        if not len(chosen := np.flatnonzero(is_wanted)):
+            return []
+        frame, when, is_true = frame.only(chosen), when[chosen], is_true[chosen]
+        is_clear = np.abs(frame.each(rule.clear)) > 0 if rule.clear else True
+        answers = np.where(
+            is_true,
+            Answer.TRUE,
+            np.where(np.isnan(when), Answer.UNKNOWN, np.where(is_clear, Answer.FALSE, Answer.NOT_CLEAR)),
+        )
+        said = iter(reports(rule, frame.only(np.flatnonzero(is_true))) if is_true.any() else ())
+
+        def each(given: Array | float) -> list[Any]:
+            return list(given[chosen].tolist()) if isinstance(given, np.ndarray) else [given] * len(chosen)
+
+        own = self._by_clock(frame, entries[chosen] if isinstance(entries, np.ndarray) else entries)
+        by_clock = np.broadcast_to(own, len(chosen)).tolist()
+        times = np.broadcast_to(frame.now, len(chosen)).tolist()
+        columns = (
+            each(entries),
+            times,
+            frame.subjects.tolist(),
+            each(places),
+            answers.tolist(),
+            readings_of(rule, frame),
+            by_clock,
+        )
+        return [
+            Moment(
+                entry,
+                time,
+                self.order,
+                slot,
+                place,
+                Answer(answer),
+                reading,
+                next(said) if answer == Answer.TRUE else None,
+                clock,
+            )
+            for entry, time, slot, place, answer, reading, clock in zip(*columns, strict=True)
+        ]
+
+    def fill_windows(self, frame: Frame) -> None:
+        for node, memory in self._learning(frame.period, is_baseline=False):
+            before = memory.rows(frame.subjects, width_of(node))
+            memory.put(frame.subjects, LEARNERS[node.op].learn(before, node, frame))
+
+    def learn_baselines(self, frame: Frame, holding: list[int], may_start: bool) -> None:
+        """`holding` are the slots whose rule holds. One that has no baseline at all starts one only if it may."""
+        for node, memory in self._learning(frame.period, is_baseline=True):
+            is_free = np.ones(len(frame.subjects), np.bool_)
+            if holding:
+                is_free = ~np.isin(frame.subjects, holding) | (~memory.has(frame.subjects) & may_start)
+            if node.op == EXPECTED:
+                self._regressions.learn(memory, node, frame, is_free)
+            else:
+                before = memory.rows(frame.subjects, width_of(node))
+                memory.put(frame.subjects[is_free], LEARNERS[node.op].learn(before, node, frame)[is_free])
+
+    def _learning(self, period: float, is_baseline: bool) -> Iterator[tuple[Node, Memory]]:
+        for node, memory in self.memories.items():
+            is_due = node.period == period or (node.op == "usual" and period == DAY)
+            if is_due and (node.op == EXPECTED or LEARNERS[node.op].is_baseline) == is_baseline:
+                yield node, memory
+
+    def _recall(self, node: Node, frame: Frame) -> Array:
+        if (memory := self._keys.get(node)) is None:
+            memory = self._keys[node] = self._all_memories[self.rule.key_of(node)]
+        if node.op == EXPECTED:
+            return self._regressions.expect(memory, node, frame)
+        return LEARNERS[node.op].read(memory.rows(frame.subjects, width_of(node)), node)
+
+    def _bound(self) -> Array:
+        """By input: the slots, factors and offsets of all bindings, in the order of their subjects."""
+        if self._table is None:
+            listed = [self.bindings[slot] for slot in sorted(self.bindings)]
+            self._table = np.array(listed, float).reshape(-1, len(self.rule.inputs), 3).transpose(1, 2, 0).copy()
+            slots = self._table[:, 0].astype(np.int64)
+            order = np.argsort(slots, axis=None, kind="stable")
+            self._index = slots.ravel()[order], np.tile(slots[0], len(slots))[order]
+        return self._table
+
+    def _inputs_of(self, subjects: Array) -> list[tuple[Array, Array, Array]]:
+        if self.rule.is_by_meaning:
+            classes = self._board.class_ids[subjects]
+            return [(subjects, self._scales[0][classes], self._scales[1][classes])]
+        table = self._bound()
+        return [
+            (slots.astype(np.int64), factor, offset)
+            for slots, factor, offset in table[:, :, np.searchsorted(table[0, 0], subjects)]
+        ]
+
+    def _touched(self, events: Array) -> tuple[Array, Array]:
+        """The readings of any input, each with its subject. Of one message's, one stands for all."""
+        self._bound()
+        slots, subjects = self._index
+        first, counts = np.searchsorted(slots, events["slot"]), np.searchsorted(slots, events["slot"], "right")
+        counts -= first
+        places = np.repeat(np.arange(len(events)), counts)
+        found = subjects[first[places] + np.arange(len(places)) - np.repeat(counts.cumsum() - counts, counts)]
+        if len(self.rule.inputs) == 1 or not len(places):
+            return places, found
+        entries, is_own = events["entry"][places], events["slot"][places] == found
+        order = np.lexsort((places, is_own, found, entries))
+        last = order[np.append((np.diff(entries[order]) != 0) | (np.diff(found[order]) != 0), True)]
+        return places[last], found[last]
+
+    def _by_clock(self, frame: Frame, entries: Array | int) -> Array | bool:
+        """Flags that have only ever been sent on a change will not be sent again to complete a wait."""
+        if self.rule.period or not self.rule.policy.wait:
+            return False
+        return np.asarray(is_held(frame) & ~self._board.repeats(frame.subjects, entries))
+
+
+def is_held(frame: Frame) -> Array:
+    """Whether all inputs' readings hold until the next."""
+    columns = (
+        frame.by_class(each, lambda own: own.is_held) | (each.slots == NOWHERE) for each in frame.inputs.values()
+    )
+    return np.asarray(np.logical_and.reduce(list(columns)))
+
+
+class _Past:
+    """Each series' latest reading at any message of a batch."""
+
+    def __init__(self, events: Array, board: Board) -> None:
+        self._span, self._table = int(events["entry"].max()) + 2, board.table
+        keys = events["slot"] * self._span + events["entry"] + 1
+        order = np.argsort(keys, kind="stable")
+        self._keys, self._events = keys[order], events.take(order)
+
+    def at(self, slots: Array, entries: Array) -> tuple[Array, Array]:
+        """The values, and which are broken."""
+        at = np.searchsorted(self._keys, slots * self._span + entries + 1, "right") - 1
+        found, raw = self._events.take(at), self._table[rows.RAW][slots]
+        is_here = (at >= 0) & (found["slot"] == slots)
+        was_broken = (raw != self._table[rows.LAST][slots]) & (raw == raw)
+        return np.where(is_here, found["value"], raw), np.where(is_here, found["is_broken"], was_broken)

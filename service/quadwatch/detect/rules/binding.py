@@ -1,0 +1,133 @@
+"""Finds the series for each input of a rule. Where two fit equally well, neither is chosen."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from quadwatch.domain.meanings import Meaning, Series
+from quadwatch.domain.patterns import name_pattern
+from quadwatch.domain.quantities import QUANTITIES, about
+from quadwatch.inventory.inventory import Inventory
+from quadwatch.inventory.naming import stem
+from quadwatch.rulebook.rule import Rule
+from quadwatch.rulebook.selectors import FLAG_PARTS, Choice, Selector
+
+_OF_A_ROOM = frozenset(("room", "occupancy", "window", "door", "opening"))  # these may be another device's
+AS_SENT = 1.0, 0.0
+
+
+class Point(NamedTuple):
+    series: Series
+    scale: tuple[float, float]  # the factor and the offset to its quantity's unit
+
+
+class Lack(NamedTuple):
+    input: str
+    why: str
+
+
+Binding = dict[str, Point | None]  # None for an optional input that was not found
+
+
+def scale_of(choice: Choice, meaning: Meaning, is_flag: bool) -> tuple[float, float] | None:
+    """None if its unit is needed, and not known."""
+    is_plain = is_flag or meaning.part in FLAG_PARTS or not choice.converts
+    return AS_SENT if is_plain else about(meaning.quantity).conversion(meaning.unit)
+
+
+def looks_around(wanted: Selector) -> bool:
+    """Whether it may be found on a device that the inventory does not pair with the first input's."""
+    return bool(wanted.device) or any(
+        each.words & {"outdoor", *_OF_A_ROOM} for each in wanted.choices if not each.relation
+    )
+
+
+class Binder:
+    """It keeps what it has looked up, so use a new one after a change."""
+
+    def __init__(self, inventory: Inventory, is_flag: Callable[[Series], bool]) -> None:
+        self._inventory, self._records, self._is_flag = inventory, inventory.state.records, is_flag
+        self._candidates: dict[tuple[Selector, tuple[str, ...] | None], dict[frozenset[str], list[Series]]] = {}
+
+    def bind(self, rule: Rule, subject: Series) -> Binding | Lack | None:
+        """None if the series is not what the first input stands for."""
+        meaning, (first, *others) = self._inventory.meaning(*subject), rule.inputs.items()
+        is_elsewhere = rule.written.device and not name_pattern(rule.written.device).match(subject[0])
+        if is_elsewhere or not (choice := first[1].choice(*subject, meaning, self._is_flag(subject))):
+            return None
+        if meaning.role == "command" and not first[1].attribute and self._has_feedback(first[1], subject):
+            return None
+        if not (scale := scale_of(choice, meaning, self._is_flag(subject))):
+            return Lack(first[0], "its unit is not known")
+        binding: Binding = {first[0]: Point(subject, scale)}
+        for name, wanted in others:
+            found = self._find(wanted, subject, meaning, {each.series for each in binding.values() if each})
+            if isinstance(found, str) and name not in rule.written.optional:
+                return Lack(name, found)
+            binding[name] = None if isinstance(found, str) else found
+        return binding
+
+    def _find(self, wanted: Selector, subject: Series, own: Meaning, taken: set[Series]) -> Point | str:
+        """Or why there is none."""
+        for choice in wanted.choices:
+            if choice.relation and (partner := self._inventory.partner(*subject, choice.relation)):
+                meaning = self._inventory.meaning(*partner)
+                if (
+                    meaning.unit is None
+                    and meaning.quantity in (None, own.quantity)
+                    and choice.words & QUANTITIES.keys()
+                ):
+                    meaning = Meaning(own.quantity, own.unit, meaning.context, meaning.role, meaning.part)
+                if choice.fits(meaning, self._is_flag(partner)):
+                    return self._point(choice, partner, meaning)
+        for devices in self._places(wanted, subject[0]):
+            if fitting := [each for each in self._fitting(wanted, devices, subject) if each not in taken]:
+                ranks = {each: self._distance(subject, each) for each in fitting}
+                best = [each for each in fitting if ranks[each] == min(ranks.values())]
+                if len(best) > 1:
+                    return f"several fit, such as {best[0][1]} and {best[1][1]}"
+                meaning = self._inventory.meaning(*best[0])
+                return self._point(
+                    wanted.choice(*best[0], meaning, self._is_flag(best[0])) or wanted.choices[0], best[0], meaning
+                )
+        return f"nothing there is {wanted.text}"
+
+    def _point(self, choice: Choice, series: Series, meaning: Meaning) -> Point | str:
+        scale = scale_of(choice, meaning, self._is_flag(series))
+        return Point(series, scale) if scale else f"the unit of {series[1]} is not known"
+
+    def _places(self, wanted: Selector, device: str) -> Iterable[tuple[str, ...] | None]:
+        """The devices to look at, nearest first. None is all."""
+        words = {word for choice in wanted.choices if not choice.relation for word in choice.words}
+        if words:
+            yield (device,)
+        if wanted.device or words & _OF_A_ROOM:
+            yield self._inventory.roommates(device)
+        if "outdoor" in words and (outdoor := self._inventory.outdoor(device)):
+            yield (outdoor[0],)
+        if wanted.device:
+            yield None
+
+    def _fitting(self, wanted: Selector, devices: tuple[str, ...] | None, subject: Series) -> list[Series]:
+        """On a device with several units, the numbers in the names must agree."""
+        if (by_numbers := self._candidates.get((wanted, devices))) is None:
+            by_numbers = self._candidates[wanted, devices] = {}
+            plain = wanted._replace(choices=tuple(each for each in wanted.choices if not each.relation))
+            for name in self._records if devices is None else devices:
+                for key, meaning in self._records[name].meanings.items() if name in self._records else ():
+                    if plain.choice(name, key, meaning, self._is_flag((name, key))):
+                        by_numbers.setdefault(_numbers(key), []).append((name, key))
+        if not (own := _numbers(subject[1])) or (wanted.attribute and own not in by_numbers):
+            return [series for found in by_numbers.values() for series in found]
+        return by_numbers.get(own) or by_numbers.get(frozenset(), [])
+
+    def _distance(self, subject: Series, other: Series) -> tuple[bool, int]:
+        """What a valve does comes before what it is told."""
+        return self._inventory.meaning(*other).role == "command", len(stem(subject[1]) ^ stem(other[1]))
+
+    def _has_feedback(self, wanted: Selector, command: Series) -> bool:
+        others = (each for each in self._fitting(wanted, (command[0],), command) if each != command)
+        return any(self._inventory.partner(*each, "command") == command for each in others)
+
+
+def _numbers(attribute: str) -> frozenset[str]:
+    return frozenset(word for word in stem(attribute) if word.isdigit())

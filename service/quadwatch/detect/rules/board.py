@@ -1,0 +1,169 @@
+"""What rules read: each series' latest reading, and its present hour and day, in arrays.
+
+A series has a *slot*, which is a column. A number's is its index in the numeric bank. Flags and words have negative
+ones, which count from the other end. Series with the same meaning share a *class*, and all that follows from it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct, field
+
+from quadwatch.domain.arrays import Array
+from quadwatch.domain.meanings import Meaning, Series
+from quadwatch.domain.quantities import about
+from quadwatch.domain.times import HOUR
+
+COUNT, TOTAL, LOW, HIGH, BEFORE = range(5)  # of the hour, and again of the day. BEFORE is the last reading before it
+DAY_ROWS = 5
+LAST, STEADY_HOURS, ABSENT_HOURS, STILL_HOURS = range(
+    10, 14
+)  # LAST is the last good one; still hours are -1 once moved
+RAW, TIME, HAS_REPEATED = range(14, 17)
+_EMPTY = np.array([*(0, 0, np.inf, -np.inf, np.nan) * 2, np.nan, 0, 0, 0, np.nan, np.nan, 0])[:, None]
+
+NOWHERE = -1  # the slot of an optional input that was not found
+STEADY_AFTER_HOURS = 48  # only then can a field be missed
+
+# A reading as rules see it. `entry` is its message's place in the batch, and `row` its own among numbers or flags.
+EVENT = np.dtype([("slot", "i8"), ("entry", "i8"), ("time", "f8"), ("value", "f8"), ("is_broken", "?"), ("row", "i8")])
+
+
+class Class(NamedTuple):
+    meaning: Meaning
+    is_flag: bool
+
+    @property
+    def is_held(self) -> bool:
+        """Whether a reading holds until the next, however long that takes."""
+        is_told = self.meaning.role in ("set_point", "command", "status")
+        return self.is_flag or is_told or "held" in about(self.meaning.quantity).traits
+
+
+def empty(width: int) -> Array:
+    return np.repeat(_EMPTY, width, axis=1)
+
+
+class Columns(Struct):
+    table: np.ndarray = field(default_factory=lambda: empty(1))
+    flag_columns: int = 1
+    flags: dict[Series, int] = {}
+    free: list[int] = []
+    senders: dict[int, None] = {}  # the devices that have spoken in this hour
+
+
+class Board:
+    def __init__(self, state: Columns) -> None:
+        self.state, width = state, state.table.shape[1]
+        self.names: list[Series | None] = [None] * width
+        self.class_ids, self.owners = np.zeros(width, np.int32), np.zeros(width, np.int32)  # class 0 is no series
+        self.is_followed = np.zeros(width, np.bool_)  # the evaluator has something on it
+        self.classes: list[Class] = [Class(Meaning(), False)]
+        self._class_ids: dict[Class, int] = {}
+
+    @property
+    def table(self) -> Array:
+        return self.state.table
+
+    def class_id(self, own: Class) -> int:
+        if (found := self._class_ids.get(own)) is None:
+            found = self._class_ids[own] = len(self.classes)
+            self.classes.append(own)
+        return found
+
+    def slots_where(self, is_chosen: Array) -> Array:
+        """In rising order."""
+        columns, numbers = np.flatnonzero(is_chosen), len(self.names) - self.state.flag_columns
+        cut = np.searchsorted(columns, numbers)
+        return np.concatenate([columns[cut:] - len(self.names), columns[:cut]])
+
+    def know(self, slot: int, series: Series, owner: int, class_id: int) -> None:
+        if slot >= len(self.names) - self.state.flag_columns:
+            self.make_room(slot)
+        self.names[slot], self.owners[slot], self.class_ids[slot] = series, owner, class_id
+
+    def make_room(self, index: int) -> None:
+        if (numbers := len(self.names) - self.state.flag_columns) <= index:
+            self._widen(numbers, index + index // 8 + 16 - numbers)
+
+    def new_flag(self, series: Series) -> int:
+        state = self.state
+        if not state.free:
+            more = state.flag_columns // 8 + 16
+            self._widen(len(self.names) - state.flag_columns, more)
+            state.free = [*range(-state.flag_columns - more, -state.flag_columns)]
+            state.flag_columns += more
+        slot = state.flags[series] = state.free.pop()
+        return slot
+
+    def clear(self, slot: int) -> None:
+        if slot < len(self.names) - self.state.flag_columns:
+            self.table[:, slot], self.names[slot], self.class_ids[slot] = _EMPTY[:, 0], None, 0
+
+    def add(self, events: Array) -> None:
+        table, slots = self.table, events["slot"]
+        table[RAW, slots], table[TIME, slots] = events["value"], events["time"]
+        if events["is_broken"].any():
+            table[ABSENT_HOURS, slots[events["is_broken"]]] = -1  # it is there, though broken
+            events = events[~events["is_broken"]]
+        slots, values = np.ascontiguousarray(events["slot"]), np.ascontiguousarray(events["value"])
+        np.add.at(table[COUNT], slots, 1.0)
+        np.add.at(table[TOTAL], slots, values)
+        np.minimum.at(table[LOW], slots, values)
+        np.maximum.at(table[HIGH], slots, values)
+        table[LAST, slots] = values
+
+    def find_repeats(self, events: Array) -> None:
+        """A message whose flags all say what they said before shows that they are not only sent on a change."""
+        held = events[np.array([own.is_held for own in self.classes])[self.class_ids[events["slot"]]]]
+        self._repeating = np.zeros(0, np.int64)
+        if self.table[HAS_REPEATED][held["slot"]].all():
+            return
+        held = held.take(np.argsort(held["slot"], kind="stable"))
+        slots, entries, values = held["slot"], held["entry"], held["value"]
+        before = np.where(np.diff(slots, prepend=slots[0] - 1) != 0, self.table[RAW][slots], np.roll(values, 1))
+        is_new = ~np.isin(entries, entries[values != before]) & (self.table[HAS_REPEATED][slots] == 0)
+        self._repeating, first = np.unique(slots[is_new], return_index=True)
+        self.table[HAS_REPEATED, self._repeating] = 1 + entries[is_new][first]  # until `keep_repeats`
+
+    def repeats(self, slots: Array, entries: Array | int) -> Array:
+        since = self.table[HAS_REPEATED][slots]
+        return np.asarray((since > 0) & (since <= entries + 1))
+
+    def keep_repeats(self) -> None:
+        self.table[HAS_REPEATED, self._repeating] = 1
+
+    def end_hour(self) -> None:
+        """Add the hour to the day. `restart` each once it has been read."""
+        table = self.table
+        hour, day = table[:DAY_ROWS], table[DAY_ROWS:LAST]
+        day[:LOW] += hour[:LOW]
+        np.minimum(day[LOW], hour[LOW], out=day[LOW])
+        np.maximum(day[HIGH], hour[HIGH], out=day[HIGH])
+        is_read, still, steady, absent = hour[COUNT] > 0, table[STILL_HOURS], table[STEADY_HOURS], table[ABSENT_HOURS]
+        has_moved = (hour[LOW] < hour[HIGH]) | (np.abs(table[LAST] - hour[BEFORE]) > 0) | (still < 0)
+        still[:] = np.where(has_moved, -1, still + is_read)
+        is_heard = is_read | (absent < 0)
+        steady += is_heard
+        absent[is_heard] = 0
+        if len(unheard := np.flatnonzero(~is_heard & (steady > 0))) and self.state.senders:
+            unheard = unheard[np.isin(self.owners[unheard], list(self.state.senders))]
+            absent[unheard] += 1
+            steady[unheard] *= steady[unheard] >= STEADY_AFTER_HOURS
+        self.state.senders = {}
+
+    def restart(self, period: float) -> None:
+        first = first_row(period)
+        self.table[first : first + BEFORE] = _EMPTY[:BEFORE]
+        self.table[first + BEFORE] = self.table[LAST]
+
+    def _widen(self, at: int, more: int) -> None:
+        self.state.table = np.hstack([self.table[:, :at], empty(more), self.table[:, at:]])
+        self.names[at:at] = [None] * more
+        self.class_ids = np.insert(self.class_ids, [at] * more, 0)
+        self.owners = np.insert(self.owners, [at] * more, 0)
+        self.is_followed = np.insert(self.is_followed, [at] * more, False)
+
+
+def first_row(period: float) -> int:
+    return 0 if period == HOUR else DAY_ROWS

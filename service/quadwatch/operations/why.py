@@ -1,0 +1,141 @@
+"""What was seen of one device at one time, and why that did or did not alert. It only reads the data folder."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from quadwatch.detect.rules.coverage import fits
+from quadwatch.domain.calendar import Calendar
+from quadwatch.domain.errors import QuadwatchError
+from quadwatch.domain.incidents import Condition, Incident
+from quadwatch.domain.meanings import Meaning
+from quadwatch.domain.rows import Row
+from quadwatch.domain.times import DAY, HOUR, iso
+from quadwatch.domain.wording import amount
+from quadwatch.inventory.traits import is_judged
+from quadwatch.operations.inventory import stored
+from quadwatch.operations.notify import tellings
+from quadwatch.rulebook.expressions import nearest
+from quadwatch.rulebook.files import in_force
+from quadwatch.settings import Settings
+from quadwatch.store import incidents, log_search, reasons, series
+from quadwatch.store.database import Database
+
+NEAR = HOUR  # on both sides of the time
+LAST_READING_WITHIN, MOST_ENTRIES = DAY, 5_000
+
+
+def explain(db: Database, settings: Settings, device: str, at: float | None) -> dict[str, Any]:
+    """`at` is by default the time of its last message."""
+    stock = stored.read(db, settings)
+    if at is None:
+        at = next((entry.time for entry in log_search.latest(db, device, 1)), 0.0)
+    rows, told = _last_rows(db, device, at), list(_incidents(db, device, at))
+    if not (rows or told or device in stock.devices):
+        raise QuadwatchError(f"no device is named {device}{nearest(device, stock.devices)}")
+    clock = Calendar(settings.tzinfo, settings.holidays, settings.weekend).clock
+    armed = list(fits(in_force(settings.all_rules()).values(), stock.inventory, stock.devices, device))
+    quieted, found = reasons.between(db, device, at - NEAR, at + NEAR), []
+    for attribute in sorted({*rows, *(each.attribute for each in quieted)}):
+        row, meaning = rows.get(attribute), stock.inventory.meaning(device, attribute)
+        band = _band(db, device, row) if row else None
+        why = [
+            f"{condition.kind.replace('_', ' ')}: it is in incident {incident.id}"
+            for incident, condition in told
+            if condition.cause.series == (device, attribute)
+        ]
+        why += [
+            f"{each.kind.replace('_', ' ')} from {clock(each.first, at)} to {clock(each.last, at)}, "
+            f"quieted by {each.step}: {each.detail}"
+            for each in quieted
+            if each.attribute == attribute
+        ]
+        found.append(
+            {
+                "attribute": attribute,
+                "value": row and row.value,
+                "unit": meaning.unit,
+                "time": row and iso(row.timestamp),
+                "score": row and row.score,
+                "expected": band,
+                "rules": [each.rule.id for each in armed if not each.lack and each.subject[1] == attribute],
+                "steps": [each.step for each in quieted if each.attribute == attribute],
+                "why": why or [_why_quiet(row, meaning, (reasons.kept_since(db) or 0.0) > at - NEAR)],
+            }
+        )
+    by_id = {incident.id: _told(db, incident, condition) for incident, condition in told}
+    return {"device": device, "at": iso(at), "local": clock(at, at), "series": found, "incidents": list(by_id.values())}
+
+
+def sentences(found: dict[str, Any]) -> Iterator[str]:
+    yield f"{found['device']} on {found['local']} ({found['at']})"
+    if not found["series"]:
+        yield "No message of the day before that time is stored."
+    for each in found["series"]:
+        value, unit = each["value"], each["unit"]
+        shown = (
+            amount(value, unit) if type(value) in (int, float) else str(value).lower() if type(value) is bool else value
+        )
+        band = (
+            each["expected"]
+            and f", expected {amount(each['expected'][0], None)} to {amount(each['expected'][1], unit)}"
+        )
+        yield f"\n{each['attribute'] or 'The device'}" + f" read {shown} at {each['time']}{band or ''}" * (
+            value is not None
+        )
+        yield from (f"  {why[0].upper()}{why[1:]}." for why in each["why"])
+        yield from [f"  Rules armed now: {', '.join(each['rules'])}."] * bool(each["rules"])
+    for incident in found["incidents"]:
+        span = (
+            f"from {incident['starts_at']} to {incident['ends_at']}"
+            if incident["ends_at"]
+            else f"since {incident['starts_at']}"
+        )
+        yield f"\nIncident {incident['id']}, {'a page' if incident['risk'] == 'high' else 'a task'}, {span}"
+        yield f"  {incident['summary']}"
+        yield from (f"  {line}" for line in incident["notifications"] or ["No notification of it is recorded."])
+    if not found["incidents"]:
+        yield "\nNo incident was open for this device within an hour of that time."
+
+
+def _last_rows(db: Database, device: str, at: float) -> dict[str, Row]:
+    rows: dict[str, Row] = {}
+    seen = 0
+    for _, entries in log_search.entries(db, [device], at - LAST_READING_WITHIN, at + 1, backwards=True):
+        for entry in (each for each in entries if at - LAST_READING_WITHIN <= each.time < at + 1):
+            rows = {row.attribute: row for row in entry.rows} | rows
+            seen += 1
+        if seen >= MOST_ENTRIES:
+            break
+    return rows
+
+
+def _band(db: Database, device: str, row: Row) -> tuple[float, float] | None:
+    kept = series.readings(db, device, row.attribute, row.timestamp - NEAR, row.timestamp + 1)
+    low, high = (float(kept[-1][side]) for side in ("low", "high")) if len(kept) else (float("nan"),) * 2
+    return (float(f"{low:.5g}"), float(f"{high:.5g}")) if low == low else None
+
+
+def _why_quiet(row: Row | None, meaning: Meaning, is_forgotten: bool) -> str:
+    if is_forgotten:
+        return "it opened no incident; the reasons of that time are no longer kept"
+    if meaning.role == "alarm":
+        return "it is an alarm, and none was raised"
+    if not is_judged(meaning):
+        return "no rule was true; such a series is charted, and never called unusual"
+    if row is None or row.score is None:
+        return "no rule was true, and the series was still being learned"
+    return f"no rule was true, and it was not called unusual (score {row.score:g})"
+
+
+def _incidents(db: Database, device: str, at: float) -> Iterator[tuple[Incident, Condition]]:
+    for incident in incidents.since(db, at - NEAR):
+        for each in incident.conditions:
+            if device in each.devices and each.starts_at <= at + NEAR and (each.ends_at or at) >= at - NEAR:
+                yield incident, each
+
+
+def _told(db: Database, incident: Incident, condition: Condition) -> dict[str, Any]:
+    sent = [f"{iso(int(each.time))} {each.text}" for each in tellings.of(db, incident.id)]
+    return {"id": incident.id, "notifications": sent} | {
+        key: condition.public()[key] for key in ("kind", "risk", "summary", "starts_at", "ends_at")
+    }

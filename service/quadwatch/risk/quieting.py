@@ -1,0 +1,131 @@
+"""What keeps a reading that statistics call a fault from becoming an incident: one ordered list of named steps.
+
+The first step that gives a reason decides, and the reason is stored. Harm in physical units is the rules' business, so
+only a series that no rule covers pages for being unusual. `scripts/benchmark/ablation.py` measures each step.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from quadwatch.detect.numeric import feature
+from quadwatch.detect.numeric.rules import OUTSIDE
+from quadwatch.domain.kinds import Kind
+from quadwatch.domain.quantities import about
+from quadwatch.domain.times import DAY, HOUR, MINUTE, duration
+from quadwatch.risk.departures import FAR, STRAYING, Departure
+
+# Sizes are in the series' usual daily ranges.
+CYCLING, CYCLE_LASTS = ("plant", "cold_storage"), 2 * HOUR  # plant starts and stops, and freezers defrost
+STALL_LASTS = 1.5 * HOUR
+WILD = 20.0  # past its record: a counter that leaps so far has been set, not used
+WEATHER_FAR = 1.5  # past its record, from which an outdoor reading is the sensor's fault
+SHARED_ZONE, SHARED_LASTS = 0.04, HOUR
+UNKNOWN_RESTS, RESTS_RECORD = DAY, 7.0  # it may stand still for this long, unless that is so many rests past its record
+SLOW_GAP, SINGLE_BEYOND = 25 * MINUTE, 0.8  # such a series has seen few readings, so it breaks its records easily
+HABIT_BEYOND = 0.3
+CALM_ZONE, CALM_PEERS, PLAINLY_OUT = 0.003, 0.05, 0.5
+
+
+class Step(NamedTuple):
+    name: str
+    reason: Callable[[Departure], str | None]
+    quiets_pages: bool = False
+
+
+def at_rest(case: Departure) -> str | None:
+    rests = about(case.meaning.quantity).rests_hours * HOUR
+    rests = UNKNOWN_RESTS if case.is_unknown and case.rests_past_record < RESTS_RECORD else rests
+    return f"it may stand still for {duration(rests)}" if case.kind is Kind.STUCK and case.still_for < rests else None
+
+
+def brief(case: Departure) -> str | None:
+    return _shorter(case, about(case.meaning.quantity).lasts_hours * HOUR, "people and controllers move it in bursts")
+
+
+def stall(case: Departure) -> str | None:
+    is_stall = case.outcome["is_rate"] and not case.outcome["observed"]
+    return _shorter(case, STALL_LASTS, "a counter that stands still may yet catch up") if is_stall else None
+
+
+def cycling(case: Departure) -> str | None:
+    return _shorter(case, CYCLE_LASTS, "plant starts and stops") if case.meaning.context in CYCLING else None
+
+
+def shared(case: Departure) -> str | None:
+    is_shared = case.has_siblings and case.features[feature.NEIGHBOURS] >= SHARED_ZONE and case.beyond < FAR
+    return _shorter(case, SHARED_LASTS, "its whole zone moved with it") if case.is_unknown and is_shared else None
+
+
+def first_use(case: Departure) -> str | None:
+    quantity = about(case.meaning.quantity)
+    is_first = case.is_young and "by_people" in quantity.traits and quantity.lasts_hours
+    return "it may not have seen a working day yet" if is_first and _may_pass(case) else None
+
+
+def single(case: Departure) -> str | None:
+    is_single = case.outcome["gap"] >= SLOW_GAP and not case.lasted and case.beyond < SINGLE_BEYOND
+    return "it is one reading of a slow series" if case.is_unknown and case.has_moved and is_single else None
+
+
+def habit(case: Departure) -> str | None:
+    is_habit = case.has_siblings and case.features[feature.STRAYS] >= STRAYING and case.beyond < HABIT_BEYOND
+    return "it has often strayed about as far" if case.is_unknown and case.has_moved and is_habit else None
+
+
+def doubtful(case: Departure) -> str | None:
+    if not (case.has_moved and case.call.is_doubtful) or (case.is_unknown and _stands_out(case)):
+        return None
+    return "it has broken its record, but the model hardly thinks it a fault"
+
+
+def too_small(case: Departure) -> str | None:
+    is_small = case.has_moved and case.kind is not Kind.NOISE and 0 <= case.features[feature.MATTERS] < 1
+    return "the change is too small to matter" if is_small else None
+
+
+def weather(case: Departure) -> str | None:
+    is_weather = case.meaning.context == "outdoor" and case.beyond < WEATHER_FAR
+    return "the weather may do that" if is_weather and case.has_moved and case.kind is not Kind.NOISE else None
+
+
+def weekly(case: Departure) -> str | None:
+    return "it has come at this time in earlier weeks" if case.past.is_weekly(case.index, case.trouble) else None
+
+
+def repair(case: Departure) -> str | None:
+    is_back = case.kind not in (Kind.STUCK, Kind.NOISE) and case.past.is_repair(case.index, case.trouble)
+    return "it is back where it was before an accepted change" if is_back else None
+
+
+STEPS = [
+    *(
+        Step(each.__name__, each)
+        for each in (at_rest, brief, stall, cycling, shared, first_use, single, habit, doubtful, too_small, weather)
+    ),
+    *(Step(each.__name__, each, quiets_pages=True) for each in (weekly, repair)),
+]
+
+
+def quieted_by(case: Departure) -> tuple[str, str] | None:
+    """The step's name, and its reason."""
+    is_page = case.is_page
+    for step in STEPS:
+        if (step.quiets_pages or not is_page) and (reason := step.reason(case)):
+            return step.name, reason
+    return None
+
+
+def _may_pass(case: Departure) -> bool:
+    return case.has_moved and not (case.meaning.is_counter and case.beyond >= WILD)
+
+
+def _shorter(case: Departure, lasts: float, why: str) -> str | None:
+    return f"{why}, so it must last {duration(lasts)}" if case.lasted < lasts and _may_pass(case) else None
+
+
+def _stands_out(case: Departure) -> bool:
+    """It is outside its band, while its zone and its peers are calm."""
+    excess = case.features[feature.HOUR_EXCESS]
+    is_calm = case.features[feature.NEIGHBOURS] < CALM_ZONE and case.features[feature.PEERS] < CALM_PEERS
+    is_calm = is_calm or (not case.has_siblings and excess >= PLAINLY_OUT)
+    return bool(is_calm and (case.kind is Kind.NOISE or excess > OUTSIDE))

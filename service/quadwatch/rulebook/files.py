@@ -1,0 +1,132 @@
+"""Reads files of rules. A table with the id of an earlier rule changes that one, key by key."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from msgspec import ValidationError, convert
+from msgspec.structs import fields
+
+from quadwatch.domain.kinds import Kind
+from quadwatch.rulebook.expressions import nearest
+from quadwatch.rulebook.rule import Mistake, Rule, Written
+
+LARGEST_FILE, MAX_RULES = 1 << 20, 500
+KEYS = (*(each.encode_name for each in fields(Written)), "like")
+
+Table = dict[str, Any]
+
+_ID = re.compile(r"[a-z][a-z0-9_]{0,59}")
+_HEADER = re.compile(r"\s*\[\[\s*rules\s*]]", re.IGNORECASE)
+_WORDS = ("risk", "every", "kind", "category")  # in any case
+
+
+@cache
+def shipped_tables() -> dict[str, Table]:
+    tables: dict[str, Table] = {}
+    for file in sorted(files(__package__).joinpath("shipped").iterdir(), key=lambda file: file.name):
+        for table in tomllib.loads(file.read_text(encoding="utf-8"))["rules"]:
+            tables[table["id"]] = _completed(table, tables)
+    return tables
+
+
+@cache
+def shipped() -> dict[str, Rule]:
+    return {name: _rule(table) for name, table in shipped_tables().items()}
+
+
+def read(path: Path) -> tuple[Table, ...]:
+    """Raises ValueError with the file, the line and the cause."""
+    try:
+        if not path.is_file() and path.exists():
+            raise ValueError("it is not a file")
+        if path.stat().st_size > LARGEST_FILE:
+            raise ValueError(f"it is larger than {LARGEST_FILE >> 20} MiB")
+        return tuple(_checked(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise ValueError(f"cannot read the rules in {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise ValueError(f"the rules in {path} are not UTF-8 text; save them as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the rules in {path}: {error}") from None
+
+
+def all_rules(changes: Iterable[Table]) -> dict[str, Rule]:
+    """The shipped rules with these changes and additions, also those that are switched off."""
+    tables, rules = shipped_tables().copy(), shipped().copy()
+    for change in changes:
+        tables[change["id"]] = _completed(change, tables)
+        rules[change["id"]] = _rule(tables[change["id"]])
+    return rules
+
+
+def in_force(rules: Mapping[str, Rule]) -> dict[str, Rule]:
+    return {name: rule for name, rule in rules.items() if rule.written.enabled and rule.written.risk != "low"}
+
+
+def _completed(table: Table, earlier: Mapping[str, Table]) -> Table:
+    if (like := table.get("like")) is not None and str(like) not in earlier:
+        raise Mistake("like", f"there is no rule {like}{nearest(str(like), earlier)}")
+    # Examples that were written for other figures say nothing of these.
+    base = {key: value for key, value in earlier.get(like or table["id"], {}).items() if key != "examples"}
+    merged = {
+        key: base[key] | table[key] for key in ("inputs", "let") if key in base and isinstance(table.get(key), dict)
+    }
+    return {key: value for key, value in (base | table | merged).items() if key != "like"}
+
+
+def _rule(table: Table) -> Rule:
+    if unknown := [key for key in table if key not in KEYS]:
+        raise Mistake(unknown[0], f"a rule has no such key{nearest(unknown[0], KEYS)}")
+    if "inputs" not in table:
+        raise Mistake(
+            "id", f"a new rule needs inputs, and no shipped rule has this id{nearest(table['id'], shipped_tables())}"
+        )
+    try:
+        written = convert(table, Written)
+    except ValidationError as error:
+        why, _, place = str(error).partition(" - at `$.")
+        key = re.split(r"\W", place)[0] or "id"
+        hint = 'a time with its unit, in quotes, such as "30m"' if key in ("for", "hold", "accept_after") else None
+        raise Mistake(key, f"expected {hint}" if hint else _choices(key) or why) from None
+    return Rule(written, is_shipped=written.id in shipped_tables())
+
+
+def _choices(key: str) -> str | None:
+    kind = next((each.type for each in fields(Written) if each.encode_name == key and key in _WORDS), None)
+    options = getattr(kind, "__args__", None) or kind or ()
+    words = [
+        word for each in options for word in (each if isinstance(each, type(Kind)) else [each]) if isinstance(word, str)
+    ]
+    return f"write one of {', '.join(words)}" if words else None
+
+
+def _checked(text: str) -> Iterable[Table]:
+    document = {key.lower(): value for key, value in tomllib.loads(text).items()}
+    found, lines = document.pop("rules", []), text.splitlines()
+    if document or not isinstance(found, list) or not all(isinstance(each, dict) for each in found):
+        raise ValueError("it holds only rules, each under a line [[rules]]")
+    if len(found) > MAX_RULES:
+        raise ValueError(f"it may hold {MAX_RULES} rules")
+    starts = [number for number, line in enumerate(lines) if _HEADER.match(line)] or [0] * len(found)
+    tables, own = shipped_tables().copy(), set[str]()
+    for given, start, end in zip(found, starts, [*starts[1:], len(lines)], strict=False):
+        table = {key.lower(): value for key, value in given.items()}
+        table |= {key: table[key].strip().lower() for key in ("id", *_WORDS) if isinstance(table.get(key), str)}
+        try:
+            if not isinstance(name := table.get("id"), str) or not _ID.fullmatch(name):
+                raise Mistake("id", 'each rule needs one of letters, digits and _, such as id = "both_valves_open"')
+            if name in own:
+                raise Mistake("id", f"{name} is there twice")
+            own.add(name)
+            tables[name] = _completed(table, tables)
+            _rule(tables[name])
+        except Mistake as mistake:
+            at = re.compile(rf"\s*(\[+rules\.)?{re.escape(mistake.key)}\b", re.IGNORECASE)
+            line = next((number for number in range(start, end) if at.match(lines[number])), start)
+            raise ValueError(f"line {line + 1}: {mistake}") from None
+        yield table
