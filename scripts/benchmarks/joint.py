@@ -27,7 +27,7 @@ from quadwatch.domain.models import TrainingRequest
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import DAY, HOUR, MINUTE
-from quadwatch.incidents.book import Book
+from quadwatch.incidents.tracker import Tracker
 from quadwatch.inventory.inventory import Inventory
 from quadwatch.operations.models.joint_training import fit_all
 from quadwatch.settings import Settings
@@ -43,7 +43,7 @@ class Alone:
     def __init__(self, method: str) -> None:
         settings, self.artifacts = Settings(timezone="UTC", joint_method=method), {}
         self.site = Site(settings, Calendar(settings.tzinfo), self.artifacts.__getitem__, {}, Inventory(settings, {}))
-        self.joint, self.book, self.next_tick = Joint(self.site), Book(), 0.0
+        self.joint, self.tracker, self.next_tick = Joint(self.site), Tracker(), 0.0
         self.incidents: dict[str, Incident] = {}
         self.device = Device(0, "", "", 0.0, 0.0)
 
@@ -52,7 +52,7 @@ class Alone:
             found = list(self.joint.tick(now))
             requests = [each for each in found if isinstance(each, TrainingRequest)]
             findings = [each for each in found if each not in requests]
-            self.incidents |= {each.id: each for each in self.book.record(findings, now) + self.book.tick(now)}
+            self.incidents |= {each.id: each for each in self.tracker.record(findings, now) + self.tracker.tick(now)}
             self.next_tick = now + MINUTE
             if requests:
                 job = requests.pop().job

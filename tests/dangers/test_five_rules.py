@@ -52,7 +52,7 @@ class Site(RuleBasedStateMachine):
             self.patch.setattr(f"quadwatch.operations.notify.{module}.time", self.desk)
         self.patch.setattr(Sender, "send_in_order", Sender._send)
         self.patch.setattr(Channel, "send", lambda channel, payload: self.deliver(channel.name, json.loads(payload)))
-        self.letters, self.alerts, self.failing, self.failed_at = [], [], {}, 0.0
+        self.notifications, self.alerts, self.failing, self.failed_at = [], [], {}, 0.0
         self.dangers, self.names, self.disarmed, self.confirmed = {}, {}, set(), set()
         self.routes, self.count = [SAFETY], 0
         self.start()
@@ -62,10 +62,10 @@ class Site(RuleBasedStateMachine):
         self.patch.undo()
         shutil.rmtree(self.folder)
 
-    def deliver(self, receiver, letter):
+    def deliver(self, receiver, notification):
         if receiver in self.failing:
             raise Undelivered("answered", is_final=self.failing[receiver])
-        self.letters.append((self.desk.now, receiver, letter["title"]))
+        self.notifications.append((self.desk.now, receiver, notification["title"]))
 
     def start(self):
         rows = "".join(f"*/{name}*,smoke,measured\n" for name in self.disarmed)
@@ -210,7 +210,7 @@ class Site(RuleBasedStateMachine):
             assert any(each["id"] == incident.id and each["risk"] == "high" for each in self.alerts), "rules 1 and 3"
             told = {
                 to
-                for at, to, text in self.letters
+                for at, to, text in self.notifications
                 if at >= danger.began - 1 and title in text and WORDS[attribute] in text
             }
             assert told, "rule 5"

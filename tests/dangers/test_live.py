@@ -11,7 +11,7 @@ import pytest
 from quadwatch.ingest.mqtt import recall
 from quadwatch.operations.notify import lifeline, stand_ins
 from quadwatch.operations.notify.channel import Channel
-from quadwatch.operations.notify.letters import Enclosed
+from quadwatch.operations.notify.notifications import Enclosed
 from quadwatch.operations.notify.receiver import Undelivered
 from quadwatch.operations.notify.webhook import Webhook
 from quadwatch.settings import Settings
@@ -53,7 +53,7 @@ def test_a_retained_alarm_pages_once_and_so_does_one_that_began_while_the_gatewa
     assert stored_values(tmp_path / "data") == [1, 0, 1, 0]
     say(1)
     with GatewayThread(broker.url, tmp_path / "data") as live:
-        wait_for(lambda: any(each.is_active for each in live.ask(lambda: list(live.pipeline.book.conditions()))), 30)
+        wait_for(lambda: any(each.is_active for each in live.ask(lambda: list(live.pipeline.tracker.conditions()))), 30)
 
 
 @pytest.mark.parametrize("code", [400, 500])
@@ -108,7 +108,7 @@ def test_both_kinds_of_receiver_pass_on_retry_after():
             pass
 
     class Nothing:
-        def of(self, letter, with_files):
+        def of(self, notification, with_files):
             return Enclosed()
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Busy) as server:
@@ -160,7 +160,7 @@ def test_an_unclosed_quote_and_a_stray_cell_are_refused(tmp_path):
     (sheet := tmp_path / "a.csv").write_text('device,name\na,"Lab\nb,Hall\n')
     with pytest.raises(ValueError, match="line 2: a quote is not closed"):
         read(sheet)
-    with ZipFile(book := tmp_path / "a.xlsx", "w") as archive:
+    with ZipFile(tracker := tmp_path / "a.xlsx", "w") as archive:
         archive.writestr("xl/worksheets/sheet1.xml", '<c r="A1"><v>1</v></c><c r="CQ1048576"><v>1</v></c>')
     with pytest.raises(ValueError, match="CQ1048576"):
-        read(book)
+        read(tracker)

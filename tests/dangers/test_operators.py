@@ -42,7 +42,7 @@ def test_what_joins_an_acknowledged_incident_escalates(desk):
     desk.send(Acknowledge(desk.now, "bo", seen.id, "high", seen=desk.open()[0].seen(seen.revision)))
     assert acknowledgements.of(desk.db, desk.open()[0]) is None
     desk.wait(10 * MINUTE)
-    assert [title for to, title in desk.letters() if to == "manager"] == ["Unanswered, act now"]
+    assert [title for to, title in desk.notifications() if to == "manager"] == ["Unanswered, act now"]
 
 
 @pytest.mark.parametrize(("is_acknowledged", "pause", "pages"), [(False, 5, 1), (True, 5, 2), (False, 2 * MINUTE, 2)])
@@ -86,7 +86,7 @@ def test_a_neighbour_s_resolution_does_not_wait_for_a_silenced_room(desk):
 def test_an_escalation_outlasts_any_change_of_the_routes(desk, routes):
     desk.start(**ESCALATING).hear(ONE, smoke=True)
     desk.start(**ESCALATING | {"routes": routes}).wait(6 * MINUTE)
-    assert desk.letters() == [("default", "Act now"), ("manager", "Unanswered, act now")]
+    assert desk.notifications() == [("default", "Act now"), ("manager", "Unanswered, act now")]
 
 
 @pytest.mark.parametrize("is_stopped", [False, True])
@@ -96,9 +96,9 @@ def test_an_escalation_keeps_its_wait_when_the_clock_is_set_back(desk, is_stoppe
     if is_stopped:
         desk.start(**ESCALATING)
     desk.wait(4 * MINUTE)
-    assert len(desk.letters()) == 1
+    assert len(desk.notifications()) == 1
     desk.wait(3 * MINUTE)
-    assert desk.letters() == [("manager", "Unanswered, act now")]
+    assert desk.notifications() == [("manager", "Unanswered, act now")]
 
 
 def test_the_worst_reading_and_worsening_follow_the_page_limit(desk):

@@ -222,7 +222,7 @@ def test_a_harmless_habit_is_accepted(judge):
 
 
 @pytest.mark.parametrize(("every", "ready_after"), [(1, 500), (1800, 2 * DAY)])
-def test_a_gross_departure_alerts_after_500_readings_or_two_days(every, ready_after):
+def test_a_gross_deviation_alerts_after_500_readings_or_two_days(every, ready_after):
     def run(at):
         fault = during(MONDAY + at, 1, "co2", lambda *_: 1900)
         return run_online(climate(ROOM, (at + 3 * every) / DAY, every, change=fault))

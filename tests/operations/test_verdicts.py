@@ -10,7 +10,7 @@ from quadwatch.domain.findings import Cause, Evidence, Finding
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.domain.verdicts import GiveVerdict, RevokeVerdicts, Verdict
-from quadwatch.incidents.book import Book
+from quadwatch.incidents.tracker import Tracker
 from quadwatch.operations.verdicts import reviewer as verdicts
 from quadwatch.operations.verdicts.review import questions
 from support.traffic import MONDAY
@@ -29,26 +29,26 @@ def finding(observed=30.0, device="a/1/air", attribute="heat", features=None, ri
 
 class Desk:
     def __init__(self):
-        self.book, self.now = Book(), MONDAY
+        self.tracker, self.now = Tracker(), MONDAY
         self.stage = verdicts.Spreading()
 
     def open(self, first, *later):
-        self.book.state.grouping.opened.clear()  # these are no storm
-        [incident] = self.book.record([self.stage.review(first, self.now, self.book)], self.now)
+        self.tracker.state.grouping.opened.clear()  # these are no storm
+        [incident] = self.tracker.record([self.stage.review(first, self.now, self.tracker)], self.now)
         for each in later:
-            self.book.record([self.stage.review(each, self.now, self.book)], self.now)
+            self.tracker.record([self.stage.review(each, self.now, self.tracker)], self.now)
         return incident
 
     def judge(self, incident, is_true, author="ada"):
         """The command is read back from JSON, as after a restart."""
         command = GiveVerdict(self.now, author, Verdict.on(incident, is_true, author, self.now))
-        return self.stage.apply(json.decode(json.encode(command), type=GiveVerdict), self.book)
+        return self.stage.apply(json.decode(json.encode(command), type=GiveVerdict), self.tracker)
 
     def revoke(self, incident, *restored):
-        self.stage.apply(RevokeVerdicts(self.now, "bea", "ada", (incident.id,), restored), self.book)
+        self.stage.apply(RevokeVerdicts(self.now, "bea", "ada", (incident.id,), restored), self.tracker)
 
     def risk(self, of, after=DAY):
-        return self.stage.review(of, self.now + after, self.book).risk
+        return self.stage.review(of, self.now + after, self.tracker).risk
 
 
 def after_false(*findings):
@@ -95,7 +95,7 @@ def test_no_verdict_touches_a_hard_limit():
     desk, breach = Desk(), finding(kind="limit", features=(), lasting=True, risk="high")
     assert desk.judge(desk.open(breach), False) == []
     desk.judge(desk.open(finding(cause="other", features=(), risk="high")), False)
-    assert desk.risk(breach) == "high" and len(desk.book.state.open) == 1
+    assert desk.risk(breach) == "high" and len(desk.tracker.state.open) == 1
 
 
 def test_a_page_is_silenced_only_by_a_verdict_on_a_page():

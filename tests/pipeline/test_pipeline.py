@@ -88,10 +88,10 @@ def test_a_request_during_a_training_run_is_not_lost():
     assert pipeline.models.state.requests[RISK_JOB].force
 
 
-def requests(unrest, days):
+def requests(residual, days):
     watch, rng, asked = DriftWatch(), np.random.default_rng(0), []
     for now in np.arange(MONDAY, MONDAY + days * DAY, 10 * MINUTE).tolist():
-        watch.add(100 * (unrest((now - MONDAY) / DAY) + rng.uniform(0, 30)), 100)
+        watch.add(100 * (residual((now - MONDAY) / DAY) + rng.uniform(0, 30)), 100)
         if request := watch.tick(now, has_model=bool(asked)):
             asked.append(((now - MONDAY) / DAY, request.reason))
     return asked

@@ -5,21 +5,21 @@ from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.records import MATURE, OUTCOME
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Meaning
-from quadwatch.risk.departures import Call, Departure, is_collapse
+from quadwatch.risk.anomalies import Anomalies, Anomaly
+from quadwatch.risk.deviations import Call, Deviation, is_collapse
 from quadwatch.risk.quieting import quieted_by
-from quadwatch.risk.troubles import Trouble, Troubles
 
 ROOM = Meaning("temperature", "°C", "room")
 BEYOND = feature.column(feature.VALUE, feature.RECORD)
 
 
-def case(meaning, changes=(), lasted=600.0, strain=0.0, gap=60.0, is_wanted=False):
+def case(meaning, changes=(), lasted=600.0, integrated_excess=0.0, gap=60.0, is_wanted=False):
     features, outcome = np.zeros(feature.FOLLOWS_PEOPLE + 8), np.zeros(1, OUTCOME)[0]
     for column, value in ({BEYOND: 0.2, feature.MATTERS: 5.0} | dict(changes)).items():
         features[column] = value
     outcome["stage"], outcome["siblings"], outcome["gap"] = MATURE, 2, gap
-    trouble = Trouble(0.0, 0.0, 1.0, 5.0, lasted, strain=strain)
-    return Departure(Call(Kind.SPIKE, 0.9, "", False, is_wanted), meaning, features, outcome, 0, trouble, Troubles())
+    anomaly = Anomaly(0.0, 0.0, 1.0, 5.0, lasted, integrated_excess=integrated_excess)
+    return Deviation(Call(Kind.SPIKE, 0.9, "", False, is_wanted), meaning, features, outcome, 0, anomaly, Anomalies())
 
 
 @pytest.mark.parametrize(
@@ -38,8 +38,8 @@ def test_only_a_series_of_unknown_meaning_is_excused(step, excuse):
 
 
 def test_a_long_excess_pages_only_where_no_rule_applies():
-    assert case(Meaning(), lasted=7200.0, strain=2.5).is_page
-    assert not case(ROOM, lasted=7200.0, strain=2.5).is_page
+    assert case(Meaning(), lasted=7200.0, integrated_excess=2.5).is_page
+    assert not case(ROOM, lasted=7200.0, integrated_excess=2.5).is_page
 
 
 @pytest.mark.parametrize(

@@ -97,9 +97,9 @@ def check_like_its_twin(folder):
         assert not engine.pipeline.detectors.failures
 
 
-@pytest.mark.parametrize("most_rehearsed", [1, 100], ids=["a large site", "a small site"])
-def test_with_no_checkpoint_the_series_the_history_and_the_open_incident_stay(folder, monkeypatch, most_rehearsed):
-    monkeypatch.setattr("quadwatch.runtime.recovery.MOST_SERIES_REHEARSED", most_rehearsed)
+@pytest.mark.parametrize("most_replayed", [1, 100], ids=["a large site", "a small site"])
+def test_with_no_checkpoint_the_series_the_history_and_the_open_incident_stay(folder, monkeypatch, most_replayed):
+    monkeypatch.setattr("quadwatch.runtime.recovery.MOST_SERIES_REPLAYED", most_replayed)
     lose_checkpoints(folder)
     check_like_its_twin(folder)
 

@@ -50,7 +50,7 @@ def test_it_opens_whole(old, desk):
         each["id"]: each["revision"] for each in EXPECTED["open"]
     }
     pipeline = desk.engine.pipeline
-    assert pipeline.book.state.open.keys() == {each["id"] for each in EXPECTED["open"]}
+    assert pipeline.tracker.state.open.keys() == {each["id"] for each in EXPECTED["open"]}
     assert list(pipeline.models.state.models.values()) == EXPECTED["models"]
     assert (~pipeline.bank.learning()).sum() >= EXPECTED["ready"] - 1  # which also counts a series of words
     assert not list(audit.problems(desk.db))
@@ -65,7 +65,7 @@ def test_what_is_open_stays_acknowledged_or_silenced_and_pages_no_one(desk):
         desk.hear("campus/dale/2/wall", room_temp_c=5)
         desk.hear("campus/cedar/1/freezer", f=5)
         desk.wait(MINUTE)
-    assert desk.alerts() == desk.letters() == []
+    assert desk.alerts() == desk.notifications() == []
     (dangers,), (fan,) = (incidents.find(desk.db, place=place) for place in ("fir", "gum"))
     assert dangers.has_danger and acknowledgements.of(desk.db, dangers)
     assert silences.as_heard(silences.active(desk.db, desk.now), fan)[1]

@@ -75,7 +75,7 @@ def test_it_opens_whole_and_a_healthy_hour_pages_no_one(old, caplog):
         if step := engine.reconcile():
             engine.commit(step)
             assert not step.output.incidents
-        assert {name: case.incident.revision for name, case in pipeline.book.state.open.items()} == {
+        assert {name: case.incident.revision for name, case in pipeline.tracker.state.open.items()} == {
             name: alert["revision"] for name, alert in OPEN.items()
         }
         assert ready(pipeline) == EXPECTED["ready"]

@@ -94,7 +94,7 @@ class Desk:
         self.db.execute(f"DELETE {where}", (channel, topic))
         return [(topic or channel.split()[-1], json.loads(payload or "null")) for channel, topic, payload in found]
 
-    def letters(self):
+    def notifications(self):
         """Each one's receiver, and the words that lead its title."""
         return [(name, letter["title"].partition(":")[0]) for name, letter in self.take("apprise %")]
 

@@ -26,7 +26,7 @@ def decoder(memory=None, **settings):
 def long_way_only(**settings):
     """It learns nothing of a topic from its messages."""
     one = decoder(**settings)
-    one._short_way = lambda *_: None
+    one._fast_path = lambda *_: None
     return one
 
 

@@ -28,10 +28,10 @@ def raise_all(site, *findings):
     def record():
         pipeline = site.pipeline
         for finding in findings:
-            pipeline.book.state.grouping.opened.clear()
+            pipeline.tracker.state.grouping.opened.clear()
             pipeline.stages.record([finding], time.time())
-        return [pipeline.book.state.by_cause[finding.cause] for finding in findings]
+        return [pipeline.tracker.state.by_cause[finding.cause] for finding in findings]
 
     ids = site.ask(record)
-    site.send()  # commits what the book gave
+    site.send()  # commits what the tracker gave
     return ids

@@ -34,14 +34,14 @@ def _without_peers(*_: object) -> None:
 
 SCORING_CHANGES: dict[str, Change] = {
     "The screen": partial(patch.object, RiskModel, "screen", lambda _, features: np.ones(len(features), bool)),
-    "Broken records": _level(new_ground=np.inf),
+    "Broken records": _level(novelty=np.inf),
 }
 TRAINING_CHANGES: dict[str, Change] = {
     "Dropout (plain boosting)": partial(patch.dict, cascade.DART, boosting="gbdt"),
     "Varied copies of the history": partial(
         patch.object, examples, "vary", lambda _, values, slots, __: (values, slots)
     ),
-    "Stock series": partial(patch.object, examples, "stock", lambda: examples.from_verdicts([])),
+    "Snapshot series": partial(patch.object, examples, "synthetic", lambda: examples.from_verdicts([])),
     "Peers and neighbours": partial(patch, "quadwatch.detect.numeric.bank.add_peers", _without_peers),
 }
 
@@ -78,8 +78,8 @@ class Buildings:
             )
 
     def at_threshold(self, medium: float) -> Score:
-        new_ground = NORMAL.new_ground if medium <= NORMAL.medium else np.inf
-        return self.changed(_level(medium=medium, new_ground=new_ground))["medium"]
+        novelty = NORMAL.novelty if medium <= NORMAL.medium else np.inf
+        return self.changed(_level(medium=medium, novelty=novelty))["medium"]
 
     def baseline(self, scorer: Callable[[list[float]], list[float]], thresholds: tuple[float, ...]) -> list[Score]:
         results = [Score() for _ in thresholds]

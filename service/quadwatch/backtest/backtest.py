@@ -19,8 +19,8 @@ from quadwatch.domain.events import Event
 from quadwatch.domain.rows import Rejection
 from quadwatch.domain.times import iso
 from quadwatch.operations.reports.comparison import compare
-from quadwatch.operations.reports.material import Material
 from quadwatch.operations.reports.report import Report
+from quadwatch.operations.reports.report_data import ReportData
 from quadwatch.operations.reports.summary import Period
 from quadwatch.settings import Settings
 
@@ -45,14 +45,14 @@ def backtest(
     """What comes before `since` is learned from, and not reported. With two trials, the report is of the second."""
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="quadwatch-")))
-        materials = [Material() for _ in trials]
+        gathered = [ReportData() for _ in trials]
         splitters = [Splitter(trial.settings, stack.enter_context(TemporaryFile())) for trial in trials]
-        for trial, splitter, material in zip(trials, splitters, materials, strict=True):
+        for trial, splitter, report_data in zip(trials, splitters, gathered, strict=True):
             items = source(trial.settings, lambda share: advance(share * READING_SHARE / len(trials)))
-            splitter.take(_usable(items, material.note_rejection))
+            splitter.take(_usable(items, report_data.note_rejection))
         first, last = min(each.first for each in splitters), max(each.last for each in splitters)
         if first > last:
-            rejected = materials[0].unwatched.get("rejected")
+            rejected = gathered[0].unwatched.get("rejected")
             raise QuadwatchError("there are no readings to run" + (f": {rejected.examples[0]}" if rejected else ""))
         if (since := max(since, first)) > (until := min(until, last)):
             raise QuadwatchError(f"the readings run from {iso(first)} to {iso(last)}, and none is in the period")
@@ -60,20 +60,20 @@ def backtest(
         sent, place = [without_secrets(trial.settings) for trial in trials], scratch if workers.is_local else None
         jobs = (Job(splitters[side].share(group), sent[side], since, until, place) for side, group in plan)
         done = {}
-        for number, material in workers.run(jobs, len(plan)):
-            done[plan[number]] = material
+        for number, report_data in workers.run(jobs, len(plan)):
+            done[plan[number]] = report_data
             advance((1 - READING_SHARE) / len(plan))
-    for side, material in enumerate(materials):
+    for side, report_data in enumerate(gathered):
         shares = [(group, done[side, group]) for its_side, group in plan if its_side == side]
         settle_gaps(shares)
         for _, share in shares:
-            material.add(share)
+            report_data.add(share)
     period = Period(trials[-1].settings, since, until, counts_gaps)
-    report = period.report(materials[-1], is_backtest=True)
+    report = period.report(gathered[-1], is_backtest=True)
     if len(trials) == 1:
         return report
     names = trials[0].name, trials[1].name
-    return replace(report, comparison=compare(period, names, materials[0].cases, materials[1].cases))
+    return replace(report, comparison=compare(period, names, gathered[0].cases, gathered[1].cases))
 
 
 def _usable(items: Iterable[Event | Rejection], on_rejection: Callable[[Rejection], None]) -> Iterator[Event]:

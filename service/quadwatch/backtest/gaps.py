@@ -7,19 +7,19 @@ from math import inf
 from msgspec import structs
 
 from quadwatch.domain.kinds import Kind
-from quadwatch.operations.reports.material import Case, Material, is_gap
+from quadwatch.operations.reports.report_data import Case, ReportData, is_gap
 
 
-def settle_gaps(shares: Sequence[tuple[tuple[str, ...], Material]]) -> None:
+def settle_gaps(shares: Sequence[tuple[tuple[str, ...], ReportData]]) -> None:
     """A gap that every share had is told once. Any other is an outage of its share's buildings."""
-    gaps = [[case for case in material.cases if is_gap(case.incident)] for _, material in shares]
-    for place, (buildings, material) in enumerate(shares):
-        material.cases = [case for case in material.cases if not is_gap(case.incident)]
+    gaps = [[case for case in report_data.cases if is_gap(case.incident)] for _, report_data in shares]
+    for place, (buildings, report_data) in enumerate(shares):
+        report_data.cases = [case for case in report_data.cases if not is_gap(case.incident)]
         for gap in gaps[place]:
             if not all(any(_overlap(gap, other) for other in others) for others in gaps):
-                material.cases.append(_as_outage(gap, buildings))
+                report_data.cases.append(_as_outage(gap, buildings))
             elif not place:
-                material.cases.append(gap)
+                report_data.cases.append(gap)
 
 
 def _overlap(one: Case, other: Case) -> bool:

@@ -15,7 +15,7 @@ from quadwatch.backtest.shares import Share
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.events import Tick
 from quadwatch.operations.reports.gathering import Known, gather
-from quadwatch.operations.reports.material import Material
+from quadwatch.operations.reports.report_data import ReportData
 from quadwatch.runtime.engine import Engine
 from quadwatch.runtime.replay import YOUNG_OBJECTS, Player
 from quadwatch.settings import Settings
@@ -30,11 +30,11 @@ class Job:
     scratch: Path | None  # where its temporary data folder goes; None on another machine
     version: str = version("quadwatch")
 
-    def run(self) -> Material:
+    def run(self) -> ReportData:
         if self.version != version("quadwatch"):
             raise QuadwatchError(f"a worker has Quadwatch {version('quadwatch')}; install {self.version} on every one")
         gc.set_threshold(YOUNG_OBJECTS)
-        events, refused = takewhile(lambda event: event.time <= self.until, self.share.events()), Material()
+        events, refused = takewhile(lambda event: event.time <= self.until, self.share.events()), ReportData()
         with (
             TemporaryDirectory(prefix="quadwatch-", dir=self.scratch) as folder,
             closing(Engine(self.settings.model_copy(update={"data_dir": Path(folder)}))) as engine,
@@ -46,9 +46,9 @@ class Job:
             engine.checkpoint()
             site = engine.pipeline.site
             known = Known(site.devices, site.inventory, site.tuning, self.settings.tzinfo)
-            material = gather(engine.db, known, self.since, self.until)
-        material.add(refused)
-        return material
+            report_data = gather(engine.db, known, self.since, self.until)
+        report_data.add(refused)
+        return report_data
 
 
 def without_secrets(settings: Settings) -> Settings:

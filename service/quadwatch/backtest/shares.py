@@ -18,7 +18,7 @@ from msgspec import msgpack
 from quadwatch.domain.events import Entry, Event
 from quadwatch.domain.names import parent
 from quadwatch.inventory.aliases import WHOLE
-from quadwatch.operations.inventory.stock import Stock
+from quadwatch.operations.inventory.snapshot import Snapshot
 from quadwatch.settings import Settings
 from quadwatch.store.packing import pack, unpack
 
@@ -50,7 +50,7 @@ class Share:
 class Splitter:
     def __init__(self, settings: Settings, spool: IO[bytes]) -> None:
         self.first, self.last = inf, -inf
-        self._stock, self._spool = Stock(settings), spool
+        self._snapshot, self._spool = Snapshot(settings), spool
         self._homes: dict[str, str] = {}  # a device stays in the building that it was first heard in
         self._rows: Counter[str] = Counter()
         self._general: list[tuple[int, Event]] = []
@@ -62,7 +62,7 @@ class Splitter:
         for numbered in enumerate(events):
             event = numbered[1]
             if type(event) is not Entry:
-                self._stock.add([event])
+                self._snapshot.add([event])
                 self._general.append(numbered)
                 continue
             if (home := homes.get(event.device)) is None:
@@ -92,7 +92,7 @@ class Splitter:
 
     def _building_of(self, entry: Entry) -> str:
         """A device's former name goes with its present one."""
-        inventory, name = self._stock.inventory, self._stock.aliases.present(entry.device, WHOLE)[0]
+        inventory, name = self._snapshot.inventory, self._snapshot.aliases.present(entry.device, WHOLE)[0]
         zone = inventory.zone(name, entry.zone if name == entry.device else parent(name))
         return self._homes.get(name) or inventory.place(name, zone).building or NO_BUILDING
 

@@ -14,10 +14,10 @@ from warnings import filterwarnings
 
 from quadwatch.backtest.job import Job
 from quadwatch.domain.errors import QuadwatchError, UsageError
-from quadwatch.operations.reports.material import Material
+from quadwatch.operations.reports.report_data import ReportData
 
 CONNECT_TIME = 15.0
-Done = Iterator[tuple[int, Material]]  # each with its job's place, as they finish
+Done = Iterator[tuple[int, ReportData]]  # each with its job's place, as they finish
 
 
 class Workers(Protocol):
@@ -88,7 +88,7 @@ def cluster(address: str) -> Iterator[Cluster]:
 
 def _in_turn(executor: Executor, jobs: Iterable[Job], at_once: int) -> Done:
     """A job holds its data, so only a few are made at a time."""
-    waiting, running = enumerate(jobs), dict[Future[Material], int]()
+    waiting, running = enumerate(jobs), dict[Future[ReportData], int]()
     while True:
         running |= {executor.submit(Job.run, job): place for place, job in islice(waiting, at_once - len(running))}
         if not running:

@@ -12,7 +12,7 @@ ONLINE = "online"  # the model's name when the online detectors judged alone
 class Cause(Struct, frozen=True, array_like=True):
     """What tells one condition from another: one kind of trouble, on one series or device."""
 
-    trouble: Kind
+    kind: Kind
     subject: str  # mostly a device
     detail: str = ""  # mostly an attribute
     variant: str = ""  # which alarm or rule, where one series can have several troubles of one kind
@@ -20,7 +20,7 @@ class Cause(Struct, frozen=True, array_like=True):
     @property
     def key(self) -> tuple[str, ...]:
         """For ids and for what is looked up as text."""
-        return self.trouble.value, self.subject, self.detail, *[self.variant] * bool(self.variant)
+        return self.kind.value, self.subject, self.detail, *[self.variant] * bool(self.variant)
 
     @property
     def series(self) -> tuple[str, str]:
@@ -28,7 +28,7 @@ class Cause(Struct, frozen=True, array_like=True):
 
     @property
     def is_danger(self) -> bool:
-        return self.trouble is Kind.ALARM and self.variant in DANGERS
+        return self.kind is Kind.ALARM and self.variant in DANGERS
 
 
 class Evidence(Struct, frozen=True):
@@ -41,7 +41,7 @@ class Evidence(Struct, frozen=True):
     note: str = ""
     quantity: str | None = None
     unit: str | None = None
-    first: Value | None = None  # the incident book fills in these three
+    first: Value | None = None  # the incident tracker fills in these three
     worst: Value | None = None
     latest: Value | None = None
 

@@ -27,7 +27,7 @@ class Condition(Description, frozen=True, kw_only=True):
     ending: Ending | None = None
     is_over: bool = False  # it has ended, and has not come back in the time that it is held for
     count: int = 1  # how often it has come lately
-    first_at: float = 0.0  # the start of the first of those comings
+    first_at: float = 0.0  # the start of the first of those occurrences
     peak: float = 0.0  # its highest severity
     told: float = 0.0  # its severity when it was last announced
     revision: int = 0  # of its incident, when it last was news
@@ -41,13 +41,13 @@ class Condition(Description, frozen=True, kw_only=True):
         """That a series in trouble is unusual too is nothing that the operator has not seen."""
         if (self.cause, self.starts_at) in seen:
             return True
-        others = (cause for cause, _ in seen if cause.trouble is not Kind.UNUSUAL)
-        return self.cause.trouble is Kind.UNUSUAL and any(cause.series == self.cause.series for cause in others)
+        others = (cause for cause, _ in seen if cause.kind is not Kind.UNUSUAL)
+        return self.cause.kind is Kind.UNUSUAL and any(cause.series == self.cause.series for cause in others)
 
     def names(self, other: "Condition") -> bool:
         """Whether it says more exactly what is wrong with the same series."""
         is_same_series = self.cause.series == other.cause.series
-        is_more_exact = other.cause.trouble is Kind.UNUSUAL and self.cause.trouble is not Kind.UNUSUAL
+        is_more_exact = other.cause.kind is Kind.UNUSUAL and self.cause.kind is not Kind.UNUSUAL
         return is_same_series and is_more_exact and RANK[self.risk] >= RANK[other.risk]
 
     def explains(self, other: "Condition") -> bool:

@@ -11,7 +11,7 @@ from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import DAY, HOUR
 
 WORSE_BY_FACTOR, WORSE_BY = 1.75, 2.0  # a severity must pass the one last told by both
-STANDING_FROM = 4  # comings of a trouble, each within RETURNS_WITHIN of the last
+STANDING_FROM = 4  # occurrences of a trouble, each within RETURNS_WITHIN of the last
 PAGE_STANDING_FROM = 2  # a room that is too hot again need not wake anyone a third time
 RETURNS_WITHIN = 30 * HOUR
 SECOND_HOLD = 3  # times the first: a condition that has come back may be flapping
@@ -20,7 +20,7 @@ SHORTEST_HOLD, LONGEST_HOLD = 6 * HOUR, 3 * DAY
 LONGEST_PAGE_HOLD = HOUR  # a page must end soon after its trouble, so that the next trouble pages again
 
 
-class Comings(NamedTuple):
+class Occurrences(NamedTuple):
     """Of a trouble that is over, and may return."""
 
     times: int
@@ -28,7 +28,7 @@ class Comings(NamedTuple):
     ended_at: float
 
 
-def begun(finding: Finding, now: float, building: str | None, earlier: Comings | None) -> Condition:
+def begun(finding: Finding, now: float, building: str | None, earlier: Occurrences | None) -> Condition:
     described = {name: value for name, value in asdict(finding).items() if name not in ("since", "groups", "offers")}
     described |= {"evidence": _merged((), finding.evidence, is_worst=True)}
     starts_at = now if finding.since is None else finding.since

@@ -20,7 +20,7 @@ class Grouping(Struct):
 
     def groups(self, finding: Finding, building: str, now: float) -> tuple[str, ...]:
         """Those that it may join, nearest first."""
-        trouble = finding.cause.trouble
+        trouble = finding.cause.kind
         opened = [place for time, place in self.opened.get(trouble, ()) if now - time < STORM_TIME]
         if len(opened) >= GREAT_STORM:
             return *finding.groups, f"storm {trouble} {building}", f"great storm {trouble}"
@@ -36,7 +36,7 @@ class Grouping(Struct):
         self.recent |= dict.fromkeys(groups, (incident, now))
 
     def note_opening(self, finding: Finding, building: str, now: float) -> None:
-        trouble = finding.cause.trouble.value
+        trouble = finding.cause.kind.value
         self.opened[trouble] = [*self.opened.get(trouble, ()), (now, building)][-GREAT_STORM:]
 
     def forget_old(self, now: float) -> None:

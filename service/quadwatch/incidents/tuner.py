@@ -16,8 +16,8 @@ from quadwatch.domain.events import Command
 from quadwatch.domain.findings import Description, Finding, Recovery
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Category, Ending, Kind
-from quadwatch.incidents.book import Book
 from quadwatch.incidents.reviewer import Reviewer
+from quadwatch.incidents.tracker import Tracker
 
 
 class Tuner(Reviewer[dict[str, Adjust]]):
@@ -32,7 +32,7 @@ class Tuner(Reviewer[dict[str, Adjust]]):
         super().load(data)
         self._adjust()
 
-    def review(self, finding: Finding, now: float, book: Book) -> Finding:
+    def review(self, finding: Finding, now: float, tracker: Tracker) -> Finding:
         if finding.risk == "low" or not self._tuning.has_alerts:
             return finding
         if self.is_muted(finding):
@@ -41,7 +41,7 @@ class Tuner(Reviewer[dict[str, Adjust]]):
             return replace(finding, risk="high", summary=f"{finding.summary} (marked critical)")
         return finding
 
-    def apply(self, command: Command, book: Book) -> list[Incident]:
+    def apply(self, command: Command, tracker: Tracker) -> list[Incident]:
         if isinstance(command, Adjust) and len(self.state) < MAX_ADJUSTMENTS:
             self.state[command.adjustment.id] = command
         elif isinstance(command, UndoAdjustment):
@@ -49,11 +49,13 @@ class Tuner(Reviewer[dict[str, Adjust]]):
         elif not isinstance(command, ApplySettings):
             return []
         self._adjust()
-        return book.record([Recovery(each.cause, ending=Ending.UNWATCHED) for each in self.muted(book)], command.time)
+        return tracker.record(
+            [Recovery(each.cause, ending=Ending.UNWATCHED) for each in self.muted(tracker)], command.time
+        )
 
-    def muted(self, book: Book) -> list[Condition]:
+    def muted(self, tracker: Tracker) -> list[Condition]:
         """The conditions that are still open although their series no longer alerts."""
-        conditions = book.conditions() if self._tuning.has_alerts else ()
+        conditions = tracker.conditions() if self._tuning.has_alerts else ()
         return [each for each in conditions if each.is_active and self.is_muted(each)]
 
     def is_muted(self, found: Description) -> bool:

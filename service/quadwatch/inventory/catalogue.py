@@ -14,12 +14,12 @@ from quadwatch.domain.devices import Device
 from quadwatch.domain.meanings import Claim, Meaning, Place, Series
 from quadwatch.domain.units import conversion, spelled
 from quadwatch.inventory import recognition, statements
+from quadwatch.inventory.inference import NOTHING_LEARNED, Learned
 from quadwatch.inventory.naming import Hints, hints_of, meaning_of
 from quadwatch.inventory.places import NOWHERE
 from quadwatch.inventory.records import Facts, UnitChange
 from quadwatch.inventory.spreadsheet import Spreadsheet
 from quadwatch.inventory.statements import PLACE_FACTS, USERS, WHOLE_DEVICE, Origin, Stack, Statement
-from quadwatch.inventory.studies import NOTHING_LEARNED, Learned
 from quadwatch.inventory.words import CACHED_NAMES
 
 MAX_UNHEARD = 250_000  # devices and series that have been described and have not spoken

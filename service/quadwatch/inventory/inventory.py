@@ -20,14 +20,14 @@ from quadwatch.domain.meanings import Meaning, Place, Relation, Series
 from quadwatch.domain.names import parent
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import Value
-from quadwatch.inventory import places, studies
+from quadwatch.inventory import inference, places
 from quadwatch.inventory.catalogue import Catalogue
+from quadwatch.inventory.inference import NOTHING_LEARNED, Sample
 from quadwatch.inventory.neighbours import Neighbours
 from quadwatch.inventory.recognition import alarm_of, shared
 from quadwatch.inventory.records import Facts, Record, Retained, UnitChange
 from quadwatch.inventory.spreadsheet import Spreadsheet
 from quadwatch.inventory.statements import SERIES_FACTS, USERS, WHOLE_DEVICE, Origin, source_of, summed
-from quadwatch.inventory.studies import NOTHING_LEARNED, Study
 from quadwatch.inventory.words import sections
 from quadwatch.settings import Settings
 
@@ -69,7 +69,7 @@ class Inventory(Part[Facts]):
         return (record and record.meanings.get(attribute)) or self._catalogue.meaning(device, attribute)
 
     def alarm(self, device: str, attribute: str) -> str | None:
-        """The alarm that a series is, if any. Neither a study of its values nor the wait for one hides that."""
+        """The alarm that a series is, if any. Neither a sample of its values nor the wait for one hides that."""
         meaning = self.meaning(device, attribute)
         if meaning.role != "alarm" and meaning.quantity is None and self.is_level(device, attribute):
             meaning = self._catalogue.meaning(device, attribute, learned=NOTHING_LEARNED)
@@ -174,11 +174,11 @@ class Inventory(Part[Facts]):
         if record is None or len(record.meanings) != len(device.series) or record.zone != entry.zone:
             is_added = name not in state.waiting
             self._meet(entry, record)
-        if name in state.studies:
-            open_studies, time = state.studies[name], entry.time
+        if name in state.samples:
+            open_samples, time = state.samples[name], entry.time
             for row in entry.rows:
-                study = open_studies.get(row.attribute)
-                if study and time >= study.next_sample and row.message != "command" and study.add(time, row.value):
+                sample = open_samples.get(row.attribute)
+                if sample and time >= sample.next_sample and row.message != "command" and sample.add(time, row.value):
                     state.waiting.setdefault(name, set()).add(row.attribute)
                     is_added = True
         return is_added and len(state.waiting) >= DEVICES_PER_REVIEW
@@ -230,7 +230,7 @@ class Inventory(Part[Facts]):
     def forget(self, device: Device) -> None:
         """Drop what was learned of a device from its traffic."""
         state, name = self.state, device.name
-        for table in (state.studies, state.unit_changes, state.retained):
+        for table in (state.samples, state.unit_changes, state.retained):
             table.pop(name, None)
         for attribute in device.series:
             if (name, attribute) in self._catalogue.kept:
@@ -246,8 +246,8 @@ class Inventory(Part[Facts]):
         record = state.records.get(old[0])
         if record and old[1] in record.learned:
             state.records.setdefault(new[0], Record("")).learned[new[1]] = record.learned.pop(old[1])
-        if study := state.studies.get(old[0], {}).pop(old[1], None):
-            state.studies.setdefault(new[0], {})[new[1]] = study
+        if sample := state.samples.get(old[0], {}).pop(old[1], None):
+            state.samples.setdefault(new[0], {})[new[1]] = sample
         if change := state.unit_changes.get(old[0], {}).pop(old[1], None):
             state.unit_changes.setdefault(new[0], {})[new[1]] = change
         self._catalogue.inherit(old, new, meaning)
@@ -260,30 +260,33 @@ class Inventory(Part[Facts]):
 
     def _study(self, device: str, attribute: str, meaning: Meaning) -> None:
         record = self.state.records.get(device)
-        if studies.is_open(meaning, record.learned.get(attribute, NOTHING_LEARNED) if record else NOTHING_LEARNED):
-            self.state.studies.setdefault(device, {}).setdefault(attribute, Study())
+        if inference.is_open(meaning, record.learned.get(attribute, NOTHING_LEARNED) if record else NOTHING_LEARNED):
+            self.state.samples.setdefault(device, {}).setdefault(attribute, Sample())
 
     def _judge(self, name: str, attributes: list[str], now: float) -> None:
         record = self.state.records.setdefault(name, Record(""))
-        open_studies, hints = self.state.studies.get(name, {}), self._catalogue.hints(name)
-        attributes = [attribute for attribute in attributes if attribute in open_studies]
+        open_samples, hints = self.state.samples.get(name, {}), self._catalogue.hints(name)
+        attributes = [attribute for attribute in attributes if attribute in open_samples]
         # Twice, since a temperature whose scale is evident settles the others of its device.
         for is_last in (False, True):
             nearby = self._scale_nearby(record) if is_last else None
             for attribute in attributes:
-                learned, study = record.learned.get(attribute, NOTHING_LEARNED), open_studies[attribute]
+                learned, sample = record.learned.get(attribute, NOTHING_LEARNED), open_samples[attribute]
                 meaning = self._catalogue.meaning(name, attribute, hints)
-                if (found := studies.judge(study, meaning, learned, now, nearby)) != learned:
-                    record.learned[attribute] = studies.shared(found)
+                if (found := inference.judge(sample, meaning, learned, now, nearby)) != learned:
+                    record.learned[attribute] = inference.shared(found)
         for attribute in attributes:
             meaning, learned = (
                 self._catalogue.meaning(name, attribute, hints),
                 record.learned.get(attribute, NOTHING_LEARNED),
             )
-            if not studies.is_open(meaning, learned) or now - open_studies[attribute].began >= studies.LONGEST_STUDY:
-                del open_studies[attribute]
-        if not open_studies:
-            self.state.studies.pop(name, None)
+            if (
+                not inference.is_open(meaning, learned)
+                or now - open_samples[attribute].began >= inference.LONGEST_SAMPLING
+            ):
+                del open_samples[attribute]
+        if not open_samples:
+            self.state.samples.pop(name, None)
 
     def _scale_nearby(self, record: Record) -> str | None:
         units = {each.unit for each in record.meanings.values() if each.context != "device"}
@@ -306,7 +309,7 @@ class Inventory(Part[Facts]):
             self._count_scales(before.meanings.values(), -1)
             if (device := self._devices.get(name)) is None:
                 records.pop(name, None)
-                self.state.studies.pop(name, None)
+                self.state.samples.pop(name, None)
                 earlier[name] = before
                 continue
             after = records[name] = self._rebuilt(device, before)

@@ -9,10 +9,10 @@ from quadwatch.domain.corrections import UNKNOWN
 from quadwatch.domain.kinds import DANGERS, PROBLEM, TAMPER
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.quantities import about
-from quadwatch.inventory import studies
+from quadwatch.inventory import inference
+from quadwatch.inventory.inference import Learned
 from quadwatch.inventory.naming import WEATHER, Hints, meaning_of
 from quadwatch.inventory.statements import SERIES_FACTS, USERS, Origin, Stack, Statement, source_of, summed
-from quadwatch.inventory.studies import Learned
 from quadwatch.inventory.words import CACHED_NAMES, quantities
 from quadwatch.rulebook.files import shipped
 
@@ -39,7 +39,7 @@ def recognise(attribute: str, hints: Hints, stack: Stack, learned: Learned) -> M
         meaning = Meaning()
     elif stated.is_switch and meaning.role == "alarm":
         meaning = Meaning(role="set_point")
-    meaning = studies.refined(meaning, learned)
+    meaning = inference.refined(meaning, learned)
     facts: dict[str, Any] = {
         "quantity": quantity or meaning.quantity,
         "unit": None if stated.unit == UNKNOWN else meaning.unit,

@@ -1,11 +1,11 @@
 """The inventory's state."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from quadwatch.domain.meanings import Meaning, Series
+from quadwatch.inventory.inference import Learned, Sample
 from quadwatch.inventory.partners import Partners
 from quadwatch.inventory.statements import Stack
-from quadwatch.inventory.studies import Learned, Study
 
 
 class Record(Struct, array_like=True, gc=False):
@@ -42,8 +42,8 @@ class Facts(Struct):
     new_statements: int = 0  # since those about silent series were counted
     unit_changes: dict[str, dict[str, UnitChange]] = {}
     retained: dict[str, Retained] = {}
-    studies: dict[str, dict[str, Study]] = {}
-    waiting: dict[str, set[str]] = {}  # devices for the next review, with the series whose studies are to be judged
+    samples: dict[str, dict[str, Sample]] = field(default_factory=dict, name="studies")
+    waiting: dict[str, set[str]] = {}  # devices for the next review, with the series whose samples are to be judged
     outdoor: dict[str, Series] = {}  # by building
     scales: dict[str, int] = {}  # how many temperatures are in each unit
     basis: int = 0  # a checksum of the table of words and the spreadsheet that the records follow

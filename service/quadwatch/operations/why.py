@@ -13,7 +13,7 @@ from quadwatch.domain.times import DAY, HOUR, iso
 from quadwatch.domain.wording import amount
 from quadwatch.inventory.traits import is_judged
 from quadwatch.operations.inventory import stored
-from quadwatch.operations.notify import tellings
+from quadwatch.operations.notify import notification_log
 from quadwatch.rulebook.expressions import nearest
 from quadwatch.rulebook.files import in_force
 from quadwatch.settings import Settings
@@ -26,17 +26,17 @@ LAST_READING_WITHIN, MOST_ENTRIES = DAY, 5_000
 
 def explain(db: Database, settings: Settings, device: str, at: float | None) -> dict[str, Any]:
     """`at` is by default the time of its last message."""
-    stock = stored.read(db, settings)
+    snapshot = stored.read(db, settings)
     if at is None:
         at = next((entry.time for entry in log_search.latest(db, device, 1)), 0.0)
     rows, told = _last_rows(db, device, at), list(_incidents(db, device, at))
-    if not (rows or told or device in stock.devices):
-        raise QuadwatchError(f"no device is named {device}{nearest(device, stock.devices)}")
+    if not (rows or told or device in snapshot.devices):
+        raise QuadwatchError(f"no device is named {device}{nearest(device, snapshot.devices)}")
     clock = Calendar(settings.tzinfo, settings.holidays, settings.weekend).clock
-    armed = list(fits(in_force(settings.all_rules()).values(), stock.inventory, stock.devices, device))
+    armed = list(fits(in_force(settings.all_rules()).values(), snapshot.inventory, snapshot.devices, device))
     quieted, found = reasons.between(db, device, at - NEAR, at + NEAR), []
     for attribute in sorted({*rows, *(each.attribute for each in quieted)}):
-        row, meaning = rows.get(attribute), stock.inventory.meaning(device, attribute)
+        row, meaning = rows.get(attribute), snapshot.inventory.meaning(device, attribute)
         band = _band(db, device, row) if row else None
         why = [
             f"{condition.kind.replace('_', ' ')}: it is in incident {incident.id}"
@@ -135,7 +135,7 @@ def _incidents(db: Database, device: str, at: float) -> Iterator[tuple[Incident,
 
 
 def _told(db: Database, incident: Incident, condition: Condition) -> dict[str, Any]:
-    sent = [f"{iso(int(each.time))} {each.text}" for each in tellings.of(db, incident.id)]
+    sent = [f"{iso(int(each.time))} {each.text}" for each in notification_log.of(db, incident.id)]
     return {"id": incident.id, "notifications": sent} | {
         key: condition.public()[key] for key in ("kind", "risk", "summary", "starts_at", "ends_at")
     }

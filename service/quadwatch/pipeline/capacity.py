@@ -17,7 +17,7 @@ from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import Risk
 from quadwatch.domain.times import DAY, MINUTE
-from quadwatch.incidents.book import Book
+from quadwatch.incidents.tracker import Tracker
 from quadwatch.inventory import registry
 from quadwatch.inventory.registry import Registry
 from quadwatch.pipeline.controls import Controls
@@ -35,9 +35,9 @@ class Pressure(Struct):
 class Capacity(Part[Pressure]):
     name, state_type = "capacity", Pressure
 
-    def __init__(self, known: Registry, book: Book, controls: Controls) -> None:
+    def __init__(self, known: Registry, tracker: Tracker, controls: Controls) -> None:
         super().__init__()
-        self._known, self._book, self._controls = known, book, controls
+        self._known, self._tracker, self._controls = known, tracker, controls
         known.on_full = self._make_room
 
     def end_day(self, now: float) -> None:
@@ -66,7 +66,7 @@ class Capacity(Part[Pressure]):
         self._controls.settle()
         # Being new is the one trouble that such a device is sure to have.
         troubled = {
-            name for each in self._book.conditions() if each.kind is not Kind.NEW_DEVICE for name in each.devices
+            name for each in self._tracker.conditions() if each.kind is not Kind.NEW_DEVICE for name in each.devices
         }
         chosen = []
         for device in (each for each in candidates if each.name not in troubled):

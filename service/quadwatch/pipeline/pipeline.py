@@ -26,8 +26,8 @@ from quadwatch.domain.kinds import Ending
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import Rejection, Row
 from quadwatch.domain.times import DAY, HOUR, MINUTE
-from quadwatch.incidents.book import Book
 from quadwatch.incidents.reviewer import Reviewer
+from quadwatch.incidents.tracker import Tracker
 from quadwatch.incidents.tuner import Tuner
 from quadwatch.inventory.expiry import Expiry
 from quadwatch.inventory.inventory import Inventory, Series
@@ -37,8 +37,8 @@ from quadwatch.pipeline.controls import Controls
 from quadwatch.pipeline.conversions import Conversions
 from quadwatch.pipeline.disarming import Disarming
 from quadwatch.pipeline.output import Output
+from quadwatch.pipeline.renaming import Renaming
 from quadwatch.pipeline.stages import Stages
-from quadwatch.pipeline.succession import Succession
 from quadwatch.risk.drift import DriftWatch
 from quadwatch.risk.models import Models
 from quadwatch.risk.readings import Readings
@@ -68,25 +68,25 @@ class Pipeline(Part[Timeline]):
         self.site = Site(settings, calendar, artifact, self.registry.devices, self.inventory)
         self.detectors, self.models, self.drift = Suite(self.site), Models(artifact), DriftWatch()
         self.tuner = Tuner(self.site.tuning, self.registry.devices)
-        self.book, self._reviewers = Book(self._building_of), (self.tuner, *reviewers)
+        self.tracker, self._reviewers = Tracker(self._building_of), (self.tuner, *reviewers)
         self._readings = Readings(self.site, self.bank, self.detectors.joint.zone_scores)
         stages = self.stages = Stages(
-            self.detectors, self._readings, self.models, self.drift, self._reviewers, self.book
+            self.detectors, self._readings, self.models, self.drift, self._reviewers, self.tracker
         )
         controls = Controls(
             stages.run, stages.report, self._recognise, self._hand_over, self._end_conditions, self._forget
         )
-        self.succession = Succession(
-            settings, self.registry, self.inventory, self.bank, self.detectors, self.book, controls
+        self.renaming = Renaming(
+            settings, self.registry, self.inventory, self.bank, self.detectors, self.tracker, controls
         )
-        self.disarming = Disarming(self.site, self.detectors.alarms, self.succession.ignores)
-        self._capacity = Capacity(self.registry, self.book, controls)
+        self.disarming = Disarming(self.site, self.detectors.alarms, self.renaming.ignores)
+        self._capacity = Capacity(self.registry, self.tracker, controls)
         self._conversions = Conversions(self.inventory, self.registry, self.bank)
 
     @property
     def parts(self) -> dict[str, Part[Any]]:
-        own: list[Part[Any]] = [self, self.registry, self.inventory, self.expiry, self.bank, self.book, self.models]
-        own += self.succession, self._capacity, self.disarming
+        own: list[Part[Any]] = [self, self.registry, self.inventory, self.expiry, self.bank, self.tracker, self.models]
+        own += self.renaming, self._capacity, self.disarming
         return {part.name: part for part in (*own, self.drift, self._readings, *self.detectors.all, *self._reviewers)}
 
     @property
@@ -114,7 +114,7 @@ class Pipeline(Part[Timeline]):
                 self.stages.report(event.time, self.detectors.each(lambda _: alarms.read_retained(state.now), [alarms]))
             if type(event) is Entry and event.device != BROKER:
                 try:
-                    for entry in self.succession.resolve(event):
+                    for entry in self.renaming.resolve(event):
                         self._enter(entry)
                 except Refused as refusal:
                     output.rejections.append(
@@ -124,7 +124,7 @@ class Pipeline(Part[Timeline]):
             elif type(event) is Entry:
                 stages.watch(event.time, partial(security.see_broker, event))
             elif type(event) is Recalled:
-                for entry in self.succession.resolve(event.entry):
+                for entry in self.renaming.resolve(event.entry):
                     self._note_retained(entry)
             elif type(event) is Rejected:
                 stages.watch(event.time, partial(security.see_rejected, event))
@@ -135,7 +135,7 @@ class Pipeline(Part[Timeline]):
             output.events.append(event)
         self.stages.run()
         self._conversions.restore()
-        output.refreshed = self.book.refreshed(large_ones_too=state.next_tick != first_tick)
+        output.refreshed = self.tracker.refreshed(large_ones_too=state.next_tick != first_tick)
         stages.output = Output()
         return output
 
@@ -145,7 +145,7 @@ class Pipeline(Part[Timeline]):
         if hours := learned_in and self.site.calendar.hours_ahead_of(learned_in, self.state.now):
             self.bank.shift_hours(hours)
             self.detectors.each(methodcaller("shift_hours", hours))
-        for condition in [each for each in self.book.conditions() if each.is_active]:
+        for condition in [each for each in self.tracker.conditions() if each.is_active]:
             self._readings.resume(condition)
             self.detectors.each(methodcaller("resume", condition))
 
@@ -163,7 +163,7 @@ class Pipeline(Part[Timeline]):
                 if own := tuning.limits_of(device.name, None, attribute):
                     ruled.setdefault((device.name, attribute), []).extend(each.side_and_risk() for each in own)
         for (name, attribute), limits in ruled.items():
-            if not self.succession.ignores(self.registry.devices[name], attribute):
+            if not self.renaming.ignores(self.registry.devices[name], attribute):
                 found[name, attribute] = frozenset(limits)
         return found
 
@@ -218,7 +218,7 @@ class Pipeline(Part[Timeline]):
         state = self.state
         state.next_tick = state.next_tick or (time // MINUTE + 1) * MINUTE
         while (now := state.next_tick) <= time:
-            self.succession.tick(now)
+            self.renaming.tick(now)
             self.stages.tick(now)
             if self.inventory.is_due(now) or self.detectors.rules.is_new or now % DAY == 0:
                 self._review(now)
@@ -243,7 +243,7 @@ class Pipeline(Part[Timeline]):
         self._recognise(changed := self.inventory.apply(event), event.time)
         if isinstance(event, Command):
             self.detectors.rules.fill_from_history(changed)
-        self.succession.apply(event)
+        self.renaming.apply(event)
         self.disarming.apply(event)
         self.stages.report(event.time, self.detectors.each(lambda detector: detector.apply(event)))
         if isinstance(event, ForgetDevice) and (device := self.registry.devices.get(event.device)):
@@ -251,15 +251,15 @@ class Pipeline(Part[Timeline]):
             self.registry.expect(device, event.time) if event.relearn else self.registry.retire(device)
         if isinstance(event, Command):
             self.stages.output.commands.append(event)
-            self.stages.output.incidents += self.book.apply(event)
+            self.stages.output.incidents += self.tracker.apply(event)
             for reviewer in self._reviewers:
-                self.stages.output.incidents += reviewer.apply(event, self.book)
+                self.stages.output.incidents += reviewer.apply(event, self.tracker)
         if isinstance(event, Reopen):
             self.resume()
 
     def _end_conditions(self, device: Device, ending: Ending, now: float) -> None:
         self.stages.run()
-        self.stages.output.incidents += self.book.end_device(device.name, ending, now)
+        self.stages.output.incidents += self.tracker.end_device(device.name, ending, now)
 
     def _forget(self, device: Device, ending: Ending, now: float) -> None:
         self._end_conditions(device, ending, now)

@@ -1,7 +1,7 @@
 """Takes a batch through fixed stages: traffic, rules, anomalies, incidents.
 
 Entries, ticks and what was found outside the stages collect in their order. `run` judges them together, and the
-incident book then hears of everything in that order, so it makes no difference where a batch ends. A stage that fails
+incident tracker hears of everything in that order, so it makes no difference where a batch ends. A stage that fails
 costs only its own findings.
 """
 
@@ -17,8 +17,8 @@ from quadwatch.domain.dangers import may_be_quieted
 from quadwatch.domain.findings import AskRetained, Finding, Persistence, Publication, Reason, Sign
 from quadwatch.domain.labels import Label
 from quadwatch.domain.models import TrainingRequest
-from quadwatch.incidents.book import Book
 from quadwatch.incidents.reviewer import Reviewer
+from quadwatch.incidents.tracker import Tracker
 from quadwatch.pipeline.output import Output
 from quadwatch.risk.drift import DriftWatch
 from quadwatch.risk.models import Models
@@ -35,10 +35,10 @@ class Stages:
         models: Models,
         drift: DriftWatch,
         reviewers: Sequence[Reviewer[Any]],
-        book: Book,
+        tracker: Tracker,
     ) -> None:
         self._detectors, self._readings, self._models, self._drift = detectors, readings, models, drift
-        self._reviewers, self._book = reviewers, book
+        self._reviewers, self._tracker = reviewers, tracker
         self.output, self._batch = Output(), Batch()
         self._steps: list[Step] = []
         self.waiting: dict[str, Heard] = {}  # by device: entries that the traffic detectors have yet to see
@@ -109,15 +109,15 @@ class Stages:
                 self.output.held_labels.append(item)
             elif isinstance(item, TrainingRequest):
                 self._models.ask(item)
-        self.output.incidents += self._book.record(signs, now)
+        self.output.incidents += self._tracker.record(signs, now)
 
     def _track(self, steps: list[Step], batch: Batch, ruled: Outcome, scored: ScoredBatch) -> None:
         counted = 0
 
-        def count_unrest(position: int) -> None:
+        def count_residual(position: int) -> None:
             nonlocal counted
-            if scored.unrest is not None and (until := batch.numbers_before(position)) > counted:
-                self._drift.add(*(scored.unrest[until] - scored.unrest[counted]).tolist())
+            if scored.residual is not None and (until := batch.numbers_before(position)) > counted:
+                self._drift.add(*(scored.residual[until] - scored.residual[counted]).tolist())
                 counted = until
 
         for position, is_tick, now, found in steps:
@@ -126,21 +126,21 @@ class Stages:
             if found:
                 self.record(found, now)
             if is_tick:
-                count_unrest(position)
+                count_residual(position)
                 if request := self._drift.tick(now, self._models.risk is not None):
                     self._models.ask(request)
-                self.output.incidents += self._book.tick(now)
-        count_unrest(len(batch.entries))
+                self.output.incidents += self._tracker.tick(now)
+        count_residual(len(batch.entries))
 
     def _reviewed(self, sign: Sign, now: float) -> Sign:
         cause, reasons = sign.cause, self.output.reasons
         if isinstance(sign, Persistence) and sign.step:
-            reasons.append(Reason(now, *cause.series, sign.kind or cause.trouble, sign.step, sign.detail))
+            reasons.append(Reason(now, *cause.series, sign.kind or cause.kind, sign.step, sign.detail))
         if isinstance(sign, Finding) and may_be_quieted(sign):
             for reviewer in self._reviewers:
-                before, sign = sign.risk, reviewer.review(sign, now, self._book)
+                before, sign = sign.risk, reviewer.review(sign, now, self._tracker)
                 if sign.risk == "low" != before:
                     reasons.append(Reason(now, *cause.series, sign.kind, reviewer.name, reviewer.reason))
-        if isinstance(sign, Finding) and self._book.is_aftermath(sign, now):
+        if isinstance(sign, Finding) and self._tracker.is_aftermath(sign, now):
             reasons.append(Reason(now, *cause.series, sign.kind, "aftermath", "it is settling after another trouble"))
         return sign

@@ -20,7 +20,7 @@ MEMORY = 2000  # windows
 
 
 class Progress(Struct):
-    total: float = 0.0  # unrest in this window, in thousandths
+    total: float = 0.0  # residual in this window, in thousandths
     count: int = 0
     windows: list[float] = []  # all that ADWIN has been fed, so that it can be made again
     history: float = 0.0  # seconds in which mature series were heard

@@ -19,14 +19,14 @@ from quadwatch.domain.kinds import Kind
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Risk, Row
 from quadwatch.domain.times import HOUR, MINUTE, duration
-from quadwatch.risk.departures import Call, Departure, is_collapse, is_far, pull
+from quadwatch.risk.anomalies import LINGERS, Anomalies, Anomaly
+from quadwatch.risk.deviations import Call, Deviation, is_collapse, is_far, pull
 from quadwatch.risk.model import RiskModel
 from quadwatch.risk.quieting import quieted_by
 from quadwatch.risk.scoring import LEVELS, Scores, score
-from quadwatch.risk.troubles import LINGERS, Trouble, Troubles
 from quadwatch.risk.wording import explain
 
-TASK_HOLD = 2 * HOUR  # no one waits for a task to resolve, and its trouble often comes again
+TASK_HOLD = 2 * HOUR  # no one waits for a task to resolve, and its anomaly often comes again
 SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
 _ZIGZAG = feature.column(feature.ZIGZAG, feature.SIZE)
 
@@ -43,7 +43,7 @@ class Located(NamedTuple):
 @dataclass
 class Judge:
     site: Site
-    troubles: Troubles
+    anomalies: Anomalies
 
     def judge(
         self, readings: Array, measured: Measured, model: RiskModel | None, locate: Callable[[int], Located]
@@ -53,44 +53,44 @@ class Judge:
         scores = self._scores(measured, model, locate)
         is_judged = (outcomes["stage"] == MATURE) | (outcomes["stage"] == YOUNG)
         is_fault = is_judged & (scores.is_fault | is_far(features, outcomes))
-        followed = [*self.troubles.present, *series[is_fault].tolist()]
+        followed = [*self.anomalies.present, *series[is_fault].tolist()]
         if not followed:
             return scores.score, []
-        kinds = scores.departures.argmax(axis=1)
+        kinds = scores.deviations.argmax(axis=1)
         if model is not None and (chosen := is_fault & scores.by_model).any():
             kinds[chosen] = model.kinds(features[chosen])
         signs: list[tuple[int, Sign | None]] = []
         for place in np.flatnonzero(is_judged & np.isin(series, followed)).tolist():
             index, time, outcome = int(series[place]), float(readings[place]["time"]), outcomes[place]
-            value, trouble = float(outcome["observed"]), self.troubles.present.get(index)
+            value, anomaly = float(outcome["observed"]), self.anomalies.present.get(index)
             is_out = bool(scores.is_out[place])
-            is_echo = trouble and trouble.hear_echo(float(features[place, _ZIGZAG]), is_out)
-            if is_fault[place] and is_echo and trouble and trouble.ended_at:
+            is_echo = anomaly and anomaly.hear_echo(float(features[place, _ZIGZAG]), is_out)
+            if is_fault[place] and is_echo and anomaly and anomaly.ended_at:
                 continue  # it is over, and must not be forgotten before its echo has faded
-            has_collapsed = bool(trouble and not trouble.ended_at and is_collapse(features[place], outcome))
+            has_collapsed = bool(anomaly and not anomaly.ended_at and is_collapse(features[place], outcome))
             if (is_fault[place] and not is_echo) or has_collapsed:
-                if trouble is None:
+                if anomaly is None:
                     band = float(outcome["low"]), float(outcome["high"])
-                    trouble = self.troubles.present[index] = Trouble(time, *band, value, time)
-                trouble.note(value, time, pull(features[place], outcome))
+                    anomaly = self.anomalies.present[index] = Anomaly(time, *band, value, time)
+                anomaly.note(value, time, pull(features[place], outcome))
                 judged_by = model.name if model and scores.by_model[place] else ONLINE
-                kind = trouble.kind(Kind(KINDS[kinds[place]]))
+                kind = anomaly.kind(Kind(KINDS[kinds[place]]))
                 is_doubtful = bool(scores.is_doubtful[place]) and not has_collapsed
                 sureness = max(float(scores.score[place]), SCORES["medium"] * has_collapsed)
                 called = Call(kind, sureness, judged_by, is_doubtful, bool(scores.is_wanted[place]))
                 signs.append((place, self._finding(locate(place), index, outcome, features[place], called)))
-            elif trouble:
+            elif anomaly:
                 signs.append((place, self._aftermath(locate(place), index, value, time, is_out)))
         return scores.score, [(place, sign) for place, sign in signs if sign]
 
     def resume(self, condition: Condition) -> None:
         cause, device = condition.cause, self.site.devices.get(condition.cause.subject)
-        if cause.trouble is Kind.UNUSUAL and device and (index := device.series.get(cause.detail, -1)) >= 0:
+        if cause.kind is Kind.UNUSUAL and device and (index := device.series.get(cause.detail, -1)) >= 0:
             piece = condition.evidence[0]
             value = piece.observed if isinstance(piece.observed, int | float) else 0.0
-            trouble = Trouble(condition.starts_at, piece.low or 0.0, piece.high or 0.0, value, condition.seen_at)
-            trouble.note(value, condition.seen_at, pull=0.0)
-            self.troubles.present.setdefault(index, trouble)
+            anomaly = Anomaly(condition.starts_at, piece.low or 0.0, piece.high or 0.0, value, condition.seen_at)
+            anomaly.note(value, condition.seen_at, pull=0.0)
+            self.anomalies.present.setdefault(index, anomaly)
 
     def _scores(self, measured: Measured, model: RiskModel | None, locate: Callable[[int], Located]) -> Scores:
         features, outcomes, tuning, usual = (
@@ -112,25 +112,25 @@ class Judge:
         return scores
 
     def _aftermath(self, located: Located, index: int, value: float, time: float, is_out: bool) -> Sign | None:
-        trouble = self.troubles.present[index]
+        anomaly = self.anomalies.present[index]
         if is_out:
-            was_over, trouble.ended_at = trouble.ended_at, 0.0
+            was_over, anomaly.ended_at = anomaly.ended_at, 0.0
             return Persistence(located.cause) if was_over else None
-        if trouble.ended_at:
-            self.troubles.retire(index, time)
-        elif ending := trouble.ending(value, time):
-            self.troubles.end(index, ending, time)
+        if anomaly.ended_at:
+            self.anomalies.retire(index, time)
+        elif ending := anomaly.ending(value, time):
+            self.anomalies.end(index, ending, time)
             return Recovery(located.cause, round(value, 6), ending)
         return None
 
     def _finding(self, located: Located, index: int, outcome: np.void, features: Array, call: Call) -> Sign:
-        (entry, row), trouble, site = located, self.troubles.present[index], self.site
-        meaning, lasted = site.inventory.meaning(entry.device, row.attribute), trouble.seen_at - trouble.since
-        case, kind = Departure(call, meaning, features, outcome, index, trouble, self.troubles), call.kind
+        (entry, row), anomaly, site = located, self.anomalies.present[index], self.site
+        meaning, lasted = site.inventory.meaning(entry.device, row.attribute), anomaly.seen_at - anomaly.since
+        case, kind = Deviation(call, meaning, features, outcome, index, anomaly, self.anomalies), call.kind
         if quieted := quieted_by(case):
             return Persistence(located.cause, *quieted, kind=kind)
         risk: Risk = "high" if case.is_page else "medium"
-        clock = site.calendar.clock(trouble.since, entry.time)
+        clock = site.calendar.clock(anomaly.since, entry.time)
         when = f"since {clock} ({duration(lasted)})" if lasted >= MINUTE else f"on {clock}"
         text, evidence = explain(kind, (entry.device, row.attribute), meaning, outcome, features, when)
         wider = f"value {parent(entry.zone)} {row.attribute}"
@@ -139,7 +139,7 @@ class Judge:
             groups=(f"value {entry.zone}", *[wider] * bool(features[feature.PEERS] > SHARED_FROM)),
             offers=(wider,),
             lasting=True,
-            since=trouble.since,
+            since=anomaly.since,
             hold=max(LINGERS if risk == "high" else TASK_HOLD, 2 * float(outcome["gap"])),
             kind=kind,
             risk=risk,

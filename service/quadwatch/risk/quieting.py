@@ -12,7 +12,7 @@ from quadwatch.detect.numeric.rules import OUTSIDE
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.quantities import about
 from quadwatch.domain.times import DAY, HOUR, MINUTE, duration
-from quadwatch.risk.departures import FAR, STRAYING, Departure
+from quadwatch.risk.deviations import FAR, STRAYING, Deviation
 
 # Sizes are in the series' usual daily ranges.
 CYCLING, CYCLE_LASTS = ("plant", "cold_storage"), 2 * HOUR  # plant starts and stops, and freezers defrost
@@ -28,72 +28,72 @@ CALM_ZONE, CALM_PEERS, PLAINLY_OUT = 0.003, 0.05, 0.5
 
 class Step(NamedTuple):
     name: str
-    reason: Callable[[Departure], str | None]
+    reason: Callable[[Deviation], str | None]
     quiets_pages: bool = False
 
 
-def at_rest(case: Departure) -> str | None:
+def at_rest(case: Deviation) -> str | None:
     rests = about(case.meaning.quantity).rests_hours * HOUR
     rests = UNKNOWN_RESTS if case.is_unknown and case.rests_past_record < RESTS_RECORD else rests
     return f"it may stand still for {duration(rests)}" if case.kind is Kind.STUCK and case.still_for < rests else None
 
 
-def brief(case: Departure) -> str | None:
+def brief(case: Deviation) -> str | None:
     return _shorter(case, about(case.meaning.quantity).lasts_hours * HOUR, "people and controllers move it in bursts")
 
 
-def stall(case: Departure) -> str | None:
+def stall(case: Deviation) -> str | None:
     is_stall = case.outcome["is_rate"] and not case.outcome["observed"]
     return _shorter(case, STALL_LASTS, "a counter that stands still may yet catch up") if is_stall else None
 
 
-def cycling(case: Departure) -> str | None:
+def cycling(case: Deviation) -> str | None:
     return _shorter(case, CYCLE_LASTS, "plant starts and stops") if case.meaning.context in CYCLING else None
 
 
-def shared(case: Departure) -> str | None:
+def shared(case: Deviation) -> str | None:
     is_shared = case.has_siblings and case.features[feature.NEIGHBOURS] >= SHARED_ZONE and case.beyond < FAR
     return _shorter(case, SHARED_LASTS, "its whole zone moved with it") if case.is_unknown and is_shared else None
 
 
-def first_use(case: Departure) -> str | None:
+def first_use(case: Deviation) -> str | None:
     quantity = about(case.meaning.quantity)
     is_first = case.is_young and "by_people" in quantity.traits and quantity.lasts_hours
     return "it may not have seen a working day yet" if is_first and _may_pass(case) else None
 
 
-def single(case: Departure) -> str | None:
+def single(case: Deviation) -> str | None:
     is_single = case.outcome["gap"] >= SLOW_GAP and not case.lasted and case.beyond < SINGLE_BEYOND
     return "it is one reading of a slow series" if case.is_unknown and case.has_moved and is_single else None
 
 
-def habit(case: Departure) -> str | None:
+def habit(case: Deviation) -> str | None:
     is_habit = case.has_siblings and case.features[feature.STRAYS] >= STRAYING and case.beyond < HABIT_BEYOND
     return "it has often strayed about as far" if case.is_unknown and case.has_moved and is_habit else None
 
 
-def doubtful(case: Departure) -> str | None:
+def doubtful(case: Deviation) -> str | None:
     if not (case.has_moved and case.call.is_doubtful) or (case.is_unknown and _stands_out(case)):
         return None
     return "it has broken its record, but the model hardly thinks it a fault"
 
 
-def too_small(case: Departure) -> str | None:
+def too_small(case: Deviation) -> str | None:
     is_small = case.has_moved and case.kind is not Kind.NOISE and 0 <= case.features[feature.MATTERS] < 1
     return "the change is too small to matter" if is_small else None
 
 
-def weather(case: Departure) -> str | None:
+def weather(case: Deviation) -> str | None:
     is_weather = case.meaning.context == "outdoor" and case.beyond < WEATHER_FAR
     return "the weather may do that" if is_weather and case.has_moved and case.kind is not Kind.NOISE else None
 
 
-def weekly(case: Departure) -> str | None:
-    return "it has come at this time in earlier weeks" if case.past.is_weekly(case.index, case.trouble) else None
+def weekly(case: Deviation) -> str | None:
+    return "it has come at this time in earlier weeks" if case.past.is_weekly(case.index, case.anomaly) else None
 
 
-def repair(case: Departure) -> str | None:
-    is_back = case.kind not in (Kind.STUCK, Kind.NOISE) and case.past.is_repair(case.index, case.trouble)
+def repair(case: Deviation) -> str | None:
+    is_back = case.kind not in (Kind.STUCK, Kind.NOISE) and case.past.is_repair(case.index, case.anomaly)
     return "it is back where it was before an accepted change" if is_back else None
 
 
@@ -106,7 +106,7 @@ STEPS = [
 ]
 
 
-def quieted_by(case: Departure) -> tuple[str, str] | None:
+def quieted_by(case: Deviation) -> tuple[str, str] | None:
     """The step's name, and its reason."""
     is_page = case.is_page
     for step in STEPS:
@@ -115,15 +115,15 @@ def quieted_by(case: Departure) -> tuple[str, str] | None:
     return None
 
 
-def _may_pass(case: Departure) -> bool:
+def _may_pass(case: Deviation) -> bool:
     return case.has_moved and not (case.meaning.is_counter and case.beyond >= WILD)
 
 
-def _shorter(case: Departure, lasts: float, why: str) -> str | None:
+def _shorter(case: Deviation, lasts: float, why: str) -> str | None:
     return f"{why}, so it must last {duration(lasts)}" if case.lasted < lasts and _may_pass(case) else None
 
 
-def _stands_out(case: Departure) -> bool:
+def _stands_out(case: Deviation) -> bool:
     """It is outside its band, while its zone and its peers are calm."""
     excess = case.features[feature.HOUR_EXCESS]
     is_calm = case.features[feature.NEIGHBOURS] < CALM_ZONE and case.features[feature.PEERS] < CALM_PEERS

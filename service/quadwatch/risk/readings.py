@@ -20,20 +20,20 @@ from quadwatch.domain.parts import Part
 from quadwatch.domain.times import HOUR, MINUTE
 from quadwatch.inventory.inventory import Owned
 from quadwatch.inventory.traits import Traits, is_judged, may_count, traits_of
+from quadwatch.risk.anomalies import Anomalies
 from quadwatch.risk.judge import Judge, Located
 from quadwatch.risk.model import RiskModel
 from quadwatch.risk.scoring import add_traits
-from quadwatch.risk.troubles import Troubles
 
 # After a reconnect, messages may have queued for this long: a fixed time, and a share of the time away.
 BACKLOG_TIME, BACKLOG_SHARE, LONGEST_BACKLOG = 10.0, 0.1, 10 * MINUTE
 STOPPED_AFTER = 2 * HOUR  # a clock that has given the same time for this long
 SET_BACK_AFTER = 10 * MINUTE  # and one that has given only earlier times
-UNREST_CAP = 0.2  # ranges outside the band; drift counts no more than this
+RESIDUAL_CAP = 0.2  # ranges outside the band; drift counts no more than this
 _pack_reading = Packer(f"<{READING.itemsize // 8}d").pack
 
 
-class Memory(Troubles):
+class Memory(Anomalies):
     stamps: dict[int, float] = field(default_factory=dict)  # for a device that gives the time: the latest that it gave
     away_since: float = 0.0
     unsure_until: float = 0.0
@@ -42,7 +42,7 @@ class Memory(Troubles):
 
 class ScoredBatch(Struct):
     results: dict[int, list[Result]] = field(default_factory=dict)  # by the position after their entry
-    unrest: Array | None = None  # running total and count, by reading
+    residual: Array | None = None  # running total and count, by reading
     history: list[Array] = field(default_factory=list)
 
 
@@ -93,15 +93,15 @@ class Readings(Part[Memory]):
         self.set_up()
         readings, scored, start = np.frombuffer(batch.numbers, READING), ScoredBatch(), 0
         # Whole numbers, so that sums do not depend on where batches end.
-        unrest = np.zeros((len(readings) + 1, 2), np.int64)
+        residual = np.zeros((len(readings) + 1, 2), np.int64)
         for position, index in (*mistaught, (len(batch.entries), None)):
             if (stop := batch.numbers_before(position)) > start:
-                unrest[start + 1 : stop + 1] = self._judge(batch, readings[start:stop], start, model, scored)
+                residual[start + 1 : stop + 1] = self._judge(batch, readings[start:stop], start, model, scored)
             if index is not None:
                 self._bank.relearn(index)
                 self.state.forget(index)
             start = stop
-        scored.unrest = unrest.cumsum(axis=0)
+        scored.residual = residual.cumsum(axis=0)
         return scored
 
     def apply(self, event: Event) -> None:
@@ -173,7 +173,9 @@ class Readings(Part[Memory]):
                 mark(rows[place], round(sign.score, 3), sign.risk)
         scored.history.append(_history(readings, measured))
         is_mature = measured.outcomes["stage"] == MATURE
-        return np.column_stack([1000 * np.minimum(measured.outcomes["unrest"] / UNREST_CAP, 1) * is_mature, is_mature])
+        return np.column_stack(
+            [1000 * np.minimum(measured.outcomes["residual"] / RESIDUAL_CAP, 1) * is_mature, is_mature]
+        )
 
 
 def _history(readings: Array, measured: Measured) -> Array:

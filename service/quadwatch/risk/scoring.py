@@ -6,7 +6,7 @@ import numpy as np
 
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.records import LEARNING, MEASURED
-from quadwatch.detect.numeric.rules import departures, is_mature, new_ground, possible_kinds
+from quadwatch.detect.numeric.rules import deviations, is_mature, novelty, possible_kinds
 from quadwatch.domain.arrays import Array
 from quadwatch.risk.model import RiskModel
 from quadwatch.settings.detection import Sensitivity
@@ -14,7 +14,7 @@ from quadwatch.settings.detection import Sensitivity
 
 class Level(NamedTuple):
     medium: float  # the score at which a reading is a fault
-    new_ground: float  # a record broken by this much is a fault too...
+    novelty: float  # a record broken by this much is a fault too...
     least_doubt: float  # ...unless the model's probability of a fault is below this
     records_alone: bool  # whether records count where there is no model to ask
 
@@ -26,15 +26,15 @@ LEVELS: dict[Sensitivity, Level] = {
 }
 STILL_OUT = 0.2  # this far outside its hour's band, in daily ranges, a series keeps its incident open
 FEW_ATTRIBUTES = 4
-GROSS = 4.0  # a departure that no model may excuse
-SECONDED = 0.1  # a lesser departure stands if the model gives a fault this probability
+GROSS = 4.0  # a deviation that no model may excuse
+SECONDED = 0.1  # a lesser deviation stands if the model gives a fault this probability
 LARGEST_SIZE = 1e4
 
 
 class Scores(NamedTuple):
     score: Array  # NaN while the series is learning
     by_model: Array  # whether the model judged the reading
-    departures: Array
+    deviations: Array
     is_fault: Array
     is_doubtful: Array  # a fault by the rules alone, with little support from the model
     is_wanted: Array  # the sensitivity asks for every broken record
@@ -43,24 +43,24 @@ class Scores(NamedTuple):
 
 def score(features: Array, outcomes: Array, model: RiskModel | None, sensitivity: Sensitivity) -> Scores:
     level = LEVELS[sensitivity]
-    found = departures(features, outcomes)
-    departure = found.max(axis=1).clip(0, 1e6).astype(float)
-    scores = 1.5 * departure**2 / (1 + 1.5 * departure**2)  # 1 gives 0.6, and 3 gives 0.93
+    found = deviations(features, outcomes)
+    deviation = found.max(axis=1).clip(0, 1e6).astype(float)
+    scores = 1.5 * deviation**2 / (1 + 1.5 * deviation**2)  # 1 gives 0.6, and 3 gives 0.93
     by_model = is_mature(outcomes) & (model is not None)
     probability = np.zeros(len(features))
     # Each attribute is another chance of a false alarm, so a device with many must show more.
     caution = np.sqrt(np.maximum(outcomes["siblings"] / FEW_ATTRIBUTES, 1))
-    record = new_ground(features) / (caution * level.new_ground) * (outcomes["role"] == MEASURED)
+    record = novelty(features) / (caution * level.novelty) * (outcomes["role"] == MEASURED)
     if model is not None:
         chosen = np.flatnonzero(by_model & (model.screen(features) | (record >= 1)))
-        scores[by_model & (departure < GROSS)] = 0.0
+        scores[by_model & (deviation < GROSS)] = 0.0
         if len(chosen):
             raw = model.probability(features[chosen])
             probability[chosen] = raw / (raw + caution[chosen] * (1 - raw))
             explained = chosen[possible_kinds(features[chosen]).any(axis=1)]
             scores[explained] = np.maximum(scores[explained], probability[explained])
     broken = (record >= 1) & np.where(by_model, probability >= level.least_doubt, level.records_alone)
-    seconded = (departure >= caution) & (probability >= max(SECONDED, level.least_doubt))
+    seconded = (deviation >= caution) & (probability >= max(SECONDED, level.least_doubt))
     is_doubtful = (broken | seconded) & (scores < level.medium) & (not level.records_alone)
     scores[broken | seconded] = np.maximum(scores[broken | seconded], level.medium)
     scores[outcomes["stage"] == LEARNING] = np.nan
@@ -71,7 +71,7 @@ def score(features: Array, outcomes: Array, model: RiskModel | None, sensitivity
         scores >= level.medium,
         is_doubtful,
         np.full(len(scores), level.records_alone),
-        outcomes["unrest"] > STILL_OUT,
+        outcomes["residual"] > STILL_OUT,
     )
 
 

@@ -65,7 +65,9 @@ class Configuration(Service):
 
     def poll(self, now: float) -> None:
         pipeline = self._engine.pipeline
-        if self._is_starting and pipeline.tuner.muted(pipeline.book):  # by settings that changed while it was stopped
+        if self._is_starting and pipeline.tuner.muted(
+            pipeline.tracker
+        ):  # by settings that changed while it was stopped
             self._committer.handle([ApplySettings(now, GATEWAY, ("tuning",))])
         self._is_starting = False
         if self._is_wanted and not self._reading:

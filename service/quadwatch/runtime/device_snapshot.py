@@ -181,4 +181,4 @@ class Pulse:
 
 def open_incidents(pipeline: Pipeline) -> list[Incident]:
     """The worst come last."""
-    return sorted((case.incident for case in pipeline.book.state.open.values()), key=lambda each: RANK[each.risk])
+    return sorted((case.incident for case in pipeline.tracker.state.open.values()), key=lambda each: RANK[each.risk])

@@ -199,7 +199,7 @@ class Engine:
 
     def reconcile(self) -> Step | None:
         """Make the pipeline agree with the stored incidents. If that gives a step, commit it and make a checkpoint."""
-        revisions = self.pipeline.book.reconcile(incidents.since(self.db, inf), self.pipeline.state.now)
+        revisions = self.pipeline.tracker.reconcile(incidents.since(self.db, inf), self.pipeline.state.now)
         self.pipeline.resume()
         if revisions is None and not self._is_salvaged:
             return None

@@ -39,11 +39,11 @@ class Gauges(Service):
             pipeline.drift.events = 0  # those seen while running the log again are old
         metrics.clock_offset.set(round(self._clock.offset, 1))
         metrics.connected.set(self._connection.connected)
-        risks = Counter(case.incident.risk for case in pipeline.book.state.open.values())
+        risks = Counter(case.incident.risk for case in pipeline.tracker.state.open.values())
         metrics.incidents_open.labels("medium").set(risks["medium"])
         metrics.incidents_open.labels("high").set(risks["high"])
         self._copy("drift", pipeline.drift.events, metrics.drift)
-        self._copy("overflow", pipeline.book.overflow, metrics.incident_overflow)
+        self._copy("overflow", pipeline.tracker.overflow, metrics.incident_overflow)
         for name, count in pipeline.detectors.failures.items():
             self._copy(f"detector {name}", count, metrics.detector_failures.labels(name))
         if (model := pipeline.models.risk.name if pipeline.models.risk else ONLINE) != self._model:
@@ -55,7 +55,7 @@ class Gauges(Service):
             metrics.series_counts, self._counting = counts, None
         if abs(now - self._counted_at) >= BUILDINGS_EVERY:
             self._counted_at = now
-            self._count_by_building(case.incident for case in pipeline.book.state.open.values())
+            self._count_by_building(case.incident for case in pipeline.tracker.state.open.values())
 
     def _count_by_building(self, incidents: Iterable[Incident]) -> None:
         counts, gauge = by_building(incidents), self._metrics.open_by_building

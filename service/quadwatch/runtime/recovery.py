@@ -8,7 +8,7 @@ Theory of operation
    - the devices and their series come from the table of series;
    - the numeric series keep their indexes, and relearn from the history in the background (`relearning.py`);
    - the open incidents come from their table (`Engine.reconcile`);
-   - any other part comes from a rehearsal: a pipeline of its own, which is given all that operators decided, all
+   - any other part comes from a replay: a pipeline of its own, which is given all that operators decided, all
      claims, and on a small site the last stretch of the log.
 
 So the time that a start takes does not grow with the log.
@@ -27,7 +27,7 @@ from quadwatch.detect.numeric.relearning import reserve
 from quadwatch.domain.commands import ForgetDevice
 from quadwatch.domain.events import Entry, Event, Tick
 from quadwatch.domain.times import DAY
-from quadwatch.incidents.book import Book
+from quadwatch.incidents.tracker import Tracker
 from quadwatch.inventory.registry import Registry
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.risk.readings import Readings
@@ -38,11 +38,11 @@ from quadwatch.store.database import Database, fact, folder_of
 logger = logging.getLogger(__name__)
 
 SHORT_LOG = 200_000  # events, a few seconds of work
-REHEARSED_EVENTS, REHEARSED_TIME, REHEARSED_BYTES = 200_000, 35 * DAY, 10_000_000  # whichever is least
+REPLAYED_EVENTS, REPLAYED_TIME, REPLAYED_BYTES = 200_000, 35 * DAY, 10_000_000  # whichever is least
 # With more series, that stretch holds too few of each device's messages to teach anything, and is slow to set up.
-MOST_SERIES_REHEARSED = 20_000
+MOST_SERIES_REPLAYED = 20_000
 BATCH = 2_000
-_NOT_REHEARSED = {Registry.name, Bank.name, Book.name, Readings.name, Relearning.name}
+_NOT_REPLAYED = {Registry.name, Bank.name, Tracker.name, Readings.name, Relearning.name}
 
 
 @dataclass(frozen=True)
@@ -83,11 +83,11 @@ def _forget(db: Database, positions: Iterable[int]) -> None:
 
 
 def _salvage(db: Database, new_pipeline: Callable[[], Pipeline], source: Path | None, lost: Collection[str]) -> Loaded:
-    rehearsed = _rehearse(db, new_pipeline(), wanted) if (wanted := set(lost) - _NOT_REHEARSED) else {}
+    replayed = _replay(db, new_pipeline(), wanted) if (wanted := set(lost) - _NOT_REPLAYED) else {}
     gc.collect()
     pipeline, relearning = new_pipeline(), Relearning()
     must_relearn = any(name in lost for name in (Registry.name, Bank.name, Relearning.name))
-    skipped = {Book.name, Readings.name, Registry.name}.intersection(lost)
+    skipped = {Tracker.name, Readings.name, Registry.name}.intersection(lost)
     if must_relearn:
         skipped |= {Bank.name, Relearning.name}
     if Registry.name in lost:
@@ -96,8 +96,8 @@ def _salvage(db: Database, new_pipeline: Callable[[], Pipeline], source: Path | 
         parts = [part for part in (*pipeline.parts.values(), relearning) if part.name not in skipped]
         lost = checkpoints.load(source, pipeline, parts).keys()
     for name, part in pipeline.parts.items():
-        if name in lost and name in rehearsed:
-            part.load(rehearsed[name])
+        if name in lost and name in replayed:
+            part.load(replayed[name])
     if must_relearn:
         devices = pipeline.registry.devices.values()
         reserve(pipeline.bank, devices)
@@ -112,12 +112,12 @@ def _seed(db: Database, registry: Registry) -> None:
     state.series = state.changes = sum(len(device.series) for device in devices.values())
 
 
-def _rehearse(db: Database, pipeline: Pipeline, wanted: Collection[str]) -> dict[str, bytes]:
+def _replay(db: Database, pipeline: Pipeline, wanted: Collection[str]) -> dict[str, bytes]:
     """The wanted parts' state, after the decisions of all time and the last stretch before the checkpoint."""
     logger.info("Learning from operators' decisions and the last messages")
     devices, end = pipeline.registry.devices, checkpoints.position(db)
     _seed(db, pipeline.registry)
-    is_large = pipeline.registry.state.series > MOST_SERIES_REHEARSED
+    is_large = pipeline.registry.state.series > MOST_SERIES_REPLAYED
     if is_large:
         for device in devices.values():
             device.series, device.commanded = {}, {}
@@ -135,7 +135,7 @@ def _rehearse(db: Database, pipeline: Pipeline, wanted: Collection[str]) -> dict
             elif not (isinstance(event, ForgetDevice) and event.device in devices):
                 yield event
 
-    start = log_search.start_of_stretch(db, end, 0 if is_large else REHEARSED_EVENTS, REHEARSED_TIME, REHEARSED_BYTES)
+    start = log_search.start_of_stretch(db, end, 0 if is_large else REPLAYED_EVENTS, REPLAYED_TIME, REPLAYED_BYTES)
     stretch = (event for page in log.pages(db, start, up_to=end) for event in page)
     events = fitted(chain(log_search.decisions(db, start), stretch))
     while batch := list(islice(events, BATCH)):

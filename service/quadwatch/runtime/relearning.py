@@ -11,7 +11,7 @@ from typing import cast
 import numpy as np
 from msgspec import Struct
 
-from quadwatch.detect.numeric.relearning import Understudies
+from quadwatch.detect.numeric.relearning import ShadowState
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.devices import Device
 from quadwatch.domain.parts import Part
@@ -82,7 +82,7 @@ class Relearning(Part[Backlog]):
         recognise = cast(Readings, pipeline.parts[Readings.name]).recognise
         for each in own.values():  # what a series is decides how it learns
             recognise(pipeline.registry.devices[each.device], each.attribute)
-        understudies = Understudies(pipeline.bank, {index: each.first for index, each in own.items()})
+        shadow_state = ShadowState(pipeline.bank, {index: each.first for index, each in own.items()})
         since: dict[int, float] = {}
         for index, each in own.items():
             shard, start = index // history.SERIES_PER_SHARD, max(each.first, each.last - LOOK_BACK)
@@ -91,12 +91,12 @@ class Relearning(Part[Backlog]):
         while taught < (end := history.end(db)):  # a checkpoint may add to it between two steps
             for shard, start in since.items():
                 for readings in history.pieces(db, shard, start, taught, end):
-                    understudies.teach(readings)
+                    shadow_state.teach(readings)
                     yield CHUNK_COST + len(readings)
             taught = end
         recent = np.frombuffer(b"".join([batch.view(np.uint8).data for batch in unsaved]), HISTORY)
-        understudies.teach(recent)
-        understudies.take_over(list(self._still_there(pipeline, group)))
+        shadow_state.teach(recent)
+        shadow_state.take_over(list(self._still_there(pipeline, group)))
 
     def _still_there(self, pipeline: Pipeline, group: Sequence[series.Series]) -> dict[int, series.Series]:
         """By index. A device may have been forgotten meanwhile, and its indexes given to others."""

@@ -184,7 +184,7 @@ def test_confirming_an_attack_under_a_device_s_id_cannot_block_that_device(site)
     own = report(
         site.pipeline.site, entry, Kind.NEW_COMMAND, "medium", "odd", Evidence("x", None, None, 1), entry.rows[0]
     )
-    assert site.pipeline.book.record(own, T - 5)[0].bound
+    assert site.pipeline.tracker.record(own, T - 5)[0].bound
     (incident,) = opened(after(site, each(20, 2, lambda time, _: log.connected(time, "dev1", "eve", STRANGER))))
     assert (len(incident.conditions), incident.kind, incident.bound) == (2, "id_clash", False)
 

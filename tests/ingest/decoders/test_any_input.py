@@ -85,7 +85,7 @@ def test_every_part_of_every_topic_with_each_kind_of_payload():
         leaves | st.just(RECEIVED - 5),
     )
 )
-def test_the_short_way_for_flat_json_gives_the_same_rows(body):
+def test_the_fast_path_for_flat_json_gives_the_same_rows(body):
     def rows(payload):
         result = DECODERS[0].decode(Message(RECEIVED, "a/b/set", payload.encode()))
         if isinstance(result, Rejection):
@@ -141,8 +141,8 @@ BARE = st.sampled_from(["0", "7", "-0", "21.5", "4711", "1e3", "1e99", "007", " 
 
 @settings(max_examples=300)
 @given(st.sampled_from(TEXT_TOPICS), st.lists(BARE, min_size=2))
-def test_the_short_way_for_bare_values_gives_the_same_rows(topic, payloads):
-    """A tab does not change the value, and twenty of them are too many for the short way."""
+def test_the_fast_path_for_bare_values_gives_the_same_rows(topic, payloads):
+    """A tab does not change the value, and twenty of them are too many for the fast path."""
     results = []
     for padding in ("", "\t" * 20):
         one = decoder()

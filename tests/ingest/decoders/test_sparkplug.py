@@ -101,7 +101,7 @@ def test_the_family_is_not_asked_once_a_topic_is_known(monkeypatch):
     assert values(send(one, "NDATA/n", metric(alias=1, integer=65529), metric(b"H", real=0.1))) == {"T": -7, "H": 0.1}
 
 
-def test_the_short_way_gives_what_the_family_would():
+def test_the_fast_path_gives_what_the_family_would():
     rng = random.Random(1)
 
     def seldom(*choices):

@@ -69,7 +69,7 @@ def test_a_silence_on_one_attribute_leaves_the_device_s_others_alone(desk):
     desk.start().silence(device=OVEN, attribute="heat_top")
     desk.hear(OVEN, heat_top=99)
     assert desk.alerts() == []
-    desk.hear(OVEN, heat_low=60)  # the book takes it for the same event, and gives it no revision
+    desk.hear(OVEN, heat_low=60)  # the tracker takes it for the same event, and gives it no revision
     assert list(map(attributes, desk.alerts())) == [["heat_low"]]
 
 
@@ -92,7 +92,7 @@ def test_a_condition_that_was_told_before_its_silence_is_not_told_again_after_it
     desk.silence(device=OVEN, ends_at=desk.now + HOUR)
     desk.hear(KILN, heat=60.1)
     desk.wait(2 * HOUR)
-    assert desk.alerts() == desk.letters() == []
+    assert desk.alerts() == desk.notifications() == []
 
 
 def test_silencing_the_high_part_ends_the_page_in_alertmanager_and_a_webhook_still_hears_of_the_end(desk, one_incident):
@@ -126,7 +126,7 @@ def test_an_incident_that_the_notifier_failed_on_still_reaches_its_receivers(des
         patch.setattr(Announcer, "tell", lambda *_: 1 / 0)
         desk.handle([message(desk.now, OVEN, {"heat": 99})])
     desk.wait(1)
-    assert (len(desk.alerts()), desk.letters()) == (1, [("default", "Act now")])
+    assert (len(desk.alerts()), desk.notifications()) == (1, [("default", "Act now")])
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -175,5 +175,7 @@ def test_whatever_happens_nothing_silenced_is_told_nothing_else_is_lost_and_all_
         name for name, _ in firing
     }
     assert (leases, set(hooked.values()) - {"resolved"}) == (set(), set())
-    letters = desk.take("apprise %")
-    assert {each["incident"] for _, each in letters} == {e["incident"] for _, e in letters if e["tone"] == "success"}
+    notifications = desk.take("apprise %")
+    assert {each["incident"] for _, each in notifications} == {
+        e["incident"] for _, e in notifications if e["tone"] == "success"
+    }

@@ -15,8 +15,8 @@ from aiosmtpd.controller import Controller
 from hypothesis import given
 from hypothesis import strategies as st
 
-from quadwatch.operations.notify import layout, letters, trials
-from quadwatch.operations.notify.letters import Letter, Line
+from quadwatch.operations.notify import layout, notifications, test_notifications
+from quadwatch.operations.notify.notifications import Line, Notification
 from quadwatch.settings import Settings
 from quadwatch.store.database import set_fact
 from support.console import Site, run
@@ -30,7 +30,7 @@ ODD_NAME = "<!channel> @here <at>bo<b> [x](y) *z*"
 
 class Mail:
     def __init__(self):
-        self.letters, self.refused = [], set()
+        self.notifications, self.refused = [], set()
         self._server = Controller(self, hostname="127.0.0.1", port=free_port(), ready_timeout=60, server_hostname="mx")
         self._server.start()
 
@@ -43,12 +43,12 @@ class Mail:
         return "550 No such user" if address in self.refused else "250 OK"
 
     async def handle_DATA(self, _, __, envelope):
-        self.letters.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        self.notifications.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
         return "250 OK"
 
     def wait(self, count):
-        wait_for(lambda: len(self.letters) >= count, what=f"{count} e-mails")
-        return list(self.letters)
+        wait_for(lambda: len(self.notifications) >= count, what=f"{count} e-mails")
+        return list(self.notifications)
 
     def close(self):
         self._server.stop()
@@ -90,8 +90,8 @@ def web(tmp_path, monkeypatch):
         server.shutdown()
 
 
-def parts(letter):
-    return {part.get_content_type(): part for part in letter.walk()}
+def parts(notification):
+    return {part.get_content_type(): part for part in notification.walk()}
 
 
 def test_an_e_mail_links_to_its_incident_and_carries_the_chart(tmp_path, broker, mail):
@@ -143,7 +143,7 @@ def test_one_wrong_address_does_not_flood_the_others(tmp_path, broker, mail):
         wait_for(lambda: site.metric("notifications_total", receiver="default", result="dropped"))
         [state] = site.assembly.notifier.deliveries.states()
     assert state.problem == "only some of its recipients were reached: the mail server answered 550"
-    assert [letter["To"] for letter in mail.letters] == ["ops@example.org"]
+    assert [notification["To"] for notification in mail.notifications] == ["ops@example.org"]
 
 
 def test_the_weekly_report_is_attached_to_an_e_mail_and_summed_up_elsewhere(tmp_path, broker, mail, web):
@@ -151,8 +151,8 @@ def test_the_weekly_report_is_attached_to_an_e_mail_and_summed_up_elsewhere(tmp_
     with Site(broker, tmp_path / "data", notify=[mail.url("boss"), f"ntfys://{web.host}/t"], routes=routes) as site:
         site.incident(OVEN)
         site.assembly.control.write(lambda db: set_fact(db, "weekly report weekly", time.time() - 8 * 86_400))
-        wait_for(lambda: len(mail.letters) == len(web.taken) == 2, seconds=240)
-    [report] = mail.letters[1].iter_attachments()
+        wait_for(lambda: len(mail.notifications) == len(web.taken) == 2, seconds=240)
+    [report] = mail.notifications[1].iter_attachments()
     assert report.get_filename() == "quadwatch-report.html" and "oven" in report.get_content()
     assert "oven" in web.taken[1][2]["message"]
 
@@ -223,7 +223,11 @@ def test_a_live_escalation_goes_on_after_a_restart_until_it_is_acknowledged(tmp_
             clock.hours = 3
             wait_for(lambda: site.ask(lambda: site.db.execute("SELECT due FROM pagings").fetchall()) == [(None,)])
             site.incident(CELLAR)
-            assert [letter["To"].partition("@")[0] for letter in mail.wait(3)] == ["first", "second", "desk"]
+            assert [notification["To"].partition("@")[0] for notification in mail.wait(3)] == [
+                "first",
+                "second",
+                "desk",
+            ]
 
 
 class Later:
@@ -256,15 +260,20 @@ def test_the_test_alert_tries_one_route_or_says_who_would_hear(tmp_path, broker,
         site.post("/silences", building="alder", seconds=3600, reason="works")
         assert "would reach no one" in site.run("test-alert", "--building=alder").stdout
         assert "there are: days, nights, default" in site.run("test-alert", "--route=night", expect=2).stderr
-        assert mail.letters == []
+        assert mail.notifications == []
         site.run("test-alert", "--route=nights")
-    assert sorted(letter["To"] for letter in mail.letters) == ["boss@example.org", "night@example.org"]
+    assert sorted(notification["To"] for notification in mail.notifications) == [
+        "boss@example.org",
+        "night@example.org",
+    ]
 
 
 def test_a_long_headline_is_parted_between_clauses():
     seen, advice = f"the {'big ' * 20}freezer is at -2 °C", "Check its door, and then its compressor."
-    letter = letters.of_incident(trials.imagined(0, f"{seen}. {advice}"), "opened", (), 0, Settings(timezone="UTC"))
-    assert (letter.title, letter.lines[0].text) == (f"Act now: {seen}", advice)
+    notification = notifications.of_incident(
+        test_notifications.imagined(0, f"{seen}. {advice}"), "opened", (), 0, Settings(timezone="UTC")
+    )
+    assert (notification.title, notification.lines[0].text) == (f"Act now: {seen}", advice)
 
 
 def test_ordinary_names_and_units_are_left_as_they_are():
@@ -274,10 +283,10 @@ def test_ordinary_names_and_units_are_left_as_they_are():
 
 @given(st.lists(st.text("<>@*_`[]()\\#:/&;\n aw."), max_size=30), st.integers(100, 1000))
 def test_no_line_acts_as_markup_or_pushes_out_the_link(lines, most):
-    letter = Letter("info", "title", list(map(Line, lines)), CONSOLE)
+    notification = Notification("info", "title", list(map(Line, lines)), CONSOLE)
     for text, link in (
-        (layout.as_text(letter, most), CONSOLE),
-        (layout.as_markdown(letter, most), f"[{layout.LINK_TEXT}]({CONSOLE})"),
+        (layout.as_text(notification, most), CONSOLE),
+        (layout.as_markdown(notification, most), f"[{layout.LINK_TEXT}]({CONSOLE})"),
     ):
         assert len(text) <= most and text.endswith(link)
         assert not set(rest := text.removesuffix(link)) & set("<>@*`[]\\") and "://" not in rest

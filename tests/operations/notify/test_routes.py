@@ -6,7 +6,7 @@ import pytest
 from quadwatch.domain.commands import EndReplay, Restored
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.times import DAY, HOUR, MINUTE
-from quadwatch.operations.notify import acknowledgements, tellings
+from quadwatch.operations.notify import acknowledgements, notification_log
 from quadwatch.operations.notify.routing import Router
 from quadwatch.settings import Settings
 from quadwatch.settings.load import load
@@ -31,7 +31,7 @@ LADDER = receivers("first", "second", "third") | {
 def test_a_page_goes_by_building_and_hour(desk, hours_on, device, receiver):
     desk.now += hours_on * HOUR
     desk.start(**SHIFTS).hear(device, heat=99)
-    assert desk.letters() == [(receiver, "Act now")]
+    assert desk.notifications() == [(receiver, "Act now")]
 
 
 @pytest.mark.parametrize(
@@ -47,13 +47,13 @@ def test_a_page_goes_by_building_and_hour(desk, hours_on, device, receiver):
 )
 def test_all_that_a_route_names_must_fit(desk, match, fits):
     desk.start(**receivers("team"), routes=[{"to": "team"} | match]).hear(OVEN, heat=99)
-    assert desk.letters() == [("team" if fits else "default", "Act now")]
+    assert desk.notifications() == [("team" if fits else "default", "Act now")]
 
 
 def test_a_building_s_name_fits_however_it_was_typed(desk):
     route = {"to": "team", "building": "BJO\N{COMBINING DIAERESIS}RK\N{NO-BREAK SPACE}hus ", "hours": "Working"}
     desk.start(**receivers("team"), routes=[route]).hear("campus/Björk hus/1/oven", heat=99)
-    assert desk.letters() == [("team", "Act now")]
+    assert desk.notifications() == [("team", "Act now")]
 
 
 def test_working_hours_follow_the_site_s_weekend_holidays_and_clock_changes():
@@ -70,9 +70,9 @@ def test_a_task_from_the_night_reaches_the_day_team_in_the_morning_and_once(desk
     desk.now += 19 * HOUR
     desk.start(**SHIFTS).hear(OVEN, damp=99)
     desk.wait(59 * MINUTE)
-    assert desk.letters() == []
+    assert desk.notifications() == []
     desk.wait(2 * DAY, step=HOUR)
-    assert desk.letters() == [("day", "Handed over, to do")]
+    assert desk.notifications() == [("day", "Handed over, to do")]
 
 
 @pytest.mark.parametrize("is_acknowledged", [False, True])
@@ -81,20 +81,20 @@ def test_an_unanswered_page_is_handed_to_the_night(desk, is_acknowledged):
     if is_acknowledged:
         desk.acknowledge(desk.open()[0])
     desk.wait(6 * HOUR, step=HOUR)
-    assert desk.letters() == [("day", "Act now"), *[("night", "Handed over, act now")] * (not is_acknowledged)]
+    assert desk.notifications() == [("day", "Act now"), *[("night", "Handed over, act now")] * (not is_acknowledged)]
 
 
 def test_an_escalation_survives_a_restart_and_stops_on_acknowledgement(desk):
     desk.start(**LADDER).hear(OVEN, heat=99)
     desk.wait(9 * MINUTE)
-    assert desk.letters() == [("first", "Act now")]
+    assert desk.notifications() == [("first", "Act now")]
     desk.start(**LADDER).wait(MINUTE)
-    assert desk.letters() == [("second", "Unanswered, act now")]
+    assert desk.notifications() == [("second", "Unanswered, act now")]
     desk.acknowledge(incident := desk.open()[0])
     desk.start(**LADDER).wait(HOUR)
     desk.send(EndReplay(desk.now, "gateway"))
-    assert desk.letters() == [("first", "Resolved"), ("second", "Resolved")]
-    assert [each.text for each in tellings.of(desk.db, incident.id) if each.route] == [
+    assert desk.notifications() == [("first", "Resolved"), ("second", "Resolved")]
+    assert [each.text for each in notification_log.of(desk.db, incident.id) if each.route] == [
         "Alert to first (route ladder)",
         "Escalated to second (route ladder)",
     ]
@@ -103,10 +103,10 @@ def test_an_escalation_survives_a_restart_and_stops_on_acknowledgement(desk):
 def test_reminders_go_to_all_who_were_reached_until_someone_acknowledges(desk):
     desk.start(**LADDER | {"routes": [LADDER["routes"][0] | {"remind_every": "15m"}]}).hear(OVEN, heat=99)
     desk.wait(30 * MINUTE)
-    assert " ".join(name for name, _ in desk.letters()) == "first second first second third first second third"
+    assert " ".join(name for name, _ in desk.notifications()) == "first second first second third first second third"
     desk.acknowledge(desk.open()[0])
     desk.wait(HOUR)
-    assert desk.letters() == []
+    assert desk.notifications() == []
 
 
 def test_no_one_is_woken_for_trouble_that_has_stopped_or_is_silenced(desk):
@@ -118,9 +118,9 @@ def test_no_one_is_woken_for_trouble_that_has_stopped_or_is_silenced(desk):
     desk.wait(2 * MINUTE)
     assert len(desk.open()) == 2
     desk.wait(48 * MINUTE)
-    assert {name for name, _ in desk.letters()} == {"first"}
+    assert {name for name, _ in desk.notifications()} == {"first"}
     desk.wait(2 * MINUTE)
-    assert desk.letters() == [("second", "Unanswered, act now")]
+    assert desk.notifications() == [("second", "Unanswered, act now")]
 
 
 def test_a_restored_backup_escalates_nothing_until_its_trouble_is_seen_again(desk):
@@ -128,10 +128,10 @@ def test_a_restored_backup_escalates_nothing_until_its_trouble_is_seen_again(des
     desk.take()
     desk.send(Restored(desk.now, "gateway"))
     desk.wait(30 * MINUTE)
-    assert desk.letters() == []
+    assert desk.notifications() == []
     desk.hear(OVEN, heat=99)
     desk.wait(10 * MINUTE)
-    assert desk.letters()[-2:] == [("first", "Act now"), ("second", "Unanswered, act now")]
+    assert desk.notifications()[-2:] == [("first", "Act now"), ("second", "Unanswered, act now")]
 
 
 def test_a_greater_risk_needs_a_new_acknowledgement(desk):
@@ -141,7 +141,7 @@ def test_a_greater_risk_needs_a_new_acknowledgement(desk):
     desk.wait(15 * MINUTE)
     desk.hear(OVEN, heat=99)
     desk.wait(10 * MINUTE)
-    assert desk.letters() == [("first", "To do"), ("first", "Update, act now"), ("second", "Unanswered, act now")]
+    assert desk.notifications() == [("first", "To do"), ("first", "Update, act now"), ("second", "Unanswered, act now")]
 
 
 def test_a_second_acknowledgement_replaces_the_first_only_on_purpose(desk):
@@ -160,14 +160,16 @@ def test_in_a_storm_each_team_hears_only_of_its_own_building(desk):
         desk.hear(f"campus/b{number}/1/oven", heat=60 + number)
     desk.wait(MINUTE)
     assert any(len(each.devices) > 1 and "campus/b58/1/oven" in each.devices for each in desk.open())
-    letters = desk.take("apprise %")
-    assert [(name, "b58" in letter["title"]) for name, letter in letters if "b58" in str(letter)] == [("team", True)]
-    assert "b59" in letters[-1][1]["title"]
+    notifications = desk.take("apprise %")
+    assert [
+        (name, "b58" in notification["title"]) for name, notification in notifications if "b58" in str(notification)
+    ] == [("team", True)]
+    assert "b59" in notifications[-1][1]["title"]
 
 
 def test_a_receiver_on_two_routes_gets_one_message(desk):
     desk.start(**receivers("team"), routes=[{"to": "team"}, {"to": "team", "kind": "limit"}]).hear(OVEN, heat=99)
-    assert desk.letters() == [("team", "Act now")]
+    assert desk.notifications() == [("team", "Act now")]
 
 
 def test_a_reload_keeps_the_escalation_and_passes_on_what_waited_for_a_removed_receiver(desk):
@@ -175,8 +177,8 @@ def test_a_reload_keeps_the_escalation_and_passes_on_what_waited_for_a_removed_r
     routes = [{"name": "ladder", "to": "other", "escalate_to": "second", "escalate_after": "1h"}]
     desk.notifier.reconfigure(desk.settings(**receivers("other", "second"), routes=routes))
     desk.wait(10 * MINUTE)
-    assert desk.letters() == [("default", "Act now"), ("second", "Unanswered, act now")]
-    assert [each.receiver for each in tellings.of(desk.db, desk.open()[0].id)] == ["mqtt", "default", "second"]
+    assert desk.notifications() == [("default", "Act now"), ("second", "Unanswered, act now")]
+    assert [each.receiver for each in notification_log.of(desk.db, desk.open()[0].id)] == ["mqtt", "default", "second"]
 
 
 def test_medium_incidents_go_as_one_digest_which_survives_a_restart(desk):
@@ -188,7 +190,7 @@ def test_medium_incidents_go_as_one_digest_which_survives_a_restart(desk):
     desk.wait(HOUR)
     desk.hear(OVEN, damp=1)
     desk.wait(18 * HOUR, step=HOUR)
-    assert desk.letters() == []
+    assert desk.notifications() == []
     desk.start(**settings).wait(2 * DAY, step=HOUR)
     [(receiver, digest)] = desk.take("apprise %")
     assert (receiver, digest["title"]) == ("desk", "Digest: 2 incidents, 1 still open")
@@ -199,16 +201,20 @@ def test_the_report_goes_once_a_week_and_takes_no_page(desk):
     settings = receivers("manager") | {"routes": [{"to": "manager", "weekly_report": "Tue 07:30"}]}
     desk.start(**settings).hear(OVEN, heat=99)
     desk.wait(19 * HOUR, step=HOUR)
-    assert desk.letters() == [("default", "Act now")]
+    assert desk.notifications() == [("default", "Act now")]
     desk.start(**settings).wait(8 * DAY, step=6 * HOUR)
-    assert desk.letters() == [("manager", f"Report for the week to {day} January 2026") for day in (6, 13)]
+    assert desk.notifications() == [("manager", f"Report for the week to {day} January 2026") for day in (6, 13)]
 
 
 def test_the_record_of_an_incident_keeps_its_start_and_its_latest(desk):
     desk.start(**receivers("team"), routes=[{"to": "team", "remind_every": "1m"}]).hear(OVEN, heat=99)
     desk.wait(3 * HOUR)
-    told = tellings.of(desk.db, desk.open()[0].id)
-    assert (len(told), told[0].why, told[-1].time) == (tellings.FIRST_KEPT + tellings.LATEST_KEPT, "opened", desk.now)
+    told = notification_log.of(desk.db, desk.open()[0].id)
+    assert (len(told), told[0].why, told[-1].time) == (
+        notification_log.FIRST_KEPT + notification_log.LATEST_KEPT,
+        "opened",
+        desk.now,
+    )
 
 
 BASE = f'notify = "{UNUSED}"\n[[routes]]\n'
@@ -222,8 +228,8 @@ BASE = f'notify = "{UNUSED}"\n[[routes]]\n'
         ('notify = "http://127.0.0.1/s3cret"', "use `webhook`"),
         ('heartbeat_url = "s3cret"', "http://"),
         (f'[receivers]\nteam = "{UNUSED}/s3cret"', "set `notify`"),
-        (f'[receivers]\n"{UNUSED}/s3cret" = "team"', "a name has letters"),
-        (f'[receivers]\nwebhook-1 = "{UNUSED}"', "a name has letters"),
+        (f'[receivers]\n"{UNUSED}/s3cret" = "team"', "a name has notifications"),
+        (f'[receivers]\nwebhook-1 = "{UNUSED}"', "a name has notifications"),
         (f'{BASE}to = "{UNUSED}/s3cret"', "give the URL a name in [receivers]"),
         (f'{BASE}to = "nobody"', "not in [receivers]; there are: default"),
         (f'{BASE}to = "default"\nname = "{UNUSED}/s3cret"', "expected a name, and not a URL"),

@@ -6,7 +6,7 @@ import pytest
 
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.times import DAY, HOUR, MINUTE
-from quadwatch.operations.notify import plans, scopes, silences, tellings
+from quadwatch.operations.notify import notification_log, scopes, silence_schedules, silences
 from quadwatch.operations.notify.silences import Silence
 from quadwatch.settings import Settings
 from support.console import Site
@@ -21,7 +21,7 @@ def made(**fields):
 
 
 def turns(seconds, start=None, repeat=None, until=None):
-    timing = plans.timing(seconds, start, repeat, until, FRIDAY, Settings(timezone=STOCKHOLM.key))
+    timing = silence_schedules.timing(seconds, start, repeat, until, FRIDAY, Settings(timezone=STOCKHOLM.key))
     silence, now, found = made(**timing), FRIDAY, []
     while (turn := silence.turn(now)) and len(found) < 3:
         start, end = (datetime.fromtimestamp(time, STOCKHOLM) for time in (turn.starts_at, turn.ends_at))
@@ -62,7 +62,7 @@ def test_a_plan_that_makes_no_sense_is_refused(plan, complaint):
 
 def test_a_nightly_silence_holds_only_at_night_and_across_a_restart(desk):
     desk.start().silence("long", device="another", ends_at=desk.now + HOUR)
-    desk.silence(zone="campus", **plans.timing(8 * HOUR, "22:00", "daily", None, desk.now, desk.settings()))
+    desk.silence(zone="campus", **silence_schedules.timing(8 * HOUR, "22:00", "daily", None, desk.now, desk.settings()))
     assert [each.id for each in silences.active(desk.db, desk.now)] == ["long"]
     desk.hear("campus/alder/1/oven", heat=99)
     assert len(desk.alerts()) == 1
@@ -72,7 +72,7 @@ def test_a_nightly_silence_holds_only_at_night_and_across_a_restart(desk):
     assert desk.alerts() == []
     desk.wait(MINUTE)
     [alert] = desk.alerts()
-    assert [each.text for each in tellings.of(desk.db, alert["id"])] == [
+    assert [each.text for each in notification_log.of(desk.db, alert["id"])] == [
         "Held back: silenced by ada: works",
         "Alert to mqtt",
     ]

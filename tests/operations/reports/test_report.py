@@ -24,8 +24,8 @@ from quadwatch.operations.notify import acknowledgements
 from quadwatch.operations.reports import drawing, page
 from quadwatch.operations.reports.build import build_report
 from quadwatch.operations.reports.charts import Chart, incident_chart
-from quadwatch.operations.reports.material import Case, Material
 from quadwatch.operations.reports.report import Counts
+from quadwatch.operations.reports.report_data import Case, ReportData
 from quadwatch.operations.reports.summary import Period
 from quadwatch.operations.reports.text import as_text
 from quadwatch.pipeline.output import Output
@@ -169,7 +169,7 @@ def test_standing_problems_are_ranked_with_their_age_and_the_periods_waste():
         standing("tap", 1, Waste(500, "L"), end=3),
     ]
     cases.append(replace_id(cases[2], "fan, told again"))
-    report = Period(Settings(timezone="UTC"), MONDAY, MONDAY + 7 * DAY).report(Material(cases))
+    report = Period(Settings(timezone="UTC"), MONDAY, MONDAY + 7 * DAY).report(ReportData(cases))
     expected = [("fan", 10, 280), ("lights", 2, 24), ("probe", 37, None), ("tap", 2, 1000)]
     assert [(each.summary, each.age_days, each.wasted) for each in report.standing] == expected
     assert report.wasted == {"L": 1000, "kWh": 304} and report.totals.tasks == 2

@@ -15,7 +15,7 @@ from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.ingest.decoders.survey import Survey
 from quadwatch.ingest.mqtt.tap import Tap
 from quadwatch.operations.inventory import listing
-from quadwatch.operations.inventory.stock import Stock
+from quadwatch.operations.inventory.snapshot import Snapshot
 from quadwatch.settings import Settings
 from quadwatch.settings.load import load
 
@@ -38,17 +38,17 @@ def discover(duration: float, spreadsheet: Path | None, count: int | None, **fla
     settings = load(**flags)
     if spreadsheet and (spreadsheet.exists() or not spreadsheet.absolute().parent.is_dir()):
         raise UsageError(f"--spreadsheet: {spreadsheet} must be a new file in a folder that exists")
-    tap, survey, stock, shown = Tap(settings), Survey(Decoder(settings)), Stock(settings), 0.0
+    tap, survey, snapshot, shown = Tap(settings), Survey(Decoder(settings)), Snapshot(settings), 0.0
     with progress("Listening", duration) as advance:
         for messages in listening.listen(tap, duration, count):
             for message in messages:
-                stock.add(survey.add(message))
+                snapshot.add(survey.add(message))
             advance(tap.seconds - shown)
             shown = tap.seconds
-    stock.finish()
-    names = listing.names(stock.inventory, stock.devices)
-    series = [line for name in names for line in listing.lines_of(stock.inventory, stock.devices, name)]
-    for line in (*_report(survey, max(tap.seconds, 1)), *_meanings(series), *stock.inventory.problems()):
+    snapshot.finish()
+    names = listing.names(snapshot.inventory, snapshot.devices)
+    series = [line for name in names for line in listing.lines_of(snapshot.inventory, snapshot.devices, name)]
+    for line in (*_report(survey, max(tap.seconds, 1)), *_meanings(series), *snapshot.inventory.problems()):
         click.echo(f"# {printable(line)}".rstrip())
     for line in _draft(survey, settings, spreadsheet):
         click.echo(line)

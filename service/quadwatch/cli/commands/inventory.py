@@ -28,9 +28,9 @@ def inventory(form: str, devices: tuple[str, ...], unknown: bool, **flags: Any) 
 
     settings = load(**flags)
     with closing(open_for_reading(settings.data_dir)) as db, waiting("Reading"):
-        stock = stored.read(db, settings)
-    names = filter(globs(devices or "*").match, listing.names(stock.inventory, stock.devices))
-    lines = (line for name in names for line in listing.lines_of(stock.inventory, stock.devices, name))
+        snapshot = stored.read(db, settings)
+    names = filter(globs(devices or "*").match, listing.names(snapshot.inventory, snapshot.devices))
+    lines = (line for name in names for line in listing.lines_of(snapshot.inventory, snapshot.devices, name))
     lines = (line for line in lines if not unknown or listing.is_unknown(line))
     if form == "csv":
         texts = listing.as_csv(lines, settings.inventory_rows)
@@ -39,5 +39,5 @@ def inventory(form: str, devices: tuple[str, ...], unknown: bool, **flags: Any) 
     is_terminal = sys.stdout.isatty()
     for text in texts:
         sys.stdout.buffer.write((f"{printable(text.rstrip())}\n" if is_terminal else text).encode())
-    for problem in stock.inventory.problems():
+    for problem in snapshot.inventory.problems():
         click.echo(printable(f"Problem: {problem}"), err=True)

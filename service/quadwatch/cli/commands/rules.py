@@ -53,12 +53,12 @@ def _coverage(chosen: dict[str, Rule], settings: Settings, device: str | None) -
     from quadwatch.store.database import open_for_reading
 
     with closing(open_for_reading(settings.data_dir)) as db, waiting("Reading"):
-        stock = stored.read(db, settings)
-    if device and device not in stock.devices:
-        raise QuadwatchError(f"no device is named {device}{nearest(device, stock.devices)}")
+        snapshot = stored.read(db, settings)
+    if device and device not in snapshot.devices:
+        raise QuadwatchError(f"no device is named {device}{nearest(device, snapshot.devices)}")
     found = []
     for name, rule in chosen.items():
-        own = list(fits(in_force({name: rule}).values(), stock.inventory, stock.devices, device))
+        own = list(fits(in_force({name: rule}).values(), snapshot.inventory, snapshot.devices, device))
         places = [({"device": each.subject[0], "attribute": each.subject[1]}, each) for each in own]
         armed = [place | {"inputs": each.inputs} for place, each in places if not each.lack]
         is_on = bool(in_force({name: rule}))

@@ -136,7 +136,7 @@ def take_back(
 def merge(control: Commands, live: Live, operator: Operator, wish: Merger) -> list[SeriesFacts]:
     """Join a renamed or replaced device to its past. What still comes under the old name counts for the new one."""
     old = wish.device, wish.attribute or WHOLE
-    merged = live.read(lambda pipeline: set(pipeline.succession.aliases.merged))
+    merged = live.read(lambda pipeline: set(pipeline.renaming.aliases.merged))
     if wish.into_attribute and not wish.attribute:
         raise HTTPException(400, "name the attribute that becomes into_attribute")
     if wish.into is None:

@@ -13,7 +13,7 @@ from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Category, Kind
 from quadwatch.domain.times import DAY, iso
-from quadwatch.operations.notify import plans, scopes, silences, tellings, trials
+from quadwatch.operations.notify import notification_log, scopes, silence_schedules, silences, test_notifications
 from quadwatch.operations.notify.commands import BeginSilence, EndSilence
 from quadwatch.operations.notify.silences import SCOPE, Silence
 from quadwatch.pipeline.pipeline import Pipeline
@@ -85,7 +85,7 @@ class Begun(Listed):
 class Told(BaseModel):
     time: str
     receiver: str = Field(description="Empty where a silence held the incident back.")
-    why: tellings.Why
+    why: notification_log.Why
     route: str | None
     detail: str = Field(description="The headline that was sent, or the silence.")
     result: Literal["waiting", "delivered", "dropped", "withheld"]
@@ -161,7 +161,9 @@ def begin_silence(
                 "this incident is a danger, so only a silence that says it covers dangers can hold it back"
             )
         seen = incident.seen(wish.revision)
-    timing = plans.timing(wish.seconds, wish.starts_at, wish.repeat, wish.until, now, notifier.router.settings)
+    timing = silence_schedules.timing(
+        wish.seconds, wish.starts_at, wish.repeat, wish.until, now, notifier.router.settings
+    )
     scope = live.read(partial(scopes.spelled_out, scope=wish.model_dump(include=set(SCOPE))))
     fields: dict[str, Any] = timing | scope | {"dangers": wish.dangers, "seen": seen}
     silence = Silence(id=secrets.token_hex(4), author=operator, reason=wish.reason, **fields)
@@ -184,13 +186,13 @@ def end_silence(control: Commands, db: Db, operator: Operator, silence_id: str) 
 @router.get("/incidents/{incident_id}/notifications")
 def list_notifications(db: Db, incident_id: str) -> list[Told]:
     """Who was told what, oldest first."""
-    return [Told(**telling.public()) for telling in tellings.of(db, _stored(db, incident_id).id)]
+    return [Told(**telling.public()) for telling in notification_log.of(db, _stored(db, incident_id).id)]
 
 
 @router.post("/test-alert")
 def send_test_alert(notifier: Notifications, operator: Operator, trial: Trial | None = None) -> list[Attempt]:
     """Send a high-risk alert of the kind `test`, at once and with no retry: down one route, or to everyone."""
-    problems = trials.send_test(
+    problems = test_notifications.send_test(
         notifier.router, notifier.receivers, trial.route if trial else None, operator, time.time()
     )
     return [Attempt(receiver=name, delivered=not problem, problem=problem) for name, problem in problems.items()]
@@ -200,14 +202,14 @@ def send_test_alert(notifier: Notifications, operator: Operator, trial: Trial | 
 def get_routing(notifier: Notifications, live: Live, db: Db, question: Annotated[Question, Query()]) -> Routing:
     """Who would hear of an incident. Nothing is sent."""
     routes = notifier.router
-    at = plans.moment(question.at, time.time(), routes.settings) if question.at else time.time()
+    at = silence_schedules.moment(question.at, time.time(), routes.settings) if question.at else time.time()
     if question.incident is None:
         incident = live.read(partial(_imagined, question=question, at=at))
     elif question.model_dump(exclude_none=True).keys() <= {"incident", "at"}:
         incident = _stored(db, question.incident)
     else:
         raise UsageError("name an incident or describe one, not both")
-    found, silence = trials.recipients(routes, notifier.receivers, silences.active(db, at), incident, at)
+    found, silence = test_notifications.recipients(routes, notifier.receivers, silences.active(db, at), incident, at)
     return Routing(
         at=iso(int(at)),
         working_hours=routes.is_working_time(at),
@@ -226,11 +228,11 @@ def _imagined(pipeline: Pipeline, question: Question, at: float) -> Incident:
     zone = place["zone"] or ""
     building = place["building"] or (scopes.building_of(pipeline, zone) if zone else None)
     kind = Kind(question.kind or Kind.LIMIT)
-    return trials.imagined(at, "", question.risk or "high", kind, question.category, building, zone)
+    return test_notifications.imagined(at, "", question.risk or "high", kind, question.category, building, zone)
 
 
 def _open(pipeline: Pipeline) -> list[Incident]:
-    return [case.incident for case in pipeline.book.state.open.values()]
+    return [case.incident for case in pipeline.tracker.state.open.values()]
 
 
 def _stored(db: Database, incident_id: str) -> Incident:

@@ -10,7 +10,7 @@ from quadwatch.console.access import Db
 from quadwatch.console.api.incidents import stored_incident
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.times import iso
-from quadwatch.operations.notify import acknowledgements, tellings
+from quadwatch.operations.notify import acknowledgements, notification_log
 from quadwatch.operations.verdicts import verdicts
 from quadwatch.operations.work import journal
 from quadwatch.store import incidents
@@ -37,7 +37,7 @@ class Timeline(BaseModel):
 def get_timeline(db: Db, incident_id: str) -> Timeline:
     incident = stored_incident(db, incident_id)
     lines = journal.of(db, incident)
-    told = ((each.time, "told", None, each.public()["text"]) for each in tellings.of(db, incident.id))
+    told = ((each.time, "told", None, each.public()["text"]) for each in notification_log.of(db, incident.id))
     # At one moment, the cause comes before its effects.
     happenings = sorted([*_done(db, incident, lines), *_found(db, incident), *told], key=itemgetter(0))
     steps = [Step(time=iso(time), kind=kind, author=author, text=text) for time, kind, author, text in happenings]

@@ -176,7 +176,7 @@ class Alarms(Detector[Memory]):
 
     def resume(self, condition: Condition) -> None:
         cause, piece = condition.cause, condition.evidence[0] if condition.evidence else None
-        if cause.trouble is Kind.ALARM and piece and piece.high is None:  # a concentration is a rule's
+        if cause.kind is Kind.ALARM and piece and piece.high is None:  # a concentration is a rule's
             watch = Watch(condition.zone, value=piece.observed, heard_at=condition.seen_at, has_cleared=True)
             watch = self.state.watches.setdefault(cause.series, watch)
             watch.raised.setdefault(cause.variant or PROBLEM, condition.starts_at)

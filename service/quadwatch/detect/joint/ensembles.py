@@ -1,6 +1,6 @@
 """An ensemble for each panel, fitted by the trainer. The default method judges a panel until it has one.
 
-An ensemble calls a twentieth of its own training rows anomalous, so a finding takes a spell that is clearly longer
+An ensemble calls a twentieth of its own training rows anomalous, so a finding takes a episode that is clearly longer
 than any in those rows.
 """
 
@@ -51,7 +51,9 @@ class Fitted(Struct, array_like=True):
 class Gathered(Struct):
     watches: Watches = field(default_factory=Watches)
     samples: dict[int, Samples] = {}
-    spells: dict[int, tuple[float, bool]] = {}  # since when, and whether it was reported
+    episodes: dict[int, tuple[float, bool]] = field(
+        default_factory=dict, name="spells"
+    )  # since when, and whether it was reported
     model: str | None = None
     asked_at: float = 0.0
 
@@ -89,7 +91,7 @@ class Ensembles(Judge[Gathered]):
         score = float(fitted.ensemble.score(np.where(missing, fitted.examples[nearest], point)[None])[0])
         threshold = fitted.ensemble.threshold
         if score <= threshold or missing.sum() > len(point) - 2:
-            self.learned.spells.pop(panel.id, None)
+            self.learned.episodes.pop(panel.id, None)
         else:
             channels = [int(places[index]) for index in np.argsort(-gaps[nearest], kind="stable") if not missing[index]]
             self._follow(panel, channels[:3], fitted.patience, now)
@@ -113,7 +115,7 @@ class Ensembles(Judge[Gathered]):
     def drop(self, panel: int) -> None:
         self._fallback.drop(panel)
         self.learned.samples.pop(panel, None)
-        self.learned.spells.pop(panel, None)
+        self.learned.episodes.pop(panel, None)
 
     def describe(self, panel: Panel) -> str:
         return (
@@ -125,12 +127,12 @@ class Ensembles(Judge[Gathered]):
         return fitted if fitted and len(set(fitted.serials).intersection(panel.serials)) >= 2 else None
 
     def _follow(self, panel: Panel, channels: list[int], patience: float, now: float) -> None:
-        since, reported = self.learned.spells.get(panel.id, (now, False))
+        since, reported = self.learned.episodes.get(panel.id, (now, False))
         if not reported and now - since >= max(LASTING, patience) and self.is_vouched_for(panel, channels[:1], since):
             why = f"the zone's readings have been unlike its history for {duration(now - since)}"
             self.report(panel, channels, "ensemble", why, since)
             reported = True
-        self.learned.spells[panel.id] = since, reported
+        self.learned.episodes[panel.id] = since, reported
 
     def _sample(self, panel: Panel, row: Array, now: float) -> None:
         samples = self.learned.samples.get(panel.id)

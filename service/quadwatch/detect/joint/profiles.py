@@ -2,7 +2,7 @@
 
 People and weather keep making mildly new combinations, so a broken relation must last, and must clearly pass the
 worst that the panel has lately been through. A reading that is odd by itself is left to the numeric detectors.
-Each spell is reported once, so it holds no incident open.
+Each episode is reported once, so it holds no incident open.
 """
 
 from math import floor, log10
@@ -18,7 +18,7 @@ from quadwatch.settings.detection import Sensitivity
 
 RELATION_BARS: dict[Sensitivity, float] = {"low": 2.5, "normal": 1.7, "high": 1.25}
 STATE_BARS: dict[Sensitivity, float] = {"low": 9.0, "normal": 6.0, "high": 2.0}
-SPELL_FROM = 0.5
+EPISODE_FROM = 0.5
 LEAST_GAP = 1.5  # standard deviations of the reading: a tight relation may break by too little to matter
 RECORD_MARGIN = 1.25
 RECORD_DELAY = 12 * HOUR
@@ -26,8 +26,8 @@ RECORD_HALF_LIFE = 60 * DAY
 MAX_STATES = 48
 
 
-class WorstSpell(Struct, array_like=True, gc=False):
-    """The worst of a panel's earlier spells. One counts only after a delay, or a fault could grow by steps unseen."""
+class WorstEpisode(Struct, array_like=True, gc=False):
+    """The worst of a panel's earlier episodes. One counts only after a delay, or a fault could grow by steps unseen."""
 
     height: float = 0.0
     waiting: float = 0.0
@@ -50,11 +50,11 @@ class WorstSpell(Struct, array_like=True, gc=False):
 class Watch(Struct, array_like=True, gc=False):
     serials: tuple[int, ...]
     profile: Profile
-    spell: tuple[float, ...] = ()  # the latest relation scores, while they are high
+    episode: tuple[float, ...] = ()  # the latest relation scores, while they are high
     since: float = 0.0
-    height: float = 0.0  # the highest that this spell has kept up
+    height: float = 0.0  # the highest that this episode has kept up
     reported: bool = False
-    record: WorstSpell = field(default_factory=WorstSpell)
+    record: WorstEpisode = field(default_factory=WorstEpisode)
     state: int = -1
     state_rows: int = 0  # in a row
 
@@ -74,7 +74,7 @@ class Profiles(Judge[Watches]):
             watch.profile = watch.profile.rearranged(sources(watch.serials, panel.serials))
         watch.serials = panel.serials
         judgement = watch.profile.see(row, int(WARM_UP / panel.interval))
-        if judgement.relation > SPELL_FROM or watch.spell:
+        if judgement.relation > EPISODE_FROM or watch.episode:
             self._follow_relation(panel, watch, judgement, row, now)
         if judgement.state or watch.state_rows:
             self._follow_state(panel, watch, judgement, now)
@@ -88,19 +88,19 @@ class Profiles(Judge[Watches]):
         return "ready" if watch and watch.profile.age() * panel.interval >= WARM_UP else "learning"
 
     def _follow_relation(self, panel: Panel, watch: Watch, judgement: Judgement, row: Array, now: float) -> None:
-        if judgement.relation <= SPELL_FROM:
+        if judgement.relation <= EPISODE_FROM:
             watch.record.add(watch.height, watch.reported, now)
-            watch.spell, watch.height, watch.reported = (), 0.0, False
+            watch.episode, watch.height, watch.reported = (), 0.0, False
             return
-        if not watch.spell:
+        if not watch.episode:
             watch.since = now
         needed = max(2, round(LASTING / panel.interval))
-        watch.spell = (*watch.spell[1 - needed :], judgement.relation)
-        if len(watch.spell) < needed or judgement.level > 1:
+        watch.episode = (*watch.episode[1 - needed :], judgement.relation)
+        if len(watch.episode) < needed or judgement.level > 1:
             return
-        watch.height = max(watch.height, min(watch.spell))
+        watch.height = max(watch.height, min(watch.episode))
         bar = max(RELATION_BARS[self.site.settings.sensitivity], RECORD_MARGIN * watch.record.at(now))
-        if watch.reported or min(watch.spell) <= bar:
+        if watch.reported or min(watch.episode) <= bar:
             return
         channels = [index for index in (judgement.channel, judgement.partner, judgement.second_partner) if index >= 0]
         gap, spread = abs(row[judgement.channel] - judgement.expected), watch.profile.spread(judgement.channel)

@@ -14,5 +14,5 @@ steps (`kernel.py`), compiled by numba:
 5. Two more features say what similar series are doing (`peers.py`).
 
 The kernel decides nothing. `rules.py` and the risk model judge the features. A series is "learning" at first, then
-"young", when only gross departures count, and "mature" after two days (`stages.py`).
+"young", when only gross deviations count, and "mature" after two days (`stages.py`).
 """

@@ -16,7 +16,7 @@ LEAST_STEPS = 4  # of the sensor, in a range
 SCALE_OF_RECORD = 0.5  # a view's scale is at least this share of its record
 # Floors, in ranges, for what a feature is divided by. They keep a very steady series from looking wild.
 LEAST_NOISE, LEAST_SCALE, LEAST_BAND, LEAST_SPREAD, UNKNOWN_SPREAD = 0.02, 0.1, 0.05, 0.03, 0.5
-RUN = 4 * HOUR  # new ground gained in small steps adds up over about this long
+RUN = 4 * HOUR  # novelty gained in small steps adds up over about this long
 
 
 @compiled

@@ -96,7 +96,7 @@ def _score_and_learn(
         low, high = band(series, VALUE_BAND, slot)
         outcome.low, outcome.high = series.origin + low, series.origin + high
         outcome.shift = min(max(series.residual / unit, -MAX_SHIFT), MAX_SHIFT)
-        outcome.unrest = min(max(features[feature.HOUR_EXCESS], 0.0), 1.0)
+        outcome.residual = min(max(features[feature.HOUR_EXCESS], 0.0), 1.0)
         outcome.stage = UNJUDGED if series.role == HOUSEKEEPING else series.stage
         if outcome.stage == MATURE and goes_one_way(series):
             outcome.stage = YOUNG

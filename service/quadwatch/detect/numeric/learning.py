@@ -80,7 +80,7 @@ def _accept_if_lasting(series: Any) -> None:
 
 @compiled
 def _learn_flat(series: Any, change: float) -> None:
-    """A flat spell is learned once it is over, or has lasted too long to be news."""
+    """A flat episode is learned once it is over, or has lasted too long to be news."""
     if change:
         most = inf if series.days < FLAT_SETTLES_DAYS else GROWTH * series.record[feature.FLAT, 0] + FLAT_GROWTH_HOURS
         learn_view(series, feature.FLAT, series.last_flat_hours, most)

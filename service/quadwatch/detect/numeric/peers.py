@@ -17,7 +17,7 @@ MEMORY = 0.5 * HOUR
 
 @compiled
 def add_peers(bank: Array, groups: Array, readings: Array, outcomes: Array, peers: Array) -> None:
-    """Fill `peers` with the others' mean shift and mean unrest, leaving out each series' own share."""
+    """Fill `peers` with the others' mean shift and mean residual, leaving out each series' own share."""
     for index in range(len(readings)):
         outcome, series = outcomes[index], bank[int(readings[index].series)]
         if outcome.stage != MATURE:
@@ -26,10 +26,10 @@ def add_peers(bank: Array, groups: Array, readings: Array, outcomes: Array, peer
         fade = exp((series.peers_at - time) / MEMORY)
         weight, own = 1 - fade, series.own_weight * fade
         peers[index, 0] = _others(groups[series.peer_group], time, weight, outcome.shift, own, series.own_shift * fade)
-        peers[index, 1] = _others(groups[series.zone], time, weight, outcome.unrest, own, series.own_unrest * fade)
+        peers[index, 1] = _others(groups[series.zone], time, weight, outcome.residual, own, series.own_unrest * fade)
         series.peers_at, series.own_weight = time, own + weight
         series.own_shift = series.own_shift * fade + weight * outcome.shift
-        series.own_unrest = series.own_unrest * fade + weight * outcome.unrest
+        series.own_unrest = series.own_unrest * fade + weight * outcome.residual
 
 
 @compiled

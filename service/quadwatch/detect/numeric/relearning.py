@@ -36,7 +36,7 @@ def reserve(bank: Bank, devices: Iterable[Device]) -> None:
     bank.state.free = [index for index in range(bank.state.count) if index not in taken]
 
 
-class Understudies:
+class ShadowState:
     """Blank records for some series. They learn apart from the bank, which goes on meanwhile."""
 
     def __init__(self, bank: Bank, firsts: dict[int, float]) -> None:

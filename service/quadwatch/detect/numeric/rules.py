@@ -13,13 +13,13 @@ from quadwatch.domain.arrays import Array
 KINDS = ("spike", "offset", "drift", "noise", "stuck", "odd_hour")
 SPIKE, OFFSET, DRIFT, NOISE, STUCK, ODD_HOUR = range(len(KINDS))
 
-YOUNG_BEYOND, MATURE_BEYOND = 3.0, 0.7  # daily ranges past the record that make a departure of 1
-DOUBT_DAYS = 4  # with this many days learned, a departure must be twice as large
+YOUNG_BEYOND, MATURE_BEYOND = 3.0, 0.7  # daily ranges past the record that make a deviation of 1
+DOUBT_DAYS = 4  # with this many days learned, a deviation must be twice as large
 JUMP, LOUD, COARSE = 0.5, 0.08, 0.2  # ranges: a step into a fault, noise that matters, and a sensor too coarse to stick
 BRIEF_HOURS, LONGEST_SPIKE_HOURS = 0.3, 1
-# These make a departure of 1: noise and stillness past their records, in scales; an odd hour, in ranges and widths.
+# These make a deviation of 1: noise and stillness past their records, in scales; an odd hour, in ranges and widths.
 NOISE_BEYOND, FLAT_BEYOND, ODD_BEYOND, ODD_TAIL = 2, 1.5, 0.4, 4
-STUCK_PER_DAY, MAX_SUBTLE = 3, 2  # departures: of a day's stillness, and the most for a fault inside the record
+STUCK_PER_DAY, MAX_SUBTLE = 3, 2  # deviations: of a day's stillness, and the most for a fault inside the record
 CALM_PEERS, CALM_NEIGHBOURS = 0.1, 0.02  # ranges
 # The least signs of each kind, in the units of their features.
 NEW_BEYOND, OUTSIDE, ODD_BELOW, NOISY, STILL, STILL_DAYS = 0.05, 0.1, 0.3, 0.5, 0.7, 0.1
@@ -27,11 +27,11 @@ _RECORD_WEIGHTS = {feature.VALUE: 1.0, feature.SLOW_RESIDUAL: 0.5, feature.LIFT:
 
 
 def is_mature(outcomes: Array) -> Array:
-    """Whether all detectors apply. Young series and set points report only gross departures."""
+    """Whether all detectors apply. Young series and set points report only gross deviations."""
     return np.asarray((outcomes["stage"] == MATURE) & (outcomes["role"] == MEASURED))
 
 
-def departures(features: Array, outcomes: Array) -> Array:
+def deviations(features: Array, outcomes: Array) -> Array:
     """A column for each kind. 1 is worth a review, and more than 2 a page."""
     found = np.zeros((len(features), len(KINDS)), np.float32, order="F")  # whole columns are far quicker
     mature, of = is_mature(outcomes), partial(_measure, features)
@@ -56,7 +56,7 @@ def departures(features: Array, outcomes: Array) -> Array:
     return found
 
 
-def new_ground(features: Array) -> Array:
+def novelty(features: Array) -> Array:
     """How far the series is past all that it has lately been, in daily ranges. Weather and people do not count."""
     gains = (weight * features[:, column(view, feature.SEEN)].clip(0, 1) for view, weight in _RECORD_WEIGHTS.items())
     return np.asarray(

@@ -1,4 +1,4 @@
-"""How far a series has come: learning, young (only gross departures count) or mature."""
+"""How far a series has come: learning, young (only gross deviations count) or mature."""
 
 from typing import Any
 

@@ -97,7 +97,7 @@ class HardLimits(Detector[Memory]):
             self.evaluator.forget(gone)
 
     def resume(self, condition: Condition) -> None:
-        if (cause := condition.cause).trouble is Kind.LIMIT:
+        if (cause := condition.cause).kind is Kind.LIMIT:
             last = self.state.latest.setdefault(cause.series, Latest(condition.zone))
             seen = condition.evidence[0].observed
             limits = self.site.tuning.limits_of(cause.subject, last.sent_as, cause.detail)

@@ -1,6 +1,6 @@
 """Finds attacks on the broker and on the topic tree.
 
-Each watch counts one kind of event, learns what is usual, and grades a departure by plain rules: faint, odd or gross.
+Each watch counts one kind of event, learns what is usual, and grades a deviation by plain rules: faint, odd or gross.
 The model then weighs all the counts together. Where it names that watch's attack, the grade goes up by one. So a
 gross case needs no model, and the model alone pages no one.
 

@@ -70,13 +70,13 @@ class Absence(Detector[Listening]):
     def resume(self, condition: Condition) -> None:
         cause, state = condition.cause, self.state
         state.gap_is_open |= cause == GAP
-        if cause.trouble not in (Kind.SILENT, Kind.OUTAGE) or cause.subject in state.outages:
+        if cause.kind not in (Kind.SILENT, Kind.OUTAGE) or cause.subject in state.outages:
             return
         for device in filter(None, map(self.site.devices.get, condition.devices)):
-            if cause.trouble is Kind.SILENT or device.last_seen < condition.seen_at:
+            if cause.kind is Kind.SILENT or device.last_seen < condition.seen_at:
                 watch = Watch(device.name, Rhythm(device.first_seen), device.last_seen - state.deaf)
                 state.watches.setdefault(device.id, watch).cause = cause
-                if cause.trouble is Kind.OUTAGE:
+                if cause.kind is Kind.OUTAGE:
                     state.outages.setdefault(cause.subject, (len(condition.devices), set()))[1].add(device.id)
 
     def load(self, data: bytes) -> None:
@@ -307,7 +307,7 @@ class Absence(Detector[Listening]):
         cause, watch.cause = watch.cause, None
         if cause is None:
             return
-        if cause.trouble is Kind.OUTAGE:
+        if cause.kind is Kind.OUTAGE:
             scope = cause.subject
             most, silent = self.state.outages[scope]
             silent.discard(key)

@@ -1,4 +1,4 @@
-"""The short way for a topic that carries one bare number, or one on and off.
+"""The fast path for a topic that carries one bare number, or one on and off.
 
 The families decode its first message. A later one of the same sort can differ only in its value.
 """

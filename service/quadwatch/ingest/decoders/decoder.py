@@ -40,7 +40,7 @@ _TABLE, _NO_MEANING = Family("table", lambda _: None), Meaning()
 _JPEG = b"\xff\xd8\xff"
 _shared = lru_cache(CACHED_NAMES)(str)  # not sys.intern: Python 3.12 never frees those, and anyone can invent levels
 
-ShortWay = Bare | Layout | SparkplugData
+FastPath = Bare | Layout | SparkplugData
 
 
 class Tabled(Message, kw_only=True):
@@ -55,12 +55,12 @@ class _Route:
     """All that follows from a topic alone."""
 
     name: str  # the topic without any secret in it
-    topic: Topic | None  # None until needed, where flat JSON takes the short way
+    topic: Topic | None  # None until needed, where flat JSON takes the fast path
     families: tuple[Family, ...]
     ruling: Ruling | None
     flat: tuple[str, str, str] | None = None  # for that way: the device, its zone and the kind of message
-    short_way: ShortWay | None = None
-    misses: int = 0  # messages that might have taken a short way
+    fast_path: FastPath | None = None
+    misses: int = 0  # messages that might have taken a fast path
     shape: int = 0  # a hash of the last message's names and units: while it holds, there is nothing new to claim
 
 
@@ -87,7 +87,7 @@ class Decoder:
     def decode(self, message: Message) -> list[Entry] | Rejection:
         try:
             route = self._route(message.topic)
-            if (way := route.short_way) and (rows := way.rows(message.payload, message.received)):
+            if (way := route.fast_path) and (rows := way.rows(message.payload, message.received)):
                 return [_entry(message, route, way.device, way.zone, way.family, rows)]
             if route.flat and (rows := self._flat_rows(message.payload, message.received, route.flat[2])):
                 device, zone, _ = route.flat
@@ -154,16 +154,16 @@ class Decoder:
             for announced in payload.availabilities:
                 self._discovery.remember(announced)
                 with suppress(Refused):
-                    self._route(announced.topic).short_way = None
+                    self._route(announced.topic).fast_path = None
         if family.owns is None and (will := self._discovery.will(route.name)):
             if will.device and (is_online := will.says_online(payload)) is not None:
                 self._add_availability(message, route, entries, will.device, is_online)
-        elif len(entries) == 1 and (way := self._short_way(payload, route, family, entries[0])):
+        elif len(entries) == 1 and (way := self._fast_path(payload, route, family, entries[0])):
             is_ordinary = all(self._is_ordinary(row.attribute) for row in entries[0].rows)  # or the value matters
-            route.short_way = way if is_ordinary and self._place(way.device)[2] is Secrecy.NONE else None
+            route.fast_path = way if is_ordinary and self._place(way.device)[2] is Secrecy.NONE else None
         return entries
 
-    def _short_way(self, payload: Payload, route: _Route, family: Family, entry: Entry) -> ShortWay | None:
+    def _fast_path(self, payload: Payload, route: _Route, family: Family, entry: Entry) -> FastPath | None:
         if family is not sparkplug.FAMILY:
             if entry.size <= LONGEST and (bare := Bare.learned(payload.data, entry)):
                 return bare
@@ -269,7 +269,7 @@ class Decoder:
             parts.append(entry.device)
             parts += [row.attribute for row in entry.rows if type(row.value) is not str]
         if (shape := hash(tuple(parts))) != route.shape:
-            route.shape, route.short_way = shape, None
+            route.shape, route.fast_path = shape, None
             self._claim(_said(payload, family, entries))
 
     def _claim_from_table(self, table: Tabled, route: _Route) -> None:

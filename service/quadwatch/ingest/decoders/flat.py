@@ -1,4 +1,4 @@
-"""The short way for the commonest payload: one flat JSON object of numbers.
+"""The fast path for the commonest payload: one flat JSON object of numbers.
 
 It gives exactly the rows that the `json` family would, or None to leave the message to the families.
 """

@@ -1,4 +1,4 @@
-"""The short way for a topic whose JSON keeps its keys from one message to the next.
+"""The fast path for a topic whose JSON keeps its keys from one message to the next.
 
 The families decode its first messages. From one of those, each member of the JSON is sorted: it is a reading, the time
 stamp, or a constant, which is anything that gave no row, such as a name or a unit. The parser is then told that
@@ -150,7 +150,7 @@ class Layouts:
         self._shapes: dict[object, _Shape] = {}
 
     def learned(self, payload: Payload, outline: Outline, entry: Entry) -> Layout | None:
-        """From a message that the families have decoded. None unless the short way gives the very same rows."""
+        """From a message that the families have decoded. None unless the fast path gives the very same rows."""
         if not 0 < len(entry.rows) <= MAX_MEMBERS or entry.sent_as or entry.size > LARGEST_PAYLOAD:
             return None
         try:

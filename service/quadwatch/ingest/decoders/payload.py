@@ -75,7 +75,7 @@ class Family:
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    """A family's word that it named each row by its path, whatever the value. It opens the short way of `layout.py`.
+    """A family's word that it named each row by its path, whatever the value. It opens the fast path of `layout.py`.
 
     If the readings are in an envelope, the rest says all that the family took from that.
     """

@@ -40,10 +40,10 @@ def _sheets(source: Source, stack: ExitStack) -> Iterator[Source]:
         with source.binary() as file:
             check_size(file, LARGEST_WORKBOOK, MAX_CELLS)
         with source.binary() as file:
-            book = CalamineWorkbook.from_filelike(file)
-        for about in book.sheets_metadata:
+            tracker = CalamineWorkbook.from_filelike(file)
+        for about in tracker.sheets_metadata:
             if about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet:
-                sheet = book.get_sheet_by_name(about.name)
+                sheet = tracker.get_sheet_by_name(about.name)
                 if sheet.end:
                     path = _written((map(_cell, row) for row in sheet.iter_rows()), stack)
                     yield Source(path, f"{source.name}, sheet {about.name}", separator=",", sheet=about.name)

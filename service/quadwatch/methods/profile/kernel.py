@@ -178,8 +178,8 @@ def see(
             expected, margin = channel[layout.MEAN] + implied, limit
 
     is_odd = max(level, relation) > 1
-    totals[layout.UNREST] = min(max(totals[layout.UNREST] + (1.0 if is_odd else -0.1), 0.0), memory / 3)
-    weight = ODD_WEIGHT if is_odd and totals[layout.UNREST] < memory / 4 else 1.0
+    totals[layout.ODD_RUN] = min(max(totals[layout.ODD_RUN] + (1.0 if is_odd else -0.1), 0.0), memory / 3)
+    weight = ODD_WEIGHT if is_odd and totals[layout.ODD_RUN] < memory / 4 else 1.0
     for index in range(width):
         if not young[index]:
             offsets[index] = _clipped(offsets[index], covariance[index, index])

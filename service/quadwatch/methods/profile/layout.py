@@ -16,5 +16,5 @@ CHANNEL_FIELDS = VALUES + MAX_LEVELS
 VISITS, OWED = range(2)  # of a state: how often it was seen, and how many more visits would make it normal
 TALLY_FIELDS = 2
 
-ROWS, STATES, NOVELTY, UNREST = range(4)
+ROWS, STATES, NOVELTY, ODD_RUN = range(4)
 TOTAL_FIELDS = 4

@@ -75,7 +75,7 @@ def judge_state(
     tallies[slot, layout.VISITS] += 1
     tallies[slot, layout.OWED] -= is_odd
     totals[layout.ROWS] += 1
-    # The rate leans on the latest rows, since every state is new at first. One odd spell must not unsettle it.
+    # The rate leans on the latest rows, since every state is new at first. One odd episode must not unsettle it.
     rate = min(1.0, 4 / min(totals[layout.ROWS], 4 * memory))
     totals[layout.NOVELTY] += rate * (is_new * (0.25 if is_odd else 1.0) - totals[layout.NOVELTY])
     return (surprise if is_odd or (is_new and not learning) else 0.0), slot

@@ -5,8 +5,8 @@ import logging
 from msgspec import MsgspecError, msgpack
 
 from quadwatch.inventory.aliases import Aliases
-from quadwatch.operations.inventory.stock import Stock
-from quadwatch.pipeline.succession import Names, Succession
+from quadwatch.operations.inventory.snapshot import Snapshot
+from quadwatch.pipeline.renaming import Names, Renaming
 from quadwatch.settings import Settings
 from quadwatch.store import checkpoints, log, log_search, series
 from quadwatch.store.database import Database, folder_of
@@ -14,31 +14,31 @@ from quadwatch.store.database import Database, folder_of
 logger = logging.getLogger(__name__)
 
 
-def read(db: Database, settings: Settings) -> Stock:
+def read(db: Database, settings: Settings) -> Snapshot:
     """The last checkpoint, and the log since then."""
     for position in checkpoints.positions(db):
         try:
-            stock = _load(db, settings, position)
+            snapshot = _load(db, settings, position)
             break
         except (checkpoints.Unusable, MsgspecError, ValueError) as error:
             logger.warning("The saved state cannot be used: %s", error)
     else:
-        stock, position = Stock(settings), checkpoints.position(db)
-        stock.devices.update(series.devices(db))
-        stock.add(log_search.decisions(db, position))
+        snapshot, position = Snapshot(settings), checkpoints.position(db)
+        snapshot.devices.update(series.devices(db))
+        snapshot.add(log_search.decisions(db, position))
     for events in log.pages(db, position):
-        stock.add(events)
-    stock.finish()
-    return stock
+        snapshot.add(events)
+    snapshot.finish()
+    return snapshot
 
 
-def _load(db: Database, settings: Settings, position: int) -> Stock:
-    stock = Stock(settings)
-    parts = {part.name: part for part in (stock.registry, stock.inventory)}
+def _load(db: Database, settings: Settings, position: int) -> Snapshot:
+    snapshot = Snapshot(settings)
+    parts = {part.name: part for part in (snapshot.registry, snapshot.inventory)}
     for section in checkpoints.sections(checkpoints.path(folder_of(db), position)):
         if part := parts.get(section.name):
             data = section.read()
             part.load(data if section.stamp == str(part.version) else part.upgraded(int(section.stamp), data))
-        elif section.name == Succession.name:
-            stock.aliases = Aliases(settings.inventory_rows, msgpack.decode(section.read(), type=Names).merged)
-    return stock
+        elif section.name == Renaming.name:
+            snapshot.aliases = Aliases(settings.inventory_rows, msgpack.decode(section.read(), type=Names).merged)
+    return snapshot

@@ -22,7 +22,7 @@ from quadwatch.store.database import Database
 
 LEAST_ROWS = int(3 * DAY / SAMPLE_EVERY)
 MAX_EXAMPLES = 256
-PATIENCE = 1.5  # times the longest anomalous spell in the training rows
+PATIENCE = 1.5  # times the longest anomalous episode in the training rows
 
 
 def train(db: Database, settings: Settings, request: TrainingRequest) -> TrainingResult:

@@ -12,7 +12,7 @@ from msgspec import json
 
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.times import MINUTE, iso
-from quadwatch.operations.notify.letters import link
+from quadwatch.operations.notify.notifications import link
 from quadwatch.operations.notify.receiver import AlertReceiver
 from quadwatch.operations.notify.silences import Silence
 

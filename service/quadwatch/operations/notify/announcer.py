@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Ending
-from quadwatch.operations.notify import notices, silences, tellings, topics
+from quadwatch.operations.notify import notices, notification_log, silences, topics
 from quadwatch.operations.notify.deliveries import queue
 from quadwatch.operations.notify.notices import Notice
+from quadwatch.operations.notify.notification_log import Occasion, Why
 from quadwatch.operations.notify.pager import Pager
 from quadwatch.operations.notify.receiver import AlertReceiver
 from quadwatch.operations.notify.silences import Silence
-from quadwatch.operations.notify.tellings import Occasion, Why
 from quadwatch.store import outbox
 from quadwatch.store.database import Database
 
@@ -104,7 +104,7 @@ class Announcer:
         log.info("Incident %s is %s", incident.id, occasion.detail)
         notices.put(db, incident.id, notice._replace(withheld=True))
         outbox.publish_state(db, topics.active(incident, silence))
-        tellings.add(db, occasion)
+        notification_log.add(db, occasion)
         if notice.announced:
             for receiver in self._receivers:
                 queue(db, receiver, receiver.payload_of_silence(notice.announced, silence, now), [occasion])
@@ -121,7 +121,7 @@ class Announcer:
     def _send(self, heard: Incident, announced: Incident | None, occasion: Occasion) -> None:
         db, key = self._db, f"{heard.id} {heard.revision}"
         if ids := [outbox.put(db, outbox.MQTT, publication, key) for publication in topics.alerts(heard)]:
-            tellings.add(db, occasion._replace(is_page=False), outbox.MQTT, ids[-1])
+            notification_log.add(db, occasion._replace(is_page=False), outbox.MQTT, ids[-1])
         outbox.publish_state(db, topics.active(heard))
         for receiver in self._receivers:
             queue(db, receiver, receiver.payload(heard, announced), [occasion])

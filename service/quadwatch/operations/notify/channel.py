@@ -1,4 +1,4 @@
-"""Sends letters through Apprise: e-mail, Slack, Teams, ntfy, Telegram, PagerDuty and the rest."""
+"""Sends notifications through Apprise: e-mail, Slack, Teams, ntfy, Telegram, PagerDuty and the rest."""
 
 import logging
 import re
@@ -12,7 +12,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from quadwatch.operations.notify import layout
-from quadwatch.operations.notify.letters import Enclosed, Encloser, Letter
+from quadwatch.operations.notify.notifications import Enclosed, Encloser, Notification
 from quadwatch.operations.notify.receiver import REFUSED_FOR_GOOD, TIMEOUT, Receiver, Undelivered, seconds_to_wait
 from quadwatch.settings import Settings
 from quadwatch.settings.channels import service
@@ -23,7 +23,7 @@ _HTTP_CODE = re.compile(r"error=([1-5]\d\d)")
 _SMTP_CODE = re.compile(r"(?:Exception: (?:\{'[^']*': )?\(|was refused: )([45]\d\d)\b")
 _CAUSE = re.compile(r"Connection refused|timed out|Name or service not known|certificate verify failed|unreachable")
 _waits: ContextVar[list[float]] = ContextVar("waits")
-_decode = json.Decoder(Letter).decode
+_decode = json.Decoder(Notification).decode
 
 
 class Channel(Receiver):
@@ -37,19 +37,19 @@ class Channel(Receiver):
         from apprise.attachment.memory import AttachMemory
 
         with self._lock:
-            plugin, letter = self._plugin, _decode(payload)
-            extras = self._encloser.of(letter, with_files=self._is_mail)
-            letter = replace(letter, lines=[*letter.lines, *extras.lines])
-            body, body_format = self._body(letter, extras)
-            self._tie_to_incident(letter)
+            plugin, notification = self._plugin, _decode(payload)
+            extras = self._encloser.of(notification, with_files=self._is_mail)
+            notification = replace(notification, lines=[*notification.lines, *extras.lines])
+            body, body_format = self._body(notification, extras)
+            self._tie_to_incident(notification)
             files = [AttachMemory(file.content, file.name, file.type) for file in extras.files]  # type: ignore[no-untyped-call]
             said: list[Any] = []
             waits = _watch_for_retry_after()
             is_sent = apprise.Apprise(plugin, asset=plugin.asset).notify(
-                title=layout.inert(letter.title),
+                title=layout.inert(notification.title),
                 body=body,
                 body_format=body_format,
-                notify_type=letter.tone,
+                notify_type=notification.tone,
                 attach=files or None,
                 log_callback=lambda entry, _: said.append(entry),
                 log_level=logging.DEBUG,
@@ -77,23 +77,28 @@ class Channel(Receiver):
     def _first_format(self) -> str:
         return str(self._plugin.resolve_format().value)
 
-    def _body(self, letter: Letter, extras: Enclosed) -> tuple[str, str]:
+    def _body(self, notification: Notification, extras: Enclosed) -> tuple[str, str]:
         plugin = self._plugin
         if self._is_mail:
             is_shown = extras.caption is not None and getattr(plugin, "inline", False)
-            return layout.as_html(letter, (extras.files[0].name, extras.caption or "") if is_shown else None), "html"
-        most = plugin.body_maxlen - (0 if plugin.title_maxlen else len(letter.title) + 2)
+            return layout.as_html(
+                notification, (extras.files[0].name, extras.caption or "") if is_shown else None
+            ), "html"
+        most = plugin.body_maxlen - (0 if plugin.title_maxlen else len(notification.title) + 2)
         if plugin.resolve_format("text").value == "markdown":  # Apprise would escape the link out of use
-            return layout.as_markdown(letter, most), "markdown"
-        return layout.as_text(letter, most), "text"
+            return layout.as_markdown(notification, most), "markdown"
+        return layout.as_text(notification, most), "text"
 
-    def _tie_to_incident(self, letter: Letter) -> None:
+    def _tie_to_incident(self, notification: Notification) -> None:
         """Where the service can: a tap opens the incident, and a resolution closes the pager's own alert."""
         plugin, kind = self._plugin, type(self._plugin).__name__
         if kind in ("NotifyNtfy", "NotifyPagerDuty") and "click=" not in self.url:
-            plugin.click = letter.link
+            plugin.click = notification.link
         if kind == "NotifyPagerDuty":
-            plugin.action, plugin.dedup = "map", letter.incident and f"{self.settings.prefix}/{letter.incident}"
+            plugin.action, plugin.dedup = (
+                "map",
+                notification.incident and f"{self.settings.prefix}/{notification.incident}",
+            )
 
 
 def _watch_for_retry_after() -> list[float]:

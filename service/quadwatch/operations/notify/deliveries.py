@@ -9,12 +9,12 @@ from msgspec import json
 
 from quadwatch.domain.findings import Publication
 from quadwatch.metrics import Metrics
-from quadwatch.operations.notify import channel, notices, tellings
-from quadwatch.operations.notify.letters import Letter
+from quadwatch.operations.notify import channel, notices, notification_log
+from quadwatch.operations.notify.notification_log import Occasion
+from quadwatch.operations.notify.notifications import Notification
 from quadwatch.operations.notify.receiver import Receiver
 from quadwatch.operations.notify.receivers import Receivers
 from quadwatch.operations.notify.sender import Sender
-from quadwatch.operations.notify.tellings import Occasion
 from quadwatch.settings.routes import DEFAULT
 from quadwatch.store import outbox
 from quadwatch.store.database import Database, transaction
@@ -34,19 +34,19 @@ def queue(db: Database, receiver: Receiver, payload: bytes | None, occasions: It
     if payload:
         outbox_id = outbox.put(db, receiver.queue, Publication("", payload))
         for occasion in occasions:
-            tellings.add(db, occasion, receiver.name, outbox_id)
+            notification_log.add(db, occasion, receiver.name, outbox_id)
 
 
-def post(db: Database, channels: Iterable[Receiver], letter: Letter, occasions: Sequence[Occasion]) -> None:
+def post(db: Database, channels: Iterable[Receiver], notification: Notification, occasions: Sequence[Occasion]) -> None:
     for each in channels:
-        queue(db, each, json.encode(letter), occasions)
+        queue(db, each, json.encode(notification), occasions)
 
 
 class Deliveries:
     def __init__(self, metrics: Metrics) -> None:
         self.senders: list[Sender] = []
         self.waiting: dict[str, int] = {}
-        self._heir: Receiver | None = None  # of the letters for receivers that the settings no longer have
+        self._heir: Receiver | None = None  # of the notifications for receivers that the settings no longer have
         self._reminded: dict[str, float] = {}
         self._results = metrics.counter("notifications", "Attempts to notify a receiver.", "receiver", "result")
         self._waiting = metrics.gauge("notifications_waiting", "Alerts that a receiver has yet to take.", "receiver")
@@ -90,7 +90,7 @@ class Deliveries:
             if kind == channel.KIND and name not in served:
                 log.warning("The receiver %s is gone. Its %d waiting messages go to %s.", receiver, count, heir.name)
                 with transaction(db):
-                    tellings.readdress(db, name, heir.name)
+                    notification_log.readdress(db, name, heir.name)
                     outbox.move(db, name, heir.queue)
 
     def _settle(self, db: Database, sender: Sender, waiting: int) -> None:
@@ -123,4 +123,4 @@ class Deliveries:
 
 def _remove(db: Database, outbox_ids: list[int], result: str) -> None:
     outbox.remove(db, outbox_ids)
-    tellings.settle(db, outbox_ids, result, time.time())
+    notification_log.settle(db, outbox_ids, result, time.time())

@@ -18,7 +18,7 @@ from quadwatch.domain.rows import RANK
 from quadwatch.ingest.mqtt.connection import Connection
 from quadwatch.operations.notify import silences
 from quadwatch.operations.notify.deliveries import Deliveries
-from quadwatch.operations.notify.letters import LONGEST_LINE, cut
+from quadwatch.operations.notify.notifications import LONGEST_LINE, cut
 from quadwatch.operations.service import Service
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.settings import Settings
@@ -108,7 +108,7 @@ class HomeAssistant(Service):
         """The worst unsilenced condition of each open incident: by building, and under None for the whole site."""
         in_force = silences.active(self._db, time.time())
         found: dict[str | None, list[Condition]] = defaultdict(list)
-        for case in self._pipeline().book.state.open.values():
+        for case in self._pipeline().tracker.state.open.values():
             heard, silence = silences.as_heard(in_force, case.incident)
             current = [] if silence else [each for each in heard.conditions if not each.is_over]
             worst = {place: each for each in reversed(current) for place in (each.building, None)}

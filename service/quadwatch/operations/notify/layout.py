@@ -1,10 +1,10 @@
-"""A letter as HTML, Markdown or text. Anyone may name a device, so no name may act as markup, a mention or a link."""
+"""A notification as HTML, Markdown or text. No name may act as markup, a mention or a link: anyone may choose one."""
 
 import re
 from html import escape
 
 from quadwatch.domain.names import printable
-from quadwatch.operations.notify.letters import Letter, Line
+from quadwatch.operations.notify.notifications import Line, Notification
 
 LINK_TEXT = "Open in Quadwatch"
 # Chat services find mentions and markup even in plain text, and each escapes differently. So the characters that
@@ -18,23 +18,23 @@ def inert(text: str) -> str:
     return _ACTIVE.sub(lambda found: _ALIKE[found[0]], printable(text))
 
 
-def as_text(letter: Letter, most: int) -> str:
-    return _fitted([inert(line.text) for line in letter.lines], letter.link, "\n", most)
+def as_text(notification: Notification, most: int) -> str:
+    return _fitted([inert(line.text) for line in notification.lines], notification.link, "\n", most)
 
 
-def as_markdown(letter: Letter, most: int) -> str:
+def as_markdown(notification: Notification, most: int) -> str:
     lines = [
-        re.sub(r"^(?=[-+=\d\s])", "\N{WORD JOINER}", inert(line.text)) for line in letter.lines
+        re.sub(r"^(?=[-+=\d\s])", "\N{WORD JOINER}", inert(line.text)) for line in notification.lines
     ]  # or a list begins
-    return _fitted(lines, letter.link and f"[{LINK_TEXT}]({letter.link})", "\n\n", most)
+    return _fitted(lines, notification.link and f"[{LINK_TEXT}]({notification.link})", "\n\n", most)
 
 
-def as_html(letter: Letter, chart: tuple[str, str] | None = None) -> str:
+def as_html(notification: Notification, chart: tuple[str, str] | None = None) -> str:
     """`chart` is an attached image's name and its caption."""
-    style = f"font-size:18px;font-weight:600;color:{_COLOURS[letter.tone]}"
-    parts = [f'<p style="{style}">{_escaped(letter.title)}</p>', *map(_paragraph, letter.lines)]
-    if letter.link:  # spelled out, since the e-mail's plain part keeps only a link's text
-        parts.append(f'<p><a href="{escape(letter.link)}">{escape(letter.link)}</a></p>')
+    style = f"font-size:18px;font-weight:600;color:{_COLOURS[notification.tone]}"
+    parts = [f'<p style="{style}">{_escaped(notification.title)}</p>', *map(_paragraph, notification.lines)]
+    if notification.link:  # spelled out, since the e-mail's plain part keeps only a link's text
+        parts.append(f'<p><a href="{escape(notification.link)}">{escape(notification.link)}</a></p>')
     if chart:
         parts.append(
             f'<p><img src="cid:{chart[0]}" alt="Chart" style="max-width:100%"><br>Chart: {_escaped(chart[1])}</p>'

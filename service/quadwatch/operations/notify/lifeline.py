@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Kind
 from quadwatch.metrics import Metrics
-from quadwatch.operations.notify import trials
-from quadwatch.operations.notify.letters import Enclosed, Letter
+from quadwatch.operations.notify import test_notifications
+from quadwatch.operations.notify.notifications import Enclosed, Notification
 from quadwatch.operations.notify.notifier import Notifier
 from quadwatch.operations.service import Service
 from quadwatch.pipeline.output import Output
@@ -34,7 +34,7 @@ _COPIED = {
 
 
 class _NothingEnclosed:
-    def of(self, letter: Letter, with_files: bool) -> Enclosed:
+    def of(self, notification: Notification, with_files: bool) -> Enclosed:
         return Enclosed()
 
 
@@ -51,7 +51,7 @@ class Lifeline(Service):
             self._failing_since, self._standby = time.monotonic(), None
         if self._standby is None and time.monotonic() - self._failing_since >= PATIENCE:
             summary = f"Quadwatch is not watching, since {why}. No new alarm can be told until there is room."
-            blind = trials.imagined(time.time(), summary, kind=Kind.INGEST_GAP, lead="disk")
+            blind = test_notifications.imagined(time.time(), summary, kind=Kind.INGEST_GAP, lead="disk")
             copy = _copy_of(self._db)
             self._standby = (
                 copy,

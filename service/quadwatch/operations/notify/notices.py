@@ -23,12 +23,12 @@ class Notice(NamedTuple):
 
     def news_in(self, heard: Incident) -> list[Condition]:
         # The tracker gives no revision to the same trouble on a second series, trusting that the first was told.
-        troubles = {(cause.trouble, cause.subject) for cause in self.told}
+        troubles = {(cause.kind, cause.subject) for cause in self.told}
         return [
             each
             for each in heard.conditions
             if not (each.is_over or self.is_bygone(each))
-            if each.revision > self.told.get(each.cause, 0) or (each.cause.trouble, each.cause.subject) not in troubles
+            if each.revision > self.told.get(each.cause, 0) or (each.cause.kind, each.cause.subject) not in troubles
         ]
 
     def is_bygone(self, condition: Condition) -> bool:

@@ -16,11 +16,11 @@ from quadwatch.operations.notify import notices, silences, stand_ins, topics
 from quadwatch.operations.notify.announcer import Announcer, Outcome
 from quadwatch.operations.notify.commands import BeginSilence, EndSilence
 from quadwatch.operations.notify.deliveries import Deliveries
-from quadwatch.operations.notify.letters import Encloser
+from quadwatch.operations.notify.digests import Digests
 from quadwatch.operations.notify.notices import Notice
+from quadwatch.operations.notify.notifications import Encloser
 from quadwatch.operations.notify.pager import Pager
 from quadwatch.operations.notify.receivers import Receivers
-from quadwatch.operations.notify.roundups import Roundups
 from quadwatch.operations.notify.routing import Router
 from quadwatch.operations.notify.silences import Silence
 from quadwatch.operations.service import Service, Submit
@@ -59,8 +59,8 @@ class Notifier(Service):
     def reconfigure(self, settings: Settings) -> None:
         """What is waiting, and every running escalation, is in the database and so goes on."""
         self.receivers, self.router = Receivers(settings, self._encloser), Router(settings)
-        self._roundups = Roundups(self._db, self.router, self.receivers)
-        self._pager = Pager(self._db, self.router, self.receivers, self._roundups)
+        self._digests = Digests(self._db, self.router, self.receivers)
+        self._pager = Pager(self._db, self.router, self.receivers, self._digests)
         self._announcer = Announcer(self._db, self.receivers.of_alerts, self._pager)
         self.deliveries.use(self.receivers)
 
@@ -115,7 +115,7 @@ class Notifier(Service):
             self._count_silenced()
             self._pager.follow_up(now)
             stand_ins.pass_on(self._db, self._pager, self.receivers, self.deliveries.failing(), now)
-            self._roundups.send_what_is_due(now)
+            self._digests.send_what_is_due(now)
             oldest = islice(self._stale.items(), REFRESHED_AT_ONCE)
             if due := [incident_id for incident_id, at in oldest if at <= time.monotonic()]:
                 self._refresh(due, now)

@@ -13,12 +13,12 @@ from msgspec import Struct, json
 from quadwatch.domain.findings import Cause
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.times import MINUTE
-from quadwatch.operations.notify import acknowledgements, letters, silences
+from quadwatch.operations.notify import acknowledgements, notifications, silences
 from quadwatch.operations.notify.deliveries import post
+from quadwatch.operations.notify.digests import Digests
+from quadwatch.operations.notify.notification_log import Occasion, Why
 from quadwatch.operations.notify.receivers import Receivers
-from quadwatch.operations.notify.roundups import Roundups
 from quadwatch.operations.notify.routing import Match, Router, fitting
-from quadwatch.operations.notify.tellings import Occasion, Why
 from quadwatch.settings.routes import Route
 from quadwatch.store import incidents
 from quadwatch.store.database import Database, transaction
@@ -73,8 +73,8 @@ _decode = json.Decoder(Paging).decode
 
 
 class Pager:
-    def __init__(self, db: Database, router: Router, receivers: Receivers, roundups: Roundups) -> None:
-        self._db, self._router, self._receivers, self._roundups = db, router, receivers, roundups
+    def __init__(self, db: Database, router: Router, receivers: Receivers, digests: Digests) -> None:
+        self._db, self._router, self._receivers, self._digests = db, router, receivers, digests
 
     def announce(self, heard: Incident, news: Sequence[Condition], now: float) -> None:
         if not self._receivers.channels:
@@ -85,7 +85,7 @@ class Pager:
             if not any(each.cause in causes for each in match.conditions):
                 continue
             if match.route.digest:
-                self._roundups.note(match.name, heard.of(match.conditions), now)
+                self._digests.note(match.name, heard.of(match.conditions), now)
                 continue
             chase = paging.chases.get(_key(match.route))
             joined = [each for each in match.conditions if each.cause in causes and each.joined == heard.revision]
@@ -104,8 +104,13 @@ class Pager:
     def resolve(self, heard: Incident, now: float) -> None:
         if paging := self._load(heard.id):
             for receiver, headline in paging.told.items():
-                letter = letters.of_resolution(heard, headline, self._router.settings)
-                post(self._db, self._receivers.named(receiver), letter, [Occasion(heard.id, now, "resolved", headline)])
+                notification = notifications.of_resolution(heard, headline, self._router.settings)
+                post(
+                    self._db,
+                    self._receivers.named(receiver),
+                    notification,
+                    [Occasion(heard.id, now, "resolved", headline)],
+                )
             self._db.execute("DELETE FROM pagings WHERE incident = ?", (heard.id,))
 
     def stand_down(self) -> None:
@@ -129,13 +134,13 @@ class Pager:
 
     def stand_in(self, incident: Incident, receiver: str, instead_of: str, now: float) -> None:
         """Tell this receiver what another could not be told."""
-        letter = letters.of_incident(incident, "stand_in", (), now, self._router.settings)
-        letter.lines.insert(0, letters.Line(f"You get this because {instead_of} cannot be reached."))
+        notification = notifications.of_incident(incident, "stand_in", (), now, self._router.settings)
+        notification.lines.insert(0, notifications.Line(f"You get this because {instead_of} cannot be reached."))
         headline = incident.conditions[0].summary
         post(
             self._db,
             self._receivers.named(receiver),
-            letter,
+            notification,
             [Occasion(incident.id, now, "stand_in", headline, is_page=True)],
         )
         if incident.status == "firing":
@@ -143,7 +148,7 @@ class Pager:
             paging.told[receiver] = headline
             self._save(incident.id, paging, paging.due, now)
         else:
-            resolution = letters.of_resolution(incident, headline, self._router.settings)
+            resolution = notifications.of_resolution(incident, headline, self._router.settings)
             post(
                 self._db,
                 self._receivers.named(receiver),
@@ -213,12 +218,12 @@ class Pager:
         for receiver, call in calls.items():
             view = heard.of(list(call.conditions.values()))
             why = "news" if call.why == "opened" and receiver in paging.told else call.why
-            letter = letters.of_incident(view, why, news, now, self._router.settings)
+            notification = notifications.of_incident(view, why, news, now, self._router.settings)
             paging.told[receiver] = headline = view.conditions[0].summary
             occasion = Occasion(
                 heard.id, now, why, headline, call.route, is_page=view.risk == "high" and why != "reminder"
             )
-            post(self._db, self._receivers.named(receiver), letter, [occasion])
+            post(self._db, self._receivers.named(receiver), notification, [occasion])
 
     def _load(self, incident_id: str) -> Paging | None:
         found = self._db.execute("SELECT body FROM pagings WHERE incident = ?", (incident_id,)).fetchone()

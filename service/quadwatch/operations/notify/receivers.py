@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from quadwatch.operations.notify.alertmanager import Alertmanager
 from quadwatch.operations.notify.channel import Channel
-from quadwatch.operations.notify.letters import Encloser
+from quadwatch.operations.notify.notifications import Encloser
 from quadwatch.operations.notify.receiver import AlertReceiver, Receiver
 from quadwatch.operations.notify.webhook import Webhook
 from quadwatch.settings import Settings

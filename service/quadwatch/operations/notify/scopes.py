@@ -45,7 +45,9 @@ def spelled_out(pipeline: Pipeline, scope: Mapping[str, str | None]) -> dict[str
 def doubt(pipeline: Pipeline, silence: Silence) -> str | None:
     """Why a silence can cover nothing, if that is so."""
     devices = pipeline.site.devices
-    if silence.incident and not any(each.is_among(silence.seen or frozenset()) for each in pipeline.book.conditions()):
+    if silence.incident and not any(
+        each.is_among(silence.seen or frozenset()) for each in pipeline.tracker.conditions()
+    ):
         return f"The incident {silence.incident} is not open, so this silence covers nothing."
     if silence.device and silence.device not in devices:
         return _unknown(f"no device {silence.device}", silence.device, devices)

@@ -54,16 +54,16 @@ class Silence(Struct, frozen=True, kw_only=True):
         named = " and ".join(f"{field} {getattr(self, field)}" for field in SCOPE if getattr(self, field))
         return f"{named}, dangers included" if self.dangers else named
 
-    def covers(self, trouble: Condition) -> bool:
+    def covers(self, condition: Condition) -> bool:
         """All that is named must fit."""
         return (
-            may_be_silenced(trouble, self.dangers)
-            and (self.incident is None or trouble.is_among(self.seen or frozenset()))
-            and self.kind in (None, trouble.kind)
-            and self.building in (None, trouble.building)
-            and (self.zone is None or is_within(trouble.zone, self.zone))
-            and (self.device is None or trouble.devices == (self.device,))
-            and (self.attribute is None or _attributes(trouble) == {self.attribute})
+            may_be_silenced(condition, self.dangers)
+            and (self.incident is None or condition.is_among(self.seen or frozenset()))
+            and self.kind in (None, condition.kind)
+            and self.building in (None, condition.building)
+            and (self.zone is None or is_within(condition.zone, self.zone))
+            and (self.device is None or condition.devices == (self.device,))
+            and (self.attribute is None or _attributes(condition) == {self.attribute})
         )
 
     def is_in_force(self, now: float) -> bool:
@@ -94,11 +94,11 @@ class Silence(Struct, frozen=True, kw_only=True):
         }
 
 
-def _attributes(trouble: Condition) -> set[str | None]:
+def _attributes(condition: Condition) -> set[str | None]:
     """A condition on one series may quote others, such as its set point."""
-    if any(piece.attribute == trouble.cause.detail for piece in trouble.evidence):
-        return {trouble.cause.detail}
-    return {piece.attribute for piece in trouble.evidence}
+    if any(piece.attribute == condition.cause.detail for piece in condition.evidence):
+        return {condition.cause.detail}
+    return {piece.attribute for piece in condition.evidence}
 
 
 def as_heard(silences: Sequence[Silence], incident: Incident) -> tuple[Incident, Silence | None]:

@@ -3,7 +3,7 @@
 from msgspec import json
 
 from quadwatch.domain.incidents import Incident
-from quadwatch.operations.notify.letters import link
+from quadwatch.operations.notify.notifications import link
 from quadwatch.operations.notify.receiver import AlertReceiver
 
 

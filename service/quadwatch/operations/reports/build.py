@@ -14,15 +14,15 @@ from quadwatch.store.database import Database
 
 
 def build_report(db: Database, settings: Settings, since: float, until: float, building: str | None = None) -> Report:
-    stock = stored.read(db, settings)
-    known = Known(stock.devices, stock.inventory, _tuning(db, settings), settings.tzinfo)
-    material = gather(db, known, since, until, building)
+    snapshot = stored.read(db, settings)
+    known = Known(snapshot.devices, snapshot.inventory, _tuning(db, settings), settings.tzinfo)
+    report_data = gather(db, known, since, until, building)
     for silence in silences.active(db, until):
-        material.note("silenced", [f"{silence.scope}: {silence.reason}".removesuffix(": ")])
+        report_data.note("silenced", [f"{silence.scope}: {silence.reason}".removesuffix(": ")])
     for rejection in rejections.latest(db) if building is None else ():
         if since <= rejection.received <= until:
-            material.note_rejection(rejection)
-    return Period(settings, since, until).report(material, building=building)
+            report_data.note_rejection(rejection)
+    return Period(settings, since, until).report(report_data, building=building)
 
 
 def _tuning(db: Database, settings: Settings) -> Tuning:

@@ -108,7 +108,7 @@ def _unsaved(db: Database, subjects: list[_Subject]) -> dict[tuple[str, str], Ar
 
 def _chart(subject: _Subject, points: Array, tz: tzinfo) -> Chart:
     incident, evidence = subject.incident, subject.evidence
-    is_statistical = not incident.conditions or incident.conditions[0].cause.trouble is Kind.UNUSUAL
+    is_statistical = not incident.conditions or incident.conditions[0].cause.kind is Kind.UNUSUAL
     unit = evidence.unit or ""
     if is_rate := incident.kind is not Kind.LIMIT and _counts(points["value"], evidence):
         points, unit = _per_hour(points), f"{unit} per hour".strip()

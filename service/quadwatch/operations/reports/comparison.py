@@ -7,8 +7,8 @@ from math import inf
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import HOUR
-from quadwatch.operations.reports.material import Case
 from quadwatch.operations.reports.report import Comparison, Listed
+from quadwatch.operations.reports.report_data import Case
 from quadwatch.operations.reports.summary import Period, counted
 
 SLACK = HOUR  # a more sensitive setting may see the same trouble a little sooner

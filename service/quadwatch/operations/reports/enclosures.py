@@ -1,4 +1,4 @@
-"""A letter's chart or report. They are made on the sender's thread, since they take too long for the ingest thread."""
+"""A notification's chart or report. The sender's thread makes them, as they take too long for the ingest thread."""
 
 import logging
 import multiprocessing
@@ -8,7 +8,7 @@ from contextlib import closing
 
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.times import MINUTE
-from quadwatch.operations.notify.letters import Enclosed, File, Letter, Line, Period
+from quadwatch.operations.notify.notifications import Enclosed, File, Line, Notification, Period
 from quadwatch.operations.reports.build import build_report
 from quadwatch.operations.reports.charts import incident_chart
 from quadwatch.operations.reports.drawing import as_png
@@ -26,20 +26,20 @@ _STEPS_BETWEEN_CHECKS = 20  # of SQLite's virtual machine
 
 
 class Enclosures:
-    """Whatever goes wrong here, the letter still goes out."""
+    """Whatever goes wrong here, the notification still goes out."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._no_chart_until = settings, 0.0
-        self._last: tuple[Letter, Enclosed] | None = None  # so that a retry does not make it again
+        self._last: tuple[Notification, Enclosed] | None = None  # so that a retry does not make it again
 
-    def of(self, letter: Letter, with_files: bool) -> Enclosed:
-        if self._last is None or self._last[0] != letter:
+    def of(self, notification: Notification, with_files: bool) -> Enclosed:
+        if self._last is None or self._last[0] != notification:
             made = Enclosed()
-            if letter.report:
-                made = self._report(letter.report, with_files)
-            elif letter.charted and with_files and time.monotonic() >= self._no_chart_until:
-                made = self._chart(letter.charted)
-            self._last = letter, made
+            if notification.report:
+                made = self._report(notification.report, with_files)
+            elif notification.charted and with_files and time.monotonic() >= self._no_chart_until:
+                made = self._chart(notification.charted)
+            self._last = notification, made
         return self._last[1]
 
     def _chart(self, incident: Incident) -> Enclosed:
@@ -65,7 +65,7 @@ class Enclosures:
         except Exception as error:
             log.error("The weekly report could not be made: %r", error)
             return Enclosed((Line("The report could not be made. `quadwatch report --since 7d` says why."),))
-        lines = tuple(Line(line) for line in text.splitlines()[1:])  # the letter has a title already
+        lines = tuple(Line(line) for line in text.splitlines()[1:])  # the notification has a title already
         return Enclosed(lines, (File("quadwatch-report.html", "text/html", page.encode()),) * with_files)
 
 

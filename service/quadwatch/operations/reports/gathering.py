@@ -1,4 +1,4 @@
-"""Reads a report's material from a data folder."""
+"""Reads a report's data from a data folder."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -15,7 +15,7 @@ from quadwatch.operations.notify import acknowledgements
 from quadwatch.operations.reports import words
 from quadwatch.operations.reports.announcements import announced_at
 from quadwatch.operations.reports.charts import incident_charts, last_stored
-from quadwatch.operations.reports.material import Case, Material, is_gap, worst
+from quadwatch.operations.reports.report_data import Case, ReportData, is_gap, worst
 from quadwatch.operations.verdicts import verdicts
 from quadwatch.store import incidents, log_search, series
 from quadwatch.store.database import Database
@@ -30,8 +30,8 @@ class Known(NamedTuple):
     tz: tzinfo
 
 
-def gather(db: Database, known: Known, since: float, until: float, building: str | None = None) -> Material:
-    material, judged = Material(), verdicts.standing(db)
+def gather(db: Database, known: Known, since: float, until: float, building: str | None = None) -> ReportData:
+    report_data, judged = ReportData(), verdicts.standing(db)
     stored = incidents.since(db, since)
     gaps = [(each.starts_at, each.ends_at or until) for each in stored if is_gap(each)]
     for incident in stored:
@@ -41,18 +41,18 @@ def gather(db: Database, known: Known, since: float, until: float, building: str
             end = min(incident.ends_at or until, until)
             blind = sum(max(min(end, last) - max(incident.starts_at, first), 0) for first, last in gaps)
             facts = acknowledged and acknowledged[1], judged.get(incident.id), 0 if is_gap(incident) else blind
-            material.cases.append(Case(incident, announced, *facts))
-    conditions = [each for case in material.cases for each in case.incident.conditions]
+            report_data.cases.append(Case(incident, announced, *facts))
+    conditions = [each for case in report_data.cases for each in case.incident.conditions]
     devices = {each.cause.subject for each in conditions if each.cause.subject in each.devices}
-    material.titles = {device: known.inventory.title(device) for device in devices}
-    chosen = [case.incident for case in worst([each for each in material.cases if not is_gap(each.incident)], until)]
+    report_data.titles = {device: known.inventory.title(device) for device in devices}
+    chosen = [case.incident for case in worst([each for each in report_data.cases if not is_gap(each.incident)], until)]
     for name, chart in incident_charts(db, chosen, known.tz).items():
         meaning = known.inventory.meaning(*chart.series)
-        material.charts[name] = replace(chart, caption=words.caption(chart.caption, meaning))
-    _survey(db, known, material, until, building)
+        report_data.charts[name] = replace(chart, caption=words.caption(chart.caption, meaning))
+    _survey(db, known, report_data, until, building)
     latest = (entry.time for _, entries in log_search.entries(db, backwards=True) for entry in entries)
-    material.data_until = max(material.data_until, next(latest, material.data_until))
-    return material
+    report_data.data_until = max(report_data.data_until, next(latest, report_data.data_until))
+    return report_data
 
 
 def _is_in(incident: Incident, building: str) -> bool:
@@ -72,7 +72,7 @@ def _all_series(db: Database, devices: Mapping[str, Device]) -> Iterator[series.
             )
 
 
-def _survey(db: Database, known: Known, material: Material, until: float, building: str | None) -> None:
+def _survey(db: Database, known: Known, report_data: ReportData, until: float, building: str | None) -> None:
     """Counts the series, and gives each that is not fully watched its first reason."""
     inventory, last_device = known.inventory, None
     unheard_before = min(until, last_stored(db) or until) - UNHEARD_AFTER
@@ -80,10 +80,13 @@ def _survey(db: Database, known: Known, material: Material, until: float, buildi
         place = inventory.place(each.device, each.zone) if building else None
         if each.is_command or (place and building and (place.building or "").casefold() != building.casefold()):
             continue
-        material.series, material.devices = material.series + 1, material.devices + (each.device != last_device)
-        material.data_from, material.data_until = (
-            min(material.data_from, each.first),
-            max(material.data_until, each.last),
+        report_data.series, report_data.devices = (
+            report_data.series + 1,
+            report_data.devices + (each.device != last_device),
+        )
+        report_data.data_from, report_data.data_until = (
+            min(report_data.data_from, each.first),
+            max(report_data.data_until, each.last),
         )
         last_device, meaning = each.device, inventory.meaning(each.device, each.attribute)
         if known.tuning.alerts_of(each.device, each.attribute) == "never":
@@ -98,4 +101,4 @@ def _survey(db: Database, known: Known, material: Material, until: float, buildi
             reason = "unrecognised"
         else:
             continue
-        material.note(reason, [f"{inventory.title(each.device)}: {each.attribute}"])
+        report_data.note(reason, [f"{inventory.title(each.device)}: {each.attribute}"])

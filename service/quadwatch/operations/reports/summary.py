@@ -1,4 +1,4 @@
-"""Turns the material into a report."""
+"""Turns the data into a report."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -11,9 +11,9 @@ from quadwatch.domain.incidents import MAX_CONDITIONS_SHOWN, Condition
 from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import DAY, duration
 from quadwatch.operations.reports import words
-from quadwatch.operations.reports.calming import noisiest
-from quadwatch.operations.reports.material import Case, Material, is_gap, worst
 from quadwatch.operations.reports.report import Counts, Listed, Report, Response, Standing, TimeOfDay
+from quadwatch.operations.reports.report_data import Case, ReportData, is_gap, worst
+from quadwatch.operations.reports.tuning_suggestions import noisiest
 from quadwatch.settings import Settings
 
 NIGHT_FROM, NIGHT_UNTIL = 22, 7  # local hours
@@ -25,19 +25,19 @@ class Period:
     def __init__(self, settings: Settings, since: float, until: float, counts_gaps: bool = True) -> None:
         self._settings, self._since, self._until, self._counts_gaps = settings, since, until, counts_gaps
 
-    def report(self, material: Material, is_backtest: bool = False, building: str | None = None) -> Report:
-        cases, settings, blind = self.announced(material.cases), self._settings, self._note_gaps(material)
-        incidents, chosen = [self.listed(case) for case in cases], worst(self._counted(material.cases), self._until)
-        standing = sorted(self._standing(material.cases), key=_urgency)
+    def report(self, report_data: ReportData, is_backtest: bool = False, building: str | None = None) -> Report:
+        cases, settings, blind = self.announced(report_data.cases), self._settings, self._note_gaps(report_data)
+        incidents, chosen = [self.listed(case) for case in cases], worst(self._counted(report_data.cases), self._until)
+        standing = sorted(self._standing(report_data.cases), key=_urgency)
         wasted: defaultdict[str, float] = defaultdict(float)
         for problem in standing:
             if problem.waste and problem.wasted:
                 wasted[problem.waste.unit] += problem.wasted
         if ignored := [*settings.ignore_topics, *settings.ignore_attributes]:
-            material.note("ignored", ignored, len(ignored))
-        has_data = isfinite(material.data_from)
+            report_data.note("ignored", ignored, len(ignored))
+        has_data = isfinite(report_data.data_from)
         first, last = (
-            self._local(max(self._since, material.data_from) if has_data else self._until),
+            self._local(max(self._since, report_data.data_from) if has_data else self._until),
             self._local(self._until),
         )
         days = {first.date() + timedelta(number): Counts() for number in range((last.date() - first.date()).days + 1)}
@@ -49,11 +49,11 @@ class Period:
             until=last,
             timezone=settings.timezone,
             building=building,
-            data_from=self._local(material.data_from) if has_data else None,
-            data_until=self._local(material.data_until) if has_data else None,
+            data_from=self._local(report_data.data_from) if has_data else None,
+            data_until=self._local(report_data.data_until) if has_data else None,
             blind_seconds=round(blind),
-            devices=material.devices,
-            series=material.series,
+            devices=report_data.devices,
+            series=report_data.series,
             totals=counted(incidents),
             by_day=dict(sorted(days.items())),
             by_building=_grouped(incidents, lambda each: each.building or ""),
@@ -61,11 +61,11 @@ class Period:
             worst=[self.listed(case) for case in chosen],
             standing=standing,
             wasted={unit: round(amount, 1) for unit, amount in sorted(wasted.items())},
-            noisiest=noisiest(cases, material.titles, Tuning(settings)),
+            noisiest=noisiest(cases, report_data.titles, Tuning(settings)),
             response=None if is_backtest else _response(incidents),
-            unwatched=sorted(material.unwatched.values(), key=lambda group: group.reason),
+            unwatched=sorted(report_data.unwatched.values(), key=lambda group: group.reason),
             incidents=incidents,
-            charts={each.incident.id: chart for each in chosen if (chart := material.charts.get(each.incident.id))},
+            charts={each.incident.id: chart for each in chosen if (chart := report_data.charts.get(each.incident.id))},
         )
 
     def announced(self, cases: Iterable[Case]) -> list[Case]:
@@ -98,13 +98,13 @@ class Period:
     def _counted(self, cases: Iterable[Case]) -> list[Case]:
         return [case for case in cases if self._counts_gaps or not is_gap(case.incident)]
 
-    def _note_gaps(self, material: Material) -> float:
+    def _note_gaps(self, report_data: ReportData) -> float:
         """Lists them as time that was not watched, the longest first, and gives their sum."""
-        gaps = [case.incident for case in material.cases if is_gap(case.incident)]
+        gaps = [case.incident for case in report_data.cases if is_gap(case.incident)]
         spans = [(max(gap.starts_at, self._since), self._end(gap.ends_at) or self._until) for gap in gaps]
         spans = sorted((span for span in spans if span[1] > span[0]), key=lambda span: span[0] - span[1])
         for start, end in spans:
-            material.note("gap", [f"{duration(end - start)} from {words.when(self._local(start))}"])
+            report_data.note("gap", [f"{duration(end - start)} from {words.when(self._local(start))}"])
         return sum(end - start for start, end in spans)
 
     def _standing(self, cases: list[Case]) -> Iterator[Standing]:

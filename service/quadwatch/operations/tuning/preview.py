@@ -1,6 +1,6 @@
 """What an adjustment would have changed lately, from one series' stored readings and incidents.
 
-A limit is run over the readings by the very detector and book that the gateway uses. The rest is read off the
+A limit is run over the readings by the very detector and tracker that the gateway uses. The rest is read off the
 incidents that were raised, so it can show what would have gone, but not what would have come.
 """
 
@@ -20,7 +20,7 @@ from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.rows import RANK, Risk, Row
 from quadwatch.domain.times import DAY, HOUR, MINUTE
-from quadwatch.incidents.book import Book
+from quadwatch.incidents.tracker import Tracker
 from quadwatch.incidents.tuner import Tuner
 from quadwatch.inventory.inventory import Inventory
 from quadwatch.risk.scoring import LEVELS
@@ -93,7 +93,7 @@ def _concerns(condition: Condition, wish: Adjustment, now: float) -> bool:
 def _risk_after(condition: Condition, wish: Adjustment, tuner: Tuner) -> Risk:
     if condition.kind is Kind.LIMIT:
         return "low" if wish.limit else condition.risk
-    is_scored = condition.cause.trouble is Kind.UNUSUAL
+    is_scored = condition.cause.kind is Kind.UNUSUAL
     if wish.sensitivity and is_scored and condition.score < LEVELS[wish.sensitivity].medium:
         return "low"
     if wish.alerts and tuner.is_muted(condition):
@@ -105,13 +105,15 @@ def _breaches(limit: Limit, readings: Array, now: float) -> list[Risk]:
     settings = Settings(timezone="UTC")
     site = Site(settings, Calendar(settings.tzinfo), lambda _: b"", {}, Inventory(settings, {}))
     site.tuning.adjust([Adjustment(id="", device="device", attribute="value", limit=limit)])
-    detector, book = HardLimits(site), Book()
+    detector, tracker = HardLimits(site), Tracker()
 
     def record(found: Results, time: float) -> None:
-        book.record([each for each in found or () if isinstance(each, Sign)], time)
+        tracker.record([each for each in found or () if isinstance(each, Sign)], time)
 
     def next_tick(time: float) -> float:
-        step = MINUTE if detector.state.latest or book.state.open else HOUR  # on the hour, the book forgets old returns
+        step = (
+            MINUTE if detector.state.latest or tracker.state.open else HOUR
+        )  # on the hour, the tracker forgets old returns
         return (time // step + 1) * step
 
     times = readings["time"].tolist()
@@ -120,8 +122,8 @@ def _breaches(limit: Limit, readings: Array, now: float) -> list[Risk]:
         tick = time
         while (tick := next_tick(tick)) <= until:
             record(detector.tick(tick), tick)
-            book.tick(tick)
-    return [limit.risk] * book.state.opened
+            tracker.tick(tick)
+    return [limit.risk] * tracker.state.opened
 
 
 def _worst_of_each(incidents: Iterable[list[Risk]]) -> list[Risk]:

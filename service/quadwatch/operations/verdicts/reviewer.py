@@ -19,8 +19,8 @@ from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.rows import Risk
 from quadwatch.domain.times import MINUTE
 from quadwatch.domain.verdicts import GiveVerdict, RevokeVerdicts, Verdict
-from quadwatch.incidents.book import Book
 from quadwatch.incidents.reviewer import Reviewer
+from quadwatch.incidents.tracker import Tracker
 from quadwatch.methods.ssdo import propagate
 from quadwatch.operations.verdicts.similarity import Case, Gallery
 
@@ -82,10 +82,10 @@ class Spreading(Reviewer[Memory]):
         super().load(data)
         vars(self).pop("lessons", None)
 
-    def review(self, finding: Finding, now: float, book: Book) -> Finding:
+    def review(self, finding: Finding, now: float, tracker: Tracker) -> Finding:
         if finding.kind in NOT_SPREAD or finding.risk == "low" or not finding.evidence:
             return finding
-        incident = book.state.by_cause.get(finding.cause)
+        incident = tracker.state.by_cause.get(finding.cause)
         if incident is None and not self.state.judged:
             return finding
         case = Case.of(finding.evidence[0], now, finding.risk, finding.features, finding.principal)
@@ -106,7 +106,7 @@ class Spreading(Reviewer[Memory]):
         why = "false" if lowered_by else "true"
         return replace(finding, risk=risk, score=score, summary=f"{finding.summary} (like a case judged {why})")
 
-    def apply(self, command: Command, book: Book) -> list[Incident]:
+    def apply(self, command: Command, tracker: Tracker) -> list[Incident]:
         if isinstance(command, RevokeVerdicts):
             forgotten = {incident: self.state.judged.pop(incident, None) for incident in command.incidents}
             for verdict in command.restored:
@@ -116,8 +116,8 @@ class Spreading(Reviewer[Memory]):
             verdict = command.verdict
             self._learn(verdict, self.state.judged.pop(verdict.incident, None))
             vars(self).pop("lessons", None)
-            if not verdict.is_true and verdict.kind != Kind.LIMIT and verdict.incident in book.state.open:
-                return book.resolve(verdict.incident, Ending.FALSE_ALARM, command.time, verdict.seen)
+            if not verdict.is_true and verdict.kind != Kind.LIMIT and verdict.incident in tracker.state.open:
+                return tracker.resolve(verdict.incident, Ending.FALSE_ALARM, command.time, verdict.seen)
         return []
 
     def _learn(self, verdict: Verdict, earlier: Lesson | None) -> None:

@@ -8,18 +8,18 @@ import numpy as np
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.bank import measure_alone
 from quadwatch.detect.numeric.records import MATURE
-from quadwatch.detect.numeric.rules import KINDS, departures, possible_kinds
+from quadwatch.detect.numeric.rules import KINDS, deviations, possible_kinds
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.inventory.traits import Traits
 from quadwatch.risk.scoring import add_traits
 from quadwatch.risk.training.faults import plant
-from quadwatch.risk.training.stock import STOCK_READINGS, stock_series
+from quadwatch.risk.training.synthetic import SYNTHETIC_READINGS, synthetic_series
 from quadwatch.risk.training.variations import vary, with_crowds, with_storms
 
 NORMAL = -1
 READINGS = 600_000  # in all the varied copies of one training; this bounds its time and memory
-STOCK_SERIES = 120
+SYNTHETIC_SERIES = 120
 MAX_COPIES = 100
 PLAIN_ROWS = 3_000
 MAX_ODD_ROWS = 12_000
@@ -27,7 +27,7 @@ ROWS_PER_FAULT = 4
 FAULT_COST = 0.1  # a planted fault weighs as much as this many normal days
 ECHO_DAYS = 0.03
 VERDICT_DAYS, VERDICT_FAULTS = 3.0, 10.0  # the weight of an operator's "false" and "true"
-CLEAR_DEPARTURE = 1.0
+CLEAR_DEVIATION = 1.0
 UNKNOWN = Traits()
 NAMELESS_SHARE = 0.3  # of the varied copies lose their traits, since many series cannot be recognised
 
@@ -94,10 +94,10 @@ def make(histories: list[History], rng: np.random.Generator) -> Examples:
 
 
 @cache
-def stock() -> Examples:
+def synthetic() -> Examples:
     """They count as earlier than any of the site's rows, so they are trained on and never held out."""
-    rng, nowhere = np.random.default_rng(0), np.zeros(STOCK_READINGS, bool)
-    shapes = (stock_series(rng) for _ in range(STOCK_SERIES))
+    rng, nowhere = np.random.default_rng(0), np.zeros(SYNTHETIC_READINGS, bool)
+    shapes = (synthetic_series(rng) for _ in range(SYNTHETIC_SERIES))
     histories = [_eventful(History(readings, nowhere, traits), rng) for readings, traits in shapes]
     normal = Examples.join([_normal(history, PLAIN_ROWS / READINGS, rng) for history in histories])
     made = Examples.join([_thinned(normal, MAX_ODD_ROWS // 3, rng), *(_faulty(history, rng) for history in histories)])
@@ -123,16 +123,16 @@ def features_of(history: History) -> tuple[Array, Array]:
 
 
 def _without_likely_faults(history: History) -> History:
-    """Also exclude each odd spell in which the online detectors found a departure.
+    """Also exclude each odd episode in which the online detectors found a deviation.
 
     They decide, and not the incidents: else a fault that one model missed would be normal to the next, and a false
     alarm would never be unlearned.
     """
     features, outcomes = features_of(history)
     is_odd = possible_kinds(features).any(axis=1)
-    spell = np.cumsum(~is_odd)
-    is_clear = departures(features, outcomes).max(axis=1) >= CLEAR_DEPARTURE
-    return replace(history, excluded=history.excluded | (is_odd & np.isin(spell, spell[is_odd & is_clear])))
+    episode = np.cumsum(~is_odd)
+    is_clear = deviations(features, outcomes).max(axis=1) >= CLEAR_DEVIATION
+    return replace(history, excluded=history.excluded | (is_odd & np.isin(episode, episode[is_odd & is_clear])))
 
 
 def _varied(history: History, rng: np.random.Generator) -> History:

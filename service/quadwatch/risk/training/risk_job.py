@@ -24,7 +24,7 @@ def train(
         return too_little
     judged = examples.from_verdicts(verdicts)
     artifact, chosen = cascade.fit(
-        Examples.join([examples.stock(), earlier, judged]), balance, current.trial if current else None
+        Examples.join([examples.synthetic(), earlier, judged]), balance, current.trial if current else None
     )
     # A model that still contradicts the operators has not done as well.
     return gate(

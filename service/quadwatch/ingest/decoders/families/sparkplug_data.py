@@ -1,4 +1,4 @@
-"""The short way for Sparkplug's data messages, while they hold only numbers and switches of ordinary names."""
+"""The fast path for Sparkplug's data messages, while they hold only numbers and switches of ordinary names."""
 
 from collections.abc import Callable
 from datetime import tzinfo

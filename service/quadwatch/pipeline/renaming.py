@@ -23,7 +23,7 @@ from quadwatch.domain.meanings import Series
 from quadwatch.domain.names import covers, parent
 from quadwatch.domain.parts import Part
 from quadwatch.domain.times import DAY
-from quadwatch.incidents.book import Book
+from quadwatch.incidents.tracker import Tracker
 from quadwatch.ingest.decoders.rules import Rules, globs
 from quadwatch.inventory.aliases import WHOLE, Aliases
 from quadwatch.inventory.inventory import Inventory
@@ -39,7 +39,7 @@ class Names(Struct):
     basis: int = 0  # a checksum of the settings that the devices follow
 
 
-class Succession(Part[Names]):
+class Renaming(Part[Names]):
     name, state_type = "succession", Names
 
     def __init__(
@@ -49,12 +49,12 @@ class Succession(Part[Names]):
         inventory: Inventory,
         bank: Bank,
         detectors: Suite,
-        book: Book,
+        tracker: Tracker,
         controls: Controls,
     ) -> None:
         super().__init__()
         self._known, self._devices, self._inventory, self._bank = known, known.devices, inventory, bank
-        self._detectors, self._book, self._controls = detectors, book, controls
+        self._detectors, self._tracker, self._controls = detectors, tracker, controls
         self._rules, self._sheet, self._ignores = Rules(settings), settings.inventory_rows, bool(settings.ignore_topics)
         self._ignored_attributes, self._filters = globs(settings.ignore_attributes), settings.topic
         self._has_rulings = bool(settings.rules or settings.ignore_topics)
@@ -163,7 +163,7 @@ class Succession(Part[Names]):
         if old not in self._devices or (new in self._devices and self._devices[new].is_ready(now)):
             return False
         return not any(
-            each.is_active and each.risk == "high" and old in each.devices for each in self._book.conditions()
+            each.is_active and each.risk == "high" and old in each.devices for each in self._tracker.conditions()
         )
 
     def _follow_rule(self, entry: Entry) -> None:

@@ -9,8 +9,8 @@ from quadwatch.detect.tuning import Tuning
 from quadwatch.domain.incidents import Condition
 from quadwatch.domain.kinds import Category, Kind
 from quadwatch.domain.times import HOUR, MINUTE, duration
-from quadwatch.operations.reports.material import Case
 from quadwatch.operations.reports.report import Noisy
+from quadwatch.operations.reports.report_data import Case
 
 NOISY_FROM, NOISIEST_SHOWN = 3, 8  # times in the period; series
 LONGEST_DELAY, DELAY_STEP = 2 * HOUR, 5 * MINUTE
@@ -42,11 +42,9 @@ def noisiest(cases: Iterable[Case], titles: Mapping[str, str], tuning: Tuning) -
 
 
 def _remedy(device: str, attribute: str, conditions: list[Condition], tuning: Tuning) -> tuple[str, str | None]:
-    troubles = {each.cause.trouble for each in conditions}
+    troubles = {each.cause.kind for each in conditions}
     if Kind.LIMIT in troubles:
-        return _delayed_limit(
-            device, attribute, [each for each in conditions if each.cause.trouble is Kind.LIMIT], tuning
-        )
+        return _delayed_limit(device, attribute, [each for each in conditions if each.cause.kind is Kind.LIMIT], tuning)
     if any((each.category or each.kind.category) in _GUARDED for each in conditions):
         return "It concerns safety or security, so find the cause before you turn anything off.", None
     if not attribute:

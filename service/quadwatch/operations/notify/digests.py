@@ -5,12 +5,12 @@ One that fell due while the gateway was stopped goes out when it starts.
 
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.times import DAY
-from quadwatch.operations.notify import letters
+from quadwatch.operations.notify import notifications
 from quadwatch.operations.notify.deliveries import post
-from quadwatch.operations.notify.letters import Letter
+from quadwatch.operations.notify.notification_log import Occasion
+from quadwatch.operations.notify.notifications import Notification
 from quadwatch.operations.notify.receivers import Receivers
 from quadwatch.operations.notify.routing import Router
-from quadwatch.operations.notify.tellings import Occasion
 from quadwatch.settings.clock_times import recurring
 from quadwatch.settings.routes import Route
 from quadwatch.store.database import Database, fact, set_fact, transaction
@@ -19,7 +19,7 @@ MAX_ENTRIES = 20_000  # of all digests; the oldest give way
 REPORTED = 7 * DAY
 
 
-class Roundups:
+class Digests:
     def __init__(self, db: Database, router: Router, receivers: Receivers) -> None:
         self._db, self._router, self._receivers = db, router, receivers
         routes = router.routes.items()
@@ -56,7 +56,9 @@ class Roundups:
     def _send_reports(self, route: Route, now: float) -> None:
         for building in route.building or (None,):
             self._post(
-                route, letters.of_report(letters.Period(now - REPORTED, now, building), self._router.settings), []
+                route,
+                notifications.of_report(notifications.Period(now - REPORTED, now, building), self._router.settings),
+                [],
             )
 
     def _send_digest(self, name: str, now: float) -> None:
@@ -64,12 +66,12 @@ class Roundups:
             "SELECT incident, headline, status = 'firing' FROM digest_entries "
             "JOIN incidents ON incidents.id = incident WHERE route = ? ORDER BY status, time"
         )
-        entries = [letters.DigestEntry(*columns) for columns in self._db.execute(query, (name,))]
+        entries = [notifications.DigestEntry(*columns) for columns in self._db.execute(query, (name,))]
         self._db.execute("DELETE FROM digest_entries WHERE route = ?", (name,))
         if entries:
             occasions = [Occasion(each.incident, now, "digest", each.headline, name) for each in entries]
-            self._post(self._router.routes[name], letters.of_digest(entries, self._router.settings), occasions)
+            self._post(self._router.routes[name], notifications.of_digest(entries, self._router.settings), occasions)
 
-    def _post(self, route: Route, letter: Letter, occasions: list[Occasion]) -> None:
+    def _post(self, route: Route, notification: Notification, occasions: list[Occasion]) -> None:
         for receiver in route.to:
-            post(self._db, self._receivers.named(receiver), letter, occasions)
+            post(self._db, self._receivers.named(receiver), notification, occasions)

@@ -24,7 +24,7 @@ _DEEDS = {
 _RESULTS = {"waiting": ", not delivered yet", "dropped": ", never delivered"}
 
 
-class Telling(NamedTuple):
+class Logged(NamedTuple):
     time: float
     receiver: str  # empty where a silence held the incident back
     why: Why
@@ -78,11 +78,11 @@ def readdress(db: Database, channel: str, receiver: str) -> None:
     db.execute(query, (receiver, channel))
 
 
-def of(db: Database, incident_id: str) -> list[Telling]:
+def of(db: Database, incident_id: str) -> list[Logged]:
     """The oldest first. A message for the broker is never settled here: it has been delivered once it has left."""
     query = (
         "SELECT time, receiver, why, route, detail, "
         "CASE WHEN result = 'waiting' AND outbox.id IS NULL THEN 'delivered' ELSE result END, settled_at "
         "FROM tellings LEFT JOIN outbox ON outbox.id = tellings.outbox WHERE incident = ? ORDER BY tellings.id"
     )
-    return [Telling(*columns) for columns in db.execute(query, (incident_id,))]
+    return [Logged(*columns) for columns in db.execute(query, (incident_id,))]

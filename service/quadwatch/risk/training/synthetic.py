@@ -12,7 +12,7 @@ from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.inventory.traits import Traits
 
-STOCK_READINGS = 2_000
+SYNTHETIC_READINGS = 2_000
 LEAST_SIZE_SHARES = 0.03, 0.4  # of its whole range
 
 
@@ -73,12 +73,12 @@ SHAPES: tuple[Callable[[Array, Array, np.random.Generator], Array], ...] = (
 )
 
 
-def stock_series(rng: np.random.Generator) -> tuple[Array, Traits]:
+def synthetic_series(rng: np.random.Generator) -> tuple[Array, Traits]:
     """One series of a random shape and pace. Half of them are recognised."""
-    hours = np.arange(STOCK_READINGS) * rng.choice([300, 600, 900, 1800]) / HOUR
+    hours = np.arange(SYNTHETIC_READINGS) * rng.choice([300, 600, 900, 1800]) / HOUR
     since_monday = hours + rng.uniform(0, 7 * 24)
     slots = since_monday % 24 + 24 * (since_monday // 24 % 7 >= 5)
-    readings = np.zeros(STOCK_READINGS, HISTORY)
+    readings = np.zeros(SYNTHETIC_READINGS, HISTORY)
     readings["time"], readings["slot"] = 20_000 * DAY + since_monday * HOUR, slots
     shape = SHAPES[rng.integers(len(SHAPES))]
     readings["value"] = shape(hours, slots, rng)

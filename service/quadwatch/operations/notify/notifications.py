@@ -1,4 +1,4 @@
-"""What people read. A letter is plain text; `layout` makes it safe for each kind of channel."""
+"""What people read. A notification is plain text; `layout` makes it safe for each kind of channel."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.times import duration
-from quadwatch.operations.notify.tellings import Why
+from quadwatch.operations.notify.notification_log import Why
 from quadwatch.settings import Settings
 
 # A phone's notification shows little more, and Teams cuts a message at 1,000 characters.
@@ -28,14 +28,14 @@ class Period(NamedTuple):
     building: str | None
 
 
-class Letter(Struct, frozen=True, omit_defaults=True):
+class Notification(Struct, frozen=True, omit_defaults=True):
     tone: Literal["failure", "warning", "success", "info"]  # Apprise's words, which set a colour or a severity
     title: str
     lines: list[Line]
     link: str | None = None
     incident: str | None = None
     charted: Incident | None = None  # an e-mail draws its series
-    report: Period | None = None  # it is made when the letter is sent
+    report: Period | None = None  # it is made when the notification is sent
 
 
 class File(NamedTuple):
@@ -51,8 +51,8 @@ class Enclosed(NamedTuple):
 
 
 class Encloser(Protocol):
-    def of(self, letter: Letter, with_files: bool) -> Enclosed:
-        """The letter's chart or report. It may block."""
+    def of(self, notification: Notification, with_files: bool) -> Enclosed:
+        """The notification's chart or report. It may block."""
 
 
 class DigestEntry(NamedTuple):
@@ -65,7 +65,7 @@ def link(settings: Settings, incident_id: str) -> str | None:
     return settings.console_url and f"{settings.console_url}/#/incidents/{incident_id}"
 
 
-def of_incident(view: Incident, why: Why, news: Sequence[Condition], now: float, settings: Settings) -> Letter:
+def of_incident(view: Incident, why: Why, news: Sequence[Condition], now: float, settings: Settings) -> Notification:
     """The worst condition comes first, then those that are news."""
     worst, *others = view.conditions
     is_page, new = view.risk == "high", {each.cause for each in news}
@@ -81,20 +81,20 @@ def of_incident(view: Incident, why: Why, news: Sequence[Condition], now: float,
     place = f" in {cut(view.building, LONGEST_TITLE)}" if view.building else ""
     lines += [f"{began}.", f"{view.category.capitalize()} incident {view.id}{place}, {view.risk} risk."]
     tone: Literal["failure", "warning"] = "failure" if is_page else "warning"
-    return Letter(tone, title, list(map(Line, lines)), link(settings, view.id), view.id, view.of([worst]))
+    return Notification(tone, title, list(map(Line, lines)), link(settings, view.id), view.id, view.of([worst]))
 
 
-def of_resolution(incident: Incident, headline: str, settings: Settings) -> Letter:
+def of_resolution(incident: Incident, headline: str, settings: Settings) -> Notification:
     """It repeats the headline that its reader got."""
     title, lines = _headed("Resolved", headline)
     ends_at = incident.ends_at or incident.updated_at
     lasted = f" after {duration(ends_at - incident.starts_at)}" if ends_at - incident.starts_at >= 1 else ""
     lines += [f"Ended {_clock(ends_at, settings)}{lasted}: {incident.resolution or 'it is over'}."]
     lines += [f"Incident {incident.id}."]
-    return Letter("success", title, list(map(Line, lines)), link(settings, incident.id), incident.id)
+    return Notification("success", title, list(map(Line, lines)), link(settings, incident.id), incident.id)
 
 
-def of_digest(entries: Sequence[DigestEntry], settings: Settings) -> Letter:
+def of_digest(entries: Sequence[DigestEntry], settings: Settings) -> Notification:
     still_open = sum(entry.is_open for entry in entries)
     title = f"Digest: {len(entries)} {'incident' if len(entries) == 1 else 'incidents'}, {still_open} still open"
     lines = [
@@ -102,15 +102,15 @@ def of_digest(entries: Sequence[DigestEntry], settings: Settings) -> Letter:
         for incident, headline, is_open in entries[:DIGEST_NAMES]
     ]
     lines += [Line(f"And {len(entries) - DIGEST_NAMES} more.")] * (len(entries) > DIGEST_NAMES)
-    return Letter("info", title, lines, settings.console_url and f"{settings.console_url}/#/incidents")
+    return Notification("info", title, lines, settings.console_url and f"{settings.console_url}/#/incidents")
 
 
-def of_report(period: Period, settings: Settings) -> Letter:
+def of_report(period: Period, settings: Settings) -> Notification:
     last, place = (
         datetime.fromtimestamp(period.until, settings.tzinfo),
         f" on {period.building}" * bool(period.building),
     )
-    return Letter(
+    return Notification(
         "info", f"Report{place} for the week to {last.day} {last:%B %Y}", [], settings.console_url, report=period
     )
 

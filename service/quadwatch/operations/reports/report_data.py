@@ -24,7 +24,7 @@ class Case:
 
 
 @dataclass
-class Material:
+class ReportData:
     cases: list[Case] = field(default_factory=list)  # open at any time in the period
     charts: dict[str, Chart] = field(default_factory=dict)
     titles: dict[str, str] = field(default_factory=dict)  # of the cases' devices
@@ -44,7 +44,7 @@ class Material:
     def note_rejection(self, rejection: Rejection) -> None:
         self.note("rejected", [f"{rejection.topic}: {rejection.detail}".removeprefix(": ")])
 
-    def add(self, other: "Material") -> None:
+    def add(self, other: "ReportData") -> None:
         self.cases += other.cases
         self.charts |= other.charts
         self.titles |= other.titles

@@ -199,7 +199,7 @@ def test_trouble_goes_on_under_the_new_name(learned):
     (first := Gateway(learned)).run(overheated(LATER), traffic(ROOMS[1:], 0.2))
     gateway = Gateway(first, rules=[{"topic": "campus/{building}/{room}/{device}"}])
     gateway.run(overheated(LATER + 0.2 * DAY), traffic(ROOMS[1:], 0.2, LATER + 0.2 * DAY))
-    active = [each for each in gateway.pipeline.book.conditions() if each.is_active]
+    active = [each for each in gateway.pipeline.tracker.conditions() if each.is_active]
     assert {each.devices for each in active} == {("alder/100/climate",)}
     assert {"alarm", "too_warm"} <= {each.kind for each in active}
 

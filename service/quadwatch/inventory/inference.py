@@ -1,6 +1,6 @@
 """What a series' values say of it: °C or °F, a fraction or a percentage, a counter, room air or cold storage.
 
-A series is studied only while its name leaves such a question open, and for a week at most. What is decided stays,
+A series is sampled only while its name leaves such a question open, and for a week at most. What is decided stays,
 so a room that overheats is still a room, and a freezer that thaws is still a freezer.
 """
 
@@ -20,7 +20,7 @@ from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.domain.units import FRACTION, convert
 
 FIRST_SAMPLES = 3  # taken as they come, so that units are known early
-SAMPLE_EVERY, JUDGE_EVERY, LONGEST_STUDY = 30 * MINUTE, 6 * HOUR, 7 * DAY
+SAMPLE_EVERY, JUDGE_EVERY, LONGEST_SAMPLING = 30 * MINUTE, 6 * HOUR, 7 * DAY
 FEWEST_SAMPLES = 8  # to judge how a series behaves over a day
 POSSIBLE_TEMPERATURES = (-125.0, 400.0)  # in °C or °F
 LARGEST_SAMPLE = 1e15
@@ -29,7 +29,7 @@ LARGEST_CODE = 9  # up to here, a whole number from an alarm is a code, and no c
 ROOM_AIR, ROOM_SWING, ROOM_SHARE = (14.0, 29.0), 7.0, 0.9  # °C; K; of the samples
 ROOM_AIR_F = (60.0, 84.0)  # narrower, since 58 is more often a chip or a tank in °C
 COLDEST_FRIDGE, WARMEST_FRIDGE = -12.0, 8.0  # °C; a still winter's day can pass for a fridge, but two seldom do
-COLD_DRIFT, COLD_BLOCKS = 1.5, 4  # K between the medians of this many parts of the study
+COLD_DRIFT, COLD_BLOCKS = 1.5, 4  # K between the medians of this many parts of the sample
 COUNTER_FALLS = 0.1  # of its steps, which leaves room for a reset each midnight
 TOTALS, SHARES, _FLAGS_OR_NUMBERS = with_trait("total"), with_trait("share"), with_trait("flag_or_number")
 _SCALES = ("°C", "°F")
@@ -45,7 +45,7 @@ class Learned(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False
 NOTHING_LEARNED = Learned()
 
 
-class Study(Struct, array_like=True, gc=False):
+class Sample(Struct, array_like=True, gc=False):
     began: float = 0.0
     next_sample: float = 0.0
     next_judgement: float = 0.0
@@ -92,11 +92,11 @@ def is_open(meaning: Meaning, learned: Learned) -> bool:
     )
 
 
-def judge(study: Study, meaning: Meaning, learned: Learned, now: float, scale_nearby: str | None) -> Learned:
+def judge(sample: Sample, meaning: Meaning, learned: Learned, now: float, scale_nearby: str | None) -> Learned:
     """`scale_nearby` is the unit of the device's other temperatures, or else of nearly all the site's."""
-    values, age = array("d", study.numbers).tolist(), now - study.began
+    values, age = array("d", sample.numbers).tolist(), now - sample.began
     if learned.is_flag is None and (meaning.role == "alarm" or meaning.quantity in _FLAGS_OR_NUMBERS):
-        learned = replace(learned, is_flag=_is_flag(study, values, meaning, age))
+        learned = replace(learned, is_flag=_is_flag(sample, values, meaning, age))
     if meaning.quantity in ("temperature", "dew_point"):
         low, high = POSSIBLE_TEMPERATURES
         codes = LOGGER_CODES | about("temperature").error_codes
@@ -109,14 +109,14 @@ def judge(study: Study, meaning: Meaning, learned: Learned, now: float, scale_ne
     return learned
 
 
-def _is_flag(study: Study, values: Sequence[float], meaning: Meaning, age: float) -> bool | None:
+def _is_flag(sample: Sample, values: Sequence[float], meaning: Meaning, age: float) -> bool | None:
     levels = sum(value not in (0, 1) for value in values)
-    if study.flags or meaning.quantity == "problem":  # a fault code is still a fault
+    if sample.flags or meaning.quantity == "problem":  # a fault code is still a fault
         return True
     if meaning.role == "alarm":  # decided at once, so that no later values can turn it into a measurement
         if meaning.quantity != "carbon_monoxide":
             levels = sum(value > LARGEST_CODE or bool(value % 1) for value in values if value not in (100, 255))
-        return levels <= study.seen / 2
+        return levels <= sample.seen / 2
     if meaning.quantity == "running":  # a `light` that is 0 all night may be a light level
         return False if levels >= FIRST_SAMPLES else True if age >= DAY else None
     return False if values else None

@@ -11,14 +11,14 @@ from quadwatch.domain.arrays import Array
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.times import DAY
-from quadwatch.risk.troubles import Trouble, Troubles
+from quadwatch.risk.anomalies import Anomalies, Anomaly
 
 # Sizes are in the series' usual daily ranges.
 FAR = 2.0  # past its record: a fault, whatever the model says
 YOUNG_DOUBT = 3  # a young series must be this many times as far out
-STRAIN_FROM, STRAIN_UP_TO = 0.6, 2.0  # outside its hour's band
-PAGING_STRAIN = 2.0  # range-hours: this pages for a series that no rule covers
-NEW_GROUND, GROSS = 0.05, 3.0  # past its record
+EXCESS_FROM, EXCESS_UP_TO = 0.6, 2.0  # outside its hour's band
+PAGING_EXCESS = 2.0  # range-hours: this pages for a series that no rule covers
+NOVELTY, GROSS = 0.05, 3.0  # past its record
 COLLAPSED_SHARE = 0.05  # of the lowest that is expected
 JUMPY = 0.7  # the usual day's largest step of a series that is switched, and does not drift
 STRAYING, STEPPED = 0.5, 0.9  # trips last week, and the share of readings that do not move: such series wander
@@ -38,8 +38,8 @@ def is_collapse(features: Array, outcome: np.void) -> bool:
 
 
 def pull(features: Array, outcome: np.void) -> float:
-    """How fast strain grows: the distance from the band, where the series is not given to being there."""
-    return max(min(float(features[feature.HOUR_EXCESS]), STRAIN_UP_TO) / float(_doubt(outcome)) - STRAIN_FROM, 0.0)
+    """How fast the integrated excess grows: with the distance from the band."""
+    return max(min(float(features[feature.HOUR_EXCESS]), EXCESS_UP_TO) / float(_doubt(outcome)) - EXCESS_FROM, 0.0)
 
 
 class Call(NamedTuple):
@@ -53,14 +53,14 @@ class Call(NamedTuple):
 
 
 @dataclass(slots=True)
-class Departure:
+class Deviation:
     call: Call
     meaning: Meaning
     features: Array
     outcome: np.void
     index: int
-    trouble: Trouble
-    past: Troubles
+    anomaly: Anomaly
+    past: Anomalies
 
     @property
     def kind(self) -> Kind:
@@ -72,7 +72,7 @@ class Departure:
 
     @property
     def lasted(self) -> float:
-        return self.trouble.seen_at - self.trouble.since
+        return self.anomaly.seen_at - self.anomaly.since
 
     @property
     def beyond(self) -> float:
@@ -106,7 +106,7 @@ class Departure:
         meaning = self.meaning
         is_unplaced = meaning.quantity == "temperature" and meaning.context is None
         is_uncovered = meaning.role == "measured" and (meaning.quantity is None or is_unplaced)
-        return is_uncovered and self.trouble.strain >= PAGING_STRAIN and _is_unexplained(self.features)
+        return is_uncovered and self.anomaly.integrated_excess >= PAGING_EXCESS and _is_unexplained(self.features)
 
 
 def _is_unexplained(features: Array) -> bool:
@@ -114,7 +114,7 @@ def _is_unexplained(features: Array) -> bool:
         return False
     is_stirred = features[feature.NEIGHBOURS] >= STIRRED_ZONE or features[feature.PEERS] >= STIRRED_PEERS
     is_switched = features[feature.JUMPINESS] >= JUMPY
-    return bool(features[_BEYOND] > (GROSS if is_stirred or is_switched else NEW_GROUND))
+    return bool(features[_BEYOND] > (GROSS if is_stirred or is_switched else NOVELTY))
 
 
 def _doubt(outcomes: Array | np.void) -> Array:

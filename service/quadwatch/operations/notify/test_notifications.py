@@ -16,7 +16,7 @@ from quadwatch.domain.names import without_urls
 from quadwatch.domain.rows import Risk
 from quadwatch.domain.times import duration
 from quadwatch.ingest.mqtt.probe import Probe
-from quadwatch.operations.notify import letters, silences, topics
+from quadwatch.operations.notify import notifications, silences, topics
 from quadwatch.operations.notify.channel import Channel
 from quadwatch.operations.notify.receiver import Undelivered
 from quadwatch.operations.notify.receivers import Receivers
@@ -121,8 +121,8 @@ def _publish(settings: Settings, firing: Incident, resolved: Incident) -> None:
 
 def _write(channel: Channel, firing: Incident) -> None:
     """Like a real page, but with nothing to chart. No resolution follows, or a pager would close it before it rang."""
-    letter = letters.of_incident(firing, "opened", (), firing.starts_at, channel.settings)
-    channel.send(json.encode(replace(letter, charted=None, link=channel.settings.console_url)))
+    notification = notifications.of_incident(firing, "opened", (), firing.starts_at, channel.settings)
+    channel.send(json.encode(replace(notification, charted=None, link=channel.settings.console_url)))
 
 
 def _said(error: BaseException | None) -> str | None:

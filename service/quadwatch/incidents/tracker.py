@@ -50,7 +50,7 @@ class OpenIncident(Struct):
 class Ledger(Struct):
     open: dict[str, OpenIncident] = {}
     by_cause: dict[Cause, str] = {}
-    comings: dict[Cause, conditions.Comings] = {}
+    occurrences: dict[Cause, conditions.Occurrences] = field(default_factory=dict, name="comings")
     aftermaths: dict[Cause, float] = {}  # until when each is no news
     grouping: Grouping = field(default_factory=Grouping)
     opened: int = 0
@@ -60,7 +60,7 @@ class _Count(Struct):
     opened: int = 0
 
 
-class Book(Part[Ledger]):
+class Tracker(Part[Ledger]):
     name, version, state_type = "incidents", 3, Ledger
 
     def __init__(self, building_of: Callable[[Finding], str | None] = lambda _: None) -> None:
@@ -117,8 +117,8 @@ class Book(Part[Ledger]):
             state.grouping.forget_old(now)
             self._index()
             state.aftermaths = {cause: until for cause, until in state.aftermaths.items() if now < until}
-            state.comings = {
-                c: past for c, past in state.comings.items() if now - past.ended_at < conditions.RETURNS_WITHIN
+            state.occurrences = {
+                c: past for c, past in state.occurrences.items() if now - past.ended_at < conditions.RETURNS_WITHIN
             }
         return revisions
 
@@ -153,7 +153,7 @@ class Book(Part[Ledger]):
         for case in cases:
             kept = [_for_going_live(each, now) for each in case.conditions.values() if _goes_on_unasked(each)]
             revisions += self._continue(case, kept, Ending.END_OF_REPLAY, now)
-        self.state.comings.clear()
+        self.state.occurrences.clear()
         return revisions
 
     def resolve(self, incident_id: str, ending: Ending, now: float, seen: Seen | None = None) -> list[Incident]:
@@ -193,12 +193,12 @@ class Book(Part[Ledger]):
         lost = (each for case in astray for each in case.conditions.values() if each.is_active)
         untold = [each for each in lost if each.cause not in self.state.by_cause]
         missing = [each for each in untold if each.cause.is_danger]
-        missing += [replace(each, risk="medium") for each in untold if each.cause.trouble in _TOLD_ONCE]
+        missing += [replace(each, risk="medium") for each in untold if each.cause.kind in _TOLD_ONCE]
         return [revision for each in missing for revision in self._reopen([each], now)]
 
     def _begin(self, finding: Finding, now: float) -> tuple[OpenIncident, bool]:
         state, building = self.state, self._building_of(finding)
-        condition = conditions.begun(finding, now, building, state.comings.pop(finding.cause, None))
+        condition = conditions.begun(finding, now, building, state.occurrences.pop(finding.cause, None))
         place, is_danger = building or parent(finding.zone), finding.cause.is_danger
         groups = () if is_danger else state.grouping.groups(finding, place, now)
         if (case := self._to_join(finding, condition, groups, now)) is None:
@@ -312,7 +312,7 @@ class Book(Part[Ledger]):
                 self._put(case, replace(condition, is_over=True))
                 if self.state.by_cause.get(condition.cause) == case.incident.id:
                     del self.state.by_cause[condition.cause]
-                    self.state.comings[condition.cause] = conditions.Comings(
+                    self.state.occurrences[condition.cause] = conditions.Occurrences(
                         condition.count, condition.first_at, condition.ends_at or now
                     )
         left = _left(case)
@@ -359,7 +359,7 @@ def _alike(case: OpenIncident, new: Condition) -> list[Condition]:
     """A few of the incident's latest conditions that have the same trouble and at least the same risk."""
     found = []
     for each in reversed(case.conditions.values()):
-        if each.cause.trouble is new.cause.trouble and RANK[each.risk] >= RANK[new.risk] and not each.is_over:
+        if each.cause.kind is new.cause.kind and RANK[each.risk] >= RANK[new.risk] and not each.is_over:
             found.append(each)
             if len(found) == FEW:
                 break
@@ -367,7 +367,7 @@ def _alike(case: OpenIncident, new: Condition) -> list[Condition]:
 
 
 def _is_explained(case: OpenIncident, condition: Condition) -> bool:
-    if condition.cause.trouble is not Kind.UNUSUAL:
+    if condition.cause.kind is not Kind.UNUSUAL:
         return False
     others = (each for cause, each in case.conditions.items() if cause.subject == condition.cause.subject)
     return any(other.explains(condition) for other in others)
@@ -383,7 +383,7 @@ def _over_at(condition: Condition) -> float:
 
 def _goes_on_unasked(condition: Condition) -> bool:
     """Any other is found again at its next reading."""
-    return condition.is_active and (condition.standing or condition.cause.trouble in _TOLD_ONCE)
+    return condition.is_active and (condition.standing or condition.cause.kind in _TOLD_ONCE)
 
 
 def _for_going_live(condition: Condition, now: float) -> Condition:

@@ -15,7 +15,7 @@ from quadwatch.inventory.registry import Registry
 from quadwatch.settings import Settings
 
 
-class Stock:
+class Snapshot:
     """The registry and the inventory, without the detectors."""
 
     def __init__(self, settings: Settings) -> None:
