@@ -41,7 +41,7 @@ def test_a_label_speaks_where_the_attribute_does_not():
         ("d", "zn_t_c", said("discovery", attribute="zn_t_c", quantity="humidity")),
         ("freezer", "temp_c", said("discovery", "freezer", "temp_c", unit="°F")),
         ("freezer", "temp_c", said("discovery", "freezer", None, name="Sauna")),
-        ("boiler", "supply_temp_c", said("discovery", "boiler", None, name="Chiller")),
+        ("lthw", "supply_temp_c", said("discovery", "lthw", None, name="Chiller")),
     ],
 )
 def test_a_later_claim_does_not_disarm_a_series(device, attribute, claim):

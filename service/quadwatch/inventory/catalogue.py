@@ -15,12 +15,14 @@ from quadwatch.domain.meanings import Claim, Meaning, Place, Series
 from quadwatch.domain.units import conversion, spelled
 from quadwatch.inventory import recognition, statements
 from quadwatch.inventory.inference import NOTHING_LEARNED, Learned
-from quadwatch.inventory.naming import Hints, hints_of, meaning_of
+from quadwatch.inventory.naming import Hints, hints_of, meaning_of, within
+from quadwatch.inventory.pieces import Piece
 from quadwatch.inventory.places import NOWHERE
 from quadwatch.inventory.records import Facts, UnitChange
 from quadwatch.inventory.spreadsheet import Spreadsheet
 from quadwatch.inventory.statements import PLACE_FACTS, USERS, WHOLE_DEVICE, Origin, Stack, Statement
-from quadwatch.inventory.words import CACHED_NAMES
+from quadwatch.inventory.tags import Tag, point_of, tag_of, tag_of_device
+from quadwatch.inventory.words import CACHED_NAMES, plain, shape_of
 
 MAX_UNHEARD = 250_000  # devices and series that have been described and have not spoken
 COUNT_EVERY = 100_000  # new statements
@@ -44,13 +46,29 @@ class Catalogue:
         hints: Hints | None = None,
         without: Origin | None = None,
         learned: Learned | None = None,
+        pieces: Mapping[str, Piece] | None = None,
     ) -> Meaning:
+        """`pieces` are those of its device, by default as of the last review."""
         record, stack = self._state.records.get(device), self.stack(device, attribute)
         if learned is None:
             learned = record.learned.get(attribute, NOTHING_LEARNED) if record else NOTHING_LEARNED
         if without:
             stack = statements.with_statement(stack, Statement(without))
-        return recognition.recognise(attribute, hints or self.hints(device), stack, learned)
+        return recognition.recognise(*self._read_as(device, attribute, hints, pieces), stack, learned)
+
+    def tag(self, device: str, attribute: str) -> Tag:
+        return tag_of(device, attribute)
+
+    def _read_as(
+        self, device: str, attribute: str, hints: Hints | None = None, pieces: Mapping[str, Piece] | None = None
+    ) -> tuple[str, Hints]:
+        """The point's own name, and what its device and its equipment say of it."""
+        if pieces is None:
+            pieces = record.pieces if (record := self._state.records.get(device)) else {}
+        point, kind = point_of(shape_of(plain(attribute)))
+        if pieces and (piece := pieces.get((tag := self.tag(device, attribute)).id)):
+            return point, within(hints or self.hints(device), piece.equipment.kind, tag.is_sure)
+        return point, within(hints or self.hints(device), kind)
 
     def undisputed(self, device: str, attribute: str) -> Meaning:
         """Without the users' statements, and without the claim that it is a switch. It is empty if there are none."""
@@ -58,11 +76,13 @@ class Catalogue:
         if not any(each.source in USERS or each.is_switch for each in stack):
             return Meaning()
         rest = tuple(replace(each, is_switch=None) for each in stack if each.source not in USERS)
-        return recognition.recognise(attribute, self.hints(device), rest, NOTHING_LEARNED)
+        return recognition.recognise(*self._read_as(device, attribute), rest, NOTHING_LEARNED)
 
     def hints(self, device: str) -> Hints:
         place, (*zone, last) = self.place(device), device.split("/")
-        return hints_of((place.name or "", last, place.room or "".join(zone[-1:])))
+        hints = hints_of((place.name or "", shape_of(last), shape_of(place.room or "".join(zone[-1:]))))
+        tag = tag_of_device(device)
+        return within(hints, tag.kind if tag.is_sure else None)
 
     def place(self, device: str) -> Place:
         """What has been stated, without what the zone says."""
@@ -82,7 +102,7 @@ class Catalogue:
         return statements.with_statement(stack, row)
 
     def sources(self, device: str, attribute: str, meaning: Meaning) -> dict[str, Origin]:
-        named = meaning_of(attribute, self.hints(device))
+        named = meaning_of(*self._read_as(device, attribute))
         found, stack = (
             recognition.sources(meaning, named, self.stack(device, attribute)),
             self.stack(device, WHOLE_DEVICE),

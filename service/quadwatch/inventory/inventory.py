@@ -5,7 +5,7 @@ learned of its device. Until then `meaning` works the answer out from the names 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, islice
 from zlib import crc32
 
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from quadwatch.domain.corrections import Correct
 from quadwatch.domain.devices import Device
+from quadwatch.domain.equipment import EQUIPMENT_KINDS, Equipment
 from quadwatch.domain.events import Described, Entry, Event
 from quadwatch.domain.kinds import DANGERS
 from quadwatch.domain.meanings import Meaning, Place, Relation, Series
@@ -23,11 +24,15 @@ from quadwatch.domain.rows import Value
 from quadwatch.inventory import inference, places
 from quadwatch.inventory.catalogue import Catalogue
 from quadwatch.inventory.inference import NOTHING_LEARNED, Sample
+from quadwatch.inventory.naming import Hints
 from quadwatch.inventory.neighbours import Neighbours
+from quadwatch.inventory.pieces import Piece, kind_of
+from quadwatch.inventory.plant import Plant
 from quadwatch.inventory.recognition import alarm_of, shared
 from quadwatch.inventory.records import Facts, Record, Retained, UnitChange
 from quadwatch.inventory.spreadsheet import Spreadsheet
 from quadwatch.inventory.statements import SERIES_FACTS, USERS, WHOLE_DEVICE, Origin, source_of, summed
+from quadwatch.inventory.tags import Tag
 from quadwatch.inventory.words import sections
 from quadwatch.settings import Settings
 
@@ -50,7 +55,7 @@ class Inventory(Part[Facts]):
     def __init__(self, settings: Settings, devices: Mapping[str, Device]) -> None:
         super().__init__()
         self._devices, self._sheet = devices, Spreadsheet(settings.inventory_rows)
-        self._basis = crc32(msgpack.encode((sections(), [row[1:] for row in self._sheet.rows])))
+        self._basis = crc32(msgpack.encode((sections(), EQUIPMENT_KINDS, [row[1:] for row in self._sheet.rows])))
         self._adopt()
 
     def load(self, data: bytes) -> None:
@@ -61,6 +66,7 @@ class Inventory(Part[Facts]):
 
     def _adopt(self) -> None:
         self._catalogue, self._neighbours = Catalogue(self.state, self._sheet, self._devices), Neighbours(self.state)
+        self._plant = Plant(self.state)
 
     # Questions
 
@@ -133,6 +139,22 @@ class Inventory(Part[Facts]):
 
     def partner(self, device: str, attribute: str, relation: Relation) -> Series | None:
         return self._neighbours.partner(device, attribute, relation)
+
+    def equipment_of(self, device: str, attribute: str) -> Equipment | None:
+        """As of the last review, like the next four."""
+        return self._plant.equipment_of(device, attribute)
+
+    def equipment(self, equipment_id: str) -> Equipment | None:
+        return self._plant.equipment(equipment_id)
+
+    def points_of(self, equipment_id: str) -> Sequence[Series]:
+        return self._plant.points_of(equipment_id)
+
+    def served_by(self, equipment_id: str) -> Sequence[str]:
+        return self._plant.served_by(equipment_id)
+
+    def serves(self, equipment_id: str) -> Sequence[str]:
+        return self._plant.serves(equipment_id)
 
     def roommates(self, device: str) -> tuple[str, ...]:
         return self._neighbours.roommates(device)
@@ -238,7 +260,7 @@ class Inventory(Part[Facts]):
         state.waiting[name] = set()  # the next review finds its partners others
         if record := state.records.get(name):
             self._count_scales(record.meanings.values(), -1)
-            state.records[name] = Record("", record.room, record.building)
+            state.records[name] = Record("", record.room, record.building, pieces=record.pieces)
 
     def hand_over(self, old: Series, new: Series) -> None:
         """A series goes on under another name. Call `refresh` once the devices have their new series."""
@@ -321,7 +343,7 @@ class Inventory(Part[Facts]):
                     changed.add((name, attribute))
                     if old is None or old.quantity != meaning.quantity or old.unit != meaning.unit:
                         self._study(name, attribute, meaning)
-        return sorted(changed | self._neighbours.update(earlier)) if earlier else []
+        return sorted(changed | self._neighbours.update(earlier) | self._plant.update(earlier)) if earlier else []
 
     def _rebuilt(self, device: Device, before: Record) -> Record:
         name, catalogue = device.name, self._catalogue
@@ -332,8 +354,25 @@ class Inventory(Part[Facts]):
                 catalogue.release(name, attribute)
         place, hints = self.place(name, device.zone), catalogue.hints(name)
         room = f"{place.building or ''}/{place.room}" if place.room else None
-        meanings = {attribute: catalogue.meaning(name, attribute, hints) for attribute in device.series}
-        return Record(device.zone, room, place.building, _with_shared_air(meanings), before.learned, before.partners)
+        meanings = {attribute: catalogue.meaning(name, attribute, hints, pieces={}) for attribute in device.series}
+        pieces = self._pieces(name, hints, meanings)
+        meanings = _with_shared_air(meanings)
+        return Record(device.zone, room, place.building, meanings, before.learned, before.partners, pieces)
+
+    def _pieces(self, name: str, hints: Hints, meanings: dict[str, Meaning]) -> dict[str, Piece]:
+        """Where only its points show a piece's kind, their `meanings` are read again in that light."""
+        tags: defaultdict[Tag, list[str]] = defaultdict(list)
+        for attribute in meanings:
+            tags[self._catalogue.tag(name, attribute)].append(attribute)
+        pieces: dict[str, Piece] = {}
+        for tag, attributes in sorted(tags.items(), key=lambda item: not item[0].is_sure):
+            if tag.id not in pieces and (kind := kind_of(tag, map(meanings.__getitem__, attributes))):
+                pieces[tag.id] = Piece(Equipment(tag.id, kind, tag.name), [])
+            if piece := pieces.get(tag.id):
+                piece.attributes += attributes
+                if not tag.is_sure:
+                    meanings |= {each: self._catalogue.meaning(name, each, hints, pieces=pieces) for each in attributes}
+        return pieces
 
 
 def _with_shared_air(meanings: dict[str, Meaning]) -> dict[str, Meaning]:

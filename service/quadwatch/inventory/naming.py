@@ -10,15 +10,21 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, cast
 
+from quadwatch.domain.equipment import EQUIPMENT_KINDS
 from quadwatch.domain.meanings import Context, Meaning, Role
 from quadwatch.domain.quantities import about, quantity_of, with_trait
 from quadwatch.domain.units import FRACTION, spelled
+from quadwatch.inventory.pieces import filled
 from quadwatch.inventory.words import CACHED_NAMES, Word, sections, words_of
 
 Words = Sequence[Word]
 
 AIR_QUALITY, WEATHER, CLIMATE = with_trait("air_quality"), with_trait("weather"), with_trait("climate")
-LOADS = ("lighting", "fan", "pump", "generator", "plug")  # parts that are switched on and off
+LOADS = ("lighting", "fan", "return_fan", "pump", "generator", "plug")  # parts that are switched on and off
+_DRIVES = ("fan", "return_fan", "pump")
+_DAMPERS = {"outdoor": "outdoor_damper", "return": "return_damper", "exhaust": "exhaust_damper"}
+_AIR_HANDLERS, _TERMINALS = ("air_handler", "rooftop_unit"), ("box", "fan_coil")
+_WATERS = {"hot_water": "heating", "chilled_water": "cooling"}
 _EQUIPMENT = (*LOADS, "solar")
 _PLACES = ("sauna", "freezer", "fridge")
 _OF_A_ROOM_TOO = ("heating", "cooling", "lighting", "plug", "solar", "freezer", "fridge")  # parts that are not plant
@@ -37,6 +43,18 @@ class Hints(NamedTuple):
     medium: str | None = None
     lists_alarms: bool = False  # each of its attributes is one
     subject: str = ""  # the words that stand in for an attribute such as `state` or `value`
+    kind: str | None = None  # of the equipment that the series belongs to
+
+
+@lru_cache(CACHED_NAMES)
+def within(hints: Hints, kind: str | None, is_named: bool = True) -> Hints:
+    """For a point of such equipment. An air handler on a roof is not outdoors, and a box is not its room's freezer."""
+    if kind is None or not (medium := EQUIPMENT_KINDS[kind].medium):
+        return hints
+    part = hints.part if hints.part in (*_DRIVES, "damper", "domestic_hot_water") and kind != "fan_coil" else None
+    medium = hints.medium if kind == "substation" and hints.medium in _WATERS else medium
+    context: Context | None = hints.context if not is_named else None if kind in _TERMINALS else "plant"
+    return hints._replace(context=context, part=part, medium=medium, kind=kind)
 
 
 @lru_cache(CACHED_NAMES)
@@ -78,7 +96,27 @@ def meaning_of(attribute: str, hints: Hints, quantity: str | None = None, unit: 
     words = words_of(attribute)
     if hints.subject and all(_is_plain(word) for word in words):
         words = (*words_of(hints.subject), *words)
-    return _read(words, hints, quantity, unit)
+    return filled(_read(_with_suffix(words, hints), hints, quantity, unit), hints.kind)
+
+
+def _with_suffix(words: Words, hints: Hints) -> Words:
+    """After something that is switched, `-C` is its command and `-S` its status. After one that is driven, `-O` is."""
+    *before, last = [word for word in words if not word.text.isdigit()] or [Word("", {})]
+    if not before or not (role := last.says.get("suffix")):
+        return words
+    says = before[-1].says
+    if "letter" in last.says:
+        is_driven = _driven(before) or says.get("implied") == "position" or says.get("quantity") == "speed"
+        return (*words[:-1], Word(last.text, last.says | {"role": role})) if is_driven else words
+    is_unit = says.keys() & {"equipment", "initials"} and says.get("equipment") not in ("cold_store", "meter")
+    if says.get("part") in LOADS or is_unit:
+        return (*words[:-1], Word(role, {"role": role, "implied": "running"}))
+    return (*words[:-1], Word(role, {"role": role})) if says.get("quantity") == "occupancy" else words
+
+
+def _driven(words: Words) -> str | None:
+    parts = [part for part in _said(words, "part") if part.endswith("damper") or part in (*_WATERS.values(), *_DRIVES)]
+    return parts[-1] if parts else None
 
 
 def stem(attribute: str) -> frozenset[str]:
@@ -117,10 +155,18 @@ def _read(words: Words, hints: Hints, given: str | None = None, unit: str | None
     part = _part(words, hints, quantity)
     if not quantity and not unit and part in LOADS and _is_switch(words):
         quantity = "running"
-    if not quantity and not unit and role == "set_point" and part in ("heating", "cooling"):
+    if not quantity and not unit and role in ("command", "status") and _is_unit_itself(words, hints):
+        quantity, part = "running", None
+    is_of_air = (part or "").endswith("_air") or hints.kind in _TERMINALS or "room" in _said(words, "context")
+    if not quantity and not unit and role == "set_point" and (part in ("heating", "cooling") or is_of_air):
         quantity = "temperature"
-    if quantity == "position" and part in ("fan", "pump") and not given:
+    is_modulated = _driven(words) and "request" not in kinds and unit in (None, "%")
+    if not quantity and is_modulated and (unit or (role == "command" and hints.kind and part not in _DRIVES)):
+        quantity = "position"
+    if quantity == "position" and part in _DRIVES and not given:
         quantity = "speed"
+    if quantity == "running" and part in _WATERS and "equipment" in words[0].says and part != _ranked(words, "part"):
+        part = None
     if role == "status" and quantity not in ("running", "position", "speed", None):
         role = "measured"
     elif role == "measured" and quantity == "running":
@@ -140,10 +186,10 @@ def _named_quantity(words: Words) -> str | None:
     is_placed = any(word.says.keys() & {"context", "part", "side", "medium"} for word in words)
     # A letter before a number is a tag, such as the pump `p1`, unless it is a probe's: `t1`.
     lone = [word for word, after in pairwise([*words, Word("", {})]) if word.text == "t" or not after.text.isdigit()]
-    if is_placed and (letters := _said(lone, "letter")):
-        is_driven = _first(("heating", "cooling", "damper", "fan", "pump"), _said(words, "part"))
-        if letters[-1] != "position" or is_driven:
-            return letters[-1]
+    if lone and lone[-1].text == "f" and not any(each.endswith("_air") for each in _said(lone[-2:], "part")):
+        del lone[-1]  # `SA-F` is a flow, and `HWS_F` is in °F
+    if is_placed and (letters := _said(lone, "letter")) and (letters[-1] != "position" or _driven(words)):
+        return letters[-1]
     implied = _said(words, "implied")
     if "current" in implied:  # more often than not, it means "present"
         after = words[[word.text for word in words].index("current") + 1 :]
@@ -217,6 +263,12 @@ def _metered(words: Words, hints: Hints) -> str | None:
 
 def _part(words: Words, hints: Hints, quantity: str | None) -> str | None:
     part, side, medium = _ranked(words, "part"), _ranked(words, "side"), _ranked(words, "medium")
+    if part == "damper" or (part == "fan" and hints.kind in _AIR_HANDLERS):
+        return _by_stream(words, part)
+    if quantity == "position" and "position" in _said(words, "implied") and part not in ("heating", "cooling"):
+        water = medium if medium in _WATERS else (part or "").rpartition("_")[0]
+        if water in _WATERS and "bypass" not in _said(words, "component"):
+            return _WATERS[water]
     if side and part in (None, "heating", "cooling") and quantity not in ("voltage", "current", "power", "frequency"):
         if medium in (None, "water"):
             hinted = {"heating": "hot_water", "cooling": "chilled_water"}.get(part or "", hints.medium)
@@ -234,6 +286,24 @@ def _part(words: Words, hints: Hints, quantity: str | None) -> str | None:
     if quantity == "position":
         return hints.part if hints.part in ("heating", "cooling", "damper") else None
     return hints.part if is_of_equipment and hints.part in (*_EQUIPMENT, *_PLACES) else None
+
+
+def _by_stream(words: Words, part: str) -> str:
+    """A damper is known by the air that it lets through. An air handler's `fan` is the one that supplies."""
+    streams = {*_said(words, "context"), *_said(words, "side"), *_said(words, "stream")}
+    if part == "fan":
+        return "return_fan" if streams & {"return", "exhaust"} else part
+    if "bypass" in _said(words, "component") or _said(words, "hazard"):
+        return "other_damper"
+    if "supply" in streams and not streams & _DAMPERS.keys():
+        return "supply_air"
+    return next((damper for stream, damper in _DAMPERS.items() if stream in streams), part)
+
+
+def _is_unit_itself(words: Words, hints: Hints) -> bool:
+    """Whether a command or a status names nothing but its equipment, as `Chiller 2 Status` does."""
+    rest = [word for word in words if not (word.text.isdigit() or _is_filler(word) or "role" in word.says)]
+    return bool(hints.kind) and all("equipment" in word.says or word.text == "unit" for word in rest)
 
 
 def _context(words: Words, hints: Hints, quantity: str | None, part: str | None) -> Context | None:

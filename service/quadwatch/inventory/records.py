@@ -5,6 +5,7 @@ from msgspec import Struct, field
 from quadwatch.domain.meanings import Meaning, Series
 from quadwatch.inventory.inference import Learned, Sample
 from quadwatch.inventory.partners import Partners
+from quadwatch.inventory.pieces import Piece
 from quadwatch.inventory.statements import Stack
 
 
@@ -17,6 +18,7 @@ class Record(Struct, array_like=True, gc=False):
     meanings: dict[str, Meaning] = {}
     learned: dict[str, Learned] = {}
     partners: dict[str, Partners] = {}
+    pieces: dict[str, Piece] = {}  # by the id of their equipment
 
 
 class UnitChange(Struct, array_like=True):

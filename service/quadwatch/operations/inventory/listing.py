@@ -32,11 +32,14 @@ def lines_of(inventory: Inventory, devices: Mapping[str, Device], name: str) -> 
     for attribute in sorted(attributes):
         meaning, sources = inventory.meaning(name, attribute), inventory.sources(name, attribute)
         partners = {each: inventory.partner(name, attribute, each) for each in get_args(Relation)}
+        equipment = inventory.equipment_of(name, attribute)
         yield {
             "device": name,
             "attribute": attribute,
             **{fact: getattr(place, fact) for fact in PLACE_FACTS},
             **{fact: getattr(meaning, fact) for fact in SERIES_FACTS},
+            "equipment": equipment and equipment.id,
+            "equipment_kind": equipment and equipment.kind,
             "source": max(
                 (sources[fact] for fact in SERIES_FACTS if fact in sources), key=AUTHORITY.index, default=None
             ),
