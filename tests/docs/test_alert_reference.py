@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
+from quadwatch.settings.harm import HARMS
 
 from quadwatch.domain.kinds import Ending, Kind
-from quadwatch.settings.harm import HARMS
 from support.processes import quadwatch
 
 DOCS = Path(__file__).parents[2] / "docs"
