@@ -100,3 +100,20 @@ def test_a_full_table_delays_nothing(monkeypatch):
 
 def test_brackets_in_a_name_are_plain_text():
     assert breaches([message(MONDAY, DEVICE, {"Level[1]": 9})], {"attribute": "level[1]", "max": 5})
+
+
+@pytest.mark.parametrize(
+    ("values", "limit"),
+    [
+        (["inactive", "active"], {"max": 0}),
+        (["active", "inactive"], {"min": 1}),
+        (["72 °F {ok}", "91 °F {ok}"], {"max": 80}),
+    ],
+)
+def test_a_limit_reads_building_automations_words(values, limit):
+    (alert,) = breaches(readings(values), {"attribute": "level", **limit})
+    assert alert.starts_at == MONDAY + MINUTE
+
+
+def test_a_word_is_no_zero_to_a_limit_on_a_level():
+    assert breaches(readings([20, "idle"]), {"attribute": "level", "min": 5}) == []

@@ -64,3 +64,18 @@ def test_an_operators_limit_outlives_a_rename_and_the_old_name_is_pointed_out():
 
 def test_the_list_is_capped():
     assert len(problems(HOUR, hard_limits=[{"attribute": f"a{n}", "max": 1} for n in range(100)])) == MOST_TOLD + 1
+
+
+def test_a_limit_that_cannot_apply_to_its_readings_is_a_problem_until_it_can():
+    settings = Settings(timezone="UTC", hard_limits=[{"attribute": "t", "max": 30}, {"attribute": "fan*", "max": 90}])
+    decoder, pipeline = Decoder(settings), Pipeline(settings, lambda _: b"")
+
+    def after(body):
+        pipeline.process(decoder.decode(message(MONDAY, BOX, body)))
+        return unmatched(pipeline.site, (), DAY)
+
+    start = f"The limit on {BOX} t (at most 30) cannot apply: it sends"
+    assert after({"t": "72 degrees", "fan": 50, "fan_mode": "auto"}) == [f'{start} the text "72 degrees".']
+    assert after({"t": True}) == [f"{start} true and false, which count as 1 and 0."]
+    assert after({"t": 22}) == []
+    assert len(after({"fan": "fast"})) == 2

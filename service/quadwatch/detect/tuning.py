@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from quadwatch.domain.adjustments import Adjustment, Alerts, Limit, Sensitivity
+from quadwatch.domain.meanings import Series
 from quadwatch.domain.patterns import PatternIndex, name_pattern
+from quadwatch.domain.rows import Value
 from quadwatch.settings import Settings
 from quadwatch.settings.tuning import HardLimit, TuningRule
 
@@ -24,6 +26,9 @@ class Tuning:
         self._limits_by_attribute = PatternIndex([each.attribute for each in settings.hard_limits], _matches)
         self._limits_by_device = PatternIndex([each.device for each in settings.hard_limits], _matches)
         self._limits_on = lru_cache(CACHED_SERIES)(lambda attribute: set(self._limits_by_attribute.matching(attribute)))
+        self.unfit: dict[
+            Series, tuple[str | None, Value]
+        ] = {}  # last readings that a limit cannot judge, and `sent_as`
         self.adjust(())
 
     def adjust(self, adjustments: Iterable[Adjustment]) -> None:

@@ -23,6 +23,10 @@ class Limit(Struct, frozen=True):
         """How far outside a value is. It is negative inside."""
         return max(-inf if self.min is None else self.min - value, -inf if self.max is None else value - self.max)
 
+    @property
+    def tells_on_from_off(self) -> bool:
+        return (self.excess(0) > 0) != (self.excess(1) > 0)
+
     def expected(self, unit: str = "") -> str:
         sides = (("at least", self.min), ("at most", self.max))
         return " and ".join(f"{word} {bound:g}{unit}" for word, bound in sides if bound is not None)

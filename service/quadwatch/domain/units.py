@@ -16,11 +16,13 @@ class Unit(Struct, frozen=True, forbid_unknown_fields=True):
     spellings: str = ""
     words: str = ""
     doubtful: str = ""
+    bacnet: str = ""
 
 
 _TABLE = toml.decode(files(__package__).joinpath("units.toml").read_bytes(), type=dict[str, dict[str, Unit]])
 UNITS = {name: unit for units in _TABLE.values() for name, unit in units.items()}
 DIMENSION = {name: dimension for dimension, units in _TABLE.items() for name, unit in units.items() if unit.size}
+BACNET_UNITS = {code: name for name, unit in UNITS.items() for code in unit.bacnet.split()} | {"95": "", "nounits": ""}
 
 _SPELLING = {other: name for name, unit in UNITS.items() for other in (name, *unit.spellings.split())}
 _BY_LETTERS = {word.replace("_", ""): name for name, u in UNITS.items() for word in f"{u.doubtful} {u.words}".split()}

@@ -226,3 +226,40 @@ def test_an_endless_line_costs_a_recording_that_line_and_stops_a_table(tmp_path,
     path.write_bytes(gzip.compress(f"time,t\n1790000000,1\n1790000060,{long}\n".encode(), 1))
     with pytest.raises(QuadwatchError, match="line 3: a table's line may have"):
         rows(path)
+
+
+def test_metasys_devices_are_their_paths_without_the_object():
+    assert series(EXPORTS / "metasys.csv")[0] == ("ADS:NAE-1/FC-1.VAV-101", "ZN-T", 70.5)
+
+
+def test_a_key_may_be_longer_than_its_table(save):
+    key = "".join(f'"Point_{n}:","AHU{n}.SAT","","15 minutes"\n' for n in range(300))
+    table = f"Time,{','.join(f'Point_{n}' for n in range(300))}\n<1>,{','.join(map(str, range(300)))}\n"
+    assert series(save(key + table)) == [("log", f"AHU{n}.SAT", n) for n in range(300)]
+
+
+@pytest.mark.parametrize(
+    "headings",
+    ["6:00,12:00,18:00,24:00", "6:00 AM,12:00 PM,6:00 PM,12:00 AM", "06:00:00,12:00:00,18:00:00,00:00:00",
+     "HE6,HE12,HE18,HE24", "06:00-12:00,12:00-18:00,18:00-00:00,00:00-06:00"],
+)  # fmt: skip
+def test_a_day_in_a_row_keeps_its_meters_apart_and_leaves_out_the_total(save, headings):
+    found = rows(save(f"Meter,Date,{headings},Total\n7,2026-03-17,1,2,,4,7\n8,2026-03-17,5,,,,5\n"))
+    assert found == [
+        ("2026-03-17T06:00:00Z", "7", "value", 1),
+        ("2026-03-17T06:00:00Z", "8", "value", 5),
+        ("2026-03-17T12:00:00Z", "7", "value", 2),
+        ("2026-03-18T00:00:00Z", "7", "value", 4),
+    ]
+
+
+def test_a_loggers_limits_and_serial_number_are_no_series(save):
+    header = "Fridge,Time,Celsius(°C),High Alarm,Low Alarm,Serial Number\n"
+    one = "1,<1>,4.5,8.0,0.0,010023456\n2,<2>,5.5,8.0,0.0\n"
+    assert series(save(header + one)) == [("log", "Celsius(°C)", 4.5), ("log", "Celsius(°C)", 5.5)]
+    joined = series(save(header + one + header + one.replace("456", "457")))
+    assert [row[0] for row in joined] == ["010023456", "010023457"] * 2
+
+
+def test_a_column_of_real_alarms_stays(save):
+    assert ("log", "High Alarm", 0) in series(save("time,t,High Alarm\n<1>,4.5,0\n<2>,4.6,0\n"))

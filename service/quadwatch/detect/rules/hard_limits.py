@@ -10,6 +10,7 @@ from msgspec import Struct, field, msgpack
 
 from quadwatch.detect.contract import Detector, Result, Site, mark
 from quadwatch.detect.rules.evaluator import LONGEST_HOLD, Answer, Episodes, Evaluator, Report
+from quadwatch.detect.rules.levels import level
 from quadwatch.domain.adjustments import Limit
 from quadwatch.domain.commands import EndReplay
 from quadwatch.domain.devices import Device
@@ -18,10 +19,12 @@ from quadwatch.domain.findings import Cause, Evidence, Finding, Sign
 from quadwatch.domain.incidents import Condition
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Series
+from quadwatch.domain.rows import Row, Value
 from quadwatch.domain.times import HOUR, MINUTE
 from quadwatch.rulebook.rule import Policy
 
 SHORTEST_HOLD = 5 * MINUTE
+MAX_UNFIT = 10_000
 SEVERITY_STEP = 0.1  # of the bound
 
 
@@ -54,9 +57,15 @@ class HardLimits(Detector[Memory]):
     def check(self, entry: Entry) -> Iterator[Result]:
         tuning, latest = self.site.tuning, self.state.latest
         for row in entry.rows:
-            if isinstance(value := row.value, str) or not (tuning.may_limit(row.attribute) or latest):
+            if not (tuning.may_limit(row.attribute) or latest):
                 continue
             limits, series = tuning.limits_of(entry.device, entry.sent_as, row.attribute), (entry.device, row.attribute)
+            if type(value := row.value) in (str, bool):
+                value = self._state_as_number(entry, row, limits)
+            elif tuning.unfit:
+                tuning.unfit.pop(series, None)
+            if isinstance(value, str):
+                continue
             # A command that is inside says nothing of where the device itself is.
             if any(limit.excess(value) > 0 for limit in limits) or (series in latest and row.message != "command"):
                 latest[series] = Latest(entry.zone, value, entry.sent_as)
@@ -67,6 +76,20 @@ class HardLimits(Detector[Memory]):
                 yield from self.evaluator.sweep(entry.time, [cause := Cause(Kind.LIMIT, *series)])
                 if cause not in self.state.episodes.by_cause:
                     del latest[series]
+
+    def _state_as_number(self, entry: Entry, row: Row, limits: tuple[Limit, ...]) -> Value:
+        """A word such as `active` counts as true, for limits that are meant for two states. Other text stays text."""
+        value, series, unfit = row.value, (entry.device, row.attribute), self.site.tuning.unfit
+        is_for_states = all(limit.tells_on_from_off for limit in limits)
+        if isinstance(value, str) and limits and is_for_states:
+            number = level(value, self.site.inventory.meaning(*series).quantity)
+            value = value if number is None else bool(number)
+        if row.message != "command":
+            if not limits or (is_for_states and isinstance(value, bool)):
+                unfit.pop(series, None)
+            elif series in unfit or len(unfit) < MAX_UNFIT:
+                unfit[series] = entry.sent_as, row.value
+        return value
 
     def tick(self, now: float) -> Iterator[Result]:
         if not (latest := self.state.latest):

@@ -12,11 +12,12 @@ import msgspec
 from quadwatch.domain.rows import Row
 from quadwatch.ingest.decoders.limits import LARGEST_INT, SMALLEST_INT
 from quadwatch.ingest.decoders.payload import ENVELOPE
+from quadwatch.ingest.decoders.points import VALUE_KEYS
 from quadwatch.ingest.decoders.stamps import TIME_KEYS, device_time
 
 LARGEST_PAYLOAD = 8_192  # too small to pass any limit on fields
 MAX_NAMES = 16_384
-SPECIAL_KEYS = ENVELOPE | {"value", "principal", "_type"}  # these keys change how the others are read
+SPECIAL_KEYS = ENVELOPE | {*VALUE_KEYS, "principal", "_type"}  # these keys change how the others are read
 _IN_RANGE = msgspec.Meta(ge=SMALLEST_INT, le=min(LARGEST_INT, 2**63 - 1))  # the most that msgspec can check
 Number = Annotated[int, _IN_RANGE] | Annotated[float, _IN_RANGE]
 _Leaf = bool | Number | str | None

@@ -12,6 +12,7 @@ import msgspec
 from quadwatch.domain.errors import Refused
 from quadwatch.domain.meanings import Claim
 from quadwatch.domain.rows import Message, Row
+from quadwatch.ingest.decoders import points
 from quadwatch.ingest.decoders.descriptions import Availability, Description, FixedMeanings, Path
 from quadwatch.ingest.decoders.limits import (
     DEEPEST,
@@ -37,6 +38,7 @@ COMMAND_LEVELS = ("set", "cmd", "command")
 SERIAL_KEYS = ("msg_id", "msgId", "message_id", "messageId", "seq")
 ENVELOPE = frozenset((*TIME_KEYS, *DEVICE_KEYS, *UNIT_KEYS, *SERIAL_KEYS))
 _TIME_KEYS = frozenset(TIME_KEYS)
+_VALUE_KEYS = frozenset(points.VALUE_KEYS)
 MAX_UNIT_KEYS = 32  # of one object; each costs a look at all its rows
 _NAMING_KEYS = ("name", "key", "id", "param", "parameter", "setting", "field", "property", "attribute", "type")
 _OWN_NAME_KEYS = ("name", "id", "code")
@@ -238,12 +240,18 @@ class Payload:
                     self._walk(f"{prefix}{index}", child, time, found, depth + 1)
             return
         time = self.time(node, time)
-        if "value" in node:
+        if not _VALUE_KEYS.isdisjoint(node):
             if name and is_wrapper(node):
                 self._walk_value(name, node, time, found, depth + 1)
                 return
-            if _holds_a_secret(node):
-                node = without(node, "value")
+            if "value" in node and _holds_a_secret(node):
+                node = node | {"value": None}
+            if name and points.has_factor(node):
+                self._walk_value(name, node, time, found, depth + 1)
+                return
+            if label := points.object_name(node):
+                self.labels[prefix + points.present_value_key(node)] = label
+            node = points.honoured(node)
         unit_keys = []
         for key, child in node.items():
             if key not in ENVELOPE:
@@ -269,7 +277,9 @@ class Payload:
 
     def _walk_value(self, name: str, holder: Body, time: float, found: list[Row], depth: int) -> None:
         first = len(found)
-        self._walk(name, holder.get("value", holder.get("v")), time, found, depth)
+        holder = holder if _VALUE_KEYS.isdisjoint(holder) else points.honoured(holder)
+        value = next((holder[key] for key in ("value", "v", *points.VALUE_KEYS) if key in holder), None)
+        self._walk(name, value, time, found, depth)
         self.measured_in(found[first:], next((holder[key] for key in UNIT_KEYS if key in holder), None))
 
 
@@ -278,12 +288,12 @@ def is_wrapper(node: Body) -> bool:
 
 
 def is_named(node: Any) -> bool:
-    if not isinstance(node, dict) or not ("value" in node or "v" in node):
-        return False
-    return bool(_own_name(node))
+    return isinstance(node, dict) and bool(_own_name(node))
 
 
 def _own_name(node: Body) -> str:
+    if not ("value" in node or "v" in node):
+        return points.object_name(node)
     return next(filter(None, (as_name(node.get(key)) for key in _OWN_NAME_KEYS)), "")
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from quadwatch.domain.rows import Row
+from quadwatch.ingest.decoders.points import VALUE_KEYS
 
 UNIT_KEYS = ("unit", "units", "Unit", "uom", "unit_of_measurement")
 UNIT_ENDINGS = ("Unit", "_unit", "_units")
@@ -15,7 +16,8 @@ def labelled(node: dict[str, Any], key: str, prefix: str, rows: list[Row]) -> li
     if isinstance(label, dict):
         return [(row, label[name]) for name, row in numbers.items() if name in label]
     if key in UNIT_KEYS:
-        stem, names = "value", list(numbers)
+        stem = next((each for each in VALUE_KEYS if each in node), "")
+        names = [] if stem and node[stem] is None else list(numbers)
     else:
         stem = key.removesuffix("Unit").removesuffix("_unit").removesuffix("_units")
         names = [name for name in numbers if name.startswith(stem)]

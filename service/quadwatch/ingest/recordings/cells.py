@@ -2,17 +2,18 @@
 
 import re
 import unicodedata
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.rows import Value
+from quadwatch.ingest.decoders.points import is_reading, split_status
 from quadwatch.ingest.decoders.values import BLANK, UNIT, from_json, from_text
 from quadwatch.ingest.recordings.sheet import Sheet
 
 VOTES = 200
 _MISSING = frozenset(("na", "n/a", "n.a.", "<na>", "#n/a", "#nv", "#value!", "#div/0!", "#num!", "#ref!", "\\n"))
-_MISSING |= {"-", "--", "?", "\N{EN DASH}", "\N{EM DASH}"}
+_MISSING |= {"no data", "data loss", "-", "--", "?", "\N{EN DASH}", "\N{EM DASH}"}
 _FULL_WIDTH = {code + 0xFEE0: code for code in b"0123456789+-.,"}
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.(?:[0-9]{1,2}|[0-9]{4,}))?")
@@ -23,12 +24,6 @@ _ADDRESS = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d
 _DECIMAL = re.compile(r"[0-9]*([.,])[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+")
 _SIGNED = re.compile(rf"([-+\u2212\u2013(]?)([0-9.,][0-9.,'\u2019\s]*?(?:[eE][-+]?[0-9]+)?)([-)]?)\s*({UNIT})?")
 _AFTER_NUMBER = re.compile(r"[0-9][)\-]?\s*([^-+0-9.,'\u2019\s)][^{]*?)\s*(?:\{.*)?$")
-# Niagara writes a point's status in braces, in a column of its own or after the value.
-FLAGS = re.compile(
-    r"\{ ?((?:ok|null|fault|down|stale|disabled|alarm|unackedAlarm|overridden|start|hidden|modified"
-    r"|interpolated|outOfOrder|[, ])*)\}(?: @ \w+)?$"
-)
-_INVALID = re.compile(r"null|fault|down|stale|disabled|hidden|^bad|^invalid", re.IGNORECASE)
 _ODD_SPACES = dict.fromkeys(map(ord, "\xa0\u2007\u2009\u202f"), " ") | dict.fromkeys(map(ord, "\u200b\u200e\ufeff"), "")
 
 
@@ -44,10 +39,10 @@ class Cells:
             return float(text) if match[1] else int(text)
         if self._has_points and _THREE_DECIMALS.fullmatch(text):
             return float(text)
-        if "{" in text and (flags := FLAGS.search(text[-80:])):
-            if is_invalid(flags[0]):
-                return None
-            text = text.removesuffix(flags[0]).rstrip() or text
+        whole = text
+        text, status = split_status(whole)
+        if not is_reading(text, status):
+            return None
         if parts := _number_parts(text):
             sign, digits = parts
             if _EITHER.fullmatch(digits):
@@ -64,7 +59,7 @@ class Cells:
             return from_text(sign + digits) if _DECIMAL.fullmatch(digits) else from_text(text)
         if text.startswith("'") and needs_guard(text[1:]):
             return text[1:]
-        return None if text.lower() in _MISSING else from_text(text)
+        return None if text.lower() in _MISSING else from_text(whole)
 
     @cached_property
     def _mark(self) -> str | None:
@@ -82,12 +77,6 @@ def unit_of(text: str) -> str:
     if match := _SIGNED.fullmatch(text) if len(text) < 60 else None:
         return match[4] or ""
     return match[1] if (match := _AFTER_NUMBER.search(text[:80])) and text.isprintable() else ""
-
-
-@lru_cache(256)
-def is_invalid(quality: str) -> bool:
-    """Whether a status, as Niagara or OPC gives it, says that its value is no reading."""
-    return _INVALID.search(quality) is not None
 
 
 def as_name(text: str) -> str:

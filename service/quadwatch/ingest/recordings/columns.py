@@ -6,23 +6,41 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from quadwatch.domain.errors import QuadwatchError, UsageError
+from quadwatch.ingest.decoders.points import FLAGS
 from quadwatch.ingest.decoders.values import from_text
-from quadwatch.ingest.recordings.cells import FLAGS
 from quadwatch.ingest.recordings.scales import is_unit
 from quadwatch.ingest.recordings.sheet import TIME_NAMES, NoTable, Sheet, plain
 from quadwatch.ingest.recordings.tags import telling_columns
 
 _DEVICE = ("device", "deviceid", "devicename", "entityid")
 MANY_ROWS = 20
+_BITS = {"0", "1", "0.0", "1.0"}
 _PLACE = ("site", "building", "floor", "zone", "room", "location")
 _SOURCE = ("id", "source", "host", "node", "station", "meter", "tags")
 _NUMBERED = ("site", "building", "room", "node", "station", "sensorid")  # never the heading of a reading
 _SENSOR = ("sensor", "sensorid", "sensorname", "name", "tag", "point", "series")
 _ATTRIBUTE = ("attribute", "property", "field", "metric", "measurement", "variable", "parameter", "quantity", "key")
-_VALUE = ("value", "reading", "val", "state")
+_OBJECT_NAME = "objectname"
+_PATH = ("namepathreference", "itemreference", "objectreference")  # the device's name, and then the object's
+_VALUE = ("value", "reading", "val", "state", "objectvalue", "presentvalue")
+DEVICE_HEADINGS = (*_DEVICE, *_PLACE, *_SOURCE, *_SENSOR)
+UNIT_TITLE = "uom|units?(?: of measure(?:ment)?)?"
+_SIDE, _BOUND = "(?:high|hi|low|lo|upper|lower|max|min)", "(?:alarm|limit|threshold)"
+_LIMIT = re.compile(rf".*(?:{_SIDE}{_BOUND}|{_BOUND}{_SIDE})(?:limit|level|threshold|rh|[cf])?")
 _NOT_READINGS = ("id", "index", "unnamed0", "indexlevel0", "seq", "msgid", "accountnumber", "accountno", "account")
-_UNIT = ("unit", "units", "uom", "unitofmeasure", "unitofmeasurement", "einheit", "eenheid", "enhet", "unité", "unidad")
-_SERIAL = re.compile(
+UNIT_HEADINGS = (
+    "unit",
+    "units",
+    "uom",
+    "unitofmeasure",
+    "unitofmeasurement",
+    "einheit",
+    "eenheid",
+    "enhet",
+    "unité",
+    "unidad",
+)
+SERIAL = re.compile(
     r"(?:meter|logger|sensor|station|device|node|zähler)(?:serial)?(?:number|nummer|num|no|nr|id|serial)"
     r"|serial(?:number|no)?|seriennummer|mpan|mprn|nmi|ean|deveui"
 )
@@ -76,6 +94,11 @@ def is_time_column(sheet: Sheet, column: int) -> bool:
     return plain(sheet.header[column]) in TIME_NAMES or _mostly(sheet, column, _DATE) or _mostly(sheet, column, _CLOCK)
 
 
+def date_column(sheet: Sheet) -> int | None:
+    dates = [at for at in range(len(sheet.header)) if _mostly(sheet, at, _DATE)]
+    return next(iter(dates or [at for at, name in enumerate(sheet.header) if plain(name) in TIME_NAMES]), None)
+
+
 class Columns:
     """A long table has an `attribute` column and one of `values`. A wide one has a column for each attribute."""
 
@@ -91,8 +114,12 @@ class Columns:
             self.topic, self.payload = self._take("topic"), self._take("payload")
         has_value = not set(_VALUE).isdisjoint(self._free.values())
         self._is_long = is_long = len(values) == 1 or (has_value and not values)
-        self.device = device or self._device()
+        self.carried: int | None = None  # a column of the device that is filled only where its value changes
+        self.path = None if device or not is_long else self._take(*_PATH)
+        self.device = device or self._list(self.path) or self._device()
         self.attribute = attribute[0] if attribute else self._take(*_ATTRIBUTE) if is_long else None
+        if self.attribute is None and is_long:
+            self.attribute = self._take(_OBJECT_NAME)
         if self.attribute is None and is_long and (self.device or hints.device) and "state" not in self._free.values():
             self.attribute = next(iter(self._take_names("type") or self._take_names(*_SENSOR)), None)
         if not device and set(_DEVICE).isdisjoint(plain(sheet.header[at]) for at in self.device):
@@ -101,8 +128,9 @@ class Columns:
         self.activity, self.message = (self._take(name) if is_long else None for name in ("activity", "message"))
         self.quality = self._quality(values)
         self._drop_counters()
+        self._drop_limits()
         self._take_tags(is_named=bool(device or hints.device))
-        self.unit = self._take(*_UNIT)
+        self.unit = self._take(*UNIT_HEADINGS)
         self.values = values or (self._wide() if self.attribute is None else self._list(self._take(*_VALUE)))
         if self.payload is None and not self.values:
             raise self._unclear("no column of values", "--value-column")
@@ -140,13 +168,31 @@ class Columns:
     def _device(self) -> list[int]:
         """A device column alone, unless its names come back in other places."""
         named = self._take(*_DEVICE, "topic")
-        serials = [at for at, name in self._free.items() if _SERIAL.fullmatch(name) and name not in _SENSOR]
+        serials = [at for at, name in self._free.items() if SERIAL.fullmatch(name) and name not in _SENSOR]
         self._drop(serials)
         if named is None:
-            return self._take_names(*_PLACE, *_SOURCE) + serials[:1]
+            return self._take_names(*_PLACE, *_SOURCE) + [at for at in serials[:1] if self._tells_loggers_apart(at)]
         places = self._take_names(*_PLACE)
         pairs = {tuple(row[at] for at in (named, *places)) for row in self._sheet.sample}
         return [*places, named] if len(pairs) > len({pair[0] for pair in pairs}) else [named]
+
+    def _tells_loggers_apart(self, serial: int) -> bool:
+        """A logger writes its serial number in its first row only. Several such files may have been joined."""
+        sample = self._sheet.sample
+        if not sample[0][serial] or all(row[serial] for row in sample[:2]):
+            return True
+        self.carried = serial
+        return any(cells[serial] not in ("", sample[0][serial]) for _, cells in self._sheet.rows())
+
+    def _drop_limits(self) -> None:
+        """A logger repeats its alarm limits in each row. Columns of 0 and 1 under such headings are real alarms."""
+        sheet = self._sheet
+        named = [at for at, name in self._free.items() if _LIMIT.fullmatch(name) and at in sheet.figures]
+        cells = {at: {row[at] for row in sheet.sample} - {""} for at in named}
+        steady = [at for at in named if len(cells[at]) == 1 or cells[at].isdisjoint(_BITS)]
+        has_readings = any(at in sheet.figures and at not in named for at in self._free)
+        if has_readings and not all(cells[at] <= _BITS for at in steady):
+            self._drop(steady)
 
     def _take_tags(self, is_named: bool) -> None:
         """Columns of the site's own that name the device. `is_named`: the user has said what does."""
@@ -188,7 +234,8 @@ class Columns:
             cells = [row[column].removesuffix(".0") for row in self._sheet.sample if any(row[at] for at in self.time)]
             if not all(cell.isdecimal() and len(cell) < 20 for cell in cells):
                 return False
-            steps = {int(later) - int(earlier) for earlier, later in pairwise(cells)}
+            restart = None if self.carried is None else "1"  # of the next logger in a joined file
+            steps = {int(later) - int(earlier) for earlier, later in pairwise(cells) if later != restart}
             if self._sheet.header[column] and _COUNTER.fullmatch(
                 re.sub(r"[\W_]", "", self._sheet.header[column].lower())
             ):
@@ -231,7 +278,7 @@ class Columns:
         header = self._sheet.header
         if not self._sheet.has_header:
             return list(self._free)
-        columns = [at for at, name in self._free.items() if header[at] and name not in (*_NOT_READINGS, *_UNIT)]
+        columns = [at for at, name in self._free.items() if header[at] and name not in (*_NOT_READINGS, *UNIT_HEADINGS)]
         names = [header[at] for at in columns]
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)

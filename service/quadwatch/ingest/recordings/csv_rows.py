@@ -8,12 +8,14 @@ from itertools import islice
 from quadwatch.domain.meanings import Claim
 from quadwatch.domain.rows import Row
 from quadwatch.ingest.decoders.families.activity_row import message_kind
-from quadwatch.ingest.recordings.cells import Cells, as_name, is_invalid, unguard, unit_of
-from quadwatch.ingest.recordings.columns import Columns, Hints
+from quadwatch.ingest.decoders.points import is_invalid
+from quadwatch.ingest.recordings.cells import Cells, as_name, unguard, unit_of
+from quadwatch.ingest.recordings.columns import UNIT_TITLE, Columns, Hints
 from quadwatch.ingest.recordings.dates import Dates
+from quadwatch.ingest.recordings.day_rows import sheet_of
 from quadwatch.ingest.recordings.record import Record, broken
 from quadwatch.ingest.recordings.scales import LONGEST_UNIT, Units, is_unit
-from quadwatch.ingest.recordings.sheet import NoTable, Sheet
+from quadwatch.ingest.recordings.sheet import NoTable
 from quadwatch.ingest.recordings.source import Source
 
 BATCH = 200
@@ -22,7 +24,7 @@ _BRACKETED = re.compile(r"[(\[]([^()\[\]]+)[)\]]$")
 
 class TableReader:
     def __init__(self, source: Source, tz: tzinfo, hints: Hints, units: Units) -> None:
-        self._sheet = sheet = Sheet(source)
+        self._sheet = sheet = sheet_of(source)
         if len(sheet.header) < 2:
             raise NoTable(f"{source.name} is neither a recording of mosquitto_sub nor a table with two columns")
         if not sheet.sample:
@@ -35,7 +37,7 @@ class TableReader:
         self._only = only[0] if only else None  # what a column or a title of units or of quality speaks of
         self._values = [(at, columns.name(at), self._stated_unit(at)) for at in columns.values]
         self._label = sheet.remark("history") if only and columns.attribute is None else ""
-        self._width = len(sheet.header)
+        self._width, self._carried = len(sheet.header), ""
 
     def records(self, device: str) -> Iterator[list[Record]]:
         """`device` serves where no column names one."""
@@ -44,7 +46,7 @@ class TableReader:
             yield batch
 
     def _stated_unit(self, column: int) -> str:
-        title = self._sheet.remark("uom|units?(?: of measure(?:ment)?)?") if column == self._only else ""
+        title = self._sheet.remark(UNIT_TITLE) if column == self._only else ""
         under = next((row[column].strip("()[]") for row in self._sheet.notes if any(map(_has_unit, row))), "")
         in_heading = (match := _BRACKETED.search(self._sheet.header[column])) and is_unit(match[1]) and match[1]
         unit = under or in_heading or title
@@ -54,8 +56,12 @@ class TableReader:
         columns = self._columns
         if len(cells) > self._width:
             return broken(f"line {line} has {len(cells)} cells under a header of {self._width}")
+        if columns.carried is not None:
+            self._carried = cells[columns.carried] = cells[columns.carried] or self._carried
         device = "/".join([as_name(cells[at]) for at in columns.device if cells[at]]) or device
         attribute = _text(cells, columns.attribute)
+        if columns.path is not None and attribute:
+            device = device.removesuffix(f".{attribute}") or device
         time = self._dates.time(self._dates.text(cells), (device, attribute, _text(cells, columns.topic)))
         if time is None:
             return broken(f"line {line} has no date and time in column {columns.time[0] + 1}; see --time-column")

@@ -15,6 +15,9 @@ _DAY_AND_MONTH = re.compile(r"(?:[A-Za-z]+,? )?(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?")
 _SPREADSHEET_DAY_0 = datetime(1899, 12, 30)
+NEXT_DAY = " +1d"
+_MIDNIGHT = re.compile(r"(?<=[ T])24:00(?::00)?$")
+_HAYSTACK_ZONE = re.compile(r"(?<=\dZ) [A-Z][\w+-]*$|(?<=:\d\d[-+]\d\d:\d\d) [A-Z][\w+-]*$")  # the offset says it all
 _NO_YEAR = datetime(4, 1, 1)
 
 
@@ -60,7 +63,10 @@ class Dates:
             return None
 
     def _moment(self, text: str) -> datetime | float | None:
-        text = text.removeprefix("'")
+        text = _MIDNIGHT.sub(f"00:00{NEXT_DAY}", _HAYSTACK_ZONE.sub("", text.removeprefix("'")))
+        if text.endswith(NEXT_DAY):
+            moment = self._moment(text.removesuffix(NEXT_DAY))
+            return moment + timedelta(days=1) if isinstance(moment, datetime) else None
         if _COMPACT.fullmatch(text):
             return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
         if _NUMBER.fullmatch(text):

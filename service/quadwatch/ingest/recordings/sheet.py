@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile, zip_longest
 
@@ -19,6 +20,8 @@ _FIGURE = re.compile(
     r"[-+\u2212(]?\.?\d[-+\d.,:/'\u2019 \xa0\u202fTZeE]*\)?(?: ?(?:%|[AaPp][Mm]|UTC))?|[^;|\t]*\d:\d\d[^,;|\t]*"
 )
 _ZONED_HEADING = re.compile(r"\D*(?:GMT|UTC) ?[-+]")
+_KEY_ENTRY = re.compile(r"[^\W\d_]+[_ ]?\d+:")  # Point_1: begins a line that gives that column's real name
+_LAST_LINE = re.compile(r"[-*= ]*end of (?:report|file|data)[-*=. ]*", re.IGNORECASE)
 _COMMENT_MARK = re.compile(r"^#\s*(?:(?:columns|fields)\s*:\s*)?(?=.)", re.IGNORECASE)
 
 
@@ -42,7 +45,8 @@ class Sheet:
             if (size := size + len(line)) > HEAD and len(lines) > FEWEST_LINES:
                 break
         self.separator = source.separator or _separator(lines)
-        sample = list(islice(parse(lines, self.separator, source.name), SAMPLE_ROWS))
+        key: dict[str, str] = {}
+        sample = list(islice(_without_key(parse(lines, self.separator, source.name), key), SAMPLE_ROWS))
         if not sample:
             raise NoTable(f"{source.name} is empty")
         rows = [cells for _, cells in sample]
@@ -54,7 +58,7 @@ class Sheet:
         # Units under the header, or a title above a file without one.
         notes = list(takewhile(lambda row: _is_note(row[1], figures), below[:-1])) if figures else []
         self._after_line = notes[-1][0] if notes else 0 if at is None else sample[at][0]
-        data = [cells for _, cells in below[len(notes) :]]
+        data = [cells for _, cells in below[len(notes) :] if cells != self._header_cells]
         width = len(self._header_cells) or max(map(len, data))
         if self.has_header and data and min(map(len, data)) == width + 1 and _counts_rows(data):
             self.header = ["", *self._header_cells]  # R leaves the row names' column out of the header
@@ -62,6 +66,8 @@ class Sheet:
             self.header = list(self._header_cells) or [""] * width
         self.header[0] = _COMMENT_MARK.sub("", self.header[0])
         self.header = [" ".join(name.split()) for name in self.header]
+        real = Counter(key.values())
+        self.header = [key[name] if real[key.get(name, "")] == 1 else name for name in self.header]
         self.sample = [cells + [""] * (len(self.header) - len(cells)) for cells in data]
         self.notes = [cells + [""] * (len(self.header) - len(cells)) for _, cells in notes]
         self._titles = [":".join(filter(None, cells)) for cells in (rows[:at] if self.has_header else self.notes)]
@@ -75,7 +81,11 @@ class Sheet:
         """Each row with its line number. One with more cells than the header is broken."""
         width = len(self.header)
         for line, cells in parse(table_lines(self.source), self.separator, self.source.name):
-            if line > self._after_line and cells != self._header_cells and not _is_comment(cells):
+            if (
+                line > self._after_line
+                and cells != self._header_cells
+                and not (_is_comment(cells) or _is_last_line(cells))
+            ):
                 yield line, cells if len(cells) >= width else cells + [""] * (width - len(cells))
 
 
@@ -91,6 +101,19 @@ def parse(lines: Iterable[str], separator: str, name: str) -> Iterator[tuple[int
                 yield reader.line_num, cells
     except csv.Error as error:
         raise QuadwatchError(f"{name}, line {reader.line_num}: {error}; is a quote open?") from None
+
+
+def _without_key(rows: Iterable[tuple[int, list[str]]], key: dict[str, str]) -> Iterator[tuple[int, list[str]]]:
+    """The lines of a key go into `key`. It may be longer than the table below it."""
+    for line, cells in rows:
+        if len(cells) > 1 and cells[1] and _KEY_ENTRY.fullmatch(cells[0]):
+            key[cells[0][:-1]] = " ".join(cells[1].split())
+        elif not _is_last_line(cells):
+            yield line, cells
+
+
+def _is_last_line(cells: list[str]) -> bool:
+    return len(cells) == 1 and _LAST_LINE.fullmatch(cells[0]) is not None
 
 
 def _separator(lines: list[str]) -> str:

@@ -18,6 +18,7 @@ from quadwatch.settings.tuning import Selection
 DEVICES_KNOWN_AFTER = 15 * MINUTE  # from the site's first message; until then, most may not have spoken
 TOPICS_HEARD_AFTER = HOUR  # of traffic since the settings were read; topics are not kept across a restart
 MOST_TOLD = 20
+LONGEST_SHOWN = 40  # characters of a reading
 MOST_COMPARED = 2_000  # names, in the search for a near one
 
 
@@ -37,6 +38,7 @@ def _sentences(site: Site, used_rules: Collection[int], heard_for: float) -> Ite
         if made.device not in devices or (made.attribute and made.attribute not in devices[made.device].series):
             series = " ".join(filter(None, (made.device, made.attribute)))
             yield f"The tuning {made.id} is for {series}, which is gone or renamed; undo it, and tune any new name."
+    yield from _unfit(site)
     if not (
         devices
         and (settings.hard_limits or settings.tuning or settings.zones or settings.rules or settings.rule_tables)
@@ -66,6 +68,25 @@ def _sentences(site: Site, used_rules: Collection[int], heard_for: float) -> Ite
     for number, topic_rule in enumerate(settings.rules if heard_for >= TOPICS_HEARD_AFTER else (), 1):
         if number - 1 not in used_rules:
             yield f"The rule rules[{number}] is unused: no topic matched {topic_rule.topic} in {duration(heard_for)}."
+
+
+def _unfit(site: Site) -> Iterator[str]:
+    """A pattern may well take in a device's texts beside its numbers, so it is told of only if it has nothing else."""
+    tuning, devices = site.tuning, site.devices
+    exact = {each.attribute for each in site.settings.hard_limits}
+    exact |= {each.attribute for each in tuning.adjustments if each.limit and each.attribute}
+    for (device, attribute), (sent_as, value) in sorted(tuning.unfit.items()):
+        if device not in devices or not (limits := tuning.limits_of(device, sent_as, attribute)):
+            continue
+        others = (key for key in devices[device].series if (device, key) not in tuning.unfit)
+        if attribute in exact or not any(limits[0] in tuning.limits_of(device, sent_as, key) for key in others):
+            shown = (
+                f'the text "{value[:LONGEST_SHOWN]}"'
+                if isinstance(value, str)
+                else "true and false, which count as 1 and 0"
+            )
+            limit = next((each for each in limits if not each.tells_on_from_off), limits[0])
+            yield f"The limit on {device} {attribute} ({limit.expected()}) cannot apply: it sends {shown}."
 
 
 def _attributes(devices: Mapping[str, Device], pattern: str) -> set[str] | None:

@@ -1,6 +1,8 @@
 """Any other JSON: flat, nested, or a batch of objects."""
 
 from quadwatch.domain.rows import Row
+from quadwatch.ingest.decoders import points
+from quadwatch.ingest.decoders.descriptions import of_device
 from quadwatch.ingest.decoders.payload import (
     BY_PATH,
     ENVELOPE,
@@ -36,9 +38,11 @@ def _read(payload: Payload, body: Body) -> tuple[str, list[Row]]:
         *device, attribute = payload.levels
         rows = [] if attribute in ENVELOPE else payload.rows(attribute or "value", body, payload.received)
         return "/".join(device) or attribute, payload.availability(body["value"]) or rows
-    if "objectName" in body and "presentValue" in body:  # BACnet
-        payload.labels["presentValue"] = body["objectName"]
     is_reading = isinstance(payload.json, list) and is_named(body)
+    if not is_reading and (name := points.object_name(body)):
+        is_reading = not points.is_own_topic(payload.levels, name)
+        if not is_reading and not claimed_device(body):
+            payload.about = of_device("message", name)
     return payload.topic, payload.rows("", [body] if is_reading else body, payload.received)
 
 
