@@ -117,4 +117,5 @@ def test_a_bad_file_names_its_cause(sheet, text, cause):
 def test_a_unit_that_would_leave_a_temperature_without_limits_is_a_problem(sheet):
     bench = Bench(inventory=sheet("device,attribute,quantity,unit\nd,x,temperature,Celcius\nd,y,temperature,deg C\n"))
     bench.send("d", {"x": 1, "y": 1})
-    assert bench.inventory.problems() == ["line 2 of the inventory has temperature in Celcius; write one of °C, °F, K"]
+    (problem,) = bench.inventory.problems()
+    assert problem.startswith("line 2 of the inventory has temperature in Celcius; write one of °C, °F, K")

@@ -71,3 +71,58 @@ def test_a_dead_probe_takes_the_scale_of_its_device():
     bench = Bench()
     bench.run(0.1, lambda t: [("vav", {"da_t": -250, "zn_t": 72.5})])
     assert bench.inventory.meaning("vav", "da_t").unit == "°F"
+
+
+def studied_together(body_at, days=3, device="campus/alder/101/probe"):
+    bench = Bench()
+    bench.run(days, lambda t: [(device, body_at(t))])
+    return lambda attribute: bench.inventory.meaning(device, attribute)
+
+
+@pytest.mark.parametrize(
+    ("others", "context"),
+    [
+        (lambda t: {"power": 20, "voltage": 230}, "device"),
+        (lambda t: {"power": 20, "voltage": 230, "humidity": 40}, "room"),
+        (lambda t: {"target_temperature": 0}, None),
+        (lambda t: {"target_temperature": 60 if t % DAY < HOUR and t > 1.5 * DAY else 0}, "plant"),
+        (lambda t: {"target_temperature": 21 if t > 1.5 * DAY else 0}, "room"),
+    ],
+    ids=["plug", "air conditioner", "idle", "heated bed", "thermostat"],
+)
+def test_a_mild_temperature_is_a_rooms_unless_its_device_shows_a_machine(others, context):
+    assert studied_together(lambda t: {"temperature": 21 + daily(t), **others(t)})("temperature").context == context
+
+
+def test_a_mild_garage_is_no_room_but_a_freezer_in_it_is_one():
+    assert studied("temperature", lambda t, rng: 18 + daily(t), device="home/garage").context is None
+    assert studied("temperature", lambda t, rng: rng.gauss(-20, 0.7), device="home/garage/t").context == "cold_storage"
+
+
+@pytest.mark.parametrize(
+    ("value", "unit"),
+    [(198, "tenths of °C"), (705, "tenths of °F"), (2_150, "hundredths of °C"), (198.5, None), (450, None)],
+)
+def test_a_rooms_register_is_not_in_degrees(value, unit):
+    assert studied("room_temp", lambda t, rng: value + round(3 * daily(t))).unit == unit
+
+
+def test_mixed_air_at_30_follows_its_neighbours():
+    assert studied_together(lambda t: {"MA-T": 30, "DA-T": 55, "RA-T": 72})("MA-T").unit == "°F"
+    assert studied_together(lambda t: {"MA-T": 30, "DA-T": 13, "RA-T": 24})("MA-T").unit == "°C"
+
+
+@pytest.mark.parametrize(
+    ("device", "attribute", "context", "part", "role"),
+    [
+        ("lab/incubator", "co2", "plant", "incubator", "measured"),
+        ("lab/incubator room/probe", "co2", "room", None, "measured"),
+        ("alder/server room/probe", "temperature", "room", "server_room", "measured"),
+        ("alder/server room/probe", "cpu_temp", "device", None, "measured"),
+        ("nut/ups", "ambient.temperature", "room", None, "measured"),
+        ("ecobee/hall", "zoneHeatTemp", "room", "heating", "set_point"),
+    ],
+)
+def test_spaces_and_surroundings(device, attribute, context, part, role):
+    found = studied(attribute, lambda t, rng: 21 + daily(t), device=device)
+    assert (found.context, found.part, found.role) == (context, part, role)

@@ -5,7 +5,7 @@ so a room that overheats is still a room, and a freezer that thaws is still a fr
 """
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from statistics import median
@@ -18,6 +18,7 @@ from quadwatch.domain.quantities import LOGGER_CODES, about, with_trait
 from quadwatch.domain.rows import Value
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.domain.units import FRACTION, convert
+from quadwatch.inventory.naming import stem
 
 FIRST_SAMPLES = 3  # taken as they come, so that units are known early
 SAMPLE_EVERY, JUDGE_EVERY, LONGEST_SAMPLING = 30 * MINUTE, 6 * HOUR, 7 * DAY
@@ -28,6 +29,10 @@ LARGEST_CODE = 9  # up to here, a whole number from an alarm is a code, and no c
 
 ROOM_AIR, ROOM_SWING, ROOM_SHARE = (14.0, 29.0), 7.0, 0.9  # °C; K; of the samples
 ROOM_AIR_F = (60.0, 84.0)  # narrower, since 58 is more often a chip or a tank in °C
+HOTTEST_ROOM_SET_POINT = 40.0  # °C
+# Whole numbers in these ranges are no air's temperature in degrees.
+AIR_IN_REGISTERS = {"tenths of °C": (131, 350), "tenths of °F": (520, 950), "hundredths of °C": (1_000, 3_500)}
+POSSIBLE_AIR = 130.0  # in °C or °F; a room that has always been hotter has neither unit
 COLDEST_FRIDGE, WARMEST_FRIDGE = -12.0, 8.0  # °C; a still winter's day can pass for a fridge, but two seldom do
 COLD_DRIFT, COLD_BLOCKS = 1.5, 4  # K between the medians of this many parts of the sample
 COUNTER_FALLS = 0.1  # of its steps, which leaves room for a reset each midnight
@@ -92,16 +97,54 @@ def is_open(meaning: Meaning, learned: Learned) -> bool:
     )
 
 
-def judge(sample: Sample, meaning: Meaning, learned: Learned, now: float, scale_nearby: str | None) -> Learned:
-    """`scale_nearby` is the unit of the device's other temperatures, or else of nearly all the site's."""
+def machines(meanings: Mapping[str, Meaning], samples: Mapping[str, Sample]) -> dict[str, Context | None]:
+    """Of a device's temperatures, those that its other series show to be no room's, however mild they are.
+
+    An idle machine is as warm as the room around it. None is for one that may yet turn out to be either.
+    """
+    temperatures = {name: each for name, each in meanings.items() if each.quantity == "temperature"}
+    unplaced = [name for name, each in temperatures.items() if name in samples and not each.context]
+    if not unplaced:
+        return {}
+    others = {each.quantity for each in meanings.values() if each.role == "measured"}
+    if {"power", "voltage"} <= others and "humidity" not in others and len(temperatures) == 1:
+        return {} if stem(unplaced[0]) else {unplaced[0]: "device"}  # a metering plug's own
+    targets = {
+        stem(name): array("d", samples[name].numbers)
+        for name, each in meanings.items()
+        if each.role == "set_point" and name in samples and each.quantity == "temperature"
+    }
+    found: dict[str, Context | None] = {}
+    for name in unplaced:
+        if target := targets.get(stem(name)):
+            if (convert(max(target), meanings[name].unit, "°C") or 0) > HOTTEST_ROOM_SET_POINT and not min(target):
+                found[name] = "plant"
+            elif not any(target):  # switched off so far
+                found[name] = None
+    return found
+
+
+def judge(
+    sample: Sample, meaning: Meaning, learned: Learned, now: float, scale_nearby: str | None, if_mild: Context | None
+) -> Learned:
+    """`scale_nearby` is the unit of the device's other temperatures, or else of nearly all the site's.
+
+    `if_mild` is what a temperature is of if it behaves like a room's.
+    """
     values, age = array("d", sample.numbers).tolist(), now - sample.began
     if learned.is_flag is None and (meaning.role == "alarm" or meaning.quantity in _FLAGS_OR_NUMBERS):
         learned = replace(learned, is_flag=_is_flag(sample, values, meaning, age))
     if meaning.quantity in ("temperature", "dew_point"):
         low, high = POSSIBLE_TEMPERATURES
         codes = LOGGER_CODES | about("temperature").error_codes
-        values = [value for value in values if low < value < high and value not in codes]
-        return _temperature(values, meaning, learned, age, scale_nearby)
+        values = [value for value in values if value not in codes]
+        if not meaning.unit and _is_air(meaning) and values and median(values) > POSSIBLE_AIR:
+            return replace(learned, unit=_register_scale(values))
+        values = [value for value in values if low < value < high]
+        learned = _temperature(values, meaning, learned, age, scale_nearby)
+        if learned.context == "room" and not meaning.context:
+            return replace(learned, context=None if meaning.part == "unheated" else if_mild)
+        return learned
     if meaning.quantity in SHARES and not learned.is_flag and (not meaning.unit or learned.unit == FRACTION):
         return replace(learned, unit=_share_unit(values, meaning.quantity, age) or learned.unit)
     if meaning.quantity in TOTALS and age >= DAY and _counts_up(values):
@@ -138,10 +181,26 @@ def _temperature(values: list[float], meaning: Meaning, learned: Learned, age: f
     return replace(learned, unit=learned.unit if meaning.unit else unit, context=context)
 
 
+def _is_air(meaning: Meaning) -> bool:
+    """Whether its name says that it is air that people breathe. Supply air may be much hotter."""
+    return meaning.context == "room" or meaning.part in ("return_air", "mixed_air")
+
+
+def _register_scale(values: Sequence[float]) -> str | None:
+    """None leaves it without a unit, so that no limit in degrees applies."""
+    if len(values) < FIRST_SAMPLES or any(value % 1 for value in values):
+        return None
+    return next((unit for unit, (low, high) in AIR_IN_REGISTERS.items() if low <= median(values) <= high), None)
+
+
 def _evident_scale(values: Sequence[float], meaning: Meaning) -> str | None:
     """The scale, if the other one would make no sense for such a series."""
     part = meaning.part or ""
-    if meaning.context == "room" or part.endswith("_air") or (meaning.role == "set_point" and not meaning.context):
+    if part == "mixed_air":  # 30 is a hot day's in °C, and in °F a coil about to freeze
+        celsius, fahrenheit = (5, 24), (45, 130)
+    elif part == "incubator":
+        celsius, fahrenheit = (15, 45), (80, 115)
+    elif meaning.context == "room" or part.endswith("_air") or (meaning.role == "set_point" and not meaning.context):
         celsius, fahrenheit = (5, 32), (52, 130) if meaning.context else (0, 0)
     elif meaning.context == "cold_storage":
         celsius, fahrenheit = (-100, -14) if part != "fridge" else (0, 12), (30, 48) if part != "freezer" else (0, 0)

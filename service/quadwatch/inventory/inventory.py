@@ -289,13 +289,15 @@ class Inventory(Part[Facts]):
         record = self.state.records.setdefault(name, Record(""))
         open_samples, hints = self.state.samples.get(name, {}), self._catalogue.hints(name)
         attributes = [attribute for attribute in attributes if attribute in open_samples]
+        machines = inference.machines(record.meanings, open_samples)
         # Twice, since a temperature whose scale is evident settles the others of its device.
         for is_last in (False, True):
             nearby = self._scale_nearby(record) if is_last else None
             for attribute in attributes:
                 learned, sample = record.learned.get(attribute, NOTHING_LEARNED), open_samples[attribute]
                 meaning = self._catalogue.meaning(name, attribute, hints)
-                if (found := inference.judge(sample, meaning, learned, now, nearby)) != learned:
+                found = inference.judge(sample, meaning, learned, now, nearby, machines.get(attribute, "room"))
+                if found != learned:
                     record.learned[attribute] = inference.shared(found)
         for attribute in attributes:
             meaning, learned = (

@@ -41,6 +41,7 @@ class Hints(NamedTuple):
     context: Context | None = None
     part: str | None = None
     medium: str | None = None
+    space: str | None = None  # such as an incubator or a garage
     lists_alarms: bool = False  # each of its attributes is one
     subject: str = ""  # the words that stand in for an attribute such as `state` or `value`
     kind: str | None = None  # of the equipment that the series belongs to
@@ -65,21 +66,23 @@ def hints_of(names: tuple[str, ...]) -> Hints:
     if room.context == "device" or (room.context == "plant" and not room.medium):  # such as "Core 2" or "Motor lab"
         each_name[-1] = room._replace(context=None)
     subject = next((each.subject for each in each_name[:-1] if each.subject), "")
+    if not subject and [word.says.get("quantity") for word in words_of(names[-1])] == ["temperature"]:
+        subject = room.subject  # no room's name, as in printer/temperature/bed
     lists_alarms = "alarms" in map(str.lower, names[:-1]) and names[-1].lower() not in ("settings", "config")
-    context, part, medium = (next((str(each[n]) for each in each_name if each[n]), None) for n in range(3))
-    return Hints(cast(Context | None, context), part, medium, lists_alarms, subject)
+    context, part, medium, space = (next((str(each[n]) for each in each_name if each[n]), None) for n in range(4))
+    return Hints(cast(Context | None, context), part, medium, space, lists_alarms, subject)
 
 
 @lru_cache(CACHED_NAMES)
 def _hints_of(name: str) -> Hints:
     words = words_of(name)
     # That a device stands in a room does not make its temperature the air's.
-    contexts = _said(words, "context")
+    contexts, space = _said(words, "context"), _ranked(words, "space")
     if contexts[-1:] == ["room"]:  # a boardroom is no circuit board, and a freezer room no freezer
-        return Hints(part="sauna" if "sauna" in _said(words, "part") else None, subject=_subject(words))
+        return Hints(part="sauna" if "sauna" in _said(words, "part") else None, space=space, subject=_subject(words))
     context = _first(_CONTEXTS, [each for each in contexts if each != "room"])
     return Hints(
-        cast(Context | None, context), _ranked(words, "part"), _ranked(words, "medium"), subject=_subject(words)
+        cast(Context | None, context), _ranked(words, "part"), _ranked(words, "medium"), space, subject=_subject(words)
     )
 
 
@@ -174,6 +177,7 @@ def _read(words: Words, hints: Hints, given: str | None = None, unit: str | None
     if not unit and "fraction" in kinds and quantity in ("position", "humidity"):
         unit = FRACTION
     context = _context(words, hints, quantity, part)
+    part = part or _space(words, hints, quantity, context)
     return Meaning(quantity, unit or about(quantity).usual_unit, context, role, part)
 
 
@@ -326,7 +330,14 @@ def _context(words: Words, hints: Hints, quantity: str | None, part: str | None)
         return hints.context or "outdoor"
     if quantity in AIR_QUALITY:
         return hints.context if hints.context in ("outdoor", "plant") else "room"
-    return None if hints.context == "cold_storage" else hints.context
+    is_ambient = any(word.text in ("ambient", "ambiente", "tamb") for word in words)  # around a device, and not in it
+    return None if hints.context == "cold_storage" or (hints.context == "device" and is_ambient) else hints.context
+
+
+def _space(words: Words, hints: Hints, quantity: str | None, context: Context | None) -> str | None:
+    space = _ranked(words, "space") or hints.space
+    is_inside = context == "plant" and not _is_elsewhere(words) if space == "incubator" else context in (None, "room")
+    return space if is_inside and quantity in (*CLIMATE, *AIR_QUALITY) else None
 
 
 def _is_elsewhere(words: Words) -> bool:

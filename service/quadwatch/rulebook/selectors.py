@@ -95,7 +95,8 @@ def _choice(text: str) -> Choice:
 
 @cache
 def known_words() -> frozenset[str]:
-    parts = loads(files("quadwatch").joinpath("inventory/words.toml").read_text(encoding="utf-8"))["part"]
+    words = loads(files("quadwatch").joinpath("inventory/words.toml").read_text(encoding="utf-8"))
+    parts = words["part"] | words["space"]
     return frozenset(
         (*QUANTITIES, *get_args(Context), *_ROLES, *get_args(Trait), *parts, *_SIDES, *FLAG_PARTS, *_OTHER_WORDS)
     )
