@@ -1,10 +1,10 @@
 """What keeps a reading that statistics call a fault from becoming an incident: one ordered list of named steps.
 
 The first step that gives a reason decides, and the reason is stored. Harm in physical units is the rules' business, so
-only a series that no rule covers pages for being unusual. `scripts/benchmark/ablation.py` measures each step.
+only a series that no rule covers pages for being unusual. `scripts/benchmark pages DATA` measures each step.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from quadwatch.detect.numeric import feature
@@ -106,13 +106,16 @@ STEPS = [
 ]
 
 
-def quieted_by(case: Deviation) -> tuple[str, str] | None:
-    """The step's name, and its reason."""
+def reasons(case: Deviation) -> Iterator[tuple[str, str]]:
+    """Of each step that holds the case back: its name, and its reason."""
     is_page = case.is_page
     for step in STEPS:
         if (step.quiets_pages or not is_page) and (reason := step.reason(case)):
-            return step.name, reason
-    return None
+            yield step.name, reason
+
+
+def quieted_by(case: Deviation) -> tuple[str, str] | None:
+    return next(reasons(case), None)
 
 
 def _may_pass(case: Deviation) -> bool:
