@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from runpy import run_path
 
 import pytest
 from msgspec.structs import asdict
@@ -21,10 +22,10 @@ from quadwatch.store import backups, checkpoints, incidents, log_index, log_sear
 from quadwatch.store.database import FILE_NAME, migrations, open_as_it_is, open_for_reading, pending_migrations, upgrade
 from quadwatch.store.folder import Lock
 from support.console import run
-from support.engines import feed, opened_engine
+from support.engines import feed, learn, opened_engine
 from support.processes import quadwatch, wait_for
 from support.threaded import GatewayThread, logged
-from support.traffic import climate, merged
+from support.traffic import MONDAY, climate, merged, message
 
 KEPT = Path(__file__).with_name("upgrades") / "1"
 EXPECTED = json.loads((KEPT / "expected.json").read_text())
@@ -137,7 +138,7 @@ def test_live_it_keeps_what_is_open_and_pages_no_one(old, broker, peer, has_chec
 
 
 def test_commands_that_only_read_leave_it_as_it_is_even_beside_its_gateway(old, tmp_path):
-    before = (old / FILE_NAME).read_bytes()
+    before = {file: file.read_bytes() for file in (old / FILE_NAME, *checkpoints.files(old))}
     with closing(Lock(old)):
         exported = quadwatch("export", "--data-dir", old)
         assert (len(exported.stdout.splitlines()), exported.stderr) == (EXPECTED["rows"], "")
@@ -148,6 +149,37 @@ def test_commands_that_only_read_leave_it_as_it_is_even_beside_its_gateway(old, 
             with pytest.raises(sqlite3.OperationalError, match="readonly"):
                 db.execute("DELETE FROM incidents")
         assert not Path(db.folder.name).exists()
-    assert (old / FILE_NAME).read_bytes() == before
+    assert before == {file: file.read_bytes() for file in before}
     with closing(open_as_it_is(old)) as db:
         assert pending_migrations(db, old)
+
+
+def test_its_checkpoints_are_converted_once_and_keep_the_fields_that_were_renamed(old):
+    def series_field(name):
+        source = checkpoints.files(old)[0]
+        section = next(each for each in checkpoints.sections(source) if each.name == "series")
+        return section.stamp.count(f"'{name}'")
+
+    assert (series_field("mean_24h"), series_field("mean_36h")) == (1, 0)
+    upgrade(old)
+    assert (series_field("mean_24h"), series_field("mean_36h")) == (0, 1)
+    converted = {file: file.read_bytes() for file in checkpoints.files(old)}
+    with closing(open_as_it_is(old)) as db:  # as after a crash before the migration's commit
+        run_path(str(next(each for each in migrations() if each.name.startswith("095"))))["migrate"](db)
+    assert converted == {file: file.read_bytes() for file in checkpoints.files(old)}
+
+
+def test_a_boiler_that_was_learned_with_no_inventory_pages_when_it_stops(tmp_path):
+    """Its scale is found anew from its values, and its rule then learns from the history."""
+
+    def boiler(first_day, last_day):
+        for seconds in range(int(first_day * DAY), int(last_day * DAY), 1800):
+            water = (70 if seconds < 12 * DAY else 20) + seconds % 7 / 10
+            yield message(MONDAY + seconds, "campus/a/plant/boiler", {"hws_temp": water})
+
+    learn(tmp_path, boiler(0, 9))
+    for source in checkpoints.files(tmp_path):
+        found = [(each.name, each.stamp, each.read()) for each in checkpoints.sections(source)]
+        with source.open("wb") as file:
+            checkpoints.write_sections(file, (each for each in found if each[0] not in ("inventory", "physical")))
+    assert ("high", "stopped") in {(each.risk, each.kind) for each in learn(tmp_path, boiler(9, 12.5))}

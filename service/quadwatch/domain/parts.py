@@ -13,7 +13,6 @@ class Part(Generic[State]):
 
     name: ClassVar[str]
     version: ClassVar[int] = 1  # raise it when old state no longer fits, and convert that in `upgraded`
-    split_from: ClassVar[str | None] = None  # the part that held these fields in format 1
     state_type: ClassVar[object]
     state: State
 

@@ -16,7 +16,7 @@ class Days(Struct):
 
 
 class Expiry(Part[Days]):
-    name, split_from, state_type = "expiry", "clock", Days
+    name, state_type = "expiry", Days
 
     def end_day(self, now: float, last_entry: float, devices: Iterable[Device]) -> list[Device]:
         days = self.state.listening_days

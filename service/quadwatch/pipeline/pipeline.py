@@ -30,6 +30,7 @@ from quadwatch.incidents.reviewer import Reviewer
 from quadwatch.incidents.tracker import Tracker
 from quadwatch.incidents.tuner import Tuner
 from quadwatch.inventory.expiry import Expiry
+from quadwatch.inventory.inference import LONGEST_SAMPLING
 from quadwatch.inventory.inventory import Inventory, Series
 from quadwatch.inventory.registry import Registry
 from quadwatch.pipeline.capacity import Capacity
@@ -233,7 +234,15 @@ class Pipeline(Part[Timeline]):
 
     def _review(self, now: float, is_urgent: bool = False) -> None:
         self.stages.run()
-        self._recognise(self.inventory.review(now) if self.inventory.is_due(now) or is_urgent else [], now)
+        sampled = self.inventory.state.waiting.copy()
+        self._recognise(changed := self.inventory.review(now) if self.inventory.is_due(now) or is_urgent else [], now)
+        inferred = ((name, attribute) for name, attribute in changed if attribute in sampled.get(name, ()))
+        self.detectors.rules.fill_from_history(each for each in inferred if self._is_recognised_late(each, now))
+
+    def _is_recognised_late(self, series: Series, now: float) -> bool:
+        """It is older than its sample, as after an upgrade, so its rules have missed their time to learn."""
+        index = self.registry.devices[series[0]].series.get(series[1], -1)
+        return index >= 0 and now - self.bank.first_time(index) > LONGEST_SAMPLING + DAY
 
     def _apply(self, event: Event) -> None:
         self.stages.run()

@@ -23,7 +23,7 @@ class Queue(Struct):
 
 
 class Models(Part[Queue]):
-    name, split_from, state_type = "models", "clock", Queue
+    name, state_type = "models", Queue
 
     def __init__(self, artifact: Callable[[str], bytes]) -> None:
         self.state, self._artifact = Queue(), artifact

@@ -100,6 +100,7 @@ class Player:
 
     def _train(self) -> Iterator[Step]:
         engine = self._engine
+        engine.relearn()
         for request in engine.pipeline.models.waiting:
             engine.checkpoint()
             began = time.monotonic()

@@ -1,8 +1,8 @@
 """A backup is one SQLite file: the database as of one moment, with that moment's checkpoints in an extra table."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from quadwatch.store.database import (
     transaction,
 )
 from quadwatch.store.failures import explained
-from quadwatch.store.folder import Lock, create_private, sync
+from quadwatch.store.folder import Lock, create_private, sync, whole_or_nothing
 
 PIECE = 1 << 22
 PAGES_AT_ONCE = 2_000
@@ -37,7 +37,7 @@ def create(folder: Path, target: Path, advance: Callable[[int], None] = lambda _
             with suppress(FileNotFoundError):
                 states[at] = stack.enter_context(checkpoints.path(folder, at).open("rb"))
         step = PAGES_AT_ONCE * source.execute("PRAGMA page_size").fetchone()[0]
-        draft = stack.enter_context(_whole_or_nothing(target))
+        draft = stack.enter_context(whole_or_nothing(target))
         copy = stack.enter_context(closing(sqlite3.connect(draft, isolation_level=None)))
         source.backup(copy, pages=PAGES_AT_ONCE, progress=lambda *_: advance(step))
         source.execute("ROLLBACK")
@@ -57,7 +57,7 @@ def restore(backup: Path, folder: Path, advance: Callable[[int], None] = lambda 
     with closing(Lock(folder)), explained(folder):
         if any(folder.glob(f"{FILE_NAME}*")):
             raise QuadwatchError(f"{folder} already holds data; move it away, or name an empty folder with --data-dir")
-        with _whole_or_nothing(folder / FILE_NAME) as draft:
+        with whole_or_nothing(folder / FILE_NAME) as draft:
             with backup.open("rb") as source, draft.open("wb") as copy:
                 for piece in iter(partial(source.read, PIECE), b""):
                     advance(copy.write(piece))
@@ -81,16 +81,3 @@ def _check(backup: Path) -> None:
         is_whole = False
     if not is_whole:
         raise QuadwatchError(f"{backup} is damaged, or was not made by `quadwatch backup`")
-
-
-@contextmanager
-def _whole_or_nothing(target: Path) -> Iterator[Path]:
-    draft = target.with_name(f".{target.name}.partial")
-    create_private(draft).close()
-    try:
-        yield draft
-        sync(draft)
-        draft.rename(target)
-        sync(target.parent)
-    finally:
-        draft.unlink(missing_ok=True)

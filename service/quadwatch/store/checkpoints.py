@@ -6,8 +6,9 @@ The file is one zstd frame with a checksum. For each part it holds a line of JSO
 import io
 import os
 from ast import literal_eval
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -53,16 +54,17 @@ def files(folder: Path) -> list[Path]:
 
 
 def write(file: BinaryIO, pipeline: "Pipeline", also: Sequence[Part[Any]] = ()) -> None:
-    with zstandard.ZstdCompressor(_LEVEL, write_checksum=True).stream_writer(file, closefd=False) as stream:
+    parts = ((part.name, str(part.version), part.dump()) for part in (*pipeline.parts.values(), *also))
+    arrays = ((name, _stamp(array), array.view(np.uint8).data) for name, array in pipeline.bank.arrays().items())
+    write_sections(file, chain(parts, arrays))
 
-        def put(name: str, stamp: str, data: memoryview) -> None:
+
+def write_sections(file: BinaryIO, contents: Iterable[tuple[str, str, bytes | memoryview]]) -> None:
+    """Each with its name and its stamp."""
+    with zstandard.ZstdCompressor(_LEVEL, write_checksum=True).stream_writer(file, closefd=False) as stream:
+        for name, stamp, data in contents:
             stream.write(json.encode((name, stamp, len(data))) + b"\n")
             stream.write(data)
-
-        for part in (*pipeline.parts.values(), *also):
-            put(part.name, str(part.version), memoryview(part.dump()))
-        for name, array in pipeline.bank.arrays().items():
-            put(name, _stamp(array), array.view(np.uint8).data)
         stream.write(_END)
     file.flush()
     os.fsync(file.fileno())
@@ -141,22 +143,20 @@ def series_records(db: Database) -> Iterator[tuple[int, Array]]:
 
 def load(source: Path, pipeline: "Pipeline", parts: Collection[Part[Any]]) -> dict[str, str]:
     """Load these parts, and give those that do not fit, each with the reason. One that the file lacks stays empty."""
-    bank, unfitting = pipeline.bank, {}
+    bank, wanted = pipeline.bank, {part.name: part for part in parts}
+    unfitting: dict[str, str] = {}
     for section in sections(source):
-        if section.name in bank.arrays():
-            owners: list[Part[Any]] = [bank] if bank in parts and bank.name not in unfitting else []
-            data = None
-        else:
-            owners = [part for part in parts if section.name in (part.name, part.split_from)]
-            data = section.read() if owners else b""
-        for part in owners:
-            try:
-                if data is None:
-                    _load_array(section, bank)
-                else:
-                    part.load(data if section.stamp == str(part.version) else part.upgraded(int(section.stamp), data))
-            except Exception as error:  # state of another version can break a part in any way
-                unfitting[part.name] = str(error) or type(error).__name__
+        name = bank.name if (is_array := section.name in bank.arrays()) else section.name
+        if (part := wanted.get(name)) is None or name in unfitting:
+            continue
+        try:
+            if is_array:
+                _load_array(section, bank)
+            else:
+                data = section.read()
+                part.load(data if section.stamp == str(part.version) else part.upgraded(int(section.stamp), data))
+        except Exception as error:  # state of another version can break a part in any way
+            unfitting[name] = str(error) or type(error).__name__
     return unfitting
 
 

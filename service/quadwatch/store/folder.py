@@ -3,7 +3,8 @@
 import fcntl
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -54,3 +55,16 @@ class Lock:
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
+
+
+@contextmanager
+def whole_or_nothing(target: Path) -> Iterator[Path]:
+    draft = target.with_name(f".{target.name}.partial")
+    create_private(draft).close()
+    try:
+        yield draft
+        sync(draft)
+        draft.rename(target)
+        sync(target.parent)
+    finally:
+        draft.unlink(missing_ok=True)

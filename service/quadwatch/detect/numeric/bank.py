@@ -11,7 +11,7 @@ from quadwatch.detect.numeric.kernel import measure
 from quadwatch.detect.numeric.peers import add_peers
 from quadwatch.detect.numeric.records import LEARNING, MATURE, MEASURED, READING
 from quadwatch.detect.numeric.stages import LEAST_READINGS, READY_READINGS
-from quadwatch.detect.numeric.state import GROUP, NAMES_IN_FORMAT_1, SERIES, SLOTS
+from quadwatch.detect.numeric.state import GROUP, SERIES, SLOTS
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.devices import Device
 from quadwatch.domain.names import parent
@@ -147,9 +147,8 @@ class Bank(Part[Index]):
     def adopt(self, name: str, stored: Array) -> None:
         """Fill an array from one that had other fields. A new field starts at 0."""
         target = self.arrays()[name]
-        for field in target.dtype.names or ():
-            for known in {field, NAMES_IN_FORMAT_1.get(field, field)}.intersection(stored.dtype.names or ()):
-                target[field] = stored[known]
+        for field in set(target.dtype.names or ()).intersection(stored.dtype.names or ()):
+            target[field] = stored[field]
 
     def arrays(self) -> dict[str, Array]:
         """What a checkpoint holds beside `state`. After `load` they have their stored sizes, ready to be filled."""

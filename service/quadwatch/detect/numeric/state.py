@@ -73,7 +73,6 @@ FIELDS = (  # name, type, shape, meaning. narrow.py explains the types u2 and i1
     ("hour_days", "u1", (SLOTS,), "the days that each slot has seen"),
 )
 SERIES = np.dtype([field[:3] for field in FIELDS], align=True)
-NAMES_IN_FORMAT_1 = {"peers_at": "company_at", "mean_36h": "mean_24h", "is_counter": "direction"}
 
 # Fading sums over the series of a zone, or over those with one attribute name in a building.
 GROUP = np.dtype([(name, "<f8") for name in ("time", "weight", "total", "members")])

@@ -125,7 +125,7 @@ class Rules(Detector[Knowledge]):
         return found
 
     def fill_from_history(self, series: Iterable[Series]) -> None:
-        """After a correction, which may have given them rules that need a baseline."""
+        """After a correction or a late recognition, which may have given them rules that need a baseline."""
         for each in series:
             for name in self.armed_on(each) if self._index_of(each) >= 0 else ():
                 if self.rules[name].learners and (slots := self.state.unfilled.setdefault(name, [])) is not None:

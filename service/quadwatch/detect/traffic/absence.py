@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import floor, inf
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
 
 from quadwatch.detect.contract import SCORES, Detector, Result, Results, Site
 from quadwatch.detect.traffic.rhythm import MISSED_HOURS, Rhythm
@@ -60,12 +60,6 @@ class Absence(Detector[Listening]):
         super().__init__(site)
         self._due: defaultdict[int, list[int]] = defaultdict(list)
         self._relearned_at: float | None = None  # from the command to the `forget` that it causes
-
-    def upgraded(self, version: int, data: bytes) -> bytes:
-        """Format 1 kept a watch's cause as text. `resume` sets it again."""
-        state = msgpack.decode(data)
-        state["watches"] = {key: watch[:4] for key, watch in state["watches"].items()}
-        return msgpack.encode(state | {"outages": {}})
 
     def resume(self, condition: Condition) -> None:
         cause, state = condition.cause, self.state
