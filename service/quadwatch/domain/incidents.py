@@ -11,6 +11,7 @@ from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.names import common_zone
 from quadwatch.domain.rows import RANK, Risk
 from quadwatch.domain.times import DAY, iso
+from quadwatch.domain.titles import title_of
 
 MAX_DEVICES_NAMED, MAX_CONDITIONS_SHOWN, MAX_EVIDENCE = 500, 20, 8
 
@@ -36,6 +37,10 @@ class Condition(Description, frozen=True, kw_only=True):
     @property
     def is_active(self) -> bool:
         return self.ends_at is None
+
+    @property
+    def title(self) -> str:
+        return title_of(self, is_over=self.is_over or (self.lasting and not self.is_active))
 
     def is_among(self, seen: Seen) -> bool:
         """That a series in trouble is unusual too is nothing that the operator has not seen."""
@@ -70,6 +75,7 @@ class Condition(Description, frozen=True, kw_only=True):
             "risk": self.risk,
             "category": (self.category or self.kind.category).value,
             "danger": self.cause.is_danger,
+            "title": self.title,
             "summary": self.summary,
             "devices": list(self.devices[:MAX_CONDITIONS_SHOWN]),
             "starts_at": iso(self.starts_at),
@@ -114,6 +120,19 @@ class Incident(Struct, frozen=True, kw_only=True):
     def building(self) -> str | None:
         buildings = {condition.building for condition in self.conditions}
         return buildings.pop() if len(buildings) == 1 else None
+
+    @property
+    def title(self) -> str:
+        """A few words, in the past tense once the trouble has ended."""
+        return self.conditions[0].title if self.conditions else self.kind.replace("_", " ").capitalize()
+
+    @property
+    def place(self) -> str:
+        """Such as `cedar 105`. It goes with the title."""
+        if len(self.devices) == 1 and "/" not in self.zone:
+            return self.devices[0]
+        levels = self.zone.split("/")
+        return " ".join(levels[-2:] if len(levels) > 2 or levels[0] == self.building else levels[-1:])
 
     @property
     def standing(self) -> bool:
@@ -173,6 +192,8 @@ class Incident(Struct, frozen=True, kw_only=True):
             "category": self.category,
             "danger": self.has_danger,
             "standing": self.standing,
+            "title": self.title,
+            "place": self.place,
             "summary": self.summary,
             "starts_at": iso(self.starts_at),
             "updated_at": iso(self.updated_at),
