@@ -144,3 +144,22 @@ def test_revisions_count_up_never_lose_risk_and_end_with_one_resolution(steps):
         assert [r.status for r in revisions] == ["firing"] * (len(revisions) - 1) + ["resolved"]
         assert sorted(revisions, key=lambda r: RANK[r.risk]) == revisions
     assert not tracker.state.by_cause
+
+
+def test_the_fingerprint_is_the_same_on_a_gateway_with_another_past_and_clock():
+    one, other = Tracker(), Tracker()
+    (elsewhere,) = other.record([finding("site/c/2/d")], NOW - DAY)
+    (here,), (there,) = one.record([finding()], NOW), other.record([finding()], NOW + 0.2)
+    (worse,) = one.record([finding(risk="high")], NOW + 1)
+    assert here.id != there.id
+    assert here.alert()["fingerprint"] == there.fingerprint == worse.fingerprint != elsewhere.fingerprint
+
+
+def test_no_two_open_incidents_share_a_fingerprint():
+    tracker, near = Tracker(), {"groups": ("room",)}
+    (first,) = tracker.record([finding(**near), finding("site/b/1/e", lasting=True, **near)], NOW)
+    tracker.tick(NOW + DAY)
+    restarted = Tracker()
+    restarted.load(tracker.dump())
+    (again,) = restarted.record([finding()], NOW + DAY)
+    assert again.id != first.id and again.fingerprint != first.fingerprint

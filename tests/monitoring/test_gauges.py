@@ -1,6 +1,6 @@
 from msgspec.structs import replace
-from quadwatch.operations.notify.trials import imagined
 
+from quadwatch.operations.notify.test_notifications import imagined
 from quadwatch.runtime import gauges
 from support.console import Site
 from support.processes import wait_for

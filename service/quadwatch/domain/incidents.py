@@ -111,6 +111,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     fired_on: tuple[str, ...] = ()  # each `<risk>/<kind>` that it has been announced under
     conditions: tuple[Condition, ...] = ()  # the worst comes first
     resolution: str | None = None  # why it ended
+    fingerprint: str = ""  # of the cause that opened it; empty if an older version did
 
     @property
     def category(self) -> str:
@@ -185,6 +186,7 @@ class Incident(Struct, frozen=True, kw_only=True):
         alert = {
             "schema": 1,
             "id": self.id,
+            "fingerprint": self.fingerprint or self.id,
             "revision": self.revision,
             "status": self.status,
             "risk": self.risk,

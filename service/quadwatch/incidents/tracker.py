@@ -7,6 +7,7 @@ is never used again after it resolved. A lasting condition ends only by a recove
 
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
+from itertools import count
 from math import inf
 from operator import attrgetter
 
@@ -68,6 +69,7 @@ class Tracker(Part[Ledger]):
         self._building_of, self.overflow = building_of, 0
         self._stale: dict[str, None] = {}
         self._by_series: dict[tuple[str, str], dict[Cause, None]] = {}  # the causes in `by_cause`, and some that were
+        self._fingerprints: set[str] = set()  # of the open incidents
 
     def load(self, data: bytes) -> None:
         super().load(data)
@@ -267,7 +269,7 @@ class Tracker(Part[Ledger]):
         self._touch(case)
 
     def _index(self) -> None:
-        self._by_series = {}
+        self._by_series, self._fingerprints = {}, {case.incident.fingerprint for case in self.state.open.values()}
         for cause in self.state.by_cause:
             self._by_series.setdefault(cause.series, {})[cause] = None
 
@@ -280,11 +282,18 @@ class Tracker(Part[Ledger]):
         incident = Incident(
             id=name, revision=0, status="firing", risk=first.risk, kind=first.kind, starts_at=now, updated_at=now
         )
-        case = self.state.open[name] = OpenIncident(incident)
+        case = self.state.open[name] = OpenIncident(replace(incident, fingerprint=self._fingerprint(first.cause)))
         return case
+
+    def _fingerprint(self, cause: Cause) -> str:
+        """It has nothing of this gateway or its clock. A cause may come again while the incident it opened goes on."""
+        digests = (blake2b(msgpack.encode((cause.key, turn)), digest_size=8).hexdigest() for turn in count())
+        self._fingerprints.add(free := next(each for each in digests if each not in self._fingerprints))
+        return free
 
     def _adopt(self, incident: Incident) -> None:
         case = self.state.open[incident.id] = OpenIncident(incident)
+        self._fingerprints.add(incident.fingerprint)
         for condition in incident.conditions:
             is_taken = condition.cause in self.state.by_cause
             self._put(case, conditions.ended(condition, Ending.CONTINUED, condition.seen_at) if is_taken else condition)
@@ -350,6 +359,7 @@ class Tracker(Part[Ledger]):
 
     def _remove(self, case: OpenIncident) -> None:
         del self.state.open[case.incident.id]
+        self._fingerprints.discard(case.incident.fingerprint)
         for cause in case.conditions:
             if self.state.by_cause.get(cause) == case.incident.id:
                 del self.state.by_cause[cause]

@@ -57,7 +57,7 @@ def imagined(
     )
     name = f"{lead}-{secrets.token_hex(4)}"
     incident = Incident(id=name, revision=1, status="firing", risk=risk, kind=kind, starts_at=now, updated_at=now)
-    return replace(incident.of([condition]), fired_on=(incident.route,))
+    return replace(incident.of([condition]), fired_on=(incident.route,), fingerprint=name)
 
 
 def send_test(
