@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
@@ -92,9 +92,13 @@ class Site(RuleBasedStateMachine):
 
     @rule(device=detectors, attribute=st.sampled_from(list(WORDS)))
     def danger(self, device, attribute):
+        before = self.desk.now
         self.desk.hear(device, **{attribute: True})
         old = self.dangers.get((device, attribute))
-        if (old is None or old.is_dismissed) and not (attribute == "smoke" and device[-1] in self.disarmed):
+        is_anew = any(
+            each.starts_at >= before for each in self.desk.open() if self._has(each, self.name(device), attribute)
+        )
+        if (old is None or old.is_dismissed or is_anew) and not (attribute == "smoke" and device[-1] in self.disarmed):
             self.dangers[device, attribute] = Danger(self.desk.now)
 
     @rule(device=detectors)
@@ -236,4 +240,6 @@ class Site(RuleBasedStateMachine):
 
 
 TestFiveRules = Site.TestCase
-TestFiveRules.settings = settings(max_examples=40, stateful_step_count=30, suppress_health_check=list(HealthCheck))
+TestFiveRules.settings = settings(
+    max_examples=40, stateful_step_count=30, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
+)

@@ -38,7 +38,7 @@ def announced(platform="binary_sensor", key="input", **more):
     [
         ("alarm", "none", "fire", "smoke"),
         ("alarm_type", "none", "gas", "gas"),
-        ("alert", "OK", "Water leak in zone 3", "moisture"),
+        ("alert", "OK", "Water leak in zone 3", "moisture zone 3"),
         ("SMOKE_DETECTOR_ALARM_STATUS", "IDLE_OFF", "PRIMARY_ALARM", "smoke"),
         ("smoke", "not_detected", "detected", "smoke"),
         ("leakage_status", "no leak", "leak", "moisture"),
@@ -169,3 +169,77 @@ def test_a_plain_word_or_a_slip_in_the_spreadsheet_leaves_it_an_alarm(told, tmp_
 def test_a_full_table_of_series_hides_no_danger(told, monkeypatch):
     monkeypatch.setattr("quadwatch.inventory.registry.MAX_SERIES", 0)
     assert told({"smoke": True}) == [(0, "high", "smoke")]
+
+
+@pytest.mark.parametrize(
+    ("topic", "body", "alarm"),
+    [
+        ("zigbee2mqtt/x", {"action": "emergency"}, "safety"),
+        (UNIT, {"event": "Smoke alarm kitchen"}, "smoke kitchen"),
+        (UNIT, {"state": "Smoke detected in kitchen"}, "smoke kitchen"),
+        (UNIT, {"type": "fire", "state": "alarm"}, "smoke"),
+        (UNIT, {"state": "Feueralarm"}, "smoke"),
+        (UNIT, {"state": "medical"}, "safety"),
+        ("zwave/x/notification/endpoint_0/Heat_Alarm/Heat_sensor_status", {"value": 2}, "heat"),
+        ("zwave/x/sensor_binary/endpoint_0/Water", {"value": True}, "moisture"),
+        ("tele/x/SENSOR", {"ZbReceived": {"0x1234": {"Water": 1}}}, "moisture"),
+        ("tele/x/SENSOR", {"ZbReceived": {"0x1234": {"CO": 1}}}, "carbon_monoxide"),
+        ("stat/x/RESULT", {"Leak": {"Action": "ON"}}, "moisture"),
+        ("bms/x/SA_Smk_Alm", 1, "smoke"),
+    ],
+)
+def test_makers_spell_an_alarm_in_many_ways(told, topic, body, alarm):
+    assert told((topic, body)) == [(0, "high", alarm)]
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        [("zwave/x/notification/endpoint_0/Smoke_Alarm/Alarm_status", {"value": code}) for code in (0, 3, 6)],
+        [("tele/x/SENSOR", {"BME680": {"Gas": ohms}}) for ohms in (98.2, 100.0)],
+        [{"last_alarm": "fire"}],
+        [{"alarm": "fire", "state": "cleared"}],
+        [{"hvac_state": "emergency"}],
+    ],
+)
+def test_a_test_a_level_and_a_memory_page_no_one(told, sent):
+    assert [each for each in told(*sent) if each[1] == "high"] == []
+
+
+@pytest.mark.parametrize("say", [lambda n: {"state": f"FIRE ALARM ZONE {n}"}, lambda n: {"event": "fire", "zone": n}])
+def test_each_place_of_a_panel_is_a_danger_of_its_own(told, say):
+    assert told(say(3), say(3), say(7), every=10) == [(0, "high", "smoke zone 3"), (2, "high", "smoke zone 7")]
+
+
+def test_one_restored_zone_leaves_the_other_raised(tmp_path):
+    texts = ["FIRE ALARM ZONE 3", "FIRE ALARM ZONE 7", "ZONE 3 RESTORED"]
+    with opened_engine(tmp_path) as engine:
+        feed(engine, [message(MONDAY + n, UNIT, {"state": text}) for n, text in enumerate(texts)])
+        active = [each.cause.variant for each in engine.pipeline.tracker.conditions() if each.is_active]
+        assert active == ["smoke zone 7"]
+        assert engine.pipeline.disarming.armed() == {(UNIT, "state"): "smoke"}
+
+
+def test_a_second_press_of_a_button_is_a_second_call(told):
+    assert len(told({"action": "sos"}, {"action": "sos"})) == 2
+
+
+def test_an_alarm_in_words_is_named_when_the_settings_ignore_it(tmp_path):
+    with opened_engine(tmp_path) as engine:
+        feed(
+            engine, [message(MONDAY + n * MINUTE, UNIT, {"alarm": word}) for n, word in enumerate(["fire", "ok", "ok"])]
+        )
+    with opened_engine(tmp_path, ignore_topics=["site/#"]) as engine:
+        feed(engine, [Tick(MONDAY + HOUR)])
+        assert [(each.attribute, each.alarm) for each in engine.pipeline.disarming.unconfirmed()] == [
+            ("alarm", "smoke")
+        ]
+
+
+def test_a_retained_alarm_with_a_later_time_is_a_new_one(tmp_path):
+    def retained(at, stamp):
+        return [message(MONDAY + at, UNIT, {"smoke": True, "time": MONDAY + stamp}, retain=True), Tick(MONDAY + at + 5)]
+
+    with opened_engine(tmp_path) as engine:
+        found = [feed(engine, retained(at, stamp)) for at, stamp in ((10, 5), (100, 5), (200, 190))]
+    assert [sum(each.revision == 1 for each in own) for own in found] == [1, 0, 1]

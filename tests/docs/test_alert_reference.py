@@ -2,12 +2,14 @@
 
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from quadwatch.settings.harm import HARMS
 
 from quadwatch.domain.kinds import Ending, Kind
+from quadwatch.risk.quieting import STEPS
 from support.processes import quadwatch
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -44,8 +46,10 @@ def test_every_kind_is_listed_with_its_category_and_every_resolution_is_explaine
     assert [ending for ending in Ending if f"`{ending}`" not in ALERTS] == [Ending.CONTINUED]  # it names the new id
 
 
-def test_every_built_in_limit_is_listed_with_its_figures():
-    page = (DOCS / "tasks/what-pages.md").read_text()
-    for name, harm in HARMS.items():
-        limit, ending = rf"\b{harm.limit:g} ?{harm.unit}", rf"\| {harm.minutes:g} \| {harm.risk.title()} \|"
-        assert re.search(rf"\| `{name}` \|.*{limit}.*{ending}", page), name
+def test_the_generated_tables_are_up_to_date():
+    subprocess.run([sys.executable, DOCS.parent / "scripts/tables", "--check"], check=True)
+
+
+def test_every_step_that_quiets_a_finding_is_listed_in_its_order():
+    listed = re.findall(r"^\| `(\w+)`", (DOCS / "tasks/what-pages.md").read_text().partition("## What quiets")[2], re.M)
+    assert listed == ["pending", *(step.name for step in STEPS), "tuning", "verdicts", "aftermath"]

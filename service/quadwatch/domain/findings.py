@@ -28,7 +28,7 @@ class Cause(Struct, frozen=True, array_like=True):
 
     @property
     def is_danger(self) -> bool:
-        return self.kind is Kind.ALARM and self.variant in DANGERS
+        return self.kind is Kind.ALARM and self.variant.partition(" ")[0] in DANGERS
 
 
 class Evidence(Struct, frozen=True):

@@ -85,8 +85,13 @@ class Inventory(Part[Facts]):
         """The same for a reading that is no number: `moisture = true` is a leak, though 35 would be the soil's."""
         meaning = self.meaning(device, attribute)
         is_possible = meaning.role == "measured" and meaning.quantity in DANGERS
-        is_stated = is_possible and source_of(self._catalogue.stack(device, attribute), "role") in USERS
-        return meaning.quantity if is_possible and not is_stated else self.alarm(device, attribute)
+        return (
+            meaning.quantity if is_possible and not self.is_stated(device, attribute) else self.alarm(device, attribute)
+        )
+
+    def is_stated(self, device: str, attribute: str) -> bool:
+        """Whether a user has said what role it has."""
+        return source_of(self._catalogue.stack(device, attribute), "role") in USERS
 
     def alarm_by_itself(self, device: str, attribute: str) -> str | None:
         """The alarm that it would be if no one had called it anything else."""

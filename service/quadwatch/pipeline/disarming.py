@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from quadwatch.detect.alarms.detector import Alarms
-from quadwatch.detect.alarms.vocabulary import table
+from quadwatch.detect.alarms.vocabulary import maker, table
 from quadwatch.detect.contract import Site
 from quadwatch.domain.commands import ConfirmDisarmed
 from quadwatch.domain.devices import Device
@@ -48,6 +48,13 @@ class Disarming(Part[Armed]):
     def unconfirmed(self) -> list[Disarmed]:
         return [each for each in self.state.disarmed.values() if not each.is_confirmed]
 
+    def armed(self) -> dict[Series, str]:
+        """With the series that have named an alarm in words."""
+        named = {series: watch.named for series, watch in self._alarms.state.watches.items() if watch.named}
+        return {
+            series: alarm for series, alarm in named.items() if series not in self.state.disarmed
+        } | self.state.armed
+
     def follow_settings(self) -> None:
         """Once, since other settings come with a new pipeline."""
         if self._is_up_to_date:
@@ -55,7 +62,7 @@ class Disarming(Part[Armed]):
         self._is_up_to_date, devices, state = True, self._site.devices, self.state
         by_meaning = self._site.inventory.by_meaning() if not (state.armed or state.disarmed) else {}
         found = [each for meaning, members in by_meaning.items() if meaning.role == "alarm" for each in members]
-        heard = (series for series, watch in self._alarms.state.watches.items() if watch.alarm)
+        heard = (series for series, watch in self._alarms.state.watches.items() if watch.alarm or watch.named)
         found += [(devices[name], key) for name, key in (*state.armed, *state.disarmed, *heard) if name in devices]
         for device, attribute in found:
             self.recognise(device, attribute)
@@ -69,7 +76,11 @@ class Disarming(Part[Armed]):
         state, inventory, series = self.state, self._site.inventory, (device.name, attribute)
         watch, old = self._alarms.state.watches.get(series), state.disarmed.get(series)
         alarm = inventory.flag(*series) if watch and isinstance(watch.value, bool | str) else inventory.alarm(*series)
-        before = state.armed.pop(series, None) or (old and old.alarm) or (watch and watch.alarm) or None
+        if not (_pages(alarm) or inventory.is_stated(*series)):
+            alarm = (watch and watch.named) or maker(*series).alarm or alarm
+        before = (
+            state.armed.pop(series, None) or (old and old.alarm) or (watch and (watch.named or watch.alarm)) or None
+        )
         before = before if _pages(before) else inventory.alarm_by_itself(*series)
         if not (_pages(alarm) or _pages(before)):
             return

@@ -197,9 +197,10 @@ class Renaming(Part[Names]):
 
     def _rename(self, device: Device, name: str, zone: str, now: float) -> None:
         old = device.name
-        self._leave_name(device, device.series, now)
+        self._controls.end_conditions(device, Ending.CONTINUED, now)
         for attribute in device.series:
             self._controls.hand_over((old, attribute), (name, attribute))
+        self._leave_name(device, device.series, now)
         self._known.rename(device, name)
         device.zone, device.changed_at = self._inventory.zone(name, zone), now
         self._detectors.identity.forget(device)  # it may speak on other topics from now on
@@ -208,7 +209,7 @@ class Renaming(Part[Names]):
 
     def _move_series(self, old: Device, name: str, pairs: Mapping[str, str], now: float) -> None:
         """Where both names have a past, the one that began first stays."""
-        self._leave_name(old, pairs, now)
+        self._controls.end_conditions(old, Ending.CONTINUED, now)
         new = self._devices.get(name) or self._known.add(name, self._usual_zone(name), now)
         for before, after in pairs.items():
             rival, index = new.series.get(after, -1), old.series[before]
@@ -219,6 +220,7 @@ class Renaming(Part[Names]):
                 self._controls.forget(self._known.detach(new, after), Ending.CONTINUED, now)
             self._controls.hand_over((old.name, before), (name, after))
             self._known.transfer(old, before, new, after)
+        self._leave_name(old, pairs, now)
         old.changed_at = new.changed_at = now
         if not old.series:
             self._controls.forget(old, Ending.CONTINUED, now)
@@ -227,8 +229,7 @@ class Renaming(Part[Names]):
         self._arrive(new, old.name, now)
 
     def _leave_name(self, device: Device, attributes: Iterable[str], now: float) -> None:
-        """The detectors drop what they keep by name, and keep what they have by id or by index."""
-        self._controls.end_conditions(device, Ending.CONTINUED, now)
+        """The detectors drop what they still keep under it, and keep what they have by id or by index."""
         name_only = replace(device, id=NO_ID, series=dict.fromkeys(attributes, -1), commanded={})
         self._controls.report(now, self._detectors.each(methodcaller("forget", name_only)))
 

@@ -104,5 +104,6 @@ def known_words() -> frozenset[str]:
 
 def _facts(meaning: Meaning, is_flag: bool) -> set[str | None]:
     form = "flag" if is_flag or meaning.part in FLAG_PARTS else "number"
-    own = meaning.quantity, meaning.context, meaning.role, meaning.part or "no_part", "counter" * meaning.is_counter
+    part = None if meaning.part in QUANTITIES else meaning.part or "no_part"  # a battery's voltage is no `battery`
+    own = meaning.quantity, meaning.context, meaning.role, part, "counter" * meaning.is_counter
     return {"any", "raw", form, *own, *about(meaning.quantity).traits}

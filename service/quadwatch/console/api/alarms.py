@@ -47,5 +47,5 @@ def _alarms(pipeline: Pipeline) -> list[Alarm]:
     for each in sorted(state.disarmed.values(), key=lambda each: (each.is_confirmed, each.device, each.attribute)):
         said, problem = ("confirmed", None) if each.is_confirmed else ("disarmed", each.text)
         found.append(Alarm(device=each.device, attribute=each.attribute, alarm=each.alarm, state=said, problem=problem))
-    armed = sorted(state.armed.items())
+    armed = sorted(pipeline.disarming.armed().items())
     return found + [Alarm(device=name, attribute=key, alarm=alarm, state="armed") for (name, key), alarm in armed]

@@ -15,37 +15,40 @@ from math import inf
 from msgspec import Struct
 
 from quadwatch.detect.alarms.vocabulary import (
+    Alarm,
     Reading,
     Says,
     is_event,
-    is_other_code,
+    maker,
     may_name_an_alarm,
+    place_in,
     read_words,
     table,
+    with_context,
 )
 from quadwatch.detect.contract import SCORES, Detector, Result, Site, mark
 from quadwatch.domain.commands import EndReplay, ForgetDevice, Restored
+from quadwatch.domain.dangers import CHATTER
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event
 from quadwatch.domain.findings import AskRetained, Cause, Evidence, Finding, Recovery
 from quadwatch.domain.incidents import Condition
-from quadwatch.domain.kinds import PROBLEM, Ending, Kind
+from quadwatch.domain.kinds import DANGERS, PROBLEM, Ending, Kind
 from quadwatch.domain.meanings import Series
 from quadwatch.domain.names import parent
-from quadwatch.domain.rows import Value
+from quadwatch.domain.rows import Row, Value
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.domain.wording import amount
 
 PAGE_HOLD, TASK_HOLD = 5 * MINUTE, HOUR
 ON_CODES = (1, 100, 255)  # how devices write on
-LEVEL_FROM, LEVEL_LASTS = (
-    3,
-    20,
-)  # so many different other numbers are a concentration, until so many readings bring none
+# So many different other numbers are a concentration, until so many readings bring none.
+LEVEL_FROM, LEVEL_LASTS = 3, 20
 # A report is another alarm after this quiet, if that is also so many times the last gap; and always after the longest.
 SHORTEST_QUIET, TIMES_LAST_GAP, LONGEST_QUIET = 10 * MINUTE, 2, 6 * HOUR
 EVENT_LASTS = DAY
-RETAINED_WAIT = 2.0  # seconds
+RETAINED_WAIT, ECHO_WITHIN = 2.0, 30.0  # seconds
+MAX_PLACES = 50  # of one series' alarms
 FORGET_AFTER = 90 * DAY
 MAX_WATCHES = 250_000  # past this only a raised alarm is watched, and past twice this each report stands alone
 EVIDENCE_FROM = "physical"
@@ -60,12 +63,14 @@ class Watch(Struct, omit_defaults=True, gc=False):
     value: Value | None = None
     heard_at: float = 0.0
     gap: float = 0.0  # seconds between its last two reports
-    raised: dict[str, float] = {}  # since when, by alarm
+    raised: dict[str, float] = {}  # since when, by alarm and any place, as in "smoke zone 3"
     has_cleared: bool = False  # ever
     is_unconfirmed: bool = False  # only a retained message has raised it
     retained: Value | None = None  # what the broker was last seen to retain
     numbers: list[float] = []  # the last different ones that were no code
     codes_since: int = 0  # readings
+    stamp: float = 0.0  # the latest time that the device itself has given
+    named: str | None = None  # the last alarm that pages of those that its words have named
 
 
 class Waiting(Struct, array_like=True, gc=False):
@@ -73,6 +78,7 @@ class Waiting(Struct, array_like=True, gc=False):
     topic: str
     value: Value
     is_overtaken: bool = False  # by a live message
+    stamp: float = 0.0
 
 
 class Memory(Struct):
@@ -93,13 +99,14 @@ class Alarms(Detector[Memory]):
         name, now = entry.device, entry.time
         for row in entry.rows:
             own = self._alarm((name, row.attribute), row.value)
-            if row.message == "command" or not (own or (type(row.value) is str and may_name_an_alarm(row.attribute))):
+            if row.message == "command" or not (own or self._may_name((name, row.attribute), row.value)):
                 continue
             if waiting := self.state.waiting.get(series := (name, row.attribute)):
                 waiting.is_overtaken = True
             watch = self.state.watches.get(series) or Watch(entry.zone)
             watch.zone, watch.topic, before = entry.zone, entry.topic, [*watch.raised]
-            for result in self._follow(series, watch, row.value, own, now):
+            watch.stamp = max(watch.stamp, row.timestamp * (row.timestamp != now))
+            for result in self._follow(series, watch, _in_context(row, entry), own, now):
                 if isinstance(result, Finding):
                     mark(row, result.score, result.risk)
                 yield result
@@ -110,7 +117,7 @@ class Alarms(Detector[Memory]):
         """Whether none of its series is an alarm, so that its numbers need no look."""
         known = self._counted.get(device.id)
         if known is None or abs(known) != len(device.series):
-            has_any = any(self.site.inventory.alarm(device.name, attribute) for attribute in device.series)
+            has_any = any(self._alarm((device.name, attribute), None) for attribute in device.series)
             known = self._counted[device.id] = -len(device.series) if has_any else len(device.series)
         return known > 0
 
@@ -118,7 +125,12 @@ class Alarms(Detector[Memory]):
         state = self.state
         for row in entry.rows:
             if row.message != "command" and type(row.value) is not float and len(state.waiting) < MAX_WATCHES:
-                state.waiting[entry.device, row.attribute] = Waiting(entry.zone, entry.topic, row.value)
+                state.waiting[entry.device, row.attribute] = Waiting(
+                    entry.zone,
+                    entry.topic,
+                    _in_context(row, entry),
+                    stamp=row.timestamp * (row.timestamp != entry.time),
+                )
                 state.due = min(state.due, entry.time + RETAINED_WAIT)
 
     def read_retained(self, now: float) -> Iterator[Result]:
@@ -126,10 +138,15 @@ class Alarms(Detector[Memory]):
         waiting, state.waiting, state.due = state.waiting, {}, inf
         for series, each in waiting.items():
             own, value = self._alarm(series, each.value), each.value
-            if own or (type(value) is str and may_name_an_alarm(series[1])):
+            if own or self._may_name(series, value):
                 watch = state.watches.get(series) or Watch(each.zone, each.topic)
-                is_news, watch.retained = value != watch.retained, value
+                is_later = each.stamp > watch.stamp > 0
+                is_echo = value == watch.value and now - watch.heard_at < ECHO_WITHIN and bool(watch.raised)
+                is_news = is_later or (value != watch.retained and not is_echo)
+                watch.retained, watch.stamp = value, max(watch.stamp, each.stamp)
                 if is_news and not each.is_overtaken:
+                    if is_later and isinstance(self._read(series, watch, value, own), tuple):
+                        yield from _clear(series, watch, Ending.CONTINUED)  # it may have cleared in between, unseen
                     yield from self._follow(series, watch, value, own, now, is_retained=True)
 
     def tick(self, now: float) -> Iterator[Result]:
@@ -160,15 +177,17 @@ class Alarms(Detector[Memory]):
         """An alarm goes on under a new name, and ends if its series turns out to say something else."""
         self._counted.pop(device.id, None)
         if not (watch := self.state.watches.get(series := (device.name, attribute))):
+            if self._alarm(series, True) and not {"+", "#"} & {*device.name, *attribute}:  # what it said went unread
+                yield from (AskRetained(device.name), AskRetained(f"{device.name}/{attribute}"))
             return
         if is_renamed := series in self.state.handed_over:
             self.state.handed_over.remove(series)
         own, watch.zone = self._alarm(series, watch.value), device.zone
         reading = Says.NOTHING if watch.value is None else self._read(series, watch, watch.value, own)
-        if not (own or may_name_an_alarm(attribute)) or (reading is Says.CLEAR and watch.raised):
+        if not (own or self._may_name(series, "")) or (reading is Says.CLEAR and watch.raised):
             yield from _clear(series, watch, Ending.UNWATCHED)
         elif isinstance(reading, tuple) and watch.value is not None:
-            new = [alarm for alarm in reading if alarm not in watch.raised]
+            new = [key for key in _keys(reading, watch) if key not in watch.raised]
             if new and not is_renamed:
                 yield from _clear(series, watch, Ending.CONTINUED)
             watch.raised |= dict.fromkeys(new, watch.heard_at)
@@ -183,7 +202,12 @@ class Alarms(Detector[Memory]):
 
     def _alarm(self, series: Series, value: Value | None) -> str | None:
         inventory = self.site.inventory
+        if (known := maker(*series).alarm) and not inventory.is_stated(*series):
+            return known
         return inventory.flag(*series) if isinstance(value, bool | str) else inventory.alarm(*series)
+
+    def _may_name(self, series: Series, value: Value) -> bool:
+        return type(value) is str and may_name_an_alarm(series[1]) and not self.site.inventory.is_stated(*series)
 
     def _follow(
         self, series: Series, watch: Watch, value: Value, own: str | None, now: float, is_retained: bool = False
@@ -200,15 +224,20 @@ class Alarms(Detector[Memory]):
         watch.value, watch.heard_at, watch.gap = value, now, quiet if watch.raised else 0.0
         if not isinstance(reading, tuple):
             watch.has_cleared = True
-            yield from _clear(series, watch, Ending.RECOVERED)
+            place = place_in(value) if isinstance(value, str) else ""
+            is_one = place and all(" " in key for key in watch.raised)
+            yield from _clear(series, watch, Ending.RECOVERED, place if is_one and place[-1].isdigit() else None)
             return
         only_raises = is_event(series[1]) or not watch.has_cleared
         is_after_quiet = quiet >= min(max(SHORTEST_QUIET, TIMES_LAST_GAP * last_gap), LONGEST_QUIET)
-        for alarm in reading:
-            is_page = table().alarms[alarm].risk == "high"
-            if alarm in watch.raised and only_raises and is_after_quiet and is_page and not is_retained:
+        is_press = series[1].lower() == "action"  # each is a deed of its own, and its release is never told
+        for alarm in _keys(reading, watch):
+            is_page = _kind(alarm).risk == "high"
+            watch.named = alarm.partition(" ")[0] if is_page and own in (None, PROBLEM) else watch.named
+            is_again = (only_raises and is_after_quiet) or (is_press and quiet >= CHATTER)
+            if alarm in watch.raised and is_page and (is_again or is_press) and not is_retained:
                 del watch.raised[alarm]
-                yield Recovery(_cause(series, alarm), ending=Ending.CONTINUED)
+                yield Recovery(_cause(series, alarm), ending=Ending.CONTINUED if is_again else Ending.RECOVERED)
             watch.is_unconfirmed = is_retained and (watch.is_unconfirmed or alarm not in watch.raised)
             watch.raised.setdefault(alarm, now)
             yield self._finding(series, watch, alarm)
@@ -224,20 +253,22 @@ class Alarms(Detector[Memory]):
             return read_words(value, series[1], own)
         if own is None or not value:
             return Says.CLEAR
-        alarm = table().alarms[own]
-        if value is True or (alarm.level is not None and value >= alarm.level):
+        alarm, known = table().alarms[own], maker(*series)
+        if value in known.other:
+            return (PROBLEM,) if known.alarm is None and alarm.any_code and watch.has_cleared else Says.NOTHING
+        if value is True or value in known.on or (alarm.level is not None and value >= alarm.level):
             return (own,)
         if value < 0:
             return Says.NOTHING
-        if own != PROBLEM and len(watch.numbers) >= LEVEL_FROM:
+        if own != PROBLEM and (len(watch.numbers) >= LEVEL_FROM or any(each % 1 for each in watch.numbers)):
             return Says.CLEAR
         takes_any = alarm.any_code or "alarm" in f"{series[0].rpartition('/')[2]} {series[1]}".lower()
-        if value in ON_CODES or (takes_any and on is None and not is_other_code(series[1], value)):
+        if value in ON_CODES or (takes_any and on is None):
             return (own,)
         return (PROBLEM,) if watch.has_cleared and alarm.level is None else Says.NOTHING
 
     def _finding(self, series: Series, watch: Watch, name: str) -> Finding:
-        (device, attribute), alarm, value, since = series, table().alarms[name], watch.value, watch.raised[name]
+        (device, attribute), alarm, value, since = series, _kind(name), watch.value, watch.raised[name]
         word = "on" if value in ON_CODES else "off" if value is False or value is None else amount(value)
         seen = f"{attribute} has been {word} since {self.site.calendar.clock(since, watch.heard_at)}"
         if watch.is_unconfirmed:
@@ -265,9 +296,27 @@ def _cause(series: Series, alarm: str) -> Cause:
     return Cause(Kind.ALARM, *series, "" if alarm == PROBLEM else alarm)
 
 
-def _clear(series: Series, watch: Watch, ending: Ending) -> list[Recovery]:
-    raised, watch.raised = watch.raised, {}
-    return [Recovery(_cause(series, alarm), watch.value, ending) for alarm in raised]
+def _clear(series: Series, watch: Watch, ending: Ending, place: str | None = None) -> list[Recovery]:
+    ended = [key for key in watch.raised if place in (None, key.partition(" ")[2])]
+    watch.raised = {key: since for key, since in watch.raised.items() if key not in ended}
+    return [Recovery(_cause(series, key), watch.value, ending) for key in ended]
+
+
+def _kind(key: str) -> Alarm:
+    return table().alarms[key.partition(" ")[0]]
+
+
+def _keys(alarms: tuple[str, ...], watch: Watch) -> list[str]:
+    """One panel speaks for many places, and a danger in each is a danger of its own."""
+    place = place_in(watch.value) if isinstance(watch.value, str) else ""
+    keys = [f"{alarm} {place}" if place and alarm in DANGERS else alarm for alarm in alarms]
+    is_full = len(watch.raised) >= MAX_PLACES
+    return [alarm if is_full and key not in watch.raised else key for key, alarm in zip(keys, alarms, strict=True)]
+
+
+def _in_context(row: Row, entry: Entry) -> Value:
+    is_told = isinstance(row.value, str) and len(entry.rows) > 1 and may_name_an_alarm(row.attribute)
+    return with_context(str(row.value), row.attribute, entry.rows) if is_told else row.value
 
 
 def _note_number(watch: Watch, number: float) -> None:
