@@ -126,3 +126,17 @@ def test_mixed_air_at_30_follows_its_neighbours():
 def test_spaces_and_surroundings(device, attribute, context, part, role):
     found = studied(attribute, lambda t, rng: 21 + daily(t), device=device)
     assert (found.context, found.part, found.role) == (context, part, role)
+
+
+@pytest.mark.parametrize("attribute", ["room_temp_high", "ZN-T-LO", "room_temp_hi_lim", "fridge_alarm_high_temp"])
+def test_a_devices_own_limit_is_no_reading(attribute):
+    assert studied(attribute, lambda t, rng: 8).quantity is None
+
+
+def test_a_topics_level_may_name_the_quantity():
+    meaning = studied_together(lambda t: {"actual": 21 + daily(t), "target": 0}, device="printer/temperature/bed")
+    assert (meaning("actual").quantity, meaning("actual").context, meaning("target").role) == (
+        "temperature",
+        None,
+        "set_point",
+    )

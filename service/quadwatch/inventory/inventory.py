@@ -24,7 +24,7 @@ from quadwatch.domain.rows import Value
 from quadwatch.inventory import inference, places
 from quadwatch.inventory.catalogue import Catalogue
 from quadwatch.inventory.inference import NOTHING_LEARNED, Sample
-from quadwatch.inventory.naming import Hints
+from quadwatch.inventory.naming import Hints, stem
 from quadwatch.inventory.neighbours import Neighbours
 from quadwatch.inventory.pieces import Piece, kind_of
 from quadwatch.inventory.plant import Plant
@@ -160,6 +160,12 @@ class Inventory(Part[Facts]):
 
     def serves(self, equipment_id: str) -> Sequence[str]:
         return self._plant.serves(equipment_id)
+
+    def set_points_in(self, entry: Entry, attribute: str) -> list[float]:
+        """Those that a message gives under the same name as one of its readings, whatever that measures."""
+        namesakes = (row for row in entry.rows if stem(row.attribute) == stem(attribute))
+        wanted = (row.value for row in namesakes if self.meaning(entry.device, row.attribute).role == "set_point")
+        return [value for value in wanted if not isinstance(value, str)]
 
     def roommates(self, device: str) -> tuple[str, ...]:
         return self._neighbours.roommates(device)

@@ -30,6 +30,7 @@ _PLACES = ("sauna", "freezer", "fridge")
 _OF_A_ROOM_TOO = ("heating", "cooling", "lighting", "plug", "solar", "freezer", "fridge")  # parts that are not plant
 _CONTEXTS: tuple[Context, ...] = ("cold_storage", "outdoor", "room", "plant", "device")  # of several, the first counts
 _ROLES: tuple[Role, ...] = ("set_point", "command", "status")
+_RAISED = ("alarm", "detected", "triggered")
 _WARNINGS = ("alarm", "detection")
 _AFTER_HAZARD = ("sensor", "active", "value", "flag", "bool", "d", "de", "di", "ch", "channel", "zone", "button")
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]{1,16})[)\]]\s*$")
@@ -148,7 +149,9 @@ def _read(words: Words, hints: Hints, given: str | None = None, unit: str | None
     role = cast(Role, _first(_ROLES, roles) or "measured")
     if hints.lists_alarms and not (given or unit or "total" in kinds) and role != "set_point":
         return Meaning("problem", role="alarm")
-    if "setting" in kinds:  # whatever it measures, the limits of a room or a cold store are not for it
+    if "setting" in kinds or (
+        named in CLIMATE and _is_bound(words)
+    ):  # whatever it measures, the limits of a room or a cold store are not for it
         return Meaning(given, unit, role="set_point" if role == "set_point" else "measured")
     unit = unit or _unit(words, given or named)
     quantity = given or (named if named and about(named).fits(unit) else quantity_of(unit))
@@ -348,6 +351,12 @@ def _is_elsewhere(words: Words) -> bool:
     return any(word.text in around or word.says.get("context") == "outdoor" for word in words)
 
 
+def _is_bound(words: Words) -> bool:
+    """`room_temp_hi` and `alarm_high_temp` are a device's own limits. A `high_temp_loop` or `low_zone_temp` is not."""
+    sides, last = _said(words, "bound"), _last(words)
+    return bool(sides and last and ("bound" in last.says or "alarm" in _said(words, "is")))
+
+
 def _is_switch(words: Words) -> bool:
     """`fan`, `pump_2_cmd` and `light_state` are on or off."""
     last = _last(words)
@@ -361,7 +370,7 @@ def _last(words: Words) -> Word | None:
 
 
 def _is_plain(word: Word) -> bool:
-    return _is_filler(word) or word.says.get("role") == "status" or word.text in ("alarm", "detected", "triggered")
+    return _is_filler(word) or word.says.get("role") in ("status", "set_point") or word.text in _RAISED
 
 
 def _is_filler(word: Word) -> bool:

@@ -1,5 +1,6 @@
 """A reading that is called a fault, with what decides how soon someone must act."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ NOVELTY, GROSS = 0.05, 3.0  # past its record
 COLLAPSED_SHARE = 0.05  # of the lowest that is expected
 JUMPY = 0.7  # the usual day's largest step of a series that is switched, and does not drift
 STRAYING, STEPPED = 0.5, 0.9  # trips last week, and the share of readings that do not move: such series wander
+OBEYS_WITHIN = 0.1  # of its distance from the band: so near to its set point, it was sent there
 STIRRED_ZONE, STIRRED_PEERS = 0.2, 0.45
 
 _BEYOND = feature.column(feature.VALUE, feature.RECORD)
@@ -61,6 +63,7 @@ class Deviation:
     index: int
     anomaly: Anomaly
     past: Anomalies
+    set_points: Sequence[float] = ()  # its own, as the same message gives them
 
     @property
     def kind(self) -> Kind:
@@ -106,6 +109,11 @@ class Deviation:
         meaning = self.meaning
         is_unplaced = meaning.quantity == "temperature" and meaning.context is None
         is_uncovered = meaning.role == "measured" and (meaning.quantity is None or is_unplaced)
+        observed, low, high = (float(self.outcome[each]) for each in ("observed", "low", "high"))
+        is_cold_spell = meaning.part == "unheated" and observed < low  # a rule watches for frost there
+        near = OBEYS_WITHIN * max(observed - high, low - observed)
+        if is_cold_spell or any(abs(observed - each) <= near for each in self.set_points):
+            return False
         return is_uncovered and self.anomaly.integrated_excess >= PAGING_EXCESS and _is_unexplained(self.features)
 
 

@@ -127,6 +127,8 @@ class Judge:
         (entry, row), anomaly, site = located, self.anomalies.present[index], self.site
         meaning, lasted = site.inventory.meaning(entry.device, row.attribute), anomaly.seen_at - anomaly.since
         case, kind = Deviation(call, meaning, features, outcome, index, anomaly, self.anomalies), call.kind
+        if case.is_page:
+            case.set_points = site.inventory.set_points_in(entry, row.attribute)
         if quieted := quieted_by(case):
             return Persistence(located.cause, *quieted, kind=kind)
         risk: Risk = "high" if case.is_page else "medium"
