@@ -51,3 +51,32 @@ def test_the_calendar_knows_each_kind_of_day():
     calendar = Calendar(UTC, [date(2026, 5, 1)])
     slots = [calendar.slot(datetime(2026, 5, day, 6, 30, tzinfo=UTC).timestamp()) for day in (1, 2, 4)]
     assert slots == [24 * kind + 6.5 for kind in (HOLIDAY, WEEKEND, WORKDAY)]
+
+
+def calendar(tmp_path, event):
+    (tmp_path / "c.ics").write_text(
+        f"BEGIN:VCALENDAR\nBEGIN:VEVENT\nSUMMARY:Yule\n{event}\nEND:VEVENT\nEND:VCALENDAR\n"
+    )
+    return days(tmp_path, '["c.ics"]\ntimezone = "Europe/Stockholm"')
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        "DTSTART:20261224T230000Z\nDTEND:20261225T230000Z",
+        "DTSTART:20251224T230000Z\nDURATION:P1D\nRRULE:FREQ=YEARLY",
+        "DTSTART:20261225T000000Z\nDTEND:20261226T000000Z",
+        "DTSTART:20261225T000000Z\nDTEND:20261225T235959Z",
+        "DTSTART;TZID=America/New_York:20261224T180000\nDTEND;TZID=America/New_York:20261225T180000",
+    ],
+)
+def test_a_holiday_with_a_zone_falls_on_the_site_s_day(tmp_path, event):
+    assert calendar(tmp_path, event) == ["2026-12-25"]
+
+
+@pytest.mark.parametrize(
+    ("event", "cause"), [("DTEND;VALUE=DATE:20261226", "'Yule' has no start"), ("DTSTART:soon", "cannot read the cal")]
+)
+def test_a_damaged_event_gives_a_message(tmp_path, event, cause):
+    with pytest.raises(UsageError, match=cause):
+        calendar(tmp_path, event)

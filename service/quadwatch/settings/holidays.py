@@ -1,11 +1,12 @@
 """Holidays, given as dates, as `FIRST..LAST` ranges or as iCalendar files."""
 
 from collections.abc import Iterator
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
 from pathlib import Path
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ValidationInfo
 
 LONGEST_BREAK = timedelta(days=366)
 REPEAT_UNTIL = date(2100, 1, 1)
@@ -17,31 +18,44 @@ def _days(first: date, last: date) -> Iterator[date]:
     return (first + timedelta(days=n) for n in range((last - first).days + 1))
 
 
-def _calendar_days(path: Path) -> Iterator[date]:
+def _calendar_days(path: Path, zone: tzinfo) -> Iterator[date]:
     """The days that a calendar's events cover whole. An hour's meeting is no holiday."""
     import icalendar  # slow to import, and most sites have no calendar
     import recurring_ical_events
 
     try:
         calendar = icalendar.Calendar.from_ical(path.read_text(encoding="utf-8-sig"))
+        for event in calendar.walk("VEVENT"):
+            if "DTSTART" not in event:
+                raise ValueError(
+                    f"the event {str(event.get('SUMMARY') or event.get('UID', ''))!r} has no start (DTSTART)"
+                )
         events = recurring_ical_events.of(calendar).between(date(2000, 1, 1), REPEAT_UNTIL)
-    except (OSError, ValueError) as error:
+        spans = [_whole_days(event, zone) for event in events if event.get("STATUS") != "CANCELLED"]
+    except Exception as error:  # the libraries raise all kinds for a damaged event
         raise ValueError(f"cannot read the calendar {path}: {error}") from None
-    for event in events:
-        start, end = event["DTSTART"].dt, event["DTEND"].dt
-        if isinstance(start, datetime):
-            start = start.date() + timedelta(days=start.time() > time(0))
-            end = (end + timedelta(minutes=1)).date()
-        else:
-            end = max(end, start + timedelta(days=1))
-        if end > start and event.get("STATUS") != "CANCELLED":
+    for start, end in spans:
+        if end > start:
             yield from _days(start, end - timedelta(days=1))
 
 
-def _expand(item: Any) -> Iterator[date]:
+def _whole_days(event: Any, zone: tzinfo) -> tuple[date, date]:
+    """The first, and the one after the last."""
+    start, end = event["DTSTART"].dt, event["DTEND"].dt
+    if not isinstance(start, datetime):
+        return start, max(end, start + timedelta(days=1))
+    # One that runs from midnight to midnight as it is written means those dates, whatever zone it names.
+    if start.tzinfo and not start.time() == time(0) == (end + timedelta(minutes=end.minute == 59)).time().replace(
+        second=0
+    ):
+        start, end = start.astimezone(zone), end.astimezone(zone)
+    return start.date() + timedelta(days=start.time() > time(0)), (end + timedelta(minutes=1)).date()
+
+
+def _expand(item: Any, zone: tzinfo) -> Iterator[date]:
     text = str(item).strip()
     if text.lower().endswith((".ics", ".ical")):
-        return _calendar_days(Path(text).expanduser())
+        return _calendar_days(Path(text).expanduser(), zone)
     first, _, last = text.partition("..")
     try:
         span = date.fromisoformat(first.strip()), date.fromisoformat((last or first).strip())
@@ -50,9 +64,10 @@ def _expand(item: Any) -> Iterator[date]:
     return _days(*span)
 
 
-def _expand_all(items: Any) -> frozenset[date]:
+def _expand_all(items: Any, settings: ValidationInfo) -> frozenset[date]:
+    zone = ZoneInfo((settings.data or {}).get("timezone", "UTC"))  # a bad one has its own error
     listed = items if isinstance(items, list | tuple | set | frozenset) else [items]
-    return frozenset(day for item in listed for day in _expand(item))
+    return frozenset(day for item in listed for day in _expand(item, zone))
 
 
 Holidays = Annotated[frozenset[date], BeforeValidator(_expand_all)]
