@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
+from uuid import UUID
 from warnings import filterwarnings
 
 from quadwatch.domain.errors import QuadwatchError
@@ -79,13 +80,35 @@ def _parquet(source: Source, stack: ExitStack) -> Iterator[Source]:
 def write_arrow(schema: Any, batches: Iterable[Any], path: Path) -> None:
     """As CSV. Columns of lists, structures or bytes hold no readings, and are left out."""
     import pyarrow.csv
+
+    columns = (_plain(pyarrow.nulls(0, field.type)) for field in schema)
+    kept = {at: column.type for at, column in enumerate(columns) if column is not None}
+    written = pyarrow.schema([(schema.field(at).name, kind) for at, kind in kept.items()])
+    with pyarrow.csv.CSVWriter(str(path), written) as writer:
+        for batch in batches:
+            writer.write(pyarrow.record_batch([_plain(batch.column(at)) for at in kept], schema=written))
+
+
+def _plain(column: Any) -> Any:
+    """An Arrow array in a type that can be written as CSV, or None."""
+    import pyarrow
     from pyarrow import types
 
-    odd = (types.is_nested, types.is_binary, types.is_large_binary, types.is_fixed_size_binary)
-    kept = [at for at, field in enumerate(schema) if not any(is_odd(field.type) for is_odd in odd)]
-    with pyarrow.csv.CSVWriter(str(path), pyarrow.schema([schema.field(at) for at in kept])) as writer:
-        for batch in batches:
-            writer.write(batch.select(kept))
+    kind = column.type
+    if types.is_dictionary(kind):
+        values = _plain(column.dictionary)
+        return None if values is None else values.take(column.indices)
+    if getattr(kind, "extension_name", "") == "arrow.uuid":  # it may name the device
+        return pyarrow.array([each and str(UUID(bytes=each)) for each in column.storage.to_pylist()], pyarrow.string())
+    if isinstance(kind, pyarrow.BaseExtensionType):
+        return _plain(column.storage)
+    if types.is_string_view(kind):
+        return pyarrow.array(column.to_pylist(), pyarrow.string())
+    if types.is_float16(kind):
+        return column.cast(pyarrow.float32())
+    texts = (types.is_string, types.is_large_string, types.is_null)
+    others = (types.is_boolean, types.is_integer, types.is_floating, types.is_decimal, types.is_temporal)
+    return column if any(is_a(kind) for is_a in (*texts, *others)) and not types.is_interval(kind) else None
 
 
 def _flux(source: Source, stack: ExitStack) -> Iterator[Source]:
