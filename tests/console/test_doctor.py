@@ -1,12 +1,13 @@
 import json
 import subprocess
 import time
+from contextlib import ExitStack
 
 import pytest
 
 from quadwatch.operations.doctor import checkup
 from support.console import Site, repeating, run
-from support.processes import Mosquitto, Peer, free_port
+from support.processes import Mosquitto, Peer, free_port, wait_for
 from support.traffic import message
 
 
@@ -73,3 +74,14 @@ def test_a_wrong_login_and_an_acl_that_denies_in_silence(tmp_path):
 def test_retained_messages_do_not_count_as_traffic(tmp_path, broker, peer):
     peer.publish("campus/alder/101/climate", "20", retain=True)
     assert doctor(broker.url, tmp_path)["messages"]["result"] == "failed"
+
+
+def test_devices_that_connect_and_are_not_heard(tmp_path):
+    (tmp_path / "acl").write_text("topic read #\ntopic read $SYS/#\ntopic write quadwatch/#\n")
+    config = f"allow_anonymous true\nsys_interval 1\nacl_file {tmp_path}/acl"
+    with Mosquitto(tmp_path / "broker", config) as broker, ExitStack() as stack:
+        devices = [stack.enter_context(Peer(broker.port, "$SYS/broker/clients/connected")) for _ in range(4)]
+        wait_for(lambda: any(int(count) >= 4 for _, count in devices[0].received))
+        with talking(devices[1], lambda: "1"):
+            check = doctor(broker.url, tmp_path)["messages"]
+    assert "clients connected" in check["detail"] and "2.1" in check["fix"]

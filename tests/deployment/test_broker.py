@@ -55,9 +55,16 @@ def is_accepted(broker, login):
     return True
 
 
-def test_each_login_writes_and_reads_only_what_it_should(shipped):
+@pytest.mark.parametrize("has_patterns", [True, False], ids=["2.0", "as on 2.1"])
+def test_each_login_writes_and_reads_only_what_it_should(shipped, has_patterns):
+    """On 2.1 no pattern matches a login with a slash. So the rules must do without them."""
+    logins, rules = {name: shipped.login(name) for name in WRITES}, shipped.folder / "data/acl"
+    if not has_patterns:
+        shipped.stop()
+        rules.write_text(rules.read_text().replace("\npattern ", "\n# "))
+        shipped.start()
     with ExitStack() as stack:
-        peers = {name: stack.enter_context(shipped.peer(name)) for name in WRITES}
+        peers = {name: stack.enter_context(Peer(shipped.port, "#", logins[name])) for name in WRITES}
         for name, peer in peers.items():
             for topic in TOPICS:
                 peer.publish(topic, name)
@@ -66,6 +73,18 @@ def test_each_login_writes_and_reads_only_what_it_should(shipped):
         written = {(topic, payload.decode()) for topic, payload in peers["gateway"].received}
         assert written == {(topic, name) for name, topics in WRITES.items() for topic in topics}
         assert {name: {topic for topic, _ in peer.received} for name, peer in peers.items()} == READS
+
+
+def test_a_login_s_own_rules_go_with_it(tmp_path):
+    broker = ShippedMosquitto(tmp_path / "broker")
+    rules = broker.folder / "data/acl"
+    broker.add(LAMP)
+    rules.unlink()  # as in a volume of an older version
+    broker.logins("init")
+    assert f"user {LAMP}\ntopic write {READING}/#\ntopic read {COMMAND}/#\n" in rules.read_text()
+    broker.logins("remove", LAMP)
+    broker.logins("reload")
+    assert LAMP not in rules.read_text()
 
 
 def test_only_the_gateway_reads_the_count_of_dropped_messages(shipped):

@@ -11,6 +11,7 @@ from support.traffic import MONDAY, message
 
 NOW = MONDAY
 ANN = log.connected(NOW, "pump", "ann", "10.0.0.5")
+DISALLOWED = "used disallowed feature (QoS too high, retain not supported, or bad AUTH method)"
 
 
 def entries(*messages):
@@ -42,12 +43,41 @@ def test_a_login_is_rows_with_the_login_as_principal():
         ("disconnected due to malformed packet.", Activity.BAD_PACKET),
         ("[10.0.0.5:40000] disconnected.", Activity.DISCONNECT),
         ("[10.0.0.5:40000] disconnected: session taken over.", Activity.TAKEN_OVER),
+        (f"[10.0.0.5:40000] disconnected: {DISALLOWED}.", Activity.CONNECTION_LOST),
+        ("[10.0.0.5:40000] disconnected: bad socket read/write: Unknown error", Activity.CONNECTION_LOST),
+        ("[10.0.0.5:40000] disconnected: administrative action.", Activity.DISCONNECT),
+        ("[10.0.0.5:40000] disconnected: oversize payload.", Activity.BAD_PACKET),
     ],
 )
 @pytest.mark.parametrize("stamp", ["", "1767571200: ", "2026-01-05T00:00:00: ", "[2026-01-05 00:00:00]: "])
 def test_an_ending_gets_its_session_s_login_and_address(ending, activity, stamp):
     ended = message(NOW, "$SYS/broker/log/N", f"{stamp}Client pump {ending}")
     assert events(*ANN, ended)[1] == (activity, "pump", "ann", "10.0.0.5")
+
+
+@pytest.mark.parametrize("peer", ["10.0.0.5:40000", "(null):0"])
+def test_on_2_1_a_resumed_session_is_not_taken_over(peer):
+    left = log.line(NOW, "Client pump [10.0.0.5:40000] disconnected.")
+    resumed = log.line(NOW, f"Client pump [{peer}] disconnected: session taken over.")
+    found = events(*ANN, left, resumed, *log.connected(NOW, "pump", "ann", "10.0.0.5", 40001))
+    assert [each.activity for each in found] == [Activity.CONNECT, Activity.DISCONNECT, Activity.CONNECT]
+
+
+@pytest.mark.parametrize(
+    ("reason", "activity"),
+    [
+        ("not authorised", Activity.LOGIN_REFUSED),
+        ("bad username or password", Activity.LOGIN_REFUSED),
+        ("protocol error", Activity.BAD_PACKET),
+        ("Connection reset by peer", Activity.CONNECTION_LOST),
+        (DISALLOWED, Activity.CONNECTION_LOST),
+    ],
+)
+def test_on_2_1_an_address_before_a_login_is_no_client_id_and_its_socket_ends(reason, activity):
+    ended = log.line(NOW, f"Client 10.6.6.6 [10.6.6.6:40000] disconnected: {reason}.")
+    event, counters = entries(log.opened(NOW, "10.6.6.6"), ended, *log.counters(NOW + 30, 1, 500))
+    assert ClientEvent.of(event.rows) == (activity, "", "", "10.6.6.6")
+    assert {row.attribute: row.value for row in counters.rows}["waiting_sockets"] == 0
 
 
 def test_a_refusal_gets_an_address_only_where_that_is_certain():

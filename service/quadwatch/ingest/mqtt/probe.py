@@ -39,6 +39,7 @@ class Probe:
         self.protocol, self.limits = V5, Limits()
         self.live: list[Message] = []
         self.retained = 0
+        self.counters: dict[str, bytes] = {}  # what the broker retains on $SYS
 
     def __enter__(self) -> Self:
         for self.protocol in (V5, V311):
@@ -99,6 +100,8 @@ class Probe:
     def _received(self, _: Client, __: Any, packet: MQTTMessage) -> None:
         if packet.retain:
             self.retained += 1
+            if packet._topic.startswith(b"$SYS/") and len(self.counters) < MAX_KEPT:
+                self.counters[packet._topic.decode(errors="replace")] = bytes(packet.payload)
         else:
             self.live.append(Message(time.time(), packet._topic.decode(errors="replace"), bytes(packet.payload)))
             del self.live[:-MAX_KEPT]

@@ -25,6 +25,7 @@ from quadwatch.ingest.mqtt.probe import Denied, Probe, Unreachable
 from quadwatch.ingest.mqtt.refusals import STRICT_X509_ADVICE, how_to_subscribe, is_too_strict
 from quadwatch.operations.doctor.broker_log import check_broker_log
 from quadwatch.operations.doctor.check import Check
+from quadwatch.operations.doctor.unheard_clients import unheard_clients
 from quadwatch.settings import Settings
 from quadwatch.store import log
 from quadwatch.store.database import open_for_reading
@@ -35,6 +36,10 @@ TOO_LITTLE_ROOM, LITTLE_ROOM = 200e6, 2e9
 CLOCKS_APART = 5 * MINUTE
 SET_CLOCK = "Keep this machine's time with NTP, for example with `timedatectl set-ntp true`."
 ACL = "In Mosquitto's ACL file, below `user {}`, add `topic {}`."
+DEVICES_DENIED = (
+    "The ACL may drop what devices publish, which they are not told. From Mosquitto 2.1 on, %u matches one topic "
+    "level only, so a login such as alder/101/lamp needs `user` and `topic` lines of its own."
+)
 
 
 def checks(settings: Settings, wait: float) -> Iterator[Check]:
@@ -94,6 +99,8 @@ def _messages(settings: Settings, probe: Probe, wait: float, heard: list[Message
     if not heard:
         fix = f"A broker grants a subscription that its ACL denies, then sends nothing. {allow} Also check --topic."
         detail = f"no new message on {filters} in {duration(wait)}"
+        if clients := unheard_clients(settings):
+            return Check("messages", "failed", f"{detail}, though {clients}", f"{DEVICES_DENIED} {fix}")
         return Check("messages", "failed", detail, f"{fix} If the site is quiet, raise --wait.")
     decoded = [decoder.decode(message) for message in heard]
     reasons = Counter(each.reason for each in decoded if isinstance(each, Rejection))

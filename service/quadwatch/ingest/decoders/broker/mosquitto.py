@@ -38,7 +38,14 @@ _ENDINGS = {
     "disconnected due to oversize payload": Activity.BAD_PACKET,
 }
 _REASONS = {  # only 2.1 gives these, and it always adds the address
-    "session taken over": Activity.TAKEN_OVER,
+    "session taken over": Activity.TAKEN_OVER,  # also when a client that had left resumes its session
+    "administrative action": Activity.DISCONNECT,
+    "bad username or password": Activity.LOGIN_REFUSED,
+    "bad authentication method": Activity.LOGIN_REFUSED,
+    "client banned": Activity.LOGIN_REFUSED,
+    "oversize payload": Activity.BAD_PACKET,
+    "topic alias invalid": Activity.BAD_PACKET,
+    "used disallowed feature (QoS too high, retain not supported, or bad AUTH method)": Activity.CONNECTION_LOST,
     "not authorised": Activity.LOGIN_REFUSED,
     "malformed packet": Activity.BAD_PACKET,
     "protocol error": Activity.BAD_PACKET,
@@ -46,8 +53,10 @@ _REASONS = {  # only 2.1 gives these, and it always adds the address
     "connection closed by client": Activity.CONNECTION_LOST,
     "exceeded timeout": Activity.CONNECTION_LOST,
 }
+_BAD_SOCKET = "bad socket read/write: "  # the library's own words follow, mostly with a full stop
+_REASON = rf"{'|'.join(map(re.escape, _REASONS))}|(?:{_BAD_SOCKET})?[\w ,/-]{{1,80}}"
 _ENDED = re.compile(
-    rf"Client (?P<id>.*) (?:(?P<ending>{'|'.join(_ENDINGS)})|disconnected: (?P<reason>[\w ,/-]{{1,80}}))\.", re.DOTALL
+    rf"Client (?P<id>.*) (?:(?P<ending>{'|'.join(_ENDINGS)})\.|disconnected: (?P<reason>{_REASON})\.?)", re.DOTALL
 )
 
 Peer = tuple[str, str]  # an address and a port
@@ -100,20 +109,28 @@ class MosquittoLog:
         if len(self._sessions) > MAX_SESSIONS:
             del self._sessions[next(iter(self._sessions))]
 
-    def _ended(self, client_id: str, ending: str | None, reason: str | None) -> ClientEvent:
+    def _ended(self, client_id: str, ending: str | None, reason: str | None) -> ClientEvent | None:
         activity = _ENDINGS.get(ending or "") or _REASONS.get(reason or "", Activity.CONNECTION_LOST)
-        peer, has_peer = None, reason in _REASONS
+        peer, has_peer = None, reason in _REASONS or (reason or "").startswith(_BAD_SOCKET)
         if ending in (None, "disconnected") and (split := _WITH_PEER.fullmatch(client_id)):
             # On 2.0 the brackets would be part of an id, made to look like another client's.
             told, session = (split["address"], split["port"]), self._sessions.get(split["id"])
-            if has_peer or (client_id not in self._sessions and session and session.peer == told):
+            is_unnamed = split["id"] == split["address"] and told in self._sockets
+            if (
+                has_peer
+                or (is_unnamed and client_id not in self._sessions)
+                or (client_id not in self._sessions and session and session.peer == told)
+            ):
                 client_id, peer = split["id"], told
         session = self._sessions.get(client_id)
         if session and peer in (None, session.peer) and (peer or activity is not Activity.LOGIN_REFUSED):
             del self._sessions[client_id]
             return ClientEvent(activity, client_id, session.login, session.peer[0])
-        if peer or client_id == NO_ID or activity is Activity.LOGIN_REFUSED:
-            return ClientEvent(activity, "" if client_id == NO_ID else client_id, address=self._end_socket(peer))
+        if reason and activity is Activity.TAKEN_OVER:  # no open connection was ended
+            return None
+        has_no_id = client_id in (NO_ID, peer and peer[0])  # before a login, 2.1 gives the address in its place
+        if peer or has_no_id or activity is Activity.LOGIN_REFUSED:
+            return ClientEvent(activity, "" if has_no_id else client_id, address=self._end_socket(peer))
         return ClientEvent(activity, client_id)
 
     def _end_socket(self, peer: Peer | None) -> str:
