@@ -1,7 +1,7 @@
 route:
   receiver: on-call
   # Incidents in one zone share a notification. A route of your own can also match `building` and `category`.
-  group_by: [alertname, gateway, zone]
+  group_by: [alertname, site, zone]
   group_wait: 10s
   group_interval: 5m
   repeat_interval: 4h

@@ -2,7 +2,15 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, disable_created_metrics
 
+from quadwatch.domain.kinds import Kind
+
 disable_created_metrics()  # type: ignore[no-untyped-call]
+
+REJECTIONS = (
+    *("bad_json", "bad_line_protocol", "bad_protobuf", "bad_senml", "bad_topic", "binary", "unknown_alias"),
+    *("name_too_long", "too_deep", "too_large", "too_many_fields"),
+    *("branch_series_limit", "device_series_limit", "series_limit", "decoder_error", "internal_error"),
+)
 
 
 class Metrics:
@@ -43,7 +51,11 @@ class Metrics:
         # A counter that first appears at 1 shows no increase.
         for result in ("promoted", "refused", "failed"):
             self.retrains.labels(result)
-        self.rejected.labels("bad_json")
+        for reason in REJECTIONS:
+            self.rejected.labels(reason)
+        for kind in Kind:
+            for risk in ("medium", "high") if kind is not Kind.UNUSUAL else ():
+                self.incidents.labels(kind.value, risk)
 
     def counter(self, name: str, text: str, *labels: str) -> Counter:
         return Counter(name, text, labels, namespace="quadwatch", registry=self.registry)

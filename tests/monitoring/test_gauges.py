@@ -1,5 +1,9 @@
+import re
+from pathlib import Path
+
 from msgspec.structs import replace
 
+from quadwatch import metrics
 from quadwatch.operations.notify.test_notifications import imagined
 from quadwatch.runtime import gauges
 from support.console import Site
@@ -37,3 +41,9 @@ def test_the_metrics_and_the_status_agree_on_the_series(tmp_path, broker, monkey
             return [(site.metric("series", state=state), status[f"series_{state}"]) for state in ("ready", "learning")]
 
         wait_for(lambda: counts() == [(2, 2), (2, 2)], what="two series ready and two learning")
+
+
+def test_every_reason_for_a_rejection_is_counted_from_zero():
+    sources = Path(metrics.__file__).parent.rglob("*.py")
+    reasons = {reason for path in sources for reason in re.findall(r'Refused\(\s*"(\w+)"', path.read_text())}
+    assert "bad_json" in reasons and reasons <= set(metrics.REJECTIONS)

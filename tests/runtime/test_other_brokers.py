@@ -97,14 +97,19 @@ def test_a_login_that_may_not_publish_listens_without_a_storm_of_connections(bro
     assert live.alerts[0].kind == "limit" and not logged(live.data_dir, Loss)
 
 
-def test_what_a_client_publishes_as_the_brokers_log_is_left_out(broker, tmp_path, site, monkeypatch):
+def test_what_a_client_publishes_as_the_brokers_log_is_left_out(broker, tmp_path, site, monkeypatch, caplog):
     items, process = [], Engine.process
     monkeypatch.setattr(Engine, "process", lambda engine, batch: process(engine, items.extend(batch) or batch))
     with gateway(broker, tmp_path, site, topic=("#", "$SYS/#")) as live, Peer(broker.port) as peer:
         peer.publish("$SYS/broker/log/N", "1: Client x disconnected, not authorised.")
         peer.publish(f"{site}/a/1/climate", "7")
         live.wait_for_value(7)
+        wait_for(lambda: not live.connection.is_sending, what="the broker's answer to the probe")
+        peer.publish("$SYS/broker/log/N", "2: Client x disconnected, not authorised.")
+        peer.publish(f"{site}/a/1/climate", "8")
+        live.wait_for_value(8)
     assert not [item for item in items if getattr(item, "topic", "").startswith("$SYS")]
+    assert ("lets clients publish below $SYS" in caplog.text) == isinstance(broker, RabbitMq)  # NATS has no MQTT 5
 
 
 def test_the_doctor_finds_nothing_wrong(broker, tmp_path, site):

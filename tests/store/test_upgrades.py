@@ -67,7 +67,8 @@ def test_its_alerts_keep_their_labels_in_alertmanager(old):
     receiver = Alertmanager(1, "http://127.0.0.1:9", Settings())
     with closing(open_for_reading(old)) as db:
         (alerts,) = map(json.loads, receiver.reminders(notices.firing(db)))
-    assert not any({"building", "category"} & alert["labels"].keys() for alert in alerts)
+    assert not any({"building", "category", "fingerprint"} & alert["labels"].keys() for alert in alerts)
+    assert all({"gateway", "incident"} <= alert["labels"].keys() for alert in alerts)
 
 
 def test_it_opens_whole_and_a_healthy_hour_pages_no_one(old, caplog):

@@ -32,6 +32,7 @@ class Desk:
 
     def __init__(self, folder, monkeypatch):
         self.now, self.folder, self.engine = MONDAY + 12 * 3600, folder, None
+        self.seen_elsewhere = set()  # the fingerprints that another gateway has open
         monkeypatch.setattr("quadwatch.operations.notify.notifier.time", self)
         monkeypatch.setattr(Deliveries, "_dispatch", lambda *_: None)
 
@@ -48,10 +49,13 @@ class Desk:
         self.engine = Engine(self.settings(**settings))
         self.db = self.engine.db
         self.db.execute("PRAGMA synchronous = OFF")
-        self.notifier = Notifier(self.db, self.engine.settings, Metrics(), self.handle, Enclosures)
+        self.notifier = Notifier(self.db, self.engine.settings, Metrics(), self.handle, Enclosures, self._is_seen)
         self.engine.hooks.append(lambda db, output: self.notifier.record(db, output))
         self.notifier.poll(self.now)
         return self
+
+    def _is_seen(self, fingerprint, _):
+        return fingerprint in self.seen_elsewhere
 
     def close(self):
         if self.engine:

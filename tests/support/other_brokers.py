@@ -1,15 +1,17 @@
-"""RabbitMQ's MQTT plugin and NATS's MQTT listener, as Debian packages them, on loopback only."""
+"""RabbitMQ's MQTT plugin and NATS's MQTT listener, as conda-forge and Debian package them, on loopback only."""
 
 import json
+import os
 import secrets
-import shutil
+import sys
 from pathlib import Path
 
 from support.processes import Process, free_port, installed, is_listening, wait_for
 
 PASSWORD = "pw"
 WRITER, READER = "writer", "reader"  # the second login may not publish; a client with no login is the first
-RABBITMQ_SERVER = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")  # the one on the PATH would change to its own user
+RABBITMQ = Path(os.environ.get("RABBITMQ_PREFIX") or Path(sys.prefix, "rabbitmq"))  # a conda environment
+RABBITMQ_SERVER = RABBITMQ / "lib/rabbitmq/sbin/rabbitmq-server"
 
 
 class _Broker(Process):
@@ -60,7 +62,7 @@ class _PortMapper(Process):
         self.port, self.log_path = free_port(), folder / "epmd.log"
 
     def start(self):
-        self._spawn([shutil.which("epmd"), "-address", "127.0.0.1", "-port", str(self.port)])
+        self._spawn([RABBITMQ / "bin/epmd", "-address", "127.0.0.1", "-port", str(self.port)])
         wait_for(lambda: is_listening(self.port), what="epmd")
         return self
 
@@ -76,6 +78,7 @@ class RabbitMq(_Broker):
         loopback = f"inet_dist_use_interface {{127,0,0,1}} inet_dist_listen_min {port} inet_dist_listen_max {port}"
         env = {
             "HOME": str(folder),
+            "PATH": f"{RABBITMQ}/bin:{os.environ['PATH']}",
             "ERL_EPMD_ADDRESS": "127.0.0.1",
             "ERL_EPMD_PORT": str(self._mapper.port),
             "ERL_CRASH_DUMP_SECONDS": "0",
@@ -115,8 +118,8 @@ class RabbitMq(_Broker):
         settings = {
             "listeners.tcp": "none",
             "mqtt.listeners.tcp.1": f"127.0.0.1:{self.port}",
-            "mqtt.default_user": WRITER,
-            "mqtt.default_pass": PASSWORD,
+            "anonymous_login_user": WRITER,
+            "anonymous_login_pass": PASSWORD,
             "mqtt.prefetch": 200,
             "web_mqtt.tcp.ip": "127.0.0.1",
             "web_mqtt.tcp.port": self.websocket_port,

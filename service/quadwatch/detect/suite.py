@@ -17,6 +17,7 @@ from quadwatch.detect.traffic.cadence import Cadence
 from quadwatch.detect.traffic.flood import Flood
 from quadwatch.detect.traffic.hours import Hours
 from quadwatch.detect.traffic.identity import Identity
+from quadwatch.detect.traffic.neighbours import NeighbourWatch
 from quadwatch.detect.traffic.newcomers import Newcomers
 from quadwatch.detect.traffic.novelty import Novelty
 from quadwatch.detect.traffic.offline import Offline
@@ -33,7 +34,7 @@ class Suite:
     def __init__(self, site: Site) -> None:
         self.identity, self.labels, self.joint = Identity(site), LabelDefence(site), Joint(site)
         self.limits, self.alarms = HardLimits(site), Alarms(site)
-        later = (Absence, Newcomers, Cadence, Size, Novelty, Hours, Offline)
+        later = (Absence, Newcomers, Cadence, Size, Novelty, Hours, Offline, NeighbourWatch)
         self.all: list[Detector[Any]] = [self.identity, Flood(site), self.labels, *(d(site) for d in later), self.joint]
         self.rules = Rules(site)
         self.security = Security(site)

@@ -74,6 +74,13 @@ class Loss(Logged, tag="loss"):
     count: int | None = None
 
 
+class Neighbour(Logged, tag="neighbour"):
+    """What another gateway's status topic says."""
+
+    prefix: str
+    status: str  # online, offline, or retired if the topic was cleared
+
+
 class TrainingEnded(Logged, tag="trained"):
     """`model` is None when the old one stays."""
 
@@ -93,4 +100,4 @@ class Command(Logged):
         return str(self.__struct_config__.tag), detail
 
 
-Event = Entry | Recalled | Described | Rejected | Tick | Start | Link | Loss | TrainingEnded | Command
+Event = Entry | Recalled | Described | Rejected | Tick | Start | Link | Loss | Neighbour | TrainingEnded | Command

@@ -37,6 +37,7 @@ class Kind(StrEnum):
     OUTAGE = "outage", Category.EQUIPMENT
     NEW_VALUE = "new_value", Category.EQUIPMENT
     INGEST_GAP = "ingest_gap", Category.GATEWAY
+    GATEWAY_DOWN = "gateway_down", Category.GATEWAY
     TEST = "test", Category.GATEWAY
     CAPACITY = "capacity", Category.GATEWAY
     ALARM = "alarm", Category.SAFETY

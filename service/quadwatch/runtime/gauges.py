@@ -30,6 +30,8 @@ class Gauges(Service):
         self._labelled: set[tuple[str, str, str]] = set()
         self._counting: Iterator[tuple[int, int] | None] | None = None
         metrics.series_counts = next(filter(None, count_series(engine.pipeline)))
+        for detector in engine.pipeline.detectors.all:
+            metrics.detector_failures.labels(detector.name)
         self.poll(BUILDINGS_EVERY)
 
     def poll(self, now: float) -> None:

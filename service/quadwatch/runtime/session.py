@@ -14,10 +14,10 @@ from quadwatch.domain.times import HOUR
 from quadwatch.ingest.mqtt.client import V5
 from quadwatch.ingest.mqtt.connection import Batch, Connection
 from quadwatch.ingest.mqtt.filters import Filters
-from quadwatch.ingest.mqtt.neighbours import Neighbours
+from quadwatch.ingest.mqtt.neighbour_view import NeighbourView
+from quadwatch.ingest.mqtt.neighbours import Neighbours, state_filters
 from quadwatch.ingest.mqtt.recall import Recaller
 from quadwatch.ingest.mqtt.receipts import REMEMBERED, Receipts, Sorted
-from quadwatch.ingest.mqtt.system_topics import SYSTEM
 from quadwatch.ingest.mqtt.unheard import Unheard
 from quadwatch.ingest.mqtt.wire import RETAIN
 from quadwatch.runtime.stale_alerts import ACTIVE, withdraw_if_stale
@@ -26,6 +26,7 @@ from quadwatch.store import receipts
 from quadwatch.store.database import RESTORED, Database, fact, set_fact
 
 CLIENT_ID, HAD_SESSION, FILTERS, NEIGHBOURS = "client_id", "had_session", "filters", "neighbours"
+NEIGHBOURS_ONLINE = "neighbours_online"
 SESSION_ID = "session_client_id"  # the id of the last connection; a setting may override the folder's own
 SESSION_LOST = "session_lost"  # at the last connection
 CHECKS_ALERTS = "checks_retained_alerts"
@@ -73,6 +74,9 @@ class Session:
         self.ask_retained = self._recaller.want
         self._receipts = Receipts(receipts.read(db))
         self._neighbours = Neighbours(settings.prefix, json.decode(fact(db, NEIGHBOURS) or "{}").items())
+        self.view = NeighbourView(settings.prefix, json.decode(fact(db, NEIGHBOURS_ONLINE) or "[]"))
+        self._online, self._followed = set(self.view.online), {settings.prefix}
+        self._prefix = settings.prefix
         self._had_session = fact(db, HAD_SESSION) is not None and client_id == last_id
         self._was_lost = fact(db, SESSION_LOST) == "yes"
         self._active, self._retained_by = f"{settings.prefix}/{ACTIVE}", inf
@@ -93,7 +97,9 @@ class Session:
             self._came_up(intake, batch.session_present, now)
         if self._filters.removed and self.connection.subscribed:
             self._filters.removed, intake.facts[FILTERS] = [], _text(self._filters.current)
-        messages = self._messages(intake, batch, now) if batch.packets else []
+        has_messages = batch.packets or self.connection.system_topics.has_released
+        messages = self._messages(intake, batch, now) if has_messages else []
+        self._follow_neighbours(intake)
         if self.connection.wanted_retained:
             self._look_for_alerts(intake, batch, now)
         if self.connection.connected:
@@ -104,8 +110,19 @@ class Session:
             intake.items.append(Link(now, up=False))
         return intake
 
+    def _follow_neighbours(self, intake: Intake) -> None:
+        if self.connection.connected and (new := set(self._neighbours.prefixes.values()) - self._followed):
+            self._followed = {self._prefix, *self._neighbours.prefixes.values()}
+            self.connection.follow(state_filters(sorted(new)))
+        self.view.settle(self.connection.subscribed and self._recaller.has_asked)
+        if self.view.online != self._online:
+            self._online = set(self.view.online)
+            intake.facts[NEIGHBOURS_ONLINE] = _text(sorted(self._online))
+
     def _came_up(self, intake: Intake, session_present: bool, now: float) -> None:
         intake.items.append(Link(now, up=True))
+        self.view.begin()
+        self._followed = {self._prefix}
         self._unheard = Unheard(self._filters.current, time.monotonic())
         connection, is_lost = self.connection, self._had_session and not session_present
         is_resumed = session_present and connection.protocol == V5  # otherwise subscribing brings what is retained
@@ -141,18 +158,17 @@ class Session:
         intake.repeats = len(batch.packets) - len(packets)
         if filters.overlap:
             packets = [p for p in packets if not filters.is_copy(p[2].decode(errors="replace"), p[3])]
-        if self.connection.protocol != V5:
-            packets = [packet for packet in packets if not packet[2].startswith(SYSTEM)]
+        packets = self.connection.believable(packets)
         # Only Mosquitto is known to number what it drops, and it speaks MQTT 5.
         if arrived.lost and self.connection.protocol == V5:
             intake.items += self._losses(arrived, now)
         known = dict(self._neighbours.prefixes)
-        messages = self._neighbours.traffic(
-            [
-                Message(now, topic.decode("utf-8", "replace"), payload, flags & RETAIN == RETAIN)
-                for flags, _, topic, _, payload in packets
-            ]
-        )
+        heard = [
+            Message(now, topic.decode("utf-8", "replace"), payload, flags & RETAIN == RETAIN)
+            for flags, _, topic, _, payload in packets
+        ]
+        if len(messages := self._neighbours.traffic(heard)) < len(heard):
+            intake.items += self.view.read(self._neighbours.outputs(heard))
         messages = [
             _as_recall(each) if each.retain and self._recaller.is_answer(each.topic) else each for each in messages
         ]

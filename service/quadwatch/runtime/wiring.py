@@ -72,7 +72,8 @@ def wire(engine: Engine, on_alert: Callable[[Incident], None] = lambda _: None, 
 
     committer = Committer(engine, clock, metrics, session.hang_up, committed)
     control, submit = Control(db, committer, clock.now), committer.handle
-    notifier, blocker = Notifier(db, settings, metrics, submit, Enclosures), Blocker(db, settings, metrics)
+    notifier = Notifier(db, settings, metrics, submit, Enclosures, session.view.sees)
+    blocker = Blocker(db, settings, metrics)
     housekeeping = Housekeeping(db, settings, metrics, lambda: engine.pipeline.models.state.models.values())
     auto_block = AutoBlock(settings, blocker)
     lifeline = Lifeline(db, lambda: engine.settings)

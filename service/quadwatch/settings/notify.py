@@ -44,6 +44,12 @@ def _check_names(receivers: Any) -> Any:
     return receivers
 
 
+def _check_site_name(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,60}", name):
+        raise ValueError("a site's name has up to 60 letters, digits, . _ or -")
+    return name
+
+
 def _discovery_prefix(value: Any) -> str | None:
     word = str(value).strip()
     if word.lower() in ("true", "yes", "on", "1"):
@@ -72,6 +78,7 @@ class NotifySettings(Section):
     receivers: NamedChannels = Field(default_factory=dict)
     routes: tuple[Route, ...] = ()
     working_hours: Annotated[str, parsed_by(span_of_day)] = "08:00-17:00"
+    site_name: Annotated[str, AfterValidator(_check_site_name)] | None = None
     heartbeat_url: _Url | None = None
     home_assistant: Annotated[str | None, BeforeValidator(_discovery_prefix)] = None
 

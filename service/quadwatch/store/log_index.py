@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 from msgspec import Raw, Struct, json
 
-from quadwatch.domain.events import Entry, Event, Link, Loss, Recalled, Rejected, Start, Tick
+from quadwatch.domain.events import Entry, Event, Link, Loss, Neighbour, Recalled, Rejected, Start, Tick
 from quadwatch.store import bloom
 from quadwatch.store.database import Database
 
 LISTED_AT_ONCE = 1_000
-_TRAFFIC_KINDS = (Entry, Recalled, Rejected, Tick, Start, Link, Loss)
+_TRAFFIC_KINDS = (Entry, Recalled, Rejected, Tick, Start, Link, Loss, Neighbour)
 TRAFFIC = tuple(f'["{kind.__struct_config__.tag}",'.encode() for kind in _TRAFFIC_KINDS)
 ENTRY = TRAFFIC[0]  # how the line of such an event starts
 

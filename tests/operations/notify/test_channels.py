@@ -168,6 +168,7 @@ def test_slack_teams_and_ntfy_get_the_page_and_no_name_acts_there(tmp_path, brok
     [attachment] = slack[2]["attachments"]
     assert teams[0].startswith("/workflows/flow/triggers/manual/paths/invoke?") and "sig=sesame" in teams[0]
     card = teams[2]["attachments"][0]["content"]
+    assert card["body"][1]["text"].startswith(card["body"][0]["text"]) and card["body"][1]["wrap"]
     assert "entities" not in card["msteams"]
     assert (ntfy[2]["topic"], ntfy[1]["X-Click"]) == ("pages", link)
     for title, text, ending in [
@@ -177,17 +178,6 @@ def test_slack_teams_and_ntfy_get_the_page_and_no_name_acts_there(tmp_path, brok
     ]:
         assert title.startswith("Act now: ") and "99" in title and "channel" in text and text.endswith(ending)
         assert not set(title + text.removesuffix(ending)) & set("<>@[]*")
-
-
-def test_pagerduty_s_alert_is_closed_by_the_resolution(tmp_path, broker, web, monkeypatch):
-    from apprise.plugins.pagerduty import PAGERDUTY_API_LOOKUP
-
-    monkeypatch.setitem(PAGERDUTY_API_LOOKUP, "us", f"https://{web.host}/")
-    with Site(broker, tmp_path / "data", notify="pagerduty://routing@key") as site:
-        incident = site.incident(OVEN)
-        site.resolve_all()
-        events = [(body["event_action"], body["dedup_key"]) for _, _, body in web.wait(2)]
-    assert events == [(action, f"quadwatch/{incident['id']}") for action in ("trigger", "resolve")]
 
 
 def test_a_failing_channel_is_tried_again_and_its_url_stays_secret(tmp_path, broker, web, logged):

@@ -155,7 +155,7 @@ def test_alertmanager_is_reminded_of_open_incidents_after_a_restart(tmp_path, br
         incident = site.incident(OVEN)
         site.incident(CELLAR, "damp")
     with Site(broker, tmp_path / "data", alertmanager=[hook.url]):
-        assert [alert["labels"]["incident"] for alert in hook.wait(1)[0]] == [incident["id"]]
+        assert [alert["annotations"]["incident"] for alert in hook.wait(1)[0]] == [incident["id"]]
 
 
 def test_the_test_alert_reports_each_receiver(tmp_path, broker, peer, hook):

@@ -30,6 +30,7 @@ from quadwatch.ingest.mqtt.neighbours import ANNOUNCEMENTS, ROOT
 from quadwatch.ingest.mqtt.outgoing import Outgoing, Sending
 from quadwatch.ingest.mqtt.problems import Problems
 from quadwatch.ingest.mqtt.subscriptions import Request, Subscriptions
+from quadwatch.ingest.mqtt.system_topics import PROBE, SystemTopics
 from quadwatch.ingest.mqtt.wire import QOS, RETAIN, BulkClient, Packet
 from quadwatch.settings.broker import BrokerSettings, broker_address
 
@@ -89,7 +90,7 @@ class Connection:
         self._batch, self._hang_ups = Batch(), HangUps()
         self._retry_at, self._retry_after = 0.0, FIRST_RETRY
         self._publish_again_at, self._publish_again_after = inf, FIRST_PUBLISH_RETRY
-        self._tries_will = True
+        self._tries_will, self.system_topics = True, SystemTopics()
         self.connected, self.connects = False, 0
         self.rounds = 0  # when this changes, all that is not confirmed must be published again
         self.delivered: list[int] = []  # tokens that the broker has confirmed, for the caller to take
@@ -150,6 +151,15 @@ class Connection:
     def publish(self, topic: str, payload: bytes, retain: bool, token: int | None) -> None:
         if outgoing := self._outgoing:
             outgoing.add(Sending(topic, payload, retain, token))
+
+    def believable(self, packets: list[Packet]) -> list[Packet]:
+        """Without those on $SYS, unless the broker protects that."""
+        return self.system_topics.screen(packets, self._outgoing if self.protocol == V5 and self.limits.qos else None)
+
+    def follow(self, filters: Sequence[str]) -> None:
+        """Also subscribe to these, which are no traffic, until the connection ends."""
+        if self._attempt and self.connected and self._attempt.leave_by is None:
+            self._attempt.subscriptions.follow(filters)
 
     def ask_retained(self, topic_filter: str) -> None:
         if self._attempt and self.subscribed and self._attempt.leave_by is None:
@@ -330,6 +340,7 @@ class Connection:
         log.info("Connected to %s with MQTT %s", self._settings.broker, "5" if self.protocol == V5 else "3.1.1")
         self.connected, self._batch.session_present, self.limits = True, flags.session_present, Limits.of(properties)
         self.connects += 1
+        self.system_topics.begin()
         self.problems.clear(CONNECTING)
         attempt.subscriptions.make(self._filters, self.limits.has_identifiers, self.wanted_retained)
         attempt.outgoing = Outgoing(client, self.limits, self.delivered)
@@ -345,6 +356,9 @@ class Connection:
 
     def _published(self, _: Client, attempt: _Attempt, packet_id: int, reason: ReasonCode, __: Any) -> None:
         if outgoing := attempt.outgoing:
+            if (sending := outgoing.unconfirmed.get(packet_id)) and sending.topic == PROBE:
+                del outgoing.unconfirmed[packet_id]
+                self.system_topics.answer(str(reason))
             outgoing.confirm(packet_id, reason)
             if not outgoing.refused and not outgoing.unconfirmed:
                 self.problems.clear(PUBLISHING)

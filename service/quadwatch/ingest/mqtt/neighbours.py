@@ -16,6 +16,12 @@ ANNOUNCEMENTS = f"{ROOT}gateways/"
 OUTPUTS = ("alerts", "active", "zones", "labels", "audit", "verdicts", "home_assistant")  # levels below a prefix
 SINGLE_OUTPUTS = ("status", "doctor")
 MAX_NEIGHBOURS, LONGEST_PREFIX = 100, 200
+USUAL_PREFIXES = ("quadwatch", "quadwatch/+", "quadwatch/+/+")  # which are not announced
+
+
+def state_filters(prefixes: Iterable[str]) -> list[str]:
+    """Where those gateways say whether they are online, and what they have open."""
+    return [f"{prefix}/{end}" for prefix in prefixes for end in ("status", "active/+")]
 
 
 class Neighbours:
@@ -31,12 +37,18 @@ class Neighbours:
             self._note(message.topic, message.payload[:LONGEST_PREFIX].decode(errors="replace"))
         return self._without_outputs(messages)
 
+    def outputs(self, messages: list[Message]) -> list[Message]:
+        """What `traffic` leaves out."""
+        return [
+            message for message in messages if message.topic.startswith(self._below) or message.topic in self._exactly
+        ]
+
     def _without_outputs(self, messages: list[Message]) -> list[Message]:
         below, exactly = self._below, self._exactly
         return [message for message in messages if not (message.topic.startswith(below) or message.topic in exactly)]
 
     def _note(self, topic: str, prefix: str) -> None:
-        if not prefix:
+        if not prefix or not prefix.isprintable() or {"+", "#"} & set(prefix):  # it goes into filters
             self.prefixes.pop(topic, None)
         elif self.prefixes.get(topic) != prefix and (topic in self.prefixes or len(self.prefixes) < MAX_NEIGHBOURS):
             self.prefixes[topic] = prefix

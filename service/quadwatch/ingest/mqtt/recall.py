@@ -27,6 +27,11 @@ class Recaller:
         self._filters, self._filters_by = list(filters), time.monotonic() + LONGEST_WAIT
         self._has_asked_all, self._asked = False, set()
 
+    @property
+    def has_asked(self) -> bool:
+        """For the filters of `begin`."""
+        return not self._filters
+
     def want(self, topics: Iterable[str]) -> None:
         for topic in topics:
             self._topics.pop(topic, None)

@@ -12,7 +12,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from quadwatch.domain.names import covers
 from quadwatch.ingest.mqtt.client import V5
 from quadwatch.ingest.mqtt.filters import Filters, identifier
-from quadwatch.ingest.mqtt.neighbours import ANNOUNCEMENTS
+from quadwatch.ingest.mqtt.neighbours import ANNOUNCEMENTS, USUAL_PREFIXES, state_filters
 from quadwatch.ingest.mqtt.system_topics import SYSTEM_FILTERS
 
 
@@ -36,20 +36,23 @@ class Subscriptions:
     def make(self, filters: Filters, has_identifiers: bool, retained: Sequence[str]) -> None:
         """`retained` are filters whose retained messages are wanted again."""
         client, is_v5 = self._client, self._client.protocol == V5
-
-        def uncovered(extras: Sequence[str]) -> list[str]:
-            return [extra for extra in extras if not any(covers(one, extra) for one in filters.current)]
-
+        self._filters, self._has_identifiers, uncovered = filters, has_identifiers, self._uncovered
         self._ask(uncovered([f"{ANNOUNCEMENTS}+"]))  # first, so that they come before the neighbours' retained topics
-        self._filters, self._has_identifiers = filters, has_identifiers
         for one in filters.current:
             packet_id = self._subscribe(one, SubscribeOptions.RETAIN_SEND_IF_NEW_SUB)
             self.unanswered[packet_id] = Request((one,), is_needed=True)
         for one in filters.removed:
             if (request := Request((one,))) not in self._avoided:
                 self.unanswered[client.unsubscribe(one)[1]] = request
+        self.follow(state_filters(USUAL_PREFIXES))
         self._ask(uncovered(SYSTEM_FILTERS) if is_v5 else ())
         self._ask(retained if is_v5 else uncovered(retained))  # on 3.1.1 every subscription brings them again
+
+    def follow(self, extras: Sequence[str]) -> None:
+        self._ask(self._uncovered(extras))
+
+    def _uncovered(self, extras: Sequence[str]) -> list[str]:
+        return [extra for extra in extras if not any(covers(one, extra) for one in self._filters.current)]
 
     def ask_retained(self, topic_filter: str) -> None:
         """Have the broker send again what it retains there. The subscriptions stay as they are."""

@@ -3,12 +3,21 @@
 from contextlib import suppress
 
 from quadwatch.domain.errors import QuadwatchError
-from quadwatch.ingest.mqtt.probe import Probe
-from quadwatch.ingest.mqtt.system_topics import EMQX_CLIENTS, MOSQUITTO_LOG
+from quadwatch.ingest.mqtt.client import V5
+from quadwatch.ingest.mqtt.probe import Denied, Probe
+from quadwatch.ingest.mqtt.system_topics import EMQX_CLIENTS, MOSQUITTO_LOG, PROBE
 from quadwatch.operations.doctor.check import Check
 from quadwatch.settings.broker import BrokerSettings
 
 ECHO_TIME = 2.0  # seconds
+
+
+def _is_protected(probe: Probe) -> bool:
+    try:
+        probe.publish(PROBE, b"")
+    except Denied:
+        return probe.protocol == V5
+    return False
 
 
 def check_broker_log(settings: BrokerSettings) -> Check:
@@ -19,7 +28,11 @@ def check_broker_log(settings: BrokerSettings) -> Check:
                 probe.subscribe([one])
         with Probe(settings):
             if probe.wait(lambda: probe.live, ECHO_TIME):
-                return Check("log", "ok", f"the broker tells of its logins on {probe.live[0].topic}")
+                detail = f"the broker tells of its logins on {probe.live[0].topic}"
+                if _is_protected(probe):
+                    return Check("log", "ok", detail)
+                detail += ", but does not refuse a client's message there, so the gateway does not believe it"
+                return Check("log", "warning", detail, "Use MQTT 5, and let no login publish below $SYS.")
     name = settings.username or "NAME"
     return Check(
         "log",

@@ -1,7 +1,7 @@
 """Alertmanager's v2 API.
 
 Labels are an alert's identity, so when an incident's labels change the old alert is ended. A firing alert is a lease:
-it ends by itself unless it is sent again.
+it ends by itself unless it is sent again. No label names the gateway, so two that see one trouble renew one alert.
 """
 
 import time
@@ -25,7 +25,7 @@ PATH = "/api/v2/alerts"
 
 class Alertmanager(AlertReceiver):
     kind = "alertmanager"
-    resend_every = MINUTE
+    resend_every, joins_alerts = MINUTE, True
 
     def payload(self, incident: Incident, announced: Incident | None) -> bytes | None:
         alerts = [self._alert(incident)] if incident.status == "firing" and self.wants(incident.risk) else []
@@ -56,10 +56,12 @@ class Alertmanager(AlertReceiver):
         self.send(json.encode([self._alert(firing, firing.starts_at + TEST_LEASE)]))
 
     def _labels(self, incident: Incident) -> dict[str, str]:
+        # One that was opened before there were fingerprints keeps its labels, or the upgrade would page again.
+        identity = {"fingerprint": incident.fingerprint} if incident.fingerprint else self._origin(incident)
         labels = {
             "alertname": "QuadwatchIncident",
-            "gateway": self.settings.prefix,
-            "incident": incident.id,
+            "site": self.settings.site_name,
+            **identity,
             "severity": "critical" if incident.risk == "high" else "warning",
             "risk": incident.risk,
             "kind": incident.kind,
@@ -69,13 +71,17 @@ class Alertmanager(AlertReceiver):
         }
         return {name: value for name, value in labels.items() if value}
 
+    def _origin(self, incident: Incident) -> dict[str, str]:
+        return {"gateway": self.settings.prefix, "incident": incident.id}
+
     def _alert(self, incident: Incident, ends_at: float | None = None) -> dict[str, Any]:
         starts_at = min(incident.starts_at, time.time())  # after the clock is set back, it must still precede the end
         more = len(incident.devices) - DEVICES_NAMED
         devices = ", ".join(incident.devices[:DEVICES_NAMED]) + (f" and {more} more" if more > 0 else "")
         alert = {
             "labels": self._labels(incident),
-            "annotations": {"summary": incident.summary} | ({"devices": devices} if devices else {}),
+            "annotations": {"summary": incident.summary, **self._origin(incident)}
+            | ({"devices": devices} if devices else {}),
             "startsAt": iso(starts_at),
             "endsAt": None if ends_at is None else iso(max(ends_at, starts_at)),
             "generatorURL": link(self.settings, incident.id),

@@ -14,11 +14,11 @@ from msgspec.structs import replace
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Ending
 from quadwatch.operations.notify import notices, notification_log, silences, topics
-from quadwatch.operations.notify.deliveries import queue
 from quadwatch.operations.notify.notices import Notice
 from quadwatch.operations.notify.notification_log import Occasion, Why
 from quadwatch.operations.notify.pager import Pager
 from quadwatch.operations.notify.receiver import AlertReceiver
+from quadwatch.operations.notify.shared_alerts import SharedAlerts
 from quadwatch.operations.notify.silences import Silence
 from quadwatch.store import outbox
 from quadwatch.store.database import Database
@@ -35,8 +35,8 @@ class Outcome(Enum):
 
 
 class Announcer:
-    def __init__(self, db: Database, receivers: Sequence[AlertReceiver], pager: Pager) -> None:
-        self._db, self._receivers, self._pager = db, receivers, pager
+    def __init__(self, db: Database, receivers: Sequence[AlertReceiver], pager: Pager, shared: SharedAlerts) -> None:
+        self._db, self._receivers, self._pager, self._shared = db, receivers, pager, shared
 
     def tell(self, incident: Incident, notice: Notice, in_force: Sequence[Silence], now: float) -> Outcome:
         """Inside a transaction."""
@@ -107,7 +107,8 @@ class Announcer:
         notification_log.add(db, occasion)
         if notice.announced:
             for receiver in self._receivers:
-                queue(db, receiver, receiver.payload_of_silence(notice.announced, silence, now), [occasion])
+                payload = receiver.payload_of_silence(notice.announced, silence, now)
+                self._shared.end(receiver, notice.announced, payload, occasion)
 
     def _restate(self, heard: Incident, announced: Incident, notice: Notice, now: float) -> None:
         """A silence has ended, or has hidden the worst part. That is no news, but Alertmanager must follow it."""
@@ -116,15 +117,16 @@ class Announcer:
         outbox.publish_state(self._db, topics.active(heard))
         for receiver in self._receivers:
             payload = receiver.payload(heard, announced)
-            queue(self._db, receiver, payload, [Occasion(heard.id, now, "news", heard.summary)])
+            self._shared.fire(receiver, heard, payload, Occasion(heard.id, now, "news", heard.summary))
 
     def _send(self, heard: Incident, announced: Incident | None, occasion: Occasion) -> None:
         db, key = self._db, f"{heard.id} {heard.revision}"
         if ids := [outbox.put(db, outbox.MQTT, publication, key) for publication in topics.alerts(heard)]:
             notification_log.add(db, occasion._replace(is_page=False), outbox.MQTT, ids[-1])
         outbox.publish_state(db, topics.active(heard))
+        send = self._shared.fire if heard.status == "firing" else self._shared.end
         for receiver in self._receivers:
-            queue(db, receiver, receiver.payload(heard, announced), [occasion])
+            send(receiver, heard, receiver.payload(heard, announced), occasion)
 
 
 def _without_bygones(heard: Incident, notice: Notice) -> Incident:

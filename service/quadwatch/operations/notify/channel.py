@@ -5,20 +5,20 @@ import re
 import threading
 from contextvars import ContextVar
 from functools import cache, cached_property
-from http import HTTPStatus
 from typing import Any
 
 from msgspec import json
 from msgspec.structs import replace
 
-from quadwatch.operations.notify import layout
-from quadwatch.operations.notify.notifications import Enclosed, Encloser, Notification
-from quadwatch.operations.notify.receiver import REFUSED_FOR_GOOD, TIMEOUT, Receiver, Undelivered, seconds_to_wait
+from quadwatch.operations.notify import layout, pagers
+from quadwatch.operations.notify.notifications import Enclosed, Encloser, Line, Notification
+from quadwatch.operations.notify.receiver import TIMEOUT, Receiver, Undelivered, seconds_to_wait
 from quadwatch.settings import Settings
 from quadwatch.settings.channels import service
 
 KIND = "apprise"
 SMTP_TOO_LARGE = 552
+ONE_LINE_TITLES = ("NotifyWorkflows",)  # Teams, where a phone shows some 30 characters of it
 _HTTP_CODE = re.compile(r"error=([1-5]\d\d)")
 _SMTP_CODE = re.compile(r"(?:Exception: (?:\{'[^']*': )?\(|was refused: )([45]\d\d)\b")
 _CAUSE = re.compile(r"Connection refused|timed out|Name or service not known|certificate verify failed|unreachable")
@@ -32,6 +32,10 @@ class Channel(Receiver):
         self._lock = threading.Lock()  # a test alert comes from another thread, and a plugin has state
         self._encloser = encloser
 
+    @property
+    def joins_alerts(self) -> bool:
+        return type(self._plugin).__name__ in pagers.PAGERS
+
     def send(self, payload: bytes) -> None:
         import apprise
         from apprise.attachment.memory import AttachMemory
@@ -39,9 +43,13 @@ class Channel(Receiver):
         with self._lock:
             plugin, notification = self._plugin, _decode(payload)
             extras = self._encloser.of(notification, with_files=self._is_mail)
-            notification = replace(notification, lines=[*notification.lines, *extras.lines])
-            body, body_format = self._body(notification, extras)
             self._tie_to_incident(notification)
+            headline = [Line(notification.title)] * self._cuts(notification.title)
+            notification = replace(notification, lines=[*headline, *notification.lines, *extras.lines])
+            body, body_format = self._body(notification, extras)
+            if pagers.is_opsgenie(plugin) and notification.tone == "success":
+                pagers.close_at_opsgenie(plugin, body)
+                return
             files = [AttachMemory(file.content, file.name, file.type) for file in extras.files]  # type: ignore[no-untyped-call]
             said: list[Any] = []
             waits = _watch_for_retry_after()
@@ -54,6 +62,8 @@ class Channel(Receiver):
                 log_callback=lambda entry, _: said.append(entry),
                 log_level=logging.DEBUG,
             )
+            if is_sent and pagers.is_opsgenie(plugin) and notification.is_update:
+                pagers.update_at_opsgenie(plugin, f"{layout.inert(notification.title)}\n{body}")
         if not is_sent:
             failure = _failure(said)
             failure.retry_after = max(waits, default=0.0)
@@ -77,6 +87,10 @@ class Channel(Receiver):
     def _first_format(self) -> str:
         return str(self._plugin.resolve_format().value)
 
+    def _cuts(self, title: str) -> bool:
+        """Then the body must say what is wrong."""
+        return type(self._plugin).__name__ in ONE_LINE_TITLES or 0 < self._plugin.title_maxlen < len(title)
+
     def _body(self, notification: Notification, extras: Enclosed) -> tuple[str, str]:
         plugin = self._plugin
         if self._is_mail:
@@ -94,11 +108,7 @@ class Channel(Receiver):
         plugin, kind = self._plugin, type(self._plugin).__name__
         if kind in ("NotifyNtfy", "NotifyPagerDuty") and "click=" not in self.url:
             plugin.click = notification.link
-        if kind == "NotifyPagerDuty":
-            plugin.action, plugin.dedup = (
-                "map",
-                notification.incident and f"{self.settings.prefix}/{notification.incident}",
-            )
+        pagers.prepare(plugin, self.url, notification, pagers.key(notification, self.settings))
 
 
 def _watch_for_retry_after() -> list[float]:
@@ -125,9 +135,8 @@ def _failure(log: list[Any]) -> Undelivered:
     said = [entry.message for entry in log if entry.level != "DEBUG" or entry.message.startswith("Socket Exception")]
     text, is_final = "\n".join(said), False
     if found := _HTTP_CODE.search(text):
-        code = int(found[1])
-        phrase = next((status.phrase for status in HTTPStatus if status == code), "")
-        why, is_final = f"answered {code} {phrase}".strip(), code in REFUSED_FOR_GOOD
+        refusal = Undelivered.answered(int(found[1]))
+        why, is_final = str(refusal), refusal.is_final
     elif found := _SMTP_CODE.search(text):
         why, is_final = f"the mail server answered {found[1]}", int(found[1]) == SMTP_TOO_LARGE
     else:

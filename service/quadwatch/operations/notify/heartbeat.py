@@ -22,6 +22,8 @@ class Heartbeat(Service):
     def __init__(self, settings: Settings, metrics: Metrics, is_watching: Callable[[], bool]) -> None:
         self._is_watching, self._thread = is_watching, threading.Thread()
         self._results = metrics.counter("heartbeats", "Calls of the heartbeat URL.", "result")
+        for result in ("delivered", "failed"):
+            self._results.labels(result)
         self._problem: str | None = None
         self.reconfigure(settings)
 

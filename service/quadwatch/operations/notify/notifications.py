@@ -36,6 +36,8 @@ class Notification(Struct, frozen=True, omit_defaults=True):
     incident: str | None = None
     charted: Incident | None = None  # an e-mail draws its series
     report: Period | None = None  # it is made when the notification is sent
+    fingerprint: str = ""  # of the incident
+    is_update: bool = False  # its receiver has heard of the incident before
 
 
 class File(NamedTuple):

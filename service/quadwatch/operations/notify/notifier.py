@@ -22,6 +22,7 @@ from quadwatch.operations.notify.notifications import Encloser
 from quadwatch.operations.notify.pager import Pager
 from quadwatch.operations.notify.receivers import Receivers
 from quadwatch.operations.notify.routing import Router
+from quadwatch.operations.notify.shared_alerts import SeenElsewhere, SharedAlerts
 from quadwatch.operations.notify.silences import Silence
 from quadwatch.operations.service import Service, Submit
 from quadwatch.pipeline.output import Output
@@ -45,7 +46,9 @@ class Notifier(Service):
         metrics: Metrics,
         submit: Submit,
         encloser: Callable[[Settings], Encloser],
+        is_seen_elsewhere: SeenElsewhere = lambda *_: False,
     ) -> None:
+        self._is_seen_elsewhere = is_seen_elsewhere
         self._db, self._submit, self._encloser = db, submit, encloser
         self.deliveries = Deliveries(metrics)
         self._silenced = metrics.gauge("incidents_silenced", "Open incidents that a silence covers.", "risk")
@@ -60,8 +63,9 @@ class Notifier(Service):
         """What is waiting, and every running escalation, is in the database and so goes on."""
         self.receivers, self.router = Receivers(settings, self._encloser), Router(settings)
         self._digests = Digests(self._db, self.router, self.receivers)
-        self._pager = Pager(self._db, self.router, self.receivers, self._digests)
-        self._announcer = Announcer(self._db, self.receivers.of_alerts, self._pager)
+        self._shared = SharedAlerts(self._db, self.receivers.all, self._is_seen_elsewhere)
+        self._pager = Pager(self._db, self.router, self.receivers, self._digests, self._shared)
+        self._announcer = Announcer(self._db, self.receivers.of_alerts, self._pager, self._shared)
         self.deliveries.use(self.receivers)
 
     def record(self, db: Database, output: Output) -> None:
@@ -113,6 +117,7 @@ class Notifier(Service):
         if time.monotonic() >= self._round_at:
             self._round_at = time.monotonic() + ROUND_EVERY
             self._count_silenced()
+            self._shared.release_what_is_over()
             self._pager.follow_up(now)
             stand_ins.pass_on(self._db, self._pager, self.receivers, self.deliveries.failing(), now)
             self._digests.send_what_is_due(now)

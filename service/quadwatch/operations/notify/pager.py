@@ -9,16 +9,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import Struct, json
+from msgspec.structs import replace
 
 from quadwatch.domain.findings import Cause
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.times import MINUTE
 from quadwatch.operations.notify import acknowledgements, notifications, silences
-from quadwatch.operations.notify.deliveries import post
 from quadwatch.operations.notify.digests import Digests
 from quadwatch.operations.notify.notification_log import Occasion, Why
+from quadwatch.operations.notify.notifications import Notification
 from quadwatch.operations.notify.receivers import Receivers
 from quadwatch.operations.notify.routing import Match, Router, fitting
+from quadwatch.operations.notify.shared_alerts import SharedAlerts
 from quadwatch.settings.routes import Route
 from quadwatch.store import incidents
 from quadwatch.store.database import Database, transaction
@@ -47,6 +49,7 @@ class Paging(Struct):
     chases: dict[str, Chase] = {}  # by `_key` of the route
     handover_at: float | None = None  # when the routes of the other hours get their turn
     saved_at: float = 0.0
+    fingerprint: str = ""  # under which the pagers know it; empty if an older version told them
 
     @property
     def due(self) -> float | None:
@@ -73,13 +76,16 @@ _decode = json.Decoder(Paging).decode
 
 
 class Pager:
-    def __init__(self, db: Database, router: Router, receivers: Receivers, digests: Digests) -> None:
+    def __init__(
+        self, db: Database, router: Router, receivers: Receivers, digests: Digests, shared: SharedAlerts
+    ) -> None:
+        self._shared = shared
         self._db, self._router, self._receivers, self._digests = db, router, receivers, digests
 
     def announce(self, heard: Incident, news: Sequence[Condition], now: float) -> None:
         if not self._receivers.channels:
             return
-        paging, calls, causes = self._load(heard.id) or Paging(heard.risk), _Calls(), {each.cause for each in news}
+        paging, calls, causes = self._paging(heard), _Calls(), {each.cause for each in news}
         taken = acknowledgements.latest(self._db, heard.id, heard.risk)
         for match in self._router.matches([each for each in heard.conditions if not each.is_over], now):
             if not any(each.cause in causes for each in match.conditions):
@@ -105,12 +111,7 @@ class Pager:
         if paging := self._load(heard.id):
             for receiver, headline in paging.told.items():
                 notification = notifications.of_resolution(heard, headline, self._router.settings)
-                post(
-                    self._db,
-                    self._receivers.named(receiver),
-                    notification,
-                    [Occasion(heard.id, now, "resolved", headline)],
-                )
+                self._post(receiver, heard, notification, Occasion(heard.id, now, "resolved", headline))
             self._db.execute("DELETE FROM pagings WHERE incident = ?", (heard.id,))
 
     def stand_down(self) -> None:
@@ -137,24 +138,14 @@ class Pager:
         notification = notifications.of_incident(incident, "stand_in", (), now, self._router.settings)
         notification.lines.insert(0, notifications.Line(f"You get this because {instead_of} cannot be reached."))
         headline = incident.conditions[0].summary
-        post(
-            self._db,
-            self._receivers.named(receiver),
-            notification,
-            [Occasion(incident.id, now, "stand_in", headline, is_page=True)],
-        )
+        self._post(receiver, incident, notification, Occasion(incident.id, now, "stand_in", headline, is_page=True))
         if incident.status == "firing":
-            paging = self._load(incident.id) or Paging(incident.risk)
+            paging = self._paging(incident)
             paging.told[receiver] = headline
             self._save(incident.id, paging, paging.due, now)
         else:
             resolution = notifications.of_resolution(incident, headline, self._router.settings)
-            post(
-                self._db,
-                self._receivers.named(receiver),
-                resolution,
-                [Occasion(incident.id, now, "resolved", headline)],
-            )
+            self._post(receiver, incident, resolution, Occasion(incident.id, now, "resolved", headline))
 
     def follow_up(self, now: float) -> None:
         db, query = self._db, "SELECT incident, body FROM pagings WHERE due <= ? ORDER BY due LIMIT ?"
@@ -219,11 +210,21 @@ class Pager:
             view = heard.of(list(call.conditions.values()))
             why = "news" if call.why == "opened" and receiver in paging.told else call.why
             notification = notifications.of_incident(view, why, news, now, self._router.settings)
+            notification = replace(notification, is_update=receiver in paging.told)
             paging.told[receiver] = headline = view.conditions[0].summary
             occasion = Occasion(
                 heard.id, now, why, headline, call.route, is_page=view.risk == "high" and why != "reminder"
             )
-            post(self._db, self._receivers.named(receiver), notification, [occasion])
+            self._post(receiver, heard, notification, occasion)
+
+    def _post(self, receiver: str, incident: Incident, notification: Notification, occasion: Occasion) -> None:
+        payload = json.encode(replace(notification, fingerprint=self._paging(incident).fingerprint))
+        send = self._shared.end if occasion.why == "resolved" else self._shared.fire
+        for channel in self._receivers.named(receiver):
+            send(channel, incident, payload, occasion)
+
+    def _paging(self, incident: Incident) -> Paging:
+        return self._load(incident.id) or Paging(incident.risk, fingerprint=incident.fingerprint)
 
     def _load(self, incident_id: str) -> Paging | None:
         found = self._db.execute("SELECT body FROM pagings WHERE incident = ?", (incident_id,)).fetchone()

@@ -27,6 +27,11 @@ class Undelivered(Exception):
         super().__init__(why)
         self.is_final, self.retry_after = is_final, retry_after
 
+    @classmethod
+    def answered(cls, code: int, retry_after: float = 0.0) -> "Undelivered":
+        phrase = httpx.codes.get_reason_phrase(code)
+        return cls(f"answered {code} {phrase}".strip(), code in REFUSED_FOR_GOOD, retry_after)
+
 
 def seconds_to_wait(retry_after: str | None) -> float:
     """The header Retry-After gives seconds or a date."""
@@ -42,6 +47,11 @@ class Receiver:
     def __init__(self, name: str, queue: str, url: str, settings: Settings) -> None:
         # The queue, a channel of the outbox, goes by the name. So a corrected URL gets what is waiting.
         self.name, self.queue, self.url, self.settings = name, queue, url, settings
+
+    @property
+    def joins_alerts(self) -> bool:
+        """It keeps one alert for each fingerprint, whichever gateway tells of it."""
+        return False
 
     def send(self, payload: bytes) -> None:
         """Blocks, and raises Undelivered."""
@@ -95,7 +105,7 @@ class Http:
             reason = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
             raise Undelivered(f"no answer ({reason})") from None
         if not httpx.codes.is_success(code):
-            raise Undelivered(f"answered {code} {httpx.codes.get_reason_phrase(code)}", code in REFUSED_FOR_GOOD, wait)
+            raise Undelivered.answered(code, wait)
 
     @cached_property
     def _client(self) -> httpx.Client:

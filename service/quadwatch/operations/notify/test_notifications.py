@@ -122,7 +122,10 @@ def _publish(settings: Settings, firing: Incident, resolved: Incident) -> None:
 def _write(channel: Channel, firing: Incident) -> None:
     """Like a real page, but with nothing to chart. No resolution follows, or a pager would close it before it rang."""
     notification = notifications.of_incident(firing, "opened", (), firing.starts_at, channel.settings)
-    channel.send(json.encode(replace(notification, charted=None, link=channel.settings.console_url)))
+    notification = replace(
+        notification, charted=None, link=channel.settings.console_url, fingerprint=firing.fingerprint
+    )
+    channel.send(json.encode(notification))
 
 
 def _said(error: BaseException | None) -> str | None:
