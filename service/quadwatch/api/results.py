@@ -39,6 +39,7 @@ class Alert(TypedDict):
 
     schema: int
     id: str
+    fingerprint: str
     revision: int
     status: Literal["firing", "resolved"]
     risk: Risk
@@ -46,6 +47,8 @@ class Alert(TypedDict):
     category: str
     danger: bool
     standing: bool
+    title: str
+    place: str
     summary: str
     starts_at: str
     updated_at: str
