@@ -263,3 +263,13 @@ def test_a_loggers_limits_and_serial_number_are_no_series(save):
 
 def test_a_column_of_real_alarms_stays(save):
     assert ("log", "High Alarm", 0) in series(save("time,t,High Alarm\n<1>,4.5,0\n<2>,4.6,0\n"))
+
+
+def test_a_day_may_come_before_its_date(save):
+    found = rows(save("6:00,12:00,18:00,24:00,Date\n1,,,,2026-03-17\n"))
+    assert found == [("2026-03-17T06:00:00Z", "log", "value", 1)]
+
+
+def test_a_key_is_matched_in_any_case_and_a_zones_name_after_any_space(save):
+    content = "Point_1:,AHU1.SAT\nTime,POINT 1\n2026-03-17T07:00:00-07:00\xa0Los_Angeles,55\n"
+    assert rows(save(content)) == [(ONE, "log", "AHU1.SAT", 55)]

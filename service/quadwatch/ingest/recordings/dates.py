@@ -63,7 +63,7 @@ class Dates:
             return None
 
     def _moment(self, text: str) -> datetime | float | None:
-        text = _MIDNIGHT.sub(f"00:00{NEXT_DAY}", _HAYSTACK_ZONE.sub("", text.removeprefix("'")))
+        text = _MIDNIGHT.sub(f"00:00{NEXT_DAY}", _HAYSTACK_ZONE.sub("", " ".join(text.removeprefix("'").split())))
         if text.endswith(NEXT_DAY):
             moment = self._moment(text.removesuffix(NEXT_DAY))
             return moment + timedelta(days=1) if isinstance(moment, datetime) else None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from quadwatch.ingest.recordings.cells import as_name
 from quadwatch.ingest.recordings.columns import DEVICE_HEADINGS, SERIAL, UNIT_HEADINGS, UNIT_TITLE, date_column
 from quadwatch.ingest.recordings.dates import NEXT_DAY
 from quadwatch.ingest.recordings.sheet import SAMPLE_ROWS, Sheet, plain
@@ -48,7 +49,7 @@ class DayRows(Sheet):
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         for line, cells in self._wide.rows():
             day = re.sub(r"[ T]0?0:00(?::00)?$", "", cells[self._date])
-            unit = (self._unit is not None and cells[self._unit]) or self._title_unit
+            unit = (self._unit is not None and as_name(cells[self._unit])) or self._title_unit
             device = "/".join(cells[at] for at in self._device if cells[at])
             rest = [
                 unit or "value",

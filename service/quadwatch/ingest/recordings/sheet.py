@@ -67,7 +67,7 @@ class Sheet:
         self.header[0] = _COMMENT_MARK.sub("", self.header[0])
         self.header = [" ".join(name.split()) for name in self.header]
         real = Counter(key.values())
-        self.header = [key[name] if real[key.get(name, "")] == 1 else name for name in self.header]
+        self.header = [key[plain(name)] if real[key.get(plain(name), "")] == 1 else name for name in self.header]
         self.sample = [cells + [""] * (len(self.header) - len(cells)) for cells in data]
         self.notes = [cells + [""] * (len(self.header) - len(cells)) for _, cells in notes]
         self._titles = [":".join(filter(None, cells)) for cells in (rows[:at] if self.has_header else self.notes)]
@@ -107,7 +107,7 @@ def _without_key(rows: Iterable[tuple[int, list[str]]], key: dict[str, str]) -> 
     """The lines of a key go into `key`. It may be longer than the table below it."""
     for line, cells in rows:
         if len(cells) > 1 and cells[1] and _KEY_ENTRY.fullmatch(cells[0]):
-            key[cells[0][:-1]] = " ".join(cells[1].split())
+            key[plain(cells[0])] = " ".join(cells[1].split())
         elif not _is_last_line(cells):
             yield line, cells
 
@@ -166,12 +166,15 @@ def _header_row(rows: list[list[str]], figures: list[int]) -> int | None:
     def merit(at: int) -> tuple[bool, bool, int, int] | None:
         cells = rows[at]
         above = [cells[column] for column in figures if column < len(cells) and cells[column]]
-        if len(cells) < min(width, 2) or (figures and (not above or _is_figure(above[0]))):
+        names_time = any(plain(cell) in TIME_NAMES for cell in cells)
+        is_of_day = (
+            names_time and len(above) > 1 and bool(re.fullmatch(r"\d\d?:\d\d.{0,6}", above[0]))
+        )  # over its times
+        if len(cells) < min(width, 2) or (figures and (not above or (_is_figure(above[0]) and not is_of_day))):
             return None
         if len(cells) == 1 and any(len(other) > 1 for other in rows):
             return None
         words = sum(not _is_figure(cell) for cell in above)
-        names_time = any(plain(cell) in TIME_NAMES for cell in cells)
         return len(cells) >= width - 1, names_time, words, sum(map(bool, cells))
 
     merits = {at: found for at in range(min(len(rows), 50)) if (found := merit(at))}
