@@ -8,6 +8,7 @@ import pytest
 from quadwatch.console import local
 from quadwatch.console.access import OWN_PAGE_HEADER
 from quadwatch.console.login import login_link
+from quadwatch.domain.accounts import Account
 from quadwatch.store import credentials
 from support.api import http_client, new_token
 from support.console import run
@@ -72,7 +73,7 @@ def test_a_link_logs_in_and_logging_out_ends_the_session(site, stranger):
 
 
 def test_a_link_works_once_and_an_unused_one_dies_with_the_session(site, stranger):
-    used, spare = (login_link(site.settings, site.url, "ada") for _ in range(2))
+    used, spare = (login_link(site.settings, site.url, Account("ada", "admin")) for _ in range(2))
     assert stranger.get(used).headers["Location"] == "./"
     with http_client(site.url) as other:
         assert other.get(used).headers["Location"] == "./?expired"
@@ -82,7 +83,7 @@ def test_a_link_works_once_and_an_unused_one_dies_with_the_session(site, strange
 
 
 def test_an_expired_link_does_not_log_in(site, stranger):
-    answer = stranger.get(login_link(site.settings, site.url, "ada", lifetime=-1))
+    answer = stranger.get(login_link(site.settings, site.url, Account("ada", "admin"), lifetime=-1))
     assert answer.headers["Location"] == "./?expired"
     assert not stranger.cookies
 
@@ -123,6 +124,6 @@ def test_a_gateway_named_by_url_needs_a_token(site):
 def test_an_operators_oldest_sessions_give_way(tmp_path):
     with closing(credentials.open_beside_gateway(tmp_path)) as db:
         db.execute("PRAGMA synchronous = OFF")
-        now = time.time()
-        made = [credentials.issue(db, "session", "ada", now + n, 3600) for n in range(credentials.MAX_PER_OPERATOR + 1)]
-        assert [credentials.holder(db, "session", secret, now) for secret in made[:2]] == [None, "ada"]
+        now, ada = time.time(), Account("ada", "viewer")
+        made = [credentials.issue(db, "session", ada, now + n, 3600) for n in range(credentials.MAX_PER_OPERATOR + 1)]
+        assert [credentials.holder(db, "session", secret, now) for secret in made[:2]] == [None, ada]

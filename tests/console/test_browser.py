@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from quadwatch import console
 from quadwatch.console.login import login_link
+from quadwatch.domain.accounts import Account
 from quadwatch.domain.models import RISK_JOB, TrainingRequest, TrainingResult
 from quadwatch.domain.times import HOUR
 from quadwatch.store import models
@@ -101,7 +102,7 @@ def test_markup_in_names_stays_text_and_every_page_fits(tmp_path, broker, page, 
         site.hear(ODD_DEVICE, "{" + MARKUP)
         site.post("/silences", device=ODD_DEVICE, seconds=3600, reason=MARKUP)
         page.set_viewport_size(size)
-        page.goto(login_link(site.settings, site.url, "ada"))
+        page.goto(login_link(site.settings, site.url, Account("ada", "admin")))
         for name in PAGES:
             visit(page, name)
             check(shows_markup=name not in ("Work list", "Report", "Review", "Labels", "Models"))
@@ -157,7 +158,7 @@ def test_a_notifications_link_leads_through_the_login_to_a_silence_and_a_retirem
 
 @pytest.mark.slow
 def test_the_overview_says_why_all_is_quiet_and_when_the_gateway_is_gone(site, page):
-    page.goto(login_link(site.settings, site.url, "ada"))
+    page.goto(login_link(site.settings, site.url, Account("ada", "admin")))
     expect(page.locator("h1")).to_have_text("Waiting for messages")
     site.hear("campus/alder/101/climate", {"co2": 500})
     expect(page.locator("h1")).to_have_text("Still learning what is normal")

@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from quadwatch.console.login import login_link
+from quadwatch.domain.accounts import Account
 from quadwatch.domain.commands import RollBack
 from quadwatch.domain.times import DAY
 from quadwatch.operations.models.trainer import Trainer
@@ -278,7 +279,7 @@ def test_an_error_is_told_in_plain_words(site, page):
 def test_the_console_works_below_a_proxys_path(site, page):
     site.incident(OVEN)
     with proxy(site.url, "/tools/watch") as url, api_client(site, "bea") as api:
-        page.goto(login_link(site.settings, url, "ada"))
+        page.goto(login_link(site.settings, url, Account("ada", "admin")))
         page.locator("a.incident").click()
         expect(page.locator(".plot svg")).to_be_visible()
         press(page, "Acknowledge")

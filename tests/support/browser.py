@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 from quadwatch.console.login import login_link
+from quadwatch.domain.accounts import Account
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
@@ -23,9 +24,9 @@ def chromium():
             browser.close()
 
 
-def enter(page, site, address="", operator="ada"):
+def enter(page, site, address="", operator="ada", role="admin"):
     """Logs in, and opens the page at `#/<address>`."""
-    page.goto(f"{login_link(site.settings, site.url, operator)}#/{address}")
+    page.goto(f"{login_link(site.settings, site.url, Account(operator, role))}#/{address}")
     expect(page.locator("main[aria-busy=false]")).to_be_visible()
 
 

@@ -1,4 +1,4 @@
-"""What a route may ask for: a part of the gateway, a database to read, and the operator who is logged in."""
+"""What a route may ask for: a part of the gateway, a database to read, and who is logged in."""
 
 import time
 from collections.abc import Iterator
@@ -11,6 +11,8 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from quadwatch.console.local import USER_HEADER
+from quadwatch.console.sign_on import vouched_for
+from quadwatch.domain.accounts import AccessRole, Account
 from quadwatch.ingest.mqtt.connection import Connection
 from quadwatch.metrics import Metrics
 from quadwatch.operations.blocking.blocker import Blocker
@@ -25,6 +27,9 @@ from quadwatch.store.database import Database, open_for_reading
 
 # Another site's page cannot add a header without a CORS preflight, which the gateway never grants.
 OWN_PAGE_HEADER = "X-Quadwatch-Console"
+# As a route's `openapi_extra`. Without one, anyone may read, and only an admin may change.
+FOR_VIEWERS, FOR_OPERATORS = {"x-role": "viewer"}, {"x-role": "operator"}
+_READING = ("GET", "HEAD")
 _bearer = HTTPBearer(auto_error=False, description="A token from `quadwatch token NAME`.")
 
 
@@ -59,7 +64,7 @@ def cookie_name(request: Request) -> str:
     return f"quadwatch-{request.url.port or ''}"
 
 
-def session_holder(request: Request, db: Database) -> str | None:
+def session_holder(request: Request, db: Database) -> Account | None:
     return credentials.holder(db, "session", request.cookies.get(cookie_name(request), ""), time.time())
 
 
@@ -68,19 +73,42 @@ def require_own_page(request: Request) -> None:
         raise HTTPException(403, "this request did not come from the console's own page")
 
 
-def operator(request: Request, db: Db, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]) -> str:
-    if bearer is None:
-        name = session_holder(request, db)
-        if name and request.method not in ("GET", "HEAD"):
+def logged_in(
+    request: Request,
+    settings: Config,
+    db: Db,
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+) -> Account:
+    account = vouched_for(request, settings.auth_proxy)  # first, since a proxy may pass on a bearer token of its own
+    if account or bearer is None:
+        account = account or session_holder(request, db)
+        if account and request.method not in _READING:  # a browser sends both kinds of login unasked
             require_own_page(request)
     elif compare_digest(bearer.credentials.encode(), request.app.state.local_key.encode()):
-        name = f"{unquote(request.headers.get(USER_HEADER, 'owner'))[:64]}@local"
+        account = Account(f"{unquote(request.headers.get(USER_HEADER, 'owner'))[:64]}@local", "admin")
     else:
-        name = credentials.holder(db, "token", bearer.credentials, time.time())
-    if name is None:
+        account = credentials.holder(db, "token", bearer.credentials, time.time())
+    if account is None:
         message = "this needs a valid token; `quadwatch token NAME` makes one"
         raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-    return name
+    return account
 
 
-Operator = Annotated[str, Depends(operator)]
+User = Annotated[Account, Depends(logged_in)]
+
+
+def require(user: Account, role: AccessRole, act: str = "this") -> None:
+    if not user.is_at_least(role):
+        raise HTTPException(403, f"{act} needs the role {role}, and {user.name} has the role {user.role}")
+
+
+async def authorize(request: Request, user: User) -> None:
+    declared = request.scope["route"].openapi_extra or {}
+    require(user, declared.get("x-role", "viewer" if request.method in _READING else "admin"))
+
+
+async def _name(user: User) -> str:
+    return user.name
+
+
+Operator = Annotated[str, Depends(_name)]

@@ -1,6 +1,7 @@
 """The HTTP application."""
 
 import asyncio
+import os
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,10 +13,11 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from quadwatch.console import api as routes
 from quadwatch.console import login, pages
-from quadwatch.console.access import operator
+from quadwatch.console.access import authorize
 from quadwatch.console.guard import Guard
 from quadwatch.console.message_rate import MessageRate
 from quadwatch.console.parameters import in_plain_words, refuse_unknown
@@ -35,7 +37,8 @@ def create_app(assembly: Assembly, local_key: str) -> FastAPI:
     )
     app.state.assembly, app.state.local_key = assembly, local_key
     app.state.message_rate = MessageRate(assembly.metrics.received)
-    app.add_middleware(Guard)
+    app.add_middleware(ProxyHeadersMiddleware, os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1"))
+    app.add_middleware(Guard)  # the last that is added comes first
 
     @app.get("/metrics", tags=["health"])
     def metrics() -> Response:
@@ -49,7 +52,7 @@ def create_app(assembly: Assembly, local_key: str) -> FastAPI:
     async def readiness() -> Response:
         return _answer(None if gateway.is_ready else gateway.problem or "not subscribed")
 
-    api = APIRouter(prefix="/api/v1", dependencies=[Depends(operator), Depends(refuse_unknown)])
+    api = APIRouter(prefix="/api/v1", dependencies=[Depends(authorize), Depends(refuse_unknown)])
 
     @api.get("/openapi.json", include_in_schema=False)
     def description() -> dict[str, Any]:

@@ -4,6 +4,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from quadwatch.console.sign_on import PEER
+
 LARGEST_BODY = 1 << 16
 HEADERS = {
     # No script runs but the console's own files. The report and the charts have styles of their own.
@@ -27,6 +29,8 @@ class Guard:
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
+        if client := scope.get("client"):
+            scope[PEER] = client[0]
         # A body is read before the login is checked, so anyone could fill the memory with one.
         headers, app = Headers(raw=scope.get("headers", [])), self._app
         if "Transfer-Encoding" in headers:

@@ -7,7 +7,8 @@ from importlib.resources import files
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from quadwatch.console.access import Db, session_holder
+from quadwatch.console.access import Config, Db, session_holder
+from quadwatch.console.sign_on import vouched_for
 
 router = APIRouter(include_in_schema=False)
 PUBLIC = ("console.css", "login.js", "icon.svg")
@@ -16,15 +17,15 @@ _FILES = {file.name: file for file in files("quadwatch.console").joinpath("web")
 
 
 @router.get("/")
-def front_page(request: Request, db: Db) -> Response:
-    if session_holder(request, db):
+def front_page(request: Request, settings: Config, db: Db) -> Response:
+    if vouched_for(request, settings.auth_proxy) or session_holder(request, db):
         return Response(_FILES["index.html"].read_bytes(), media_type=TYPES["html"])
     return Response(_FILES["login.html"].read_bytes(), 401, {"WWW-Authenticate": "Bearer"}, TYPES["html"])
 
 
 @router.get("/web/{name}")
-def web_file(request: Request, db: Db, name: str) -> Response:
-    if name not in PUBLIC and not session_holder(request, db):
+def web_file(request: Request, settings: Config, db: Db, name: str) -> Response:
+    if name not in PUBLIC and not (vouched_for(request, settings.auth_proxy) or session_holder(request, db)):
         raise HTTPException(401, "log in first", {"WWW-Authenticate": "Bearer"})
     if name not in _FILES:
         raise HTTPException(404)

@@ -5,6 +5,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import uvicorn
 
@@ -30,9 +31,9 @@ def serving(assembly: Assembly) -> Iterator[str]:
     url = f"http://{f'[{reachable}]' if ':' in host else reachable}:{listener.getsockname()[1]}"
     key = secrets.token_urlsafe(32)
     app = create_app(assembly, key)
-    server = BoundedServer(
-        uvicorn.Config(app, http=BoundedProtocol, ws="none", log_config=None, log_level="warning", access_log=False)
-    )
+    # The application reads the proxy's headers itself, once it has noted who is really connected.
+    quiet: dict[str, Any] = {"log_config": None, "log_level": "warning", "access_log": False}
+    server = BoundedServer(uvicorn.Config(app, http=BoundedProtocol, ws="none", proxy_headers=False, **quiet))
     thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
     thread.start()
     try:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import NoDecode
 from tzlocal import get_localzone_name
 
+from quadwatch.settings.auth_proxy import AuthProxy
 from quadwatch.settings.broker import Address, BrokerSettings, split_list
 from quadwatch.settings.decoding import DecodingSettings
 from quadwatch.settings.detection import Balance, Sensitivity
@@ -56,6 +57,7 @@ class Settings(
     RuleSettings,
 ):
     listen: Annotated[str, AfterValidator(_check_listen)] = "127.0.0.1:9883"
+    auth_proxy: AuthProxy = AuthProxy()
     timezone: Annotated[str, AfterValidator(_zone_name)] = Field(default_factory=lambda: get_localzone_name() or "UTC")
     sensitivity: Annotated[Sensitivity, BeforeValidator(lambda text: str(text).strip().lower())] = "normal"
     holidays: Annotated[Holidays, NoDecode, BeforeValidator(split_list)] = frozenset()

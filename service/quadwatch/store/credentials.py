@@ -6,6 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
+from quadwatch.domain.accounts import Account
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.store.database import FILE_NAME, Database, transaction, upgrade
 
@@ -20,36 +21,37 @@ def open_beside_gateway(folder: Path) -> Database:
     return sqlite3.connect(folder / FILE_NAME, isolation_level=None, timeout=30)
 
 
-def issue(db: Database, kind: Kind, operator: str, now: float, lifetime: float | None = None) -> str:
+def issue(db: Database, kind: Kind, account: Account, now: float, lifetime: float | None = None) -> str:
     """A new secret. A new token ends everything that the operator held before."""
     secret = f"qw_{secrets.token_urlsafe(32)}"
     with transaction(db):
         db.execute("DELETE FROM credentials WHERE expires_at <= ?", (now,))
         if kind == "token":
-            revoke(db, operator)
+            revoke(db, account.name)
             if len(operators(db)) >= MAX_TOKENS:
                 raise QuadwatchError(f"a gateway keeps {MAX_TOKENS} tokens; revoke one first")
         db.execute(
             "DELETE FROM credentials WHERE digest IN (SELECT digest FROM credentials "
             "WHERE kind = ? AND operator = ? ORDER BY created_at DESC LIMIT -1 OFFSET ?)",
-            (kind, operator, MAX_PER_OPERATOR - 1),
+            (kind, account.name, MAX_PER_OPERATOR - 1),
         )
         db.execute(
-            "INSERT INTO credentials VALUES (?, ?, ?, ?, ?)",
-            (_digest(secret), kind, operator, now, lifetime and now + lifetime),
+            "INSERT INTO credentials VALUES (?, ?, ?, ?, ?, ?)",
+            (_digest(secret), kind, account.name, now, lifetime and now + lifetime, account.role),
         )
     return secret
 
 
-def holder(db: Database, kind: Kind, secret: str, now: float) -> str | None:
-    query = "SELECT operator FROM credentials WHERE digest = ? AND kind = ? AND (expires_at IS NULL OR expires_at > ?)"
+def holder(db: Database, kind: Kind, secret: str, now: float) -> Account | None:
+    query = "SELECT operator, role FROM credentials WHERE digest = ? AND kind = ? AND coalesce(expires_at > ?, 1)"
     found = db.execute(query, (_digest(secret), kind, now)).fetchone()
-    return str(found[0]) if found else None
+    return Account(*found) if found else None
 
 
-def operators(db: Database) -> dict[str, float]:
+def operators(db: Database) -> dict[Account, float]:
     """Who has a token, and since when."""
-    return dict(db.execute("SELECT operator, created_at FROM credentials WHERE kind = 'token' ORDER BY operator"))
+    query = "SELECT operator, role, created_at FROM credentials WHERE kind = 'token' ORDER BY operator"
+    return {Account(name, role): since for name, role, since in db.execute(query)}
 
 
 def revoke(db: Database, operator: str) -> bool:

@@ -16,6 +16,7 @@ from quadwatch.demo import story
 from quadwatch.demo.campus import Campus
 from quadwatch.demo.faults import Fault
 from quadwatch.demo.simulation import learn_past
+from quadwatch.domain.accounts import Account
 from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.findings import ONLINE
@@ -70,7 +71,7 @@ def _run(settings: Settings, seed: int, duration: float | None) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: gateway.stopping.set())
         host, port, _ = broker_address(settings.broker)
-        click.echo(f"Console  {login_link(settings, url, 'demo')}")
+        click.echo(f"Console  {login_link(settings, url, Account('demo', 'admin'))}")
         click.echo(f"Metrics  {url}/metrics")
         click.echo(f"MQTT     mosquitto_sub -h {host} -p {port} -v -t '{settings.prefix}/alerts/#'")
         click.echo("The campus is live, and its faults are staged. Ctrl-C ends the demo.", err=True)

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from quadwatch.console.access import Commands, Db, Live, Operator
+from quadwatch.console.access import FOR_OPERATORS, Commands, Db, Live, Operator
 from quadwatch.console.parameters import Words
 from quadwatch.console.series import Named as NamedSeries
 from quadwatch.console.series import known, named
@@ -146,7 +146,7 @@ def retire(control: Commands, live: Live, operator: Operator, device: Named) -> 
     return _forget(control, live, ForgetDevice(control.now(), operator, device.name))
 
 
-@router.post("/devices/relearn")
+@router.post("/devices/relearn", openapi_extra=FOR_OPERATORS)
 def relearn(control: Commands, live: Live, operator: Operator, device: Named) -> Forgotten:
     """Forget what was learned of a device that was replaced or moved. It stays listed, and is missed if silent."""
     return _forget(control, live, ForgetDevice(control.now(), operator, device.name, relearn=True))

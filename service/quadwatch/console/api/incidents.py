@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from quadwatch.console.access import Commands, Config, Db, Operator
+from quadwatch.console.access import FOR_OPERATORS, Commands, Config, Db, Operator
 from quadwatch.console.api.notifications import ShownSilence
 from quadwatch.console.parameters import Moment, Revision, Words, span
 from quadwatch.domain.commands import Acknowledge
@@ -122,7 +122,7 @@ def list_conditions(db: Db, incident_id: str, limit: Annotated[int, Query(ge=1, 
     return Conditions(total=len(found), conditions=[each.public() | {"zone": each.zone} for each in found[:limit]])
 
 
-@router.post("/incidents/{incident_id}/acknowledge")
+@router.post("/incidents/{incident_id}/acknowledge", openapi_extra=FOR_OPERATORS)
 def acknowledge(control: Commands, db: Db, operator: Operator, incident_id: str, wish: Taking | None = None) -> Shown:
     """Say that you are on it, which stops reminders and escalation.
 

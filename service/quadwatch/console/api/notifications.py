@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from quadwatch.console.access import Commands, Db, Live, Notifications, Operator
+from quadwatch.console.access import FOR_OPERATORS, Commands, Db, Live, Notifications, Operator, User, require
 from quadwatch.console.parameters import Revision
 from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.domain.incidents import Incident
@@ -145,12 +145,12 @@ def list_silences(db: Db, live: Live) -> list[Listed]:
     return [Listed(**each.public(), in_force=each.is_in_force(now), warning=doubts.get(each.id)) for each in found]
 
 
-@router.post("/silences", status_code=201)
-def begin_silence(
-    control: Commands, live: Live, notifier: Notifications, db: Db, operator: Operator, wish: Wish
-) -> Begun:
+@router.post("/silences", status_code=201, openapi_extra=FOR_OPERATORS)
+def begin_silence(control: Commands, live: Live, notifier: Notifications, db: Db, user: User, wish: Wish) -> Begun:
     """Hold back the notifications of conditions that fit all that is named. A name may be as short as in a headline."""
-    now = time.time()
+    now, operator = time.time(), user.name
+    if wish.dangers:
+        require(user, "admin", "holding back dangers")
     if len(silences.scheduled(db, now)) >= silences.MAX_SILENCES:
         raise HTTPException(409, f"a gateway keeps {silences.MAX_SILENCES} silences; end one, or silence a whole zone")
     seen = None
@@ -175,7 +175,7 @@ def begin_silence(
     return Begun(**turn.public(), in_force=turn.is_in_force(now), covers=covers, warning=warning)
 
 
-@router.delete("/silences/{silence_id}", status_code=204)
+@router.delete("/silences/{silence_id}", status_code=204, openapi_extra=FOR_OPERATORS)
 def end_silence(control: Commands, db: Db, operator: Operator, silence_id: str) -> None:
     """With all its repeats. Incidents that it held back, and that are still open, are announced now."""
     if all(silence.id != silence_id for silence in silences.scheduled(db, time.time())):
@@ -189,7 +189,7 @@ def list_notifications(db: Db, incident_id: str) -> list[Told]:
     return [Told(**telling.public()) for telling in notification_log.of(db, _stored(db, incident_id).id)]
 
 
-@router.post("/test-alert")
+@router.post("/test-alert", openapi_extra=FOR_OPERATORS)
 def send_test_alert(notifier: Notifications, operator: Operator, trial: Trial | None = None) -> list[Attempt]:
     """Send a high-risk alert of the kind `test`, at once and with no retry: down one route, or to everyone."""
     problems = test_notifications.send_test(

@@ -13,11 +13,13 @@ from quadwatch.console.access import (
     Health,
     Live,
     Notifications,
-    Operator,
     Reloadable,
+    User,
 )
 from quadwatch.console.api.notifications import ShownSilence
 from quadwatch.console.message_rate import MessageRate, total
+from quadwatch.console.sign_on import vouched_for
+from quadwatch.domain.accounts import AccessRole
 from quadwatch.domain.findings import ONLINE
 from quadwatch.domain.models import RISK_JOB
 from quadwatch.domain.times import MINUTE, duration, iso
@@ -46,6 +48,9 @@ class Status(BaseModel):
     now: str
     timezone: str
     operator: str
+    role: AccessRole
+    by_proxy: bool = Field(description="Whether an authenticating proxy has logged the operator in.")
+    logout_url: str | None = Field(description="Where that proxy logs them out.")
     broker: str
     topics: list[str]
     connected: bool
@@ -95,7 +100,7 @@ def get_status(
     metrics: Counts,
     notifier: Notifications,
     db: Db,
-    operator: Operator,
+    user: User,
 ) -> Status:
     pulse, now = live.pulse(), time.time()
     message_rate: MessageRate = request.app.state.message_rate
@@ -121,7 +126,10 @@ def get_status(
         version=VERSION,
         now=iso(int(now)),
         timezone=settings.timezone,
-        operator=operator,
+        operator=user.name,
+        role=user.role,
+        by_proxy=(by_proxy := vouched_for(request, settings.auth_proxy) is not None),
+        logout_url=settings.auth_proxy.logout_url if by_proxy else None,
         broker=settings.broker,
         topics=list(settings.topic),
         connected=broker.connected,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 from quadwatch.console import charts
-from quadwatch.console.access import Commands, Config, Db, Live, Operator
+from quadwatch.console.access import FOR_OPERATORS, FOR_VIEWERS, Commands, Config, Db, Live, Operator
 from quadwatch.domain.adjustments import MAX_ADJUSTMENTS, Adjustment, Alerts, Sensitivity
 from quadwatch.domain.arrays import HISTORY
 from quadwatch.domain.commands import Adjust, UndoAdjustment
@@ -102,7 +102,7 @@ def list_tunings(live: Live, device: str | None = None, attribute: str | None = 
     ]
 
 
-@router.post("/tunings", status_code=201)
+@router.post("/tunings", status_code=201, openapi_extra=FOR_OPERATORS)
 def tune(control: Commands, live: Live, operator: Operator, wish: TuningWish) -> ShownTuning:
     """Set a limit on a series, or change how it alerts. It stands above the settings and earlier tunings."""
     live.read(lambda pipeline: _known(pipeline, wish))
@@ -115,7 +115,7 @@ def tune(control: Commands, live: Live, operator: Operator, wish: TuningWish) ->
     return _shown(command)
 
 
-@router.post("/tunings/preview")
+@router.post("/tunings/preview", openapi_extra=FOR_VIEWERS)
 def preview_tuning(control: Commands, live: Live, db: Db, settings: Config, wish: TuningWish) -> TuningPreview:
     """What a tuning would have changed in the last 30 days. It changes nothing."""
     device, now = live.read(lambda pipeline: _known(pipeline, wish)), control.now()
@@ -136,7 +136,7 @@ def preview_tuning(control: Commands, live: Live, db: Db, settings: Config, wish
     )
 
 
-@router.delete("/tunings/{tuning_id}", status_code=204)
+@router.delete("/tunings/{tuning_id}", status_code=204, openapi_extra=FOR_OPERATORS)
 def undo_tuning(control: Commands, live: Live, operator: Operator, tuning_id: str) -> None:
     """What held before it holds again."""
     if not live.read(lambda pipeline: tuning_id in pipeline.tuner.state):

@@ -4,7 +4,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from quadwatch.console.access import Commands, Db, Live, Operator
+from quadwatch.console.access import FOR_OPERATORS, Commands, Db, Live, Operator, User, require
 from quadwatch.console.api.incidents import stored_incident
 from quadwatch.console.parameters import Revision
 from quadwatch.domain.times import iso
@@ -60,15 +60,15 @@ class ToReview(BaseModel):
     belief: float
 
 
-@router.post("/incidents/{incident_id}/verdict")
-def give_verdict(
-    control: Commands, live: Live, db: Db, operator: Operator, incident_id: str, judging: Judging
-) -> Taken:
+@router.post("/incidents/{incident_id}/verdict", openapi_extra=FOR_OPERATORS)
+def give_verdict(control: Commands, live: Live, db: Db, user: User, incident_id: str, judging: Judging) -> Taken:
     """A false verdict resolves the incident, unless it is a hard limit, and a true one after it reopens the trouble.
 
     Either acts at once on similar cases.
     """
-    stored_incident(db, incident_id)
+    conditions, operator = stored_incident(db, incident_id).conditions, user.name
+    if not judging.verdict and any(each.cause.is_danger and each.is_active for each in conditions):
+        require(user, "admin", "calling a danger false while its device still reports it")
     with _one_at_a_time:
         earlier = verdicts.on(db, incident_id)
         other = earlier if earlier and (earlier.author, earlier.is_true) != (operator, judging.verdict) else None

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field, StringConstraints
 
-from quadwatch.console.access import Commands, Config, Db, Operator
+from quadwatch.console.access import FOR_OPERATORS, Commands, Config, Db, Operator
 from quadwatch.console.api.incidents import stored_incident
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Category
@@ -77,13 +77,13 @@ def export_work(db: Db, settings: Config, place: str | None = None, category: Ca
     return Response(text.encode("utf-8-sig"), media_type="text/csv", headers=headers)  # Excel needs the mark
 
 
-@router.post("/incidents/{incident_id}/notes", status_code=204)
+@router.post("/incidents/{incident_id}/notes", status_code=204, openapi_extra=FOR_OPERATORS)
 def add_note(control: Commands, db: Db, operator: Operator, incident_id: str, note: Noting) -> None:
     cause = journal.cause_of(stored_incident(db, incident_id))
     control.send(AddNote(control.now(), operator, incident_id, cause, note.text))
 
 
-@router.post("/incidents/{incident_id}/owner", status_code=204)
+@router.post("/incidents/{incident_id}/owner", status_code=204, openapi_extra=FOR_OPERATORS)
 def assign(control: Commands, db: Db, operator: Operator, incident_id: str, wish: Owning) -> None:
     """Name who is to mend it: an operator, a team or a contractor."""
     cause = journal.cause_of(stored_incident(db, incident_id))

@@ -38,7 +38,7 @@ function seriesTable(view, { name, attributes, state }) {
     each.latest != null && measure(each.latest, each.sent_in),
     [each.quantity, each.context, each.role !== "measured" && each.role].filter(Boolean).map(plain).join(", ") || h("span.muted", "not recognised"),
     state === "retained" ? badge(state) : each.ready ? badge("ready") : [badge("learning"), h("span.muted", each.ready_at ? ` about ${until(each.ready_at)} more` : " too few messages to say how long")],
-    h("button", { onclick: () => askToTune(view, each) }, "Tune or correct…"),
+    h("button.for-operator", { onclick: () => askToTune(view, each) }, "Tune or correct…"),
   ];
   const [shown, more] = view.folded("series", attributes, SERIES_SHOWN);
   return h("section.stack", shown.length > 0 && [h("h2", "Series"), table(["Attribute", "Latest", "Measures", "State", ""], shown.map(row)), more]);
@@ -59,7 +59,7 @@ function inventoryCard(view, device) {
     device.families.length > 0 && ["Family", device.families.join(", ")],
     ["Messages", number(device.messages)],
   ];
-  return h("section", h("h2", "Inventory"), h("section.card", definitions(pairs), h(".buttons", h("button", { onclick: () => askToCorrectPlace(view, device) }, "Correct name or place…"))));
+  return h("section", h("h2", "Inventory"), h("section.card", definitions(pairs), h(".buttons.for-admin", h("button", { onclick: () => askToCorrectPlace(view, device) }, "Correct name or place…"))));
 }
 
 function headCard(view, { name, title, zone, state, why, first_seen, last_seen, labels_at_stake }) {
@@ -76,11 +76,11 @@ function headCard(view, { name, title, zone, state, why, first_seen, last_seen, 
     h("h1", title),
     !["high", "medium"].includes(state) && h("p.muted", `${sentence(why)}.`),
     h(
-      ".buttons",
+      ".buttons.for-operator",
       { hidden: state === "retained" },
       h("button", { onclick: () => askForSilence(view, [[{ device: name }, `The device ${name}`], [{ zone }, `Everything in ${zone}`]]) }, "Silence…"),
       h("button", { onclick: relearn }, "Relearn…"),
-      h("button", { onclick: retire }, "Retire…"),
+      h("button.for-admin", { onclick: retire }, "Retire…"),
     ),
   );
 }

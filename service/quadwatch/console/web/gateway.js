@@ -43,12 +43,14 @@ const silenced = ({ scope, author, ends_at, reason }) => [h("a", { href: "#/sile
 
 function toConfirm({ device, attribute, problem }) {
   const confirm = () => post("/alarms/confirm", { device, attribute }).finally(() => gateway.read()).then(() => `Confirmed: ${attribute} is no alarm.`);
-  return [problem, action("button", "That is right", confirm)];
+  return [problem, action("button.for-admin", "That is right", confirm)];
 }
 
-function showFrame({ open_high, open_tasks, operator, version, timezone }) {
+function showFrame({ open_high, open_tasks, operator, role, by_proxy, logout_url, version, timezone }) {
+  document.body.dataset.role = role; // the style sheet hides what the role may not do
+  document.querySelector("#logout").hidden = by_proxy && !logout_url;
   document.title = open_high + open_tasks ? `(${open_high + open_tasks}) Quadwatch` : "Quadwatch";
-  for (const [id, text] of [["operator", operator], ["about", `Quadwatch ${version} · Times are in ${timezone} · `]]) {
+  for (const [id, text] of [["operator", role === "admin" ? operator : `${operator} (${role})`], ["about", `Quadwatch ${version} · Times are in ${timezone} · `]]) {
     const element = document.getElementById(id);
     if (element.textContent !== text) element.textContent = text;
   }

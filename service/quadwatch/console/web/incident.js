@@ -93,7 +93,7 @@ function headCard(view, incident, verdict, { owner, reopened_as }) {
     facts(riskBadge(incident), sentence(plain(incident.kind)), zone && (isRoom ? roomLink(zone) : incidentsLink({ zone }, zone)), when),
     h("h1", incident.summary),
     h(".notes", notes),
-    h(".actions", h(".buttons", buttons), verdictButtons(incident, verdict, () => view.refresh())),
+    h(".actions.for-operator", h(".buttons", buttons), verdictButtons(incident, verdict, () => view.refresh())),
   );
 }
 
@@ -113,7 +113,7 @@ function conditionsCard(view, incident, conditions) {
     return [
       h("p", inWords(each)),
       course && h(".course", course.map(([name, value]) => h("", h("small.muted", name), h("strong", measure(value, each.unit))))),
-      h(".heading", facts(each.device && deviceLink(each.device), `${plain(each.detector)} detector`), canTune && h("button", { onclick: () => askToTune(view, each) }, "Tune this…")),
+      h(".heading", facts(each.device && deviceLink(each.device), `${plain(each.detector)} detector`), canTune && h("button.for-operator", { onclick: () => askToTune(view, each) }, "Tune this…")),
     ];
   };
   const item = (each) => {

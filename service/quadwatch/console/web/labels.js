@@ -20,7 +20,7 @@ export async function labelsPage(view) {
     [latest.zone, zones > 1 && h("span.muted", ` and ${zones - 1} more`)],
     ago(latest.timestamp),
     sentence(latest.reason),
-    state !== "revoked" && action("button", "Revoke…", revoke(latest)),
+    state !== "revoked" && action("button.for-admin", "Revoke…", revoke(latest)),
   ];
   const list = await view.live(async () => {
     const groups = await get("/labels/principals");

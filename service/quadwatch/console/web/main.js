@@ -84,9 +84,13 @@ async function refreshPage() {
 
 const repeat = (work) => setTimeout(() => work().finally(() => repeat(work)), REFRESH_EVERY);
 
+const leave = () => (gateway.status?.logout_url ? location.assign(gateway.status.logout_url) : location.reload());
+const tabs = Object.assign(new BroadcastChannel("quadwatch"), { onmessage: leave }); // a hidden tab would go on showing its page
+
 async function logOut() {
   await call("POST", "logout").catch((error) => Promise.reject(new Error(`${error.message} You are still logged in.`)));
-  location.reload();
+  tabs.postMessage("logged out");
+  leave();
 }
 
 history.scrollRestoration = "manual";

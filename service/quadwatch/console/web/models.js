@@ -17,7 +17,7 @@ export async function modelsPage(view) {
     h("time", clock(run.time)),
     sentence(run.cause),
     sentence(run.reason),
-    run.outcome === "promoted" && !run.in_use && h("button", { onclick: rollBack(run.name) }, "Roll back…"),
+    run.outcome === "promoted" && !run.in_use && h("button.for-admin", { onclick: rollBack(run.name) }, "Roll back…"),
   ];
   const list = await view.live(async () => {
     const [all, { training, rollbacks }] = await Promise.all([get("/models"), get("/models/activity")]);
@@ -32,6 +32,6 @@ export async function modelsPage(view) {
         : empty("No model has been trained yet.", "The online detectors judge alone until the site has a few days of history."),
     ];
   });
-  const retrain = action("button", "Train now", () => post("/models/retrain").then(() => view.refresh("Training is asked for.")));
+  const retrain = action("button.for-admin", "Train now", () => post("/models/retrain").then(() => view.refresh("Training is asked for.")));
   return [heading("Models", "A new model is used only if it does as well as the present one on held-out history.", retrain), list];
 }

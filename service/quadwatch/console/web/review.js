@@ -24,7 +24,7 @@ export function verdictButtons({ id, revision }, given, done) {
     return `Recorded as a ${verdictName(verdict)}${replaced}. ${effect}`;
   };
   const button = (verdict) => h("button", { "aria-pressed": given && String(verdict === given.verdict), onclick: acting(judge(verdict)) }, sentence(verdictName(verdict)));
-  return h(".buttons.verdict", h("span.muted", given ? "The verdict" : "Your verdict"), [true, false].map(button));
+  return h(".buttons.verdict.for-operator", h("span.muted", given ? "The verdict" : "Your verdict"), [true, false].map(button));
 }
 
 export async function reviewPage(view) {

@@ -32,7 +32,7 @@ export async function roomPage(view) {
       `section.card.alarm.${room.state}`,
       facts(badge(room.state), zone, count(room.devices, "device"), room.building_name && incidentsLink({ place: room.building_name }, `Incidents in ${room.building_name}`)),
       h("h1", [room.building_name, room.room ?? zone].filter(Boolean).join(" ")),
-      h(".buttons", h("a.button", { href: `#/incidents${query({ zone })}` }, "Its incidents"), h("button", { onclick: () => askForSilence(view, [[{ zone }, `Everything in ${zone}`]]) }, "Silence…")),
+      h(".buttons", h("a.button", { href: `#/incidents${query({ zone })}` }, "Its incidents"), h("button.for-operator", { onclick: () => askForSilence(view, [[{ zone }, `Everything in ${zone}`]]) }, "Silence…")),
     ),
   );
   return [head, incidents, charts, members];

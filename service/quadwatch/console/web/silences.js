@@ -15,7 +15,7 @@ export function askForSilence(view, scopes) {
     field("For", select("seconds", SPANS)),
     !scopes && h(".pair", field("From (empty for now)", h("input", { type: "datetime-local", name: "starts_at" })), field("Repeat", select("repeat", REPEATS))),
     field("Reason", h("input", { name: "reason", required: true, maxlength: 500, placeholder: "For the other operators" })),
-    h("label.check", h("input", { type: "checkbox", name: "dangers" }), "Also hold back dangers: smoke, gas, leaks, frost and calls for help"),
+    h("label.check.for-admin", h("input", { type: "checkbox", name: "dangers" }), "Also hold back dangers: smoke, gas, leaks, frost and calls for help"),
   ];
   ask("Silence notifications", content, "Silence", async ({ scope, by, name, seconds, reason, starts_at, repeat, dangers }) => {
     const when = { seconds: Number(seconds), starts_at: starts_at || undefined, repeat: repeat || undefined };
@@ -55,11 +55,11 @@ export async function silencesPage(view) {
     [clock(each.ends_at), each.repeat && h("p.muted", `Repeats: ${each.repeat}`)],
     each.author,
     each.reason,
-    action("button", each.in_force ? "End now" : "Cancel", () => end(view, each)),
+    action("button.for-operator", each.in_force ? "End now" : "Cancel", () => end(view, each)),
   ];
   const list = await view.live(async () => {
     const rows = (await get("/silences")).map(row);
     return rows.length ? table(["Covers", "State", "Until", "By", "Reason", ""], rows) : empty("No silence is in force.", "Set one before planned work, so that no one is paged for it.");
   });
-  return [heading("Silences", "They hold back notifications, never incidents.", h("button.primary", { onclick: () => askForSilence(view) }, "New silence…")), list];
+  return [heading("Silences", "They hold back notifications, never incidents.", h("button.primary.for-operator", { onclick: () => askForSilence(view) }, "New silence…")), list];
 }

@@ -39,7 +39,7 @@ export function askToTune(view, series) {
   };
   const content = [
     h("p.muted", device),
-    chips([["limit", "Set a limit"], ["calm", "Calm it"], ["meaning", "Correct its meaning"]], chosen, choose),
+    chips([["limit", "Set a limit"], ["calm", "Calm it"], view.status.role === "admin" && ["meaning", "Correct its meaning"]].filter(Boolean), chosen, choose),
     Object.values(panels),
     h("", h("strong", "In the last 30 days"), effect),
     field("Reason", h("input", { name: "reason", maxlength: 500, placeholder: "For the other operators" })),
@@ -57,7 +57,7 @@ export const tuningsOf = (view, devices) =>
       h(
         ".case",
         h(".story", h("p", h("strong", [devices.length > 1 && device, attribute ?? "The whole device"].filter(Boolean).join(" ")), ` · ${sentence(summary)}`), h("p.facts", `${author}, ${clock(created_at)}${reason && `: ${reason}`}`)),
-        h(".buttons", action("button", "Undo", () => remove(`/tunings/${id}`).then(() => view.refresh("Undone.")))),
+        h(".buttons.for-operator", action("button", "Undo", () => remove(`/tunings/${id}`).then(() => view.refresh("Undone.")))),
       );
     return tunings.length > 0 && [h("h2", "Tuned by operators"), h(".card.flush.list.tunings", tunings.map(row))];
   });

@@ -58,6 +58,6 @@ function row(view, { id, rank, risk, kind, category, summary, starts_at, problem
       facts(risk === "high" && badge(risk), `for ${span(now() - Date.parse(starts_at))}`, `${plain(kind)}, ${category}`, problems > 1 && count(problems, "condition"), ...wasted, owner ? h("strong", owner) : "no owner"),
       note && h("p.remark", note.text, h("span.muted", ` · ${note.author}, ${clock(note.time)}${notes.length > 1 ? `, and ${notes.length - 1} earlier` : ""}`)),
     ),
-    h(".buttons", h("button", { onclick: () => askForNote(view, id, owner) }, "Note or owner…")),
+    h(".buttons.for-operator", h("button", { onclick: () => askForNote(view, id, owner) }, "Note or owner…")),
   );
 }
