@@ -24,7 +24,8 @@ def _calendar_days(path: Path, zone: tzinfo) -> Iterator[date]:
     import recurring_ical_events
 
     try:
-        calendar = icalendar.Calendar.from_ical(path.read_text(encoding="utf-8-sig"))
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+        calendar = icalendar.Calendar.from_ical("\n".join(line.rstrip() for line in lines))
         for event in calendar.walk("VEVENT"):
             if "DTSTART" not in event:
                 raise ValueError(
