@@ -4,15 +4,12 @@ import csv
 import io
 import json
 import zipfile
-from contextlib import closing
 from pathlib import Path
 
-from quadwatch.runtime import replay
-from quadwatch.runtime.engine import Engine
-from quadwatch.settings import Settings
 from quadwatch.settings.load import load
 from quadwatch.store import checkpoints
 from support.console import Site, run
+from support.inventory import learn
 from support.traffic import MONDAY, climate, message
 
 PROBE = "campus/alder/101/probe"
@@ -21,11 +18,6 @@ PROBE = "campus/alder/101/probe"
 def listed(folder, *more):
     lines = map(json.loads, run("inventory", "--data-dir", folder, *more).stdout.splitlines())
     return {(line["device"], line["attribute"]): line for line in lines}
-
-
-def learn(folder, messages):
-    with closing(Engine(Settings(data_dir=folder, timezone="UTC"))) as engine:
-        list(replay.replay(engine, messages))
 
 
 def test_the_spreadsheet_is_written_edited_and_read_back(tmp_path):

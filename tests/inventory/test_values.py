@@ -60,7 +60,7 @@ def test_values_tell_a_flag_from_a_level():
     assert studied("gas", lambda t, rng: rng.uniform(1e4, 2e4), 0.1).role == "measured"
     assert studied("smoke", lambda t, rng: 255 if t == 0 else 0, 0.1).role == "alarm"
     assert studied("smoke", lambda t, rng: 0 if t < HOUR else t, 1).role == "alarm"
-    assert studied("light", lambda t, rng: max(0, -300 * daily(t)), 2).quantity is None
+    assert studied("light", lambda t, rng: max(0, -300 * daily(t)), 2).quantity == "illuminance"
     assert studied("light", lambda t, rng: int(daily(t) > 0), 2).quantity == "running"
     assert studied("moisture", lambda t, rng: False, 0.1).role == "alarm"
     assert studied("moisture", lambda t, rng: 31, 0.1).role == "measured"

@@ -1,11 +1,15 @@
 """An inventory driven as the pipeline drives it, without the detectors."""
 
+from contextlib import closing
+
 from quadwatch.domain.events import Described, Entry
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import DAY
 from quadwatch.inventory.inventory import Inventory
 from quadwatch.inventory.registry import Registry
+from quadwatch.runtime import replay
+from quadwatch.runtime.engine import Engine
 from quadwatch.settings import Settings
 
 
@@ -33,3 +37,8 @@ class Bench:
             for device, values in messages_at(self.now):
                 self.send(device, values)
             self.now += 600
+
+
+def learn(folder, messages):
+    with closing(Engine(Settings(data_dir=folder, timezone="UTC"))) as engine:
+        list(replay.replay(engine, messages))

@@ -8,7 +8,8 @@ from quadwatch.domain.rows import Value
 
 Context = Literal["room", "outdoor", "plant", "cold_storage", "device"]
 Role = Literal["measured", "set_point", "command", "status", "alarm", "housekeeping"]
-Source = Literal["values", "name", "message", "discovery", "spreadsheet", "operator"]  # in rising order of authority
+# In rising order of authority.
+Source = Literal["values", "name", "siblings", "message", "discovery", "model", "spreadsheet", "operator"]
 Relation = Literal[
     "set_point",
     "heating_set_point",

@@ -11,9 +11,11 @@ from msgspec.structs import replace
 
 from quadwatch.domain.corrections import UNKNOWN, Correct
 from quadwatch.domain.devices import Device
+from quadwatch.domain.equipment import ROOM
 from quadwatch.domain.meanings import Claim, Meaning, Place, Series
 from quadwatch.domain.units import conversion, spelled
 from quadwatch.inventory import recognition, statements
+from quadwatch.inventory.building_model import BuildingModel, key_of
 from quadwatch.inventory.inference import NOTHING_LEARNED, Learned
 from quadwatch.inventory.naming import Hints, hints_of, meaning_of, within
 from quadwatch.inventory.pieces import Piece
@@ -21,7 +23,7 @@ from quadwatch.inventory.places import NOWHERE
 from quadwatch.inventory.records import Facts, UnitChange
 from quadwatch.inventory.spreadsheet import Spreadsheet
 from quadwatch.inventory.statements import PLACE_FACTS, USERS, WHOLE_DEVICE, Origin, Stack, Statement
-from quadwatch.inventory.tags import Tag, point_of, tag_of, tag_of_device
+from quadwatch.inventory.tags import Tag, point_of, tag_named, tag_of, tag_of_device
 from quadwatch.inventory.words import CACHED_NAMES, plain, shape_of
 
 MAX_UNHEARD = 250_000  # devices and series that have been described and have not spoken
@@ -29,8 +31,8 @@ COUNT_EVERY = 100_000  # new statements
 
 
 class Catalogue:
-    def __init__(self, state: Facts, sheet: Spreadsheet, devices: Mapping[str, Device]) -> None:
-        self._state, self._sheet, self._devices = state, sheet, devices
+    def __init__(self, state: Facts, sheet: Spreadsheet, model: BuildingModel, devices: Mapping[str, Device]) -> None:
+        self._state, self._sheet, self._model, self._devices = state, sheet, model, devices
         self._sheet_place = lru_cache(CACHED_NAMES)(sheet.of_device)
         self.kept: set[Series] = set()  # the series that a claim would have disarmed
         for device, subjects in state.statements.items():
@@ -57,7 +59,17 @@ class Catalogue:
         return recognition.recognise(*self._read_as(device, attribute, hints, pieces), stack, learned)
 
     def tag(self, device: str, attribute: str) -> Tag:
-        return tag_of(device, attribute)
+        """What it belongs to, by its name or as the model and the spreadsheet say. An empty id is nothing."""
+        tag = tag_of(device, attribute)
+        if point := self._model.point(device, attribute):
+            is_only_a_place = point.equipment_kind == ROOM and (tag.is_sure or not point.served_by)
+            if point.equipment and not is_only_a_place:
+                tag = _stated(tag, "model", point.equipment, point.equipment_kind, point.served_by)
+        if self._sheet.has_equipment:
+            name, kind, served_by = self._sheet.of_equipment(device, attribute)
+            names = tuple(filter(None, map(str.strip, served_by.split(";"))))
+            tag = _stated(tag, "spreadsheet", name, kind, names) if name or kind or names else tag
+        return tag
 
     def _read_as(
         self, device: str, attribute: str, hints: Hints | None = None, pieces: Mapping[str, Piece] | None = None
@@ -95,6 +107,8 @@ class Catalogue:
                 each if each.source in USERS or not each.unit else replace(each, unit=changes[subject].first)
                 for each in stack
             )
+        if self._model.points and subject != WHOLE_DEVICE:
+            stack = statements.with_statement(stack, self._model.of_series(device, subject))
         if not self._sheet.rows:
             return stack
         is_place = subject == WHOLE_DEVICE
@@ -130,6 +144,11 @@ class Catalogue:
                 self._protect(name, attribute, meaning, "kept", is_own=claim.source == "message")
         if self._state.new_statements >= COUNT_EVERY:
             self._drop_unheard()
+
+    def take_building(self, device: str, building: str | None) -> None:
+        """That of its siblings."""
+        statement = Statement("siblings", building=building)
+        self._store(device, WHOLE_DEVICE, statements.with_statement(self._stored(device, WHOLE_DEVICE), statement))
 
     def correct(self, correction: Correct) -> None:
         for fact, text in correction.facts.items():
@@ -222,6 +241,19 @@ class Catalogue:
         for series in (alarms + others[::-1])[MAX_UNHEARD:]:
             self._store(*series, ())
         self._state.new_statements = 0
+
+
+def _stated(tag: Tag, source: str, name: str, kind: str, served_by: tuple[str, ...]) -> Tag:
+    """A name that only repeats the tag's own keeps its id: each building may have an AHU-1."""
+    if name == UNKNOWN:
+        return Tag("", "")
+    if name and name != tag.id and key_of(name) != key_of(tag.name):
+        tag = tag_named(name)._replace(served_by=tag.served_by)
+    if kind:
+        tag = tag._replace(kind=kind, is_sure=True)
+    return tag._replace(
+        source=source if served_by or not tag.served_by else "model", served_by=served_by or tag.served_by
+    )
 
 
 @lru_cache(CACHED_NAMES)

@@ -4,7 +4,7 @@ A series is recognised once, at the first review after it has spoken, and again 
 learned of its device. Until then `meaning` works the answer out from the names and the statements.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, islice
 from zlib import crc32
@@ -12,7 +12,7 @@ from zlib import crc32
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from quadwatch.domain.corrections import Correct
+from quadwatch.domain.corrections import UNKNOWN, Correct
 from quadwatch.domain.devices import Device
 from quadwatch.domain.equipment import EQUIPMENT_KINDS, Equipment
 from quadwatch.domain.events import Described, Entry, Event
@@ -22,25 +22,30 @@ from quadwatch.domain.names import parent
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import Value
 from quadwatch.inventory import inference, places
+from quadwatch.inventory.building_model import BuildingModel
 from quadwatch.inventory.catalogue import Catalogue
+from quadwatch.inventory.grouping import pieces_of
 from quadwatch.inventory.inference import NOTHING_LEARNED, Sample
-from quadwatch.inventory.naming import Hints, stem
+from quadwatch.inventory.known_places import KnownPlaces
+from quadwatch.inventory.naming import stem
 from quadwatch.inventory.neighbours import Neighbours
-from quadwatch.inventory.pieces import Piece, kind_of
 from quadwatch.inventory.plant import Plant
 from quadwatch.inventory.recognition import alarm_of, shared
 from quadwatch.inventory.records import Facts, Record, Retained, UnitChange
 from quadwatch.inventory.spreadsheet import Spreadsheet
 from quadwatch.inventory.statements import SERIES_FACTS, USERS, WHOLE_DEVICE, Origin, source_of, summed
-from quadwatch.inventory.tags import Tag
 from quadwatch.inventory.words import sections
 from quadwatch.settings import Settings
+from quadwatch.settings.modelled import ModelPoint
 
 __all__ = ["Inventory", "Owned", "Series"]
 
 Owned = tuple[Device, str]  # a series, as its device and its attribute
 
-DEVICES_PER_REVIEW = 200  # a tenth of a second, if each has thirty series
+# A review holds up the messages behind it, so a flood of new series is worked off in slices, with pauses.
+SERIES_PER_REVIEW, SERIES_PER_DEVICE = 3_000, 3  # about a fifth of a second; a device itself costs as much as these
+MANY_WAITING = 200  # devices
+BETWEEN_REVIEWS = 2.0  # seconds
 USUAL_SCALE_SHARE = 0.9
 MAX_RETAINED, MAX_RETAINED_ATTRIBUTES = 50_000, 100
 SHOWN_PROBLEMS = 20
@@ -55,7 +60,8 @@ class Inventory(Part[Facts]):
     def __init__(self, settings: Settings, devices: Mapping[str, Device]) -> None:
         super().__init__()
         self._devices, self._sheet = devices, Spreadsheet(settings.inventory_rows)
-        self._basis = crc32(msgpack.encode((sections(), EQUIPMENT_KINDS, [row[1:] for row in self._sheet.rows])))
+        self._model, rows = BuildingModel(settings.model_points), [row[1:] for row in self._sheet.rows]
+        self._basis = crc32(msgpack.encode((sections(), EQUIPMENT_KINDS, rows, self._model.points)))
         self._adopt()
 
     def load(self, data: bytes) -> None:
@@ -65,8 +71,8 @@ class Inventory(Part[Facts]):
         self._adopt()
 
     def _adopt(self) -> None:
-        self._catalogue, self._neighbours = Catalogue(self.state, self._sheet, self._devices), Neighbours(self.state)
-        self._plant = Plant(self.state)
+        self._catalogue = Catalogue(self.state, self._sheet, self._model, self._devices)
+        self._neighbours, self._plant, self._places = Neighbours(self.state), Plant(self.state), KnownPlaces(self.state)
 
     # Questions
 
@@ -127,15 +133,22 @@ class Inventory(Part[Facts]):
         return found
 
     def place(self, device: str, zone: str) -> Place:
-        return places.place_of(self._catalogue.place(device), device, zone)
+        stated = self._catalogue.place(device)
+        place = places.place_of(stated, device, zone)
+        return self._places.spelled(place) if stated.building or stated.room else place
 
     def zone(self, device: str, zone: str) -> str:
         """The zone of a device whose topic or settings give `zone`. A claim only fills a gap; the user may move it."""
         if not (stack := self._catalogue.stack(device, WHOLE_DEVICE)):
             return zone
         is_open = "/" not in zone and zone == parent(device)
-        if is_open or source_of(stack, "room") in USERS or source_of(stack, "building") in USERS:
-            return places.zone_of(self._catalogue.place(device), device, zone)
+        if is_open or source_of(stack, "room") in USERS or source_of(stack, "building") in (*USERS, "siblings"):
+            stated = self._catalogue.place(device)
+            if not (stated.building or stated.room):
+                return zone
+            place = self.place(device, zone)
+            stated = Place(stated.name, stated.building and place.building, stated.room)
+            return self._places.zone(place, zone) or places.zone_of(stated, device, zone)
         return zone
 
     def title(self, device: str) -> str:
@@ -178,6 +191,18 @@ class Inventory(Part[Facts]):
         """Where each known fact of a series and of its device came from."""
         return self._catalogue.sources(device, attribute, self.meaning(device, attribute))
 
+    def link_source(self, equipment_id: str) -> str | None:
+        """Whether what serves it comes from the spreadsheet or the model, or is inferred."""
+        return self._plant.link_source(equipment_id)
+
+    def is_dismissed(self, device: str, attribute: str) -> bool:
+        """Whether someone has said that it measures nothing."""
+        return summed(self._catalogue.stack(device, attribute)).quantity == UNKNOWN
+
+    def unmatched(self) -> list[ModelPoint]:
+        """The points of the building model that are no series."""
+        return self._model.unmatched(self._attributes)
+
     def unit_changes(self, device: str) -> Mapping[str, UnitChange]:
         return self.state.unit_changes.get(device, {})
 
@@ -186,8 +211,13 @@ class Inventory(Part[Facts]):
         return {name: each for name, each in self.state.retained.items() if name not in self._devices}
 
     def problems(self) -> list[str]:
-        """For the status: claims that were not followed, and rows of the spreadsheet that match nothing."""
-        found = chain(self._catalogue.disputes(), self._sheet.problems(self._attributes))
+        """For the status: claims that were not followed, and what the spreadsheet or the model says in vain."""
+        found = chain(
+            self._catalogue.disputes(),
+            self._model.problems(self._attributes),
+            self._sheet.problems(self._attributes),
+            self._plant.problems(),
+        )
         shown = list(islice(found, SHOWN_PROBLEMS + 1))
         return shown if len(shown) <= SHOWN_PROBLEMS else [*shown[:-1], "the inventory has more problems than these"]
 
@@ -200,12 +230,11 @@ class Inventory(Part[Facts]):
     def observe(self, entry: Entry, device: Device) -> bool:
         """See a message's values. It runs for every message, so it must cost next to nothing.
 
-        True if so many devices wait that a review should not be left to the next tick.
+        True if so much waits that a review should not be left to the next tick.
         """
-        state, name, is_added = self.state, entry.device, False
+        state, name = self.state, entry.device
         record = state.records.get(name)
         if record is None or len(record.meanings) != len(device.series) or record.zone != entry.zone:
-            is_added = name not in state.waiting
             self._meet(entry, record)
         if name in state.samples:
             open_samples, time = state.samples[name], entry.time
@@ -213,8 +242,7 @@ class Inventory(Part[Facts]):
                 sample = open_samples.get(row.attribute)
                 if sample and time >= sample.next_sample and row.message != "command" and sample.add(time, row.value):
                     state.waiting.setdefault(name, set()).add(row.attribute)
-                    is_added = True
-        return is_added and len(state.waiting) >= DEVICES_PER_REVIEW
+        return (state.is_behind or len(state.waiting) >= MANY_WAITING) and entry.time >= state.next_review
 
     def observe_retained(self, entry: Entry) -> None:
         retained = self.state.retained
@@ -223,6 +251,7 @@ class Inventory(Part[Facts]):
             attributes = dict.fromkeys([*known.attributes, *(row.attribute for row in entry.rows)])
             known.zone, known.attributes = entry.zone, list(attributes)[:MAX_RETAINED_ATTRIBUTES]
             self._sheet.note(entry.device, known.attributes)
+            self._model.note(entry.device, known.attributes)
 
     def concerns_known(self, event: Described) -> bool:
         """If not, `apply` changes no answer about any reading that has come."""
@@ -251,14 +280,24 @@ class Inventory(Part[Facts]):
         return bool(self.state.waiting) or self.state.basis != self._basis
 
     def review(self, now: float) -> list[Series]:
-        state = self.state
-        names = list(islice(state.waiting, DEVICES_PER_REVIEW))
+        state, names = self.state, self._next_slice()
+        state.is_behind, state.next_review = len(names) < len(state.waiting), now + BETWEEN_REVIEWS
         for name in names:
             if (ripe := state.waiting.pop(name)) and name in self._devices:
                 self._judge(name, sorted(ripe), now)
         if state.basis != self._basis:  # other words or another spreadsheet, which only a start or a reload brings
-            state.basis, names = self._basis, list({*names, *self._devices})
+            known = (name for name in self._devices if name in state.records or name not in state.waiting)
+            state.basis, names = self._basis, list({*names, *known})
         return self.refresh(names)
+
+    def _next_slice(self) -> list[str]:
+        names, size = list[str](), 0
+        for name in self.state.waiting:
+            size += SERIES_PER_DEVICE + (len(device.series) if (device := self._devices.get(name)) else 0)
+            if names and size > SERIES_PER_REVIEW:
+                break
+            names.append(name)
+        return names
 
     def forget(self, device: Device) -> None:
         """Drop what was learned of a device from its traffic."""
@@ -272,6 +311,7 @@ class Inventory(Part[Facts]):
         if record := state.records.get(name):
             self._count_scales(record.meanings.values(), -1)
             state.records[name] = Record("", record.room, record.building, pieces=record.pieces)
+            self._places.update({name: record})
 
     def hand_over(self, old: Series, new: Series) -> None:
         """A series goes on under another name. Call `refresh` once the devices have their new series."""
@@ -286,6 +326,9 @@ class Inventory(Part[Facts]):
         self._catalogue.inherit(old, new, meaning)
 
     def _meet(self, entry: Entry, record: Record | None) -> None:
+        is_new = record is None and entry.device not in self.state.waiting
+        if is_new and (building := self._places.building_of_siblings(entry.device)):
+            self._catalogue.take_building(entry.device, building)
         self.state.waiting.setdefault(entry.device, set())
         for row in entry.rows:
             if record is None or row.attribute not in record.meanings:
@@ -301,6 +344,7 @@ class Inventory(Part[Facts]):
         open_samples, hints = self.state.samples.get(name, {}), self._catalogue.hints(name)
         attributes = [attribute for attribute in attributes if attribute in open_samples]
         machines = inference.machines(record.meanings, open_samples)
+        unsettled = {each for each in attributes if not record.learned.get(each, NOTHING_LEARNED).unit}
         # Twice, since a temperature whose scale is evident settles the others of its device.
         for is_last in (False, True):
             nearby = self._scale_nearby(record) if is_last else None
@@ -310,6 +354,7 @@ class Inventory(Part[Facts]):
                 found = inference.judge(sample, meaning, learned, now, nearby, machines.get(attribute, "room"))
                 if found != learned:
                     record.learned[attribute] = inference.shared(found)
+        self._agree_on_scale(name, record, [each for each in attributes if each in unsettled])
         for attribute in attributes:
             meaning, learned = (
                 self._catalogue.meaning(name, attribute, hints),
@@ -322,6 +367,18 @@ class Inventory(Part[Facts]):
                 del open_samples[attribute]
         if not open_samples:
             self.state.samples.pop(name, None)
+
+    def _agree_on_scale(self, name: str, record: Record, attributes: list[str]) -> None:
+        """Air in a duct at 30 looks like °C. If the points beside it are in °F, it is a coil about to freeze."""
+        fresh = [each for each in attributes if record.learned.get(each, NOTHING_LEARNED).unit == "°C"]
+        if not (ducted := [each for each in fresh if (self.meaning(name, each).part or "").endswith("_air")]):
+            return
+        units = {key: each.unit for key, each in record.meanings.items() if each.context != "device"}
+        units |= {key: each.unit for key, each in record.learned.items() if key in units and not units[key]}
+        counts = Counter(units.values())
+        if counts["°F"] > counts["°C"]:
+            for attribute in ducted:
+                record.learned[attribute] = inference.shared(replace(record.learned[attribute], unit="°F"))
 
     def _scale_nearby(self, record: Record) -> str | None:
         units = {each.unit for each in record.meanings.values() if each.context != "device"}
@@ -356,36 +413,37 @@ class Inventory(Part[Facts]):
                     changed.add((name, attribute))
                     if old is None or old.quantity != meaning.quantity or old.unit != meaning.unit:
                         self._study(name, attribute, meaning)
+        self._places.update(earlier)
         return sorted(changed | self._neighbours.update(earlier) | self._plant.update(earlier)) if earlier else []
 
     def _rebuilt(self, device: Device, before: Record) -> Record:
         name, catalogue = device.name, self._catalogue
         self.state.retained.pop(name, None)
         self._sheet.note(name, device.series)
+        self._model.note(name, device.series)
         for attribute in device.series if catalogue.kept else ():
             if (name, attribute) in catalogue.kept:
                 catalogue.release(name, attribute)
-        place, hints = self.place(name, device.zone), catalogue.hints(name)
-        room = f"{place.building or ''}/{place.room}" if place.room else None
+        if source_of(catalogue.stack(name, WHOLE_DEVICE), "building") == "siblings":
+            catalogue.take_building(name, self._places.building_of_siblings(name) or catalogue.place(name).building)
+        stated, hints = catalogue.place(name), catalogue.hints(name)
+        place = self.place(name, device.zone)
+        building = place.building and place.building.casefold()
+        room = f"{building or ''}/{place.room.casefold()}" if place.room else None
         meanings = {attribute: catalogue.meaning(name, attribute, hints, pieces={}) for attribute in device.series}
-        pieces = self._pieces(name, hints, meanings)
-        meanings = _with_shared_air(meanings)
-        return Record(device.zone, room, place.building, meanings, before.learned, before.partners, pieces)
-
-    def _pieces(self, name: str, hints: Hints, meanings: dict[str, Meaning]) -> dict[str, Piece]:
-        """Where only its points show a piece's kind, their `meanings` are read again in that light."""
-        tags: defaultdict[Tag, list[str]] = defaultdict(list)
-        for attribute in meanings:
-            tags[self._catalogue.tag(name, attribute)].append(attribute)
-        pieces: dict[str, Piece] = {}
-        for tag, attributes in sorted(tags.items(), key=lambda item: not item[0].is_sure):
-            if tag.id not in pieces and (kind := kind_of(tag, map(meanings.__getitem__, attributes))):
-                pieces[tag.id] = Piece(Equipment(tag.id, kind, tag.name), [])
-            if piece := pieces.get(tag.id):
-                piece.attributes += attributes
-                if not tag.is_sure:
-                    meanings |= {each: self._catalogue.meaning(name, each, hints, pieces=pieces) for each in attributes}
-        return pieces
+        pieces = pieces_of(catalogue, name, meanings, building)
+        is_users = source_of(catalogue.stack(name, WHOLE_DEVICE), "building") in USERS
+        return Record(
+            device.zone,
+            room,
+            building,
+            _with_shared_air(meanings),
+            before.learned,
+            before.partners,
+            pieces,
+            stated.building if is_users else None,
+            bool(stated.building or stated.room),
+        )
 
 
 def _with_shared_air(meanings: dict[str, Meaning]) -> dict[str, Meaning]:

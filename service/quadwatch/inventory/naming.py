@@ -25,6 +25,7 @@ _DRIVES = ("fan", "return_fan", "pump")
 _DAMPERS = {"outdoor": "outdoor_damper", "return": "return_damper", "exhaust": "exhaust_damper"}
 _AIR_HANDLERS, _TERMINALS = ("air_handler", "rooftop_unit"), ("box", "fan_coil")
 _WATERS = {"hot_water": "heating", "chilled_water": "cooling"}
+_OF_AN_ACTUATOR = {"rh": {"part": "heating"}, "signal": {"role": "command"}}
 _EQUIPMENT = (*LOADS, "solar")
 _PLACES = ("sauna", "freezer", "fridge")
 _OF_A_ROOM_TOO = ("heating", "cooling", "lighting", "plug", "solar", "freezer", "fridge")  # parts that are not plant
@@ -100,10 +101,24 @@ def meaning_of(attribute: str, hints: Hints, quantity: str | None = None, unit: 
     words = words_of(attribute)
     if hints.subject and all(_is_plain(word) for word in words):
         words = (*words_of(hints.subject), *words)
-    return filled(_read(_with_suffix(words, hints), hints, quantity, unit), hints.kind)
+    return filled(_read(_with_suffix(_in_company(words, hints)), hints, quantity, unit), hints.kind)
 
 
-def _with_suffix(words: Words, hints: Hints) -> Words:
+def _in_company(words: Words, hints: Hints) -> Words:
+    """A valve's `RH` is no humidity, nor its `signal` a radio's. A box holds its room below `Zone Temp Hi`."""
+    if "unit" in (word.text for word in words):  # `Unit 2` is no setting
+        pairs = pairwise([*words, Word("", {})])
+        words = [Word("unit", {}) if word.text == "unit" and after.text.isdigit() else word for word, after in pairs]
+    if "position" in _said(words, "implied") or "speed" in _said(words, "quantity"):
+        return [Word(word.text, _OF_AN_ACTUATOR.get(word.text, word.says)) for word in words]
+    is_bound = hints.kind in _TERMINALS and len(words) > 1 and "bound" in words[-1].says and not _said(words, "is")
+    if is_bound and words[-2].says.get("quantity") == "temperature" and _said(words, "context")[-1:] == ["room"]:
+        mode = "heating" if words[-1].says["bound"] == "low" else "cooling"
+        return (*words[:-1], Word(words[-1].text, {"role": "set_point", "part": mode}))
+    return words
+
+
+def _with_suffix(words: Words) -> Words:
     """After something that is switched, `-C` is its command and `-S` its status. After one that is driven, `-O` is."""
     *before, last = [word for word in words if not word.text.isdigit()] or [Word("", {})]
     if not before or not (role := last.says.get("suffix")):
@@ -121,6 +136,14 @@ def _with_suffix(words: Words, hints: Hints) -> Words:
 def _driven(words: Words) -> str | None:
     parts = [part for part in _said(words, "part") if part.endswith("damper") or part in (*_WATERS.values(), *_DRIVES)]
     return parts[-1] if parts else None
+
+
+def is_bare_light(attribute: str) -> bool:
+    return [word.text for word in words_of(attribute) if not _is_filler(word)] in (["light"], ["licht"], ["lumiere"])
+
+
+def is_ducted(part: str | None) -> bool:
+    return part is not None and part.endswith(("_air", "_supply", "_return"))
 
 
 def stem(attribute: str) -> frozenset[str]:
@@ -213,7 +236,10 @@ def _hazard(words: Words, hints: Hints) -> str | None:
     if "setting" in kinds or "total" in kinds or _first(("set_point", "command"), _said(words, "role")):
         return None
     marks = [n for n, word in enumerate(words) if "hazard" in word.says or word.says.get("is") in _WARNINGS]
-    if not marks or not all(_may_follow_hazard(word) for word in words[marks[-1] + 1 :]):
+    is_warning = _first(_WARNINGS, kinds)  # then the tag of what it guards may follow, as in `Smoke Detector AHU-1`
+    after = words[marks[-1] + 1 :] if marks else ()
+    after = [word for word in after if not (is_warning and word.says.get("equipment") in (*_AIR_HANDLERS, *_TERMINALS))]
+    if not marks or not all(map(_may_follow_hazard, after)):
         return None
     if any(word.text in ("fault", "failure", "fail", "problem") for word in words):
         return "problem"
@@ -252,7 +278,7 @@ def _battery(words: Words, quantity: str | None, unit: str | None) -> Meaning:
 
 
 def _unit(words: Words, quantity: str | None) -> str | None:
-    last = _last(words)
+    last = _last([word for word in words if word.says.get("role") != "set_point"])
     if last and (unit := last.says.get("unit")):
         return unit
     doubtful = last.says.get("doubtful_unit") if last else None
@@ -269,6 +295,9 @@ def _metered(words: Words, hints: Hints) -> str | None:
 
 
 def _part(words: Words, hints: Hints, quantity: str | None) -> str | None:
+    if quantity in ("temperature", "pressure"):  # beside a fan or a pump, it is of what they move
+        rest = [word for word in words if word.says.get("part") not in _DRIVES]
+        words = rest if _said(rest, "part") or _said(rest, "context")[-1:] == ["room"] else words
     part, side, medium = _ranked(words, "part"), _ranked(words, "side"), _ranked(words, "medium")
     if part == "damper" or (part == "fan" and hints.kind in _AIR_HANDLERS):
         return _by_stream(words, part)

@@ -1,6 +1,6 @@
-"""Sorts a device's series into pieces of equipment, and tells a piece's kind from its points."""
+"""Tells a piece's kind from its points, and what a point is from its piece's kind."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import lru_cache
 
 from msgspec import Struct
@@ -20,31 +20,32 @@ class Piece(Struct, array_like=True, gc=False):
     equipment: Equipment
     attributes: list[str]
     served_by: list[str] = []  # names, as they were stated
-    source: str = "name"  # of `served_by`
+    source: str = ""  # of `served_by`
+    home: str = ""  # its building, as far as that can be told
 
 
-def kind_of(tag: Tag, meanings: Iterable[Meaning], is_stated: bool = False) -> str | None:
+def kind_of(tag: Tag, meanings: Iterable[Meaning]) -> str | None:
     """None if it is no equipment."""
     if tag.is_sure:
         return tag.kind
     own = frozenset(meanings)
-    if kind := _shown_kind(own, tag.kind):
+    if kind := shown_kind(own, tag.kind):
         return kind
-    if not is_stated:
+    if not tag.source:
         return None
     return tag.kind or (ROOM if any(each.context == "room" for each in own) else OTHER)
 
 
 @lru_cache(CACHED_NAMES)
-def _shown_kind(meanings: frozenset[Meaning], initialled: str | None) -> str | None:
+def shown_kind(meanings: frozenset[Meaning], initialled: str | None) -> str | None:
     # `ch1` is as often a channel, so initials need a point of such plant.
-    if initialled and any(each.part and each.quantity in _OF_PLANT for each in meanings):
+    is_borne_out = any(each.part and each.quantity in _OF_PLANT for each in meanings)
+    if is_borne_out and initialled not in (None, OTHER):
         return initialled
-    kinds: Mapping[str, tuple[tuple[str, ...], ...]] = {name: each.shown_by for name, each in EQUIPMENT_KINDS.items()}
-    for name, lists in kinds.items():
-        if any(all(any(fits(point, each) for each in meanings) for point in points) for points in lists):
+    for name, kind in EQUIPMENT_KINDS.items():
+        if any(all(any(fits(point, each) for each in meanings) for point in points) for points in kind.shown_by):
             return name
-    return None
+    return initialled if is_borne_out else None
 
 
 def filled(meaning: Meaning, kind: str | None) -> Meaning:

@@ -1,11 +1,16 @@
 """All the pieces of equipment: their points, across devices, and what serves what."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from quadwatch.domain.equipment import Equipment
+from quadwatch.domain.corrections import UNKNOWN
+from quadwatch.domain.equipment import EQUIPMENT_KINDS, OTHER, ROOM, Equipment
 from quadwatch.domain.meanings import Series
-from quadwatch.inventory.pieces import Piece
+from quadwatch.inventory.pieces import Piece, shown_kind
 from quadwatch.inventory.records import Facts, Record
+from quadwatch.inventory.serving import SUPPLIERS, Link, Suppliers, Unit, names_of, supplied_by
+
+_WATERS = {"heating": "hot_water", "cooling": "chilled_water"}
 
 
 class Plant:
@@ -15,25 +20,42 @@ class Plant:
         self._state = state
         self._shares: dict[str, dict[str, Piece]] = {}  # by id, and device
         self._ids: dict[str, dict[str, str]] = {}  # by device, and attribute
+        self._units: dict[str, Unit] = {}
+        self._takers: Counter[tuple[str, str]] = Counter()  # by building and medium
+        self._links: dict[str, Link] = {}
+        self._served: dict[str, set[str]] = {}
+        self._suppliers = Suppliers(self._units, self._takers)
         for name, record in state.records.items():
             self._add(name, record)
+        self._relink(list(self._shares))
 
     def equipment_of(self, device: str, attribute: str) -> Equipment | None:
         ids = self._ids.get(device)
         return self.equipment(ids[attribute]) if ids and attribute in ids else None
 
     def equipment(self, id: str) -> Equipment | None:
-        shares = self._shares.get(id)
-        return shares[min(shares)].equipment if shares else None
+        return unit.equipment if (unit := self._units.get(id)) else None
 
     def points_of(self, id: str) -> Sequence[Series]:
         return sorted((name, each) for name, piece in self._shares.get(id, {}).items() for each in piece.attributes)
 
     def served_by(self, id: str) -> Sequence[str]:
-        return ()
+        """Links that lead in a circle are left out."""
+        return [each for each in self._links.get(id, Link()).served_by if id not in self._upstream(each)]
 
     def serves(self, id: str) -> Sequence[str]:
-        return ()
+        return sorted(self._served.get(id, set()) - self._upstream(id))
+
+    def link_source(self, id: str) -> str | None:
+        return self._links.get(id, Link()).source
+
+    def problems(self) -> Iterator[str]:
+        for id, unit in sorted(self._units.items()):
+            for name in unit.stated if unit.source == "spreadsheet" else ():
+                if name != UNKNOWN and not self._suppliers.named(name, unit):
+                    yield f"the inventory says that {name} serves {id}, but no one piece of equipment has that name"
+            if unit.stated and id in self._upstream(id):
+                yield f"the inventory says that {id} serves what it is served by, so that link is not followed"
 
     def update(self, earlier: Mapping[str, Record]) -> set[Series]:
         """`earlier` holds the old records of the devices that have changed. Gives all points of the changed pieces."""
@@ -48,7 +70,7 @@ class Plant:
                 if old != new or any(before.meanings.get(each) != after.meanings.get(each) for each in attributes):
                     touched.add(id)
                     changed.update((name, each) for each in attributes if each in after.meanings)
-        return changed.union(*map(self.points_of, touched))
+        return changed.union(*map(self.points_of, touched | self._relink(touched)))
 
     def _add(self, name: str, record: Record) -> None:
         for id, piece in record.pieces.items():
@@ -61,3 +83,67 @@ class Plant:
             del self._shares[id][name]
             if not self._shares[id]:
                 del self._shares[id]
+
+    def _relink(self, touched: Collection[str]) -> set[str]:
+        """Gives the pieces that are now served by others."""
+        is_stale, taking = False, set(self._takers)
+        for id in touched:
+            old, new = self._units.pop(id, None), self._unit(id)
+            if new:
+                self._units[id] = new
+            for unit, step in ((old, -1), (new, 1)) if old != new else ():
+                if unit:
+                    self._count(unit, step)
+                    is_stale = is_stale or self._matters_to_others(unit)
+        if is_stale or taking != self._takers.keys():
+            self._suppliers, touched = Suppliers(self._units, self._takers), {*touched, *self._units}
+        return {id for id in touched if self._link(id)}
+
+    def _count(self, unit: Unit, step: int) -> None:
+        for key in ((unit.home, medium) for medium in unit.takes - {"air"}):
+            self._takers[key] += step
+            if not self._takers[key]:
+                del self._takers[key]
+
+    def _matters_to_others(self, unit: Unit) -> bool:
+        asked = self._suppliers.asked
+        is_asked = bool(asked) and not asked.isdisjoint(names_of(unit.equipment))
+        return unit.equipment.kind in SUPPLIERS or is_asked or not self._suppliers.knows(unit.stated)
+
+    def _link(self, id: str) -> bool:
+        old, new = self._links.pop(id, Link()), self._suppliers.link(self._units[id]) if id in self._units else Link()
+        if new.source:
+            self._links[id] = new
+        if old == new:
+            return False
+        for supplier in old.served_by:
+            self._served[supplier].discard(id)
+            if not self._served[supplier]:
+                del self._served[supplier]
+        for supplier in new.served_by:
+            self._served.setdefault(supplier, set()).add(id)
+        return True
+
+    def _unit(self, id: str) -> Unit | None:
+        if not (shares := sorted(self._shares.get(id, {}).items())):
+            return None
+        records, pieces = self._state.records, [piece for _, piece in shares]
+        meanings = frozenset(
+            found for name, piece in shares for each in piece.attributes if (found := records[name].meanings.get(each))
+        )
+        equipment = min((piece.equipment for piece in pieces), key=lambda each: each.kind in (ROOM, OTHER))
+        if equipment.kind in (ROOM, OTHER) and len(pieces) > 1 and (kind := shown_kind(meanings, None)):
+            equipment = Equipment(id, kind, equipment.name)
+        offered = {supplied_by(kind) for kind in EQUIPMENT_KINDS[equipment.kind].served_by}
+        used = {"air", *(_WATERS.get(each.part or "") for each in meanings if each.quantity == "position")}
+        stated = sorted({name for piece in pieces for name in piece.served_by})
+        source = max(piece.source for piece in pieces)
+        return Unit(equipment, pieces[0].home, frozenset(offered & used), tuple(stated), source)
+
+    def _upstream(self, id: str) -> set[str]:
+        found, waiting = set[str](), [id]
+        while waiting:
+            new = set(self._links.get(waiting.pop(), Link()).served_by) - found
+            found |= new
+            waiting += new
+        return found

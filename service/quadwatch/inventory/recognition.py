@@ -11,7 +11,7 @@ from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.quantities import about
 from quadwatch.inventory import inference
 from quadwatch.inventory.inference import Learned
-from quadwatch.inventory.naming import WEATHER, Hints, meaning_of
+from quadwatch.inventory.naming import WEATHER, Hints, is_bare_light, is_ducted, meaning_of
 from quadwatch.inventory.statements import SERIES_FACTS, USERS, Origin, Stack, Statement, source_of, summed
 from quadwatch.inventory.words import CACHED_NAMES, quantities
 from quadwatch.rulebook.files import shipped
@@ -40,6 +40,8 @@ def recognise(attribute: str, hints: Hints, stack: Stack, learned: Learned) -> M
     elif stated.is_switch and meaning.role == "alarm":
         meaning = Meaning(role="set_point")
     meaning = inference.refined(meaning, learned)
+    if learned.is_flag is False and not meaning.quantity and is_bare_light(attribute):  # a lamp is on or off
+        meaning = Meaning("illuminance", meaning.unit)
     facts: dict[str, Any] = {
         "quantity": quantity or meaning.quantity,
         "unit": None if stated.unit == UNKNOWN else meaning.unit,
@@ -49,6 +51,10 @@ def recognise(attribute: str, hints: Hints, stack: Stack, learned: Learned) -> M
         for fact in ("context", "role", "part")
         if (text := getattr(stated, fact))
     }
+    if facts.get("context") == "room" and not stated.part and is_ducted(meaning.part):
+        facts["part"] = None
+    if not stated.context and meaning.context in (None, "room") and is_ducted(facts.get("part")):
+        facts["context"] = "plant"
     if facts.get("role") == "alarm" and facts["quantity"] in WEATHER and source_of(stack, "role") not in USERS:
         del facts["role"]
     return shared(replace(meaning, **facts))

@@ -13,12 +13,14 @@ class Record(Struct, array_like=True, gc=False):
     """A device as of the last review."""
 
     zone: str
-    room: str | None = None  # with its building
+    room: str | None = None  # with its building, and in lower case like the next
     building: str | None = None
     meanings: dict[str, Meaning] = {}
     learned: dict[str, Learned] = {}
     partners: dict[str, Partners] = {}
     pieces: dict[str, Piece] = {}  # by the id of their equipment
+    stated_building: str | None = None  # by the user
+    is_placed: bool = False  # by anything other than its zone
 
 
 class UnitChange(Struct, array_like=True):
@@ -49,3 +51,5 @@ class Facts(Struct):
     outdoor: dict[str, Series] = {}  # by building
     scales: dict[str, int] = {}  # how many temperatures are in each unit
     basis: int = 0  # a checksum of the table of words and the spreadsheet that the records follow
+    next_review: float = 0.0  # the earliest time for one between ticks
+    is_behind: bool = False  # the last review left devices waiting

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from fnmatch import translate
 from functools import cached_property, lru_cache
 from math import inf
+from operator import attrgetter
 from typing import Any
 
 from quadwatch.domain.corrections import UNKNOWN
@@ -23,6 +24,8 @@ from quadwatch.settings.spreadsheet import WILDCARD, SheetRow
 
 _PIECE = re.compile(r"\\[*?]|.", re.DOTALL)
 
+EQUIPMENT_FACTS = ("equipment", "equipment_kind", "served_by")
+
 Rows = dict[str, list[SheetRow]]
 
 
@@ -31,34 +34,44 @@ class Spreadsheet:
 
     def __init__(self, rows: Sequence[SheetRow]) -> None:
         self.rows = rows
+        self.has_equipment = any(getattr(row, fact) for row in rows for fact in EQUIPMENT_FACTS)
         self._named: defaultdict[str, list[SheetRow]] = defaultdict(list)
         self._patterns = [row for row in rows if WILDCARD.search(row.device)]
         for row in rows:
             if not WILDCARD.search(row.device):
                 self._named[unescaped(row.device)].append(row)
-        self._by_device = PatternIndex([row.device for row in self._patterns], _matches)
+        self._by_device = PatternIndex([row.device for row in self._patterns], matches)
         self._places = [row for row in self._patterns if any(getattr(row, fact) for fact in PLACE_FACTS)]
-        self._by_place = PatternIndex([row.device for row in self._places], _matches)
+        self._by_place = PatternIndex([row.device for row in self._places], matches)
         self._attributes = sorted(
             {row.attribute or "*" for row in rows if WILDCARD.search(row.device + row.attribute)} | {"*"}
         )
-        self._by_attribute = PatternIndex(self._attributes, _matches)
+        self._by_attribute = PatternIndex(self._attributes, matches)
         self._fitting = lru_cache(CACHED_NAMES)(self._find_fitting)
         self._unmatched: set[SheetRow] | None = None
         self._wide = lru_cache(CACHED_NAMES)(self._find_wide)
         self._rows_of = lru_cache(CACHED_NAMES)(self._find_rows)
 
     def of_series(self, device: str, attribute: str) -> Statement:
-        wide, exact = self._rows_of(device)
-        fitting = [each for pattern in self._fitting(attribute) for each in wide.get(pattern, ())]
-        rows = [
-            *sorted(fitting, key=lambda row: (not WILDCARD.search(row.device), row.line)),
-            *exact.get(attribute, ()),
-        ]
+        rows = self._rows_about(device, attribute)
         facts: dict[str, Any] = {fact: text for row in rows for fact in SERIES_FACTS if (text := getattr(row, fact))}
         if "unit" in facts:
             facts["unit"] = spelled(facts["unit"])
         return Statement("spreadsheet", **facts)
+
+    def of_equipment(self, device: str, attribute: str) -> tuple[str, str, str]:
+        """A series' equipment, its kind and what serves it, each of which may be empty."""
+        rows = self._rows_about(device, attribute)[::-1] if self.has_equipment else []
+        equipment, kind, served_by = (next(filter(None, map(attrgetter(fact), rows)), "") for fact in EQUIPMENT_FACTS)
+        return equipment, kind, served_by
+
+    def _rows_about(self, device: str, attribute: str) -> list[SheetRow]:
+        wide, exact = self._rows_of(device)
+        fitting = [each for pattern in self._fitting(attribute) for each in wide.get(pattern, ())]
+        return [
+            *sorted(fitting, key=lambda row: (not WILDCARD.search(row.device), row.line)),
+            *exact.get(attribute, ()),
+        ]
 
     def of_device(self, device: str, claimed: Place) -> Statement:
         """A device's place is on each of its rows. Where they differ, the odd one out is the one that was edited."""
@@ -137,7 +150,7 @@ def unescaped(cell: str) -> str:
     return re.sub(r"\\([*?])", r"\1", cell)
 
 
-def _matches(pattern: str, name: str) -> bool:
+def matches(pattern: str, name: str) -> bool:
     return _compiled(pattern).match(name) is not None if WILDCARD.search(pattern) else unescaped(pattern) == name
 
 

@@ -12,8 +12,8 @@ from quadwatch.domain.units import spelled
 
 # "kept" is what a series was before a claim that would have disarmed it.
 Origin = Source | Literal["kept"]
-AUTHORITY: tuple[Origin, ...] = (*get_args(Source)[:-2], "kept", *get_args(Source)[-2:])
-USERS: tuple[Origin, ...] = ("spreadsheet", "operator")
+AUTHORITY: tuple[Origin, ...] = (*get_args(Source)[:-3], "kept", *get_args(Source)[-3:])
+USERS: tuple[Origin, ...] = ("model", "spreadsheet", "operator")
 SERIES_FACTS, PLACE_FACTS = ("quantity", "unit", "context", "role", "part"), ("name", "building", "room")
 WHOLE_DEVICE = ""  # in place of an attribute
 CACHED_STATEMENTS = 4_096

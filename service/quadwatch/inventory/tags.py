@@ -8,12 +8,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from quadwatch.domain.equipment import EQUIPMENT_KINDS
+from quadwatch.domain.equipment import EQUIPMENT_KINDS, OTHER
+from quadwatch.domain.quantities import quantity_of
 from quadwatch.inventory.words import CACHED_NAMES, TOKEN, Word, plain, shape_of, spans_of, words_of
 
+LONGEST_INITIALS = 3  # letters
 _OF_A_POINT = frozenset(("quantity", "implied", "letter", "part", "side", "role", "hazard", "component"))
 _ROOMS = ("room", "rm", "zone", "zn", "space", "raum")
 _SIDES = ("north", "south", "east", "west")
+_IN_CODE = re.compile(r"(?<=0)(?!RM|ZN)[A-Z]{2}(?=0)")  # letters between the numbers of a tag are no words
 _WARNINGS = ("alarm", "detection")
 
 
@@ -35,6 +38,14 @@ class Tag(NamedTuple):
     kind: str | None = None
     is_sure: bool = False
     is_numbered: bool = False
+    source: str = ""  # if the spreadsheet or the model speaks of it
+    served_by: tuple[str, ...] = ()
+
+
+def tag_named(name: str) -> Tag:
+    """Of a piece that the user has named."""
+    cut = cut_of(shape_of(last := name.rpartition("/")[2] or name))
+    return Tag(name, last, cut.kind, cut.is_sure)
 
 
 def tag_of(device: str, attribute: str) -> Tag:
@@ -43,6 +54,8 @@ def tag_of(device: str, attribute: str) -> Tag:
     if not cut.end:
         return outer
     name = text[cut.start : cut.end]
+    if outer.name.endswith(name) and not (cut.is_sure and not outer.is_sure):  # the point repeats its device's name
+        return outer
     if outer.is_sure and not EQUIPMENT_KINDS[outer.kind or ""].is_minor:
         is_part = not (cut.is_sure and cut.is_numbered) or EQUIPMENT_KINDS[cut.kind or ""].is_minor
         is_same = cut.kind == outer.kind and _numbers(name) == _numbers(outer.name)
@@ -57,14 +70,22 @@ def tag_of(device: str, attribute: str) -> Tag:
 def point_of(shape: str) -> tuple[str, str | None]:
     """An attribute's shape without the tag whose words would mislead, and the kind that the tag names."""
     cut = cut_of(shape)
-    if not cut.is_sure or not EQUIPMENT_KINDS[cut.kind or ""].medium:
-        return shape, None
-    before, rest = words_of(shape[: cut.end]), words_of(shape[cut.end :])
+    is_supplier = cut.is_sure and EQUIPMENT_KINDS[cut.kind or ""].medium
+    if not is_supplier and cut.kind != OTHER:
+        if cut.end and not cut.kind and any("quantity" in word.says for word in words_of(shape[: cut.end])):
+            return shape[cut.end :], None
+        return _IN_CODE.sub("_", shape[: cut.end]) + shape[cut.end :], None
+    end = max((each.end for each in _cuts(shape) if each.kind == cut.kind and each.is_numbered), default=cut.end)
+    before, rest = words_of(shape[:end]), words_of(shape[end:])
+    if not is_supplier:  # `Heating Unit 2` says nothing of a point that names its own place
+        is_placed = any(word.says.keys() & {"part", "context", "side"} for word in rest)
+        if not is_placed or any("medium" in word.says or word.says.get("context") == "outdoor" for word in before):
+            return shape, None
     is_warning = any("hazard" in word.says or word.says.get("is") in _WARNINGS for word in before)
     is_named_later = any(_OF_A_POINT & word.says.keys() for word in rest)
     is_named_earlier = any("quantity" in word.says for word in before)
     is_whole = is_warning or is_named_earlier or not is_named_later
-    return shape if is_whole else shape[cut.end :], cut.kind
+    return shape if is_whole else shape[end:], cut.kind if is_supplier else None
 
 
 @lru_cache(CACHED_NAMES)
@@ -106,7 +127,7 @@ def cut_of(shape: str) -> Cut:
     cuts = _cuts(shape)
     sure = [cut for cut in cuts if cut.is_sure]
     if not sure:
-        return cuts[-1] if cuts else _unnamed(shape)
+        return next(cut for cut in cuts if cut.kind == cuts[-1].kind) if cuts else _unnamed(shape)
     major = [cut for cut in sure if not _is_minor(cut)] or sure
     numbered = [cut for cut in major if cut.is_numbered]
     if not numbered:
@@ -162,9 +183,17 @@ def _unnamed(shape: str) -> Cut:
             found = end
         elif (_OF_A_POINT - {"letter"}) & word.says.keys():
             is_in_code = len(word.text) <= 2 and shape[start - 1 : start].isdigit() and spans[at + 1][0].text.isdigit()
-            if not is_in_code:
+            if not is_in_code and not _is_homonym(word, [each for each, _, _ in spans[at + 1 :]]):
                 break
     return Cut(None, 0, found, True) if found and TOKEN.search(shape, found) else Cut()
+
+
+def _is_homonym(word: Word, rest: list[Word]) -> bool:
+    """A whole point's name, such as `RAH`, is a tag if a number and then another point's name follow it."""
+    is_whole = {"quantity", "part"} <= word.says.keys() and len(word.text) <= LONGEST_INITIALS
+    later = {each.says.get("quantity") or quantity_of(each.says.get("unit")) or each.says.get("part") for each in rest}
+    is_warning = any("hazard" in each.says or each.says.get("is") in _WARNINGS for each in rest)
+    return is_whole and rest[0].text.isdigit() and bool(later - {None, word.says["quantity"]}) and not is_warning
 
 
 @lru_cache(CACHED_NAMES)
@@ -183,9 +212,8 @@ def _names_point(shape: str) -> bool:
 
 def _folder_of(shape: str) -> str | None:
     """The kind of what lies in a folder such as `VAVs`."""
-    words = words_of(shape)
-    is_bare = len(words) == 1 or (len(words) == 2 and words[1].text == "s")
-    return words[0].says.get("equipment") if is_bare else None
+    words = words_of(shape.removesuffix("s"))
+    return words[0].says.get("equipment") if len(words) == 1 else None
 
 
 def _is_minor(cut: Cut) -> bool:

@@ -15,8 +15,10 @@ from quadwatch.domain.units import UNITS
 
 CACHED_NAMES = 16_384
 LONGEST_NAME = 200  # characters; of a longer name, the end is read
-SHORTEST_PIECE = 3  # letters in a piece of a run-together word, but for the endings below
-SHORT_ENDINGS = ("sp", "ao")
+SHORTEST_PIECE = 3  # letters in a piece of a run-together word, but for those below
+SHORT_PIECES = ("sp", "ao", "sa", "da", "ra", "ma", "oa", "ea", "zn", "rm", "sf", "rf", "ef", "hw", "ss")
+SHORTEST_STUMP = 4  # letters that are left of a shortened word
+_AFTER_SHORT_PIECE = ("quantity", "implied", "part", "role", "side")
 _SYMBOLS = {"%": " pct ", "°": " deg ", "ß": "ss", "μ": "u"}
 TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LETTERS = re.compile(r"[A-Z]+(?![a-z\xdf-\xff])|[A-Z\xc0-\xde]?[a-z\xdf-\xff]+|\d+")
@@ -90,7 +92,7 @@ def spans_of(name: str) -> tuple[tuple[Word, int, int], ...]:
     tokens, spans, at = [_unaccented(each[0]).lower() for each in found], [], 0
     while at < len(tokens):
         length, word = _phrase(tokens, at)
-        if not word.says and (pieces := _pieces(word.text)):
+        if not word.says and (pieces := _pieces(word.text) or _pieces(_in_full(word.text))):
             says = {section: key for piece in pieces for section, key in _vocabulary()[piece].items()}
             word = Word(word.text, {section: key for section, key in says.items() if section != "initials"})
         spans.append((word, found[at].start(), found[at + length - 1].end()))
@@ -133,7 +135,18 @@ def _unaccented(name: str) -> str:
 
 def _tokens(name: str) -> Iterator[str]:
     for token in map(str.lower, TOKEN.findall(_unaccented(name))):
-        yield from _pieces(token) or (token,)
+        yield from _pieces(token) or (_in_full(token),)
+
+
+@lru_cache(CACHED_NAMES)
+def _in_full(token: str) -> str:
+    """The one word that it is short for, or else itself."""
+    if len(token) < SHORTEST_STUMP:
+        return token
+    is_skeleton = token.isalpha() and not set(token[1:]) & set("aeiou")
+    pattern = re.compile(".*".join(token) if is_skeleton else token)
+    found = [word for word in sections()["shortened"]["words"].split() if pattern.match(word)]
+    return found[0] if len(found) == 1 else token
 
 
 @lru_cache(CACHED_NAMES)
@@ -142,10 +155,14 @@ def _pieces(token: str) -> tuple[str, ...]:
     vocabulary = _vocabulary()
     if token in vocabulary:
         return (token,)
-    for cut in range(len(token) - 2, SHORTEST_PIECE - 1, -1):
+    for cut in range(len(token) - 2, 1, -1):
         head, tail = token[:cut], token[cut:]
-        if head in vocabulary and (len(tail) >= SHORTEST_PIECE or tail in SHORT_ENDINGS):
+        is_long = all(len(each) >= SHORTEST_PIECE or each in SHORT_PIECES for each in (head, tail))
+        if head in vocabulary and is_long and head != "sp":
             joined = tail.removeprefix("s")  # as in "Heizungspumpe"
-            if rest := _pieces(tail) or (_pieces(joined) if len(joined) > SHORTEST_PIECE else ()):
+            rest = _pieces(tail) or (_pieces(joined) if len(joined) > SHORTEST_PIECE else ())
+            if rest and rest[-1] in sections()["shortened"]["not_last"].split():
+                continue
+            if rest and (cut >= SHORTEST_PIECE or vocabulary[rest[0]].keys() & _AFTER_SHORT_PIECE):  # not "rapid"
                 return (head, *rest)
     return ()

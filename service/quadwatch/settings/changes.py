@@ -27,6 +27,8 @@ def change(old: Settings, new: Settings) -> Change:
     differing = [name for name in Settings.model_fields if getattr(old, name) != getattr(new, name)]
     if old.inventory_rows != new.inventory_rows and "inventory" not in differing:
         differing.append("inventory")
+    if old.model_points != new.model_points and "building_models" not in differing:
+        differing.append("building_models")
     if old.rule_tables != new.rule_tables and "rules_file" not in differing:
         differing.append("rules_file")
     waits_for_login = ["auto_block"] if old.block_username is None else []

@@ -12,6 +12,7 @@ from typing import NamedTuple, get_args
 from zipfile import BadZipFile
 
 from quadwatch.domain.corrections import UNKNOWN
+from quadwatch.domain.equipment import EQUIPMENT_KINDS
 from quadwatch.domain.meanings import Context, Role
 from quadwatch.settings.workbooks import check_size
 
@@ -20,7 +21,7 @@ MAX_CELLS = 5_000_000  # of a workbook's sheet
 LONGEST_CELL = 500
 MAX_PATTERNS = 2_000  # rows with * or ?, each of which is tried on every device
 TITLE_ROWS = 20
-CHOICES = {"context": (*get_args(Context), UNKNOWN), "role": get_args(Role)}
+CHOICES = {"context": (*get_args(Context), UNKNOWN), "role": get_args(Role), "equipment_kind": tuple(EQUIPMENT_KINDS)}
 WILDCARD = re.compile(r"(?<!\\)[*?]")
 _SEPARATORS = ",;\t|"
 _ACTS = re.compile(r"'*\s*[=+\-@].|'*[\t\r]", re.DOTALL)  # a spreadsheet program would take it for a formula
@@ -43,6 +44,9 @@ class SheetRow(NamedTuple):
     part: str = ""
     former_device: str = ""
     former_attribute: str = ""
+    equipment: str = ""
+    equipment_kind: str = ""
+    served_by: str = ""
 
 
 COLUMNS = SheetRow._fields[1:]
@@ -72,10 +76,12 @@ def checked(fact: str, text: str) -> str:
         raise ValueError(f"the {fact} is longer than {LONGEST_CELL} characters")
     if fact in ("name", "building", "room", "unit"):
         text = " ".join(text.split())
-    if fact in ("quantity", "context", "role", "part") and text != UNKNOWN:
+    if fact in ("quantity", "context", "role", "part", "equipment_kind") and text != UNKNOWN:
         text = re.sub(r"[\s-]+", "_", text.lower()).replace("setpoint", "set_point")
     if fact in CHOICES and text not in CHOICES[fact]:
-        raise ValueError(f"{text!r} is not a {fact}; write one of {', '.join(CHOICES[fact])}")
+        raise ValueError(
+            f"{text!r} is not {'an' if fact[0] == 'e' else 'a'} {fact}; write one of {', '.join(CHOICES[fact])}"
+        )
     return text
 
 
@@ -150,6 +156,8 @@ def _header(cells: Sequence[str]) -> list[str]:
     for heading in header:
         if heading in COLUMNS and header.count(heading) > 1:
             raise ValueError(f"there are two columns named {heading}")
+        if heading.startswith("equipment"):  # such as equipment_id, from an asset register
+            continue
         if heading not in COLUMNS and (near := get_close_matches(heading, set(COLUMNS) - set(header), 1, 0.8)):
             raise ValueError(f"{heading!r} is not a column; did you mean {near[0]}?")
     return header

@@ -8,6 +8,7 @@ from typing import Any, get_args
 from quadwatch.domain.devices import Device
 from quadwatch.domain.meanings import Relation
 from quadwatch.inventory.inventory import Inventory
+from quadwatch.inventory.serving import INFERRED
 from quadwatch.inventory.spreadsheet import escaped
 from quadwatch.inventory.statements import AUTHORITY, PLACE_FACTS, SERIES_FACTS
 from quadwatch.settings.spreadsheet import COLUMNS, SheetRow, guarded
@@ -33,6 +34,7 @@ def lines_of(inventory: Inventory, devices: Mapping[str, Device], name: str) -> 
         meaning, sources = inventory.meaning(name, attribute), inventory.sources(name, attribute)
         partners = {each: inventory.partner(name, attribute, each) for each in get_args(Relation)}
         equipment = inventory.equipment_of(name, attribute)
+        link = inventory.link_source(equipment.id) if equipment else None
         yield {
             "device": name,
             "attribute": attribute,
@@ -40,10 +42,13 @@ def lines_of(inventory: Inventory, devices: Mapping[str, Device], name: str) -> 
             **{fact: getattr(meaning, fact) for fact in SERIES_FACTS},
             "equipment": equipment and equipment.id,
             "equipment_kind": equipment and equipment.kind,
+            "served_by": inventory.served_by(equipment.id) if equipment else [],
             "source": max(
                 (sources[fact] for fact in SERIES_FACTS if fact in sources), key=AUTHORITY.index, default=None
             ),
-            "sources": {fact: "name" for fact in PLACE_FACTS if getattr(place, fact)} | sources,
+            "sources": {fact: "name" for fact in PLACE_FACTS if getattr(place, fact)}
+            | sources
+            | ({"served_by": link} if link else {}),
             "zone": zone,
             "counter": meaning.is_counter,
             "sent_in": changes[attribute].sent if attribute in changes else None,
@@ -58,21 +63,23 @@ def is_unknown(line: Line) -> bool:
 
 def as_csv(lines: Iterable[Line], earlier: Iterable[SheetRow] = ()) -> Iterator[str]:
     """The former names in the `earlier` rows are written again, since nothing else would bring them back."""
-    yield "\ufeff" + _csv_row([*COLUMNS, "source"])  # without the mark, Excel garbles °C
+    yield "\ufeff" + csv_row([*COLUMNS, "source"])  # without the mark, Excel garbles °C
     for line in lines:
         cells = line | {"device": escaped(line["device"]), "attribute": escaped(line["attribute"])}
+        is_stated = line["sources"].get("served_by") != INFERRED  # or reading it back would make a guess a fact
+        cells["served_by"] = "; ".join(line["served_by"]) if is_stated else None
         if "role" not in line["sources"]:  # only the default, which must not stand above a later discovery
             cells["role"] = None
-        yield _csv_row(cells.get(column) for column in (*COLUMNS, "source"))
+        yield csv_row(cells.get(column) for column in (*COLUMNS, "source"))
     for row in earlier:
         if row.former_device or row.former_attribute:
             names = SheetRow(row.line, row.device, row.attribute * bool(row.former_attribute))
-            yield _csv_row(
+            yield csv_row(
                 [*names._replace(former_device=row.former_device, former_attribute=row.former_attribute)[1:], ""]
             )
 
 
-def _csv_row(cells: Iterable[str | None]) -> str:
+def csv_row(cells: Iterable[str | None]) -> str:
     text = io.StringIO()
     csv.writer(text).writerow(guarded(cell or "") for cell in cells)
     return text.getvalue()

@@ -1,0 +1,148 @@
+"""What is most worth asking a person: the unknown and doubtful series, grouped by the pattern of their names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from quadwatch.domain.devices import Device
+from quadwatch.domain.meanings import Meaning, Series
+from quadwatch.inventory.inventory import Inventory
+from quadwatch.inventory.spreadsheet import escaped, matches
+from quadwatch.inventory.statements import SERIES_FACTS, USERS
+from quadwatch.inventory.tags import cut_of, tag_of
+from quadwatch.inventory.words import shape_of, words_of
+from quadwatch.operations.inventory.listing import csv_row
+
+MAX_QUESTIONS = 500
+# What an answer is worth for each series. Rules for equipment need several points, so one more may arm many.
+UNKNOWN, DOUBTFUL, SETTING, IN_EQUIPMENT = 1.0, 0.5, 0.05, 2.0
+_NUMBER = re.compile(r"\d+")
+
+
+class Question(NamedTuple):
+    device: str  # patterns
+    attribute: str
+    series: Sequence[Series]
+
+
+def questions(inventory: Inventory, devices: Mapping[str, Device], chosen: Iterable[str]) -> list[dict[str, Any]]:
+    """Each pattern matches the series that it asks about, and no others. Only `chosen` devices are asked about."""
+    asked_about = set(chosen)
+    worth: dict[Series, float] = {}
+    groups: defaultdict[tuple[str, ...], list[Series]] = defaultdict(list)
+    owners: defaultdict[str, list[str]] = defaultdict(list)
+    for name, device in sorted(devices.items()):
+        for attribute, meaning in sorted(inventory.meanings(device).items()):
+            owners[attribute].append(name)
+            if name in asked_about and (value := _worth(inventory, (name, attribute), meaning)):
+                worth[name, attribute] = value
+                groups[_key((name, attribute))].append((name, attribute))
+
+    def by_worth(series: Sequence[Series]) -> float:
+        return -sum(map(worth.__getitem__, series))
+
+    best = sorted(groups.values(), key=by_worth)[:MAX_QUESTIONS]
+    asked = sorted((each for group in best for each in _asked(group, owners)), key=lambda each: by_worth(each.series))
+    return [_line(inventory, each) for each in asked[:MAX_QUESTIONS]]
+
+
+def as_csv(lines: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    """As rows of the inventory spreadsheet, to be filled in."""
+    yield "\ufeff" + csv_row(["device", "attribute", *SERIES_FACTS, "series", "example"])
+    for line in lines:
+        example = " ".join(line["example"].values())
+        yield csv_row([line["device"], line["attribute"], *[None] * len(SERIES_FACTS), str(line["series"]), example])
+
+
+def _worth(inventory: Inventory, series: Series, meaning: Meaning) -> float:
+    equipment = inventory.equipment_of(*series)
+    is_placeless = meaning.quantity in ("temperature", "position") and not meaning.part
+    is_doubtful = is_placeless and (not meaning.context or (meaning.context == "plant" and equipment))
+    if meaning.role in ("housekeeping", "alarm") or (meaning.quantity and not is_doubtful):
+        return 0
+    sources = inventory.sources(*series)
+    if any(sources.get(fact) in USERS for fact in ("quantity", "context", "part")) or inventory.is_dismissed(*series):
+        return 0
+    is_setting = any(word.says.get("is") in ("setting", "request") for word in words_of(_tail(series[1])))
+    return (SETTING if is_setting else DOUBTFUL if meaning.quantity else UNKNOWN) * (IN_EQUIPMENT if equipment else 1)
+
+
+def _tail(name: str) -> str:
+    """The point's own name, after the tag. Its numbers count: `AI_1` is not `AI_2`."""
+    return name[cut_of(shape_of(name)).end :].lstrip(" ._-:") or name
+
+
+def _is_bare(attribute: str) -> bool:
+    return all(word.says.get("is") == "filler" or word.text == "state" for word in words_of(attribute))
+
+
+def _key(series: Series) -> tuple[str, ...]:
+    """The same name means the same on equipment of one kind, or on devices that are named alike."""
+    (device, attribute), tag = series, tag_of(*series)
+    branch, _, last = device.rpartition("/")
+    point = _tail(last) if _is_bare(attribute) else ""
+    family = _NUMBER.sub("0", branch if point else device)
+    return _tail(attribute), point, str(tag.kind) if tag.is_sure else family
+
+
+def _asked(group: Sequence[Series], owners: Mapping[str, list[str]]) -> Iterator[Question]:
+    """The widest patterns that catch nothing else."""
+    _, point, _ = _key(group[0])
+    devices, attributes = zip(*group, strict=True)
+    wide = Question(_widened(devices, point), _widened(attributes, _tail(attributes[0])), group)
+    if _is_exact(wide, owners):
+        yield wide
+        return
+    shapes: defaultdict[Series, list[Series]] = defaultdict(list)
+    for device, attribute in group:
+        shapes[_masked(device, point), _masked(attribute, _tail(attribute))].append((device, attribute))
+    for patterns, alike in shapes.items():
+        if _is_exact(narrow := Question(*patterns, alike), owners):
+            yield narrow
+        else:
+            yield from (Question(escaped(each[0]), escaped(each[1]), [each]) for each in alike)
+
+
+def _widened(names: Sequence[str], tail: str) -> str:
+    """A star for each number, so that it covers those that join later, or else one for all in which they differ."""
+    heads = sorted({name.removesuffix(tail) for name in names})
+    starred = {_NUMBER.sub("*", escaped(head)) for head in heads}
+    if len(starred) == 1:
+        return starred.pop() + escaped(tail)
+    start = _shared_start(heads)
+    end = _shared_start([head[len(start) :][::-1] for head in heads])[::-1]
+    return f"{escaped(start)}*{escaped(end + tail)}"
+
+
+def _shared_start(names: Sequence[str]) -> str:
+    """Up to the first number."""
+    pairs = zip(min(names), max(names), strict=False)
+    return "".join(one for one, _ in takewhile(lambda pair: pair[0] == pair[1] and not pair[0].isdigit(), pairs))
+
+
+def _masked(name: str, tail: str) -> str:
+    return re.sub(r"\d", "?", escaped(name.removesuffix(tail))) + escaped(tail)
+
+
+def _is_exact(question: Question, owners: Mapping[str, list[str]]) -> bool:
+    tail = _tail(first := question.series[0][1])
+    is_one = question.attribute == escaped(first)
+    attributes = (
+        [first] if is_one else [each for each in owners if each.endswith(tail) and matches(question.attribute, each)]
+    )
+    return sum(matches(question.device, name) for each in attributes for name in owners[each]) == len(question.series)
+
+
+def _line(inventory: Inventory, question: Question) -> dict[str, Any]:
+    device, attribute = example = question.series[0]
+    meaning, equipment = inventory.meaning(*example), inventory.equipment_of(*example)
+    return {
+        "device": question.device,
+        "attribute": question.attribute,
+        "series": len(question.series),
+        "example": {"device": device, "attribute": attribute},
+        "quantity": meaning.quantity,
+        "equipment_kind": equipment and equipment.kind,
+    }
