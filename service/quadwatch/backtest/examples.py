@@ -35,6 +35,8 @@ def fires(rule: Rule, example: Example, settings: Settings) -> bool:
 def device_for(rule: Rule) -> str:
     """A name that the rule's own pattern matches."""
     pattern = rule.written.device or rule.inputs[rule.subject].device
+    if rule.written.equipment and not pattern:
+        return f"example/building/{rule.written.equipment[0]}"
     return re.sub(r"[*?]", "x", pattern) if pattern else DEVICE
 
 

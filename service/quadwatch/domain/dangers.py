@@ -27,8 +27,8 @@ CHATTER = MINUTE  # a contact that closes again this soon has only bounced
 
 
 def may_share_incident(new: Cause, others: Iterable[Cause]) -> bool:
-    """For an incident that holds a danger, or would. It holds no other alarm, and nothing of another series."""
-    return all(each.series == new.series and not (each.kind is new.kind is Kind.ALARM) for each in others)
+    """For an incident that holds a danger, or would. It holds no other alarm or hard limit, and no other series."""
+    return all(each.series == new.series and not {each.kind, new.kind} <= {Kind.ALARM, Kind.LIMIT} for each in others)
 
 
 def is_new_danger(old: Condition, is_acknowledged: bool, now: float) -> bool:

@@ -51,6 +51,11 @@ class Waste(Struct, frozen=True):
     unit: str  # kWh or L
 
 
+class Suspect(Struct, frozen=True):
+    device: str
+    part: str
+
+
 class Description(Struct, frozen=True, kw_only=True):
     """What is wrong, as it stands now."""
 
@@ -72,6 +77,10 @@ class Description(Struct, frozen=True, kw_only=True):
     principal: str | None = None
     bound: bool = False  # the broker vouches for the principal
     features: tuple[float, ...] = ()  # where the risk model judged it
+    own_title: str = ""  # where its kind's says too little
+    equipment: str | None = None  # the id of the piece that its series belongs to
+    suspects: tuple[Suspect, ...] = ()  # the likeliest first
+    spreads: bool = False  # what its equipment serves will suffer too
 
 
 class Finding(Description, frozen=True, kw_only=True):
@@ -80,6 +89,7 @@ class Finding(Description, frozen=True, kw_only=True):
     since: float | None = None  # when it began, if that was before now
     groups: tuple[str, ...] = ()  # a new condition joins an incident in which one of these began lately
     offers: tuple[str, ...] = ()  # groups that others may join it by, though it joins no one by them
+    upstream: tuple[str, ...] = ()  # the equipment that serves its own, the nearest first
 
 
 class Recovery(Struct, frozen=True):

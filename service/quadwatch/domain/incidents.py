@@ -6,14 +6,14 @@ from typing import Any, Literal
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from quadwatch.domain.findings import ONLINE, Cause, Description, Evidence
+from quadwatch.domain.findings import ONLINE, Cause, Description, Evidence, Suspect
 from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.names import common_zone
 from quadwatch.domain.rows import RANK, Risk
 from quadwatch.domain.times import DAY, iso
 from quadwatch.domain.titles import title_of
 
-MAX_DEVICES_NAMED, MAX_CONDITIONS_SHOWN, MAX_EVIDENCE = 500, 20, 8
+MAX_DEVICES_NAMED, MAX_CONDITIONS_SHOWN, MAX_EVIDENCE, MAX_SUSPECTS = 500, 20, 8, 5
 
 Seen = frozenset[tuple[Cause, float]]  # the conditions that an operator saw, each by its cause and its start
 
@@ -32,6 +32,7 @@ class Condition(Description, frozen=True, kw_only=True):
     peak: float = 0.0  # its highest severity
     told: float = 0.0  # its severity when it was last announced
     revision: int = 0  # of its incident, when it last was news
+    is_effect: bool = False  # of a fault in the equipment that serves its own
     joined: int = 0  # the first revision that showed it at its present risk
 
     @property
@@ -65,9 +66,10 @@ class Condition(Description, frozen=True, kw_only=True):
         first, high = self.evidence[0].first, self.evidence[0].high
         return self.starts_at > time and isinstance(first, int | float) and high is not None and first > high
 
-    def rank(self) -> tuple[bool, bool, bool, int, float, float]:
+    def rank(self) -> tuple[bool, bool, bool, int, bool, bool, float, float]:
         is_current = self.is_active or not self.lasting
-        return not self.is_over, is_current, self.cause.is_danger, RANK[self.risk], self.severity, self.score
+        is_cause = not self.is_effect, bool(self.suspects)
+        return not self.is_over, is_current, self.cause.is_danger, RANK[self.risk], *is_cause, self.severity, self.score
 
     def public(self) -> dict[str, Any]:
         return {
@@ -85,7 +87,7 @@ class Condition(Description, frozen=True, kw_only=True):
             "count": self.count,
             "waste": to_builtins(self.waste),
             "evidence": to_builtins(list(self.evidence)),
-        }
+        } | ({"suspects": to_builtins(list(self.suspects))} if self.suspects else {})
 
 
 class Incident(Struct, frozen=True, kw_only=True):
@@ -142,6 +144,17 @@ class Incident(Struct, frozen=True, kw_only=True):
     @property
     def route(self) -> str:
         return f"{self.risk}/{self.kind}"
+
+    @property
+    def suspects(self) -> tuple[Suspect, ...]:
+        """Those of its causes, and none of their effects."""
+        causes = [each for each in self.conditions if not each.is_effect] or self.conditions
+        return tuple(dict.fromkeys(suspect for each in causes for suspect in each.suspects))[:MAX_SUSPECTS]
+
+    @property
+    def affected(self) -> tuple[str, ...]:
+        """The devices that suffer from a fault upstream."""
+        return tuple(dict.fromkeys(device for each in self.conditions if each.is_effect for device in each.devices))
 
     @property
     def has_danger(self) -> bool:
@@ -209,6 +222,8 @@ class Incident(Struct, frozen=True, kw_only=True):
             "evidence": to_builtins(list(self.evidence)),
             "conditions": [condition.public() for condition in self.conditions[:MAX_CONDITIONS_SHOWN]],
         }
+        if self.suspects:
+            alert |= {"suspects": to_builtins(list(self.suspects)), "affected": list(self.affected)}
         if self.principal is not None:
             alert |= {"principal": self.principal, "principal_bound": self.bound}
         return alert

@@ -32,6 +32,7 @@ class Kind(StrEnum):
     ODD_HOUR = "odd_hour", Category.ENERGY
     COMBINATION = "combination", Category.EQUIPMENT
     LIMIT = "limit", Category.EQUIPMENT
+    FAULT = "fault", Category.EQUIPMENT  # the points of one piece of equipment do not fit together
     RULE = "rule", Category.EQUIPMENT  # one that a user wrote
     SILENT = "silent"
     OUTAGE = "outage", Category.EQUIPMENT

@@ -14,6 +14,7 @@ _BY_KIND = {
     Kind.ODD_HOUR: ("{it} is unusual for the hour", "{it} was unusual for the hour"),
     Kind.COMBINATION: ("Readings disagree", "Readings disagreed"),
     Kind.LIMIT: ("{it} is past its limit", "{it} was past its limit"),
+    Kind.FAULT: ("Equipment has a fault", "Equipment had a fault"),
     Kind.RULE: ("A site rule is broken", "A site rule was broken"),
     Kind.SILENT: ("Device is silent", "Device was silent"),
     Kind.OUTAGE: ("Devices are down", "Devices were down"),
@@ -66,7 +67,9 @@ _ALARMS = {
 
 def title_of(trouble: Description, is_over: bool = False) -> str:
     """A kind that has no entry goes by its own word."""
-    tenses = _ALARMS.get(trouble.cause.variant) if trouble.kind is Kind.ALARM else None
+    if trouble.own_title:
+        return f"Mended: {trouble.own_title[0].lower()}{trouble.own_title[1:]}" if is_over else trouble.own_title
+    tenses = _ALARMS.get(trouble.cause.variant.partition(" ")[0]) if trouble.kind is Kind.ALARM else None
     tenses = tenses or _BY_KIND.get(trouble.kind, (trouble.kind.replace("_", " "),) * 2)
     quantity = next((piece.quantity for piece in trouble.evidence), None)
     text = tenses[is_over].format(it=(about(quantity).label or quantity or "reading").replace("_", " "))

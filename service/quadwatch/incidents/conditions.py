@@ -29,7 +29,9 @@ class Occurrences(NamedTuple):
 
 
 def begun(finding: Finding, now: float, building: str | None, earlier: Occurrences | None) -> Condition:
-    described = {name: value for name, value in asdict(finding).items() if name not in ("since", "groups", "offers")}
+    described = {
+        name: value for name, value in asdict(finding).items() if name not in ("since", "groups", "offers", "upstream")
+    }
     described |= {"evidence": _merged((), finding.evidence, is_worst=True)}
     starts_at = now if finding.since is None else finding.since
     condition = Condition(**described, building=building, starts_at=starts_at, seen_at=now, peak=finding.severity)
@@ -54,6 +56,9 @@ def updated(old: Condition, finding: Finding, now: float) -> Condition:
         model=finding.model,
         category=finding.category,
         waste=finding.waste,
+        own_title=old.own_title if is_lesser else finding.own_title,
+        suspects=finding.suspects or old.suspects,
+        spreads=finding.spreads or old.spreads,
         severity=severity,
         peak=old.peak if is_lesser else max(peak, severity),
         principal=finding.principal,

@@ -33,6 +33,7 @@ FEW = 5  # devices or conditions; past this, more of the same kind are announced
 SAME_EVENT = 5 * MINUTE  # the same trouble on another of a device's series, this soon, is no news
 AFTERMATH = 3 * HOUR  # a series that is on its way back from a known trouble is unusual for a while
 UNLEARNING = 2.5 * DAY  # the same after a standing trouble, which the series has learned as usual
+CATCHING_UP = 18 * HOUR  # what a mended fault had starved has until the next working day to recover
 RESTORED_REVISIONS = 10_000  # skipped after a restore, since the original gateway may have used the next ones
 _TOLD_ONCE = (Kind.SILENT, Kind.OUTAGE)  # their detector does not repeat itself
 
@@ -55,6 +56,7 @@ class Ledger(Struct):
     aftermaths: dict[Cause, float] = {}  # until when each is no news
     grouping: Grouping = field(default_factory=Grouping)
     opened: int = 0
+    mended: dict[str, tuple[float, bool]] = {}  # by equipment: when its fault ended, and whether that had spread
 
 
 class _Count(Struct):
@@ -69,6 +71,7 @@ class Tracker(Part[Ledger]):
         self._building_of, self.overflow = building_of, 0
         self._stale: dict[str, None] = {}
         self._by_series: dict[tuple[str, str], dict[Cause, None]] = {}  # the causes in `by_cause`, and some that were
+        self._by_equipment: dict[str, dict[Cause, None]] = {}  # the same
         self._fingerprints: set[str] = set()  # of the open incidents
 
     def load(self, data: bytes) -> None:
@@ -107,7 +110,13 @@ class Tracker(Part[Ledger]):
         return revisions + [revision for case in urgent.values() for revision in self._announce(case, now)]
 
     def is_aftermath(self, finding: Finding, now: float) -> bool:
-        return finding.risk == "medium" and now < self.state.aftermaths.get(finding.cause, 0.0)
+        if finding.risk != "medium":
+            return False
+        is_unusual, mended = finding.cause.kind is Kind.UNUSUAL, self.state.mended
+        ends = [mended[each][0] for each in finding.upstream if each in mended and mended[each][1]]
+        ends += [mended[finding.equipment][0]] if is_unusual and finding.equipment in mended else []
+        settled = max(ends, default=-inf) + (UNLEARNING if is_unusual else CATCHING_UP)
+        return now < max(settled, self.state.aftermaths.get(finding.cause, 0.0))
 
     def tick(self, now: float) -> list[Incident]:
         state, revisions = self.state, []
@@ -118,6 +127,7 @@ class Tracker(Part[Ledger]):
         if now % HOUR == 0:
             state.grouping.forget_old(now)
             self._index()
+            state.mended = {name: each for name, each in state.mended.items() if now < each[0] + UNLEARNING}
             state.aftermaths = {cause: until for cause, until in state.aftermaths.items() if now < until}
             state.occurrences = {
                 c: past for c, past in state.occurrences.items() if now - past.ended_at < conditions.RETURNS_WITHIN
@@ -203,21 +213,40 @@ class Tracker(Part[Ledger]):
         condition = conditions.begun(finding, now, building, state.occurrences.pop(finding.cause, None))
         place, is_danger = building or parent(finding.zone), finding.cause.is_danger
         groups = () if is_danger else state.grouping.groups(finding, place, now)
-        if (case := self._to_join(finding, condition, groups, now)) is None:
+        case, is_effect = self._of_its_cause(finding)
+        condition, is_diagnosed = replace(condition, is_effect=is_effect), case is not None
+        if (case := case or self._to_join(finding, condition, () if finding.suspects else groups, now)) is None:
             case = self._open(condition, now)
             if not is_danger:
                 state.grouping.note_opening(finding, place, now)
-        if not (case.has_danger or is_danger):
+        if not (case.has_danger or is_danger or is_diagnosed or finding.suspects):
             state.grouping.note_joining((*groups, *finding.offers), case.incident.id, now)
         is_worse = not case.conditions or RANK[condition.risk] > RANK[case.incident.risk] or finding.cause.is_danger
         alike = [] if is_worse else _alike(case, condition)
         self._put(case, replace(condition, told=condition.severity, joined=case.incident.revision + 1))
-        if _is_explained(case, condition):
+        if _is_explained(case, condition) or (is_diagnosed and condition.risk != "high" and not finding.suspects):
+            return case, False
+        if is_effect and condition.risk != "high":
             return case, False
         if any(each.cause.subject == finding.cause.subject and now - each.starts_at < SAME_EVENT for each in alike):
             return case, False
         case.news.append(finding.cause)
         return case, not alike or (len(case.conditions) <= FEW and not groups[len(finding.groups) :])
+
+    def _of_its_cause(self, finding: Finding) -> tuple[OpenIncident | None, bool]:
+        """The incident of a fault that explains it, and whether that lies upstream. The farthest cause counts."""
+        if finding.equipment is None or finding.cause.is_danger:
+            return None, False
+        for piece in (*reversed(finding.upstream), finding.equipment):
+            is_upstream = piece != finding.equipment
+            for cause in sorted(self._by_equipment.get(piece, ()), key=attrgetter("key")):
+                case = self.state.open.get(self.state.by_cause.get(cause, ""))
+                if case is None or case.has_danger or len(case.conditions) >= MAX_DEVICES_NAMED:
+                    continue
+                other = case.conditions[cause]
+                if (other.spreads and other.is_active) if is_upstream else (other.suspects or finding.suspects):
+                    return case, is_upstream or other.is_effect
+        return None, False
 
     def _to_join(self, finding: Finding, new: Condition, groups: tuple[str, ...], now: float) -> OpenIncident | None:
         state, cause = self.state, finding.cause
@@ -256,6 +285,18 @@ class Tracker(Part[Ledger]):
         if unusual and old.explains(unusual) and not unusual.is_over:
             self._put(case, conditions.ended(unusual, recovery.ending, now))
             self.state.aftermaths[unusual.cause], case.due = now + (UNLEARNING if old.standing else AFTERMATH), now
+        if old.suspects and old.equipment and not old.is_effect:
+            self.state.mended[old.equipment] = now, old.spreads
+            self._end_effects(case, recovery.ending, now)
+
+    def _end_effects(self, case: OpenIncident, ending: Ending, now: float) -> None:
+        """With their last cause. One that still holds when the equipment has had time to settle is found again."""
+        left = _left(case)
+        if not any(each.is_active and each.suspects and not each.is_effect for each in left):
+            for each in left:
+                if each.risk != "high" and (each.is_effect or each.cause.kind is Kind.UNUSUAL):
+                    self._put(case, conditions.ended(each, ending, now))
+                    case.due = now
 
     def _put(self, case: OpenIncident, condition: Condition) -> None:
         if condition.features and len(case.conditions) > MAX_CONDITIONS_SHOWN:
@@ -265,6 +306,8 @@ class Tracker(Part[Ledger]):
         if not condition.is_over:
             self.state.by_cause[condition.cause] = case.incident.id
             self._by_series.setdefault(condition.cause.series, {})[condition.cause] = None
+            if condition.equipment:
+                self._by_equipment.setdefault(condition.equipment, {})[condition.cause] = None
         case.due = min(case.due, _over_at(condition))
         self._touch(case)
 
@@ -272,6 +315,10 @@ class Tracker(Part[Ledger]):
         self._by_series, self._fingerprints = {}, {case.incident.fingerprint for case in self.state.open.values()}
         for cause in self.state.by_cause:
             self._by_series.setdefault(cause.series, {})[cause] = None
+        self._by_equipment = {}
+        for each in self.conditions():
+            if each.equipment and not each.is_over:
+                self._by_equipment.setdefault(each.equipment, {})[each.cause] = None
 
     def _touch(self, case: OpenIncident) -> None:
         case.is_stale, self._stale[case.incident.id] = True, None

@@ -70,9 +70,11 @@ class Pipeline(Part[Timeline]):
         self.detectors, self.models, self.drift = Suite(self.site), Models(artifact), DriftWatch()
         self.tuner = Tuner(self.site.tuning, self.registry.devices)
         self.tracker, self._reviewers = Tracker(self._building_of), (self.tuner, *reviewers)
-        self._readings = Readings(self.site, self.bank, self.detectors.joint.zone_scores)
+        self._readings = Readings(
+            self.site, self.bank, self.detectors.joint.zone_scores, self.detectors.rules.oversight
+        )
         stages = self.stages = Stages(
-            self.detectors, self._readings, self.models, self.drift, self._reviewers, self.tracker
+            self.inventory, self.detectors, self._readings, self.models, self.drift, self._reviewers, self.tracker
         )
         controls = Controls(
             stages.run, stages.report, self._recognise, self._hand_over, self._end_conditions, self._forget

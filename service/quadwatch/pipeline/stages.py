@@ -9,8 +9,11 @@ from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any
 
+from msgspec.structs import replace
+
 from quadwatch.detect.batch import Batch
 from quadwatch.detect.contract import Result
+from quadwatch.detect.rules.binding import upstream_of
 from quadwatch.detect.rules.engine import Outcome
 from quadwatch.detect.suite import Heard, Suite
 from quadwatch.domain.dangers import may_be_quieted
@@ -19,6 +22,7 @@ from quadwatch.domain.labels import Label
 from quadwatch.domain.models import TrainingRequest
 from quadwatch.incidents.reviewer import Reviewer
 from quadwatch.incidents.tracker import Tracker
+from quadwatch.inventory.inventory import Inventory
 from quadwatch.pipeline.output import Output
 from quadwatch.risk.drift import DriftWatch
 from quadwatch.risk.models import Models
@@ -30,6 +34,7 @@ Step = tuple[int, bool, float, Sequence[Result]]  # the position, whether it is 
 class Stages:
     def __init__(
         self,
+        inventory: Inventory,
         detectors: Suite,
         readings: Readings,
         models: Models,
@@ -38,7 +43,7 @@ class Stages:
         tracker: Tracker,
     ) -> None:
         self._detectors, self._readings, self._models, self._drift = detectors, readings, models, drift
-        self._reviewers, self._tracker = reviewers, tracker
+        self._inventory, self._reviewers, self._tracker = inventory, reviewers, tracker
         self.output, self._batch = Output(), Batch()
         self._steps: list[Step] = []
         self.waiting: dict[str, Heard] = {}  # by device: entries that the traffic detectors have yet to see
@@ -136,6 +141,8 @@ class Stages:
         cause, reasons = sign.cause, self.output.reasons
         if isinstance(sign, Persistence) and sign.step:
             reasons.append(Reason(now, *cause.series, sign.kind or cause.kind, sign.step, sign.detail))
+        if isinstance(sign, Finding) and (piece := self._inventory.equipment_of(*cause.series)):
+            sign = replace(sign, equipment=piece.id, upstream=upstream_of(self._inventory, piece.id))
         if isinstance(sign, Finding) and may_be_quieted(sign):
             for reviewer in self._reviewers:
                 before, sign = sign.risk, reviewer.review(sign, now, self._tracker)

@@ -8,6 +8,7 @@ import numpy as np
 
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.records import MATURE, MEASURED
+from quadwatch.detect.rules.oversight import UNSEEN, Oversight
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Meaning
@@ -63,6 +64,7 @@ class Deviation:
     index: int
     anomaly: Anomaly
     past: Anomalies
+    oversight: Oversight = UNSEEN
     set_points: Sequence[float] = ()  # its own, as the same message gives them
 
     @property

@@ -11,11 +11,13 @@ from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.bank import Measured
 from quadwatch.detect.numeric.records import MATURE, YOUNG
 from quadwatch.detect.numeric.rules import KINDS
+from quadwatch.detect.rules.oversight import Oversight
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.events import Entry
 from quadwatch.domain.findings import ONLINE, Cause, Finding, Persistence, Recovery, Sign
 from quadwatch.domain.incidents import Condition
 from quadwatch.domain.kinds import Kind
+from quadwatch.domain.meanings import Series
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Risk, Row
 from quadwatch.domain.times import HOUR, MINUTE, duration
@@ -29,6 +31,8 @@ from quadwatch.risk.wording import explain
 TASK_HOLD = 2 * HOUR  # no one waits for a task to resolve, and its anomaly often comes again
 SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
 _ZIGZAG = feature.column(feature.ZIGZAG, feature.SIZE)
+
+Overseer = Callable[[Series, float], Oversight]
 
 
 class Located(NamedTuple):
@@ -44,6 +48,7 @@ class Located(NamedTuple):
 class Judge:
     site: Site
     anomalies: Anomalies
+    oversight: Overseer
 
     def judge(
         self, readings: Array, measured: Measured, model: RiskModel | None, locate: Callable[[int], Located]
@@ -126,7 +131,8 @@ class Judge:
     def _finding(self, located: Located, index: int, outcome: np.void, features: Array, call: Call) -> Sign:
         (entry, row), anomaly, site = located, self.anomalies.present[index], self.site
         meaning, lasted = site.inventory.meaning(entry.device, row.attribute), anomaly.seen_at - anomaly.since
-        case, kind = Deviation(call, meaning, features, outcome, index, anomaly, self.anomalies), call.kind
+        overseen = self.oversight((entry.device, row.attribute), entry.time)
+        case, kind = Deviation(call, meaning, features, outcome, index, anomaly, self.anomalies, overseen), call.kind
         if case.is_page:
             case.set_points = site.inventory.set_points_in(entry, row.attribute)
         if quieted := quieted_by(case):

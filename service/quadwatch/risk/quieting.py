@@ -32,6 +32,22 @@ class Step(NamedTuple):
     quiets_pages: bool = False
 
 
+def idle(case: Deviation) -> str | None:
+    return "its equipment is off, or has only just started" if case.oversight.is_idle else None
+
+
+def controller(case: Deviation) -> str | None:
+    is_output = case.meaning.role != "measured" or case.meaning.quantity in ("position", "speed")
+    return (
+        "it is a controller's doing, and the rules judge its effect" if case.oversight.is_plant and is_output else None
+    )
+
+
+def ruled(case: Deviation) -> str | None:
+    is_ruled = case.oversight.is_ruled and case.meaning.context != "room" and case.kind not in (Kind.STUCK, Kind.NOISE)
+    return "the rules hold it against the other points of its equipment" if is_ruled else None
+
+
 def at_rest(case: Deviation) -> str | None:
     rests = about(case.meaning.quantity).rests_hours * HOUR
     rests = UNKNOWN_RESTS if case.is_unknown and case.rests_past_record < RESTS_RECORD else rests
@@ -98,6 +114,7 @@ def repair(case: Deviation) -> str | None:
 
 
 STEPS = [
+    *(Step(each.__name__, each, quiets_pages=True) for each in (idle, controller, ruled)),
     *(
         Step(each.__name__, each)
         for each in (at_rest, brief, stall, cycling, shared, first_use, single, habit, doubtful, too_small, weather)

@@ -21,7 +21,7 @@ from quadwatch.domain.times import HOUR, MINUTE
 from quadwatch.inventory.inventory import Owned
 from quadwatch.inventory.traits import Traits, is_judged, may_count, traits_of
 from quadwatch.risk.anomalies import Anomalies
-from quadwatch.risk.judge import Judge, Located
+from quadwatch.risk.judge import Judge, Located, Overseer
 from quadwatch.risk.model import RiskModel
 from quadwatch.risk.scoring import add_traits
 
@@ -49,9 +49,10 @@ class ScoredBatch(Struct):
 class Readings(Part[Memory]):
     name, state_type = "readings", Memory
 
-    def __init__(self, site: Site, bank: Bank, joint_scores: Mapping[str, float]) -> None:
+    def __init__(self, site: Site, bank: Bank, joint_scores: Mapping[str, float], oversight: Overseer) -> None:
         super().__init__()
         self._site, self._bank, self._joint_scores = site, bank, joint_scores
+        self._oversight = oversight
         self._traits = np.zeros((0, len(Traits._fields)), np.float32)  # by series
         self._is_set_up = False
 
@@ -132,7 +133,7 @@ class Readings(Part[Memory]):
             self.state.forget(index)
 
     def resume(self, condition: Condition) -> None:
-        Judge(self._site, self.state).resume(condition)
+        Judge(self._site, self.state, self._oversight).resume(condition)
 
     def _taken_at(self, device: Device, stamp: float, latest: float, arrived: float) -> float:
         """A few old times are a backlog. If no later one comes, the clock has been set back or has stopped."""
@@ -163,7 +164,7 @@ class Readings(Part[Memory]):
 
         measured, rows = self._bank.measure(readings), batch.rows[start : start + len(readings)]
         add_traits(measured.features, measured.outcomes, self._traits.take(readings["series"].astype(np.int64), axis=0))
-        scores, signs = Judge(self._site, self.state).judge(readings, measured, model, locate)
+        scores, signs = Judge(self._site, self.state, self._oversight).judge(readings, measured, model, locate)
         for row, value in zip(rows, scores.round(3).tolist(), strict=True):
             if value == value and (row.score is None or row.score < value):
                 row.score = value

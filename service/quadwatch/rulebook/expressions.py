@@ -53,6 +53,11 @@ FUNCTIONS = {
     "usual_low": Function(("input",), "Its lowest of the last 14 good days, once it has had 7", True, learns_each=DAY),
     "usual_high": Function(("input",), "The same for its highest", True, learns_each=DAY),
     "longest_run": Function(("input",), "In hours, if it has stood for 97% of a week or more", learns_each=HOUR),
+    "predicted": Function(
+        ("value", "value", "value", "value", "number"),
+        "The first from the next three, plus so many usual errors. It takes 36 hours, and is unknown on new ground",
+        learns_each=HOUR,
+    ),
     "expected": Function(
         ("value", "value", "number"),
         "A day's load, from the kind of day and an outdoor temperature, plus so many usual errors, after three weeks",

@@ -6,19 +6,17 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from msgspec import ValidationError, convert
 from msgspec.structs import fields
 
 from quadwatch.domain.kinds import Kind
+from quadwatch.rulebook.equipment import Table, idle_tables, with_points
 from quadwatch.rulebook.expressions import nearest
 from quadwatch.rulebook.rule import Mistake, Rule, Written
 
 LARGEST_FILE, MAX_RULES = 1 << 20, 500
-KEYS = (*(each.encode_name for each in fields(Written)), "like")
-
-Table = dict[str, Any]
+KEYS = (*(each.encode_name for each in fields(Written)), "like", "needs")
 
 _ID = re.compile(r"[a-z][a-z0-9_]{0,59}")
 _HEADER = re.compile(r"\s*\[\[\s*rules\s*]]", re.IGNORECASE)
@@ -37,6 +35,12 @@ def shipped_tables() -> dict[str, Table]:
 @cache
 def shipped() -> dict[str, Rule]:
     return {name: _rule(table) for name, table in shipped_tables().items()}
+
+
+@cache
+def idle_rules() -> list[Rule]:
+    """They tell which equipment is at rest, and open nothing."""
+    return [_rule(table | {"risk": "low"}) for table in idle_tables()]
 
 
 def read(path: Path) -> tuple[Table, ...]:
@@ -82,6 +86,7 @@ def _completed(table: Table, earlier: Mapping[str, Table]) -> Table:
 def _rule(table: Table) -> Rule:
     if unknown := [key for key in table if key not in KEYS]:
         raise Mistake(unknown[0], f"a rule has no such key{nearest(unknown[0], KEYS)}")
+    table = with_points(table) if "equipment" in table else table
     if "inputs" not in table:
         raise Mistake(
             "id", f"a new rule needs inputs, and no shipped rule has this id{nearest(table['id'], shipped_tables())}"

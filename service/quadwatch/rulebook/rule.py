@@ -33,6 +33,7 @@ class Written(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omi
     inputs: dict[str, Any]
     optional: tuple[str, ...] = ()
     device: str | None = None
+    equipment: tuple[str, ...] = ()
     every: Literal["reading", "hour", "day"] = "reading"
     let: dict[str, Formula] = {}
     limit: float | None = None
@@ -52,6 +53,9 @@ class Written(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omi
     danger: Literal["carbon_monoxide"] | None = None
     standing: bool | None = None
     relearn: bool = False
+    title: str = ""
+    suspects: tuple[str, ...] = ()
+    spreads: bool = False
     say: str = ""
     advice: str = ""
     observed: str | None = None
@@ -126,7 +130,9 @@ class Rule:
     def is_by_meaning(self) -> bool:
         """Whether a series' meaning alone says if the rule applies."""
         first = self.inputs[self.subject]
-        return len(self.inputs) == 1 and not (first.device or first.attribute or self.written.device)
+        return len(self.inputs) == 1 and not (
+            first.device or first.attribute or self.written.device or self.written.equipment
+        )
 
     @property
     def is_limit(self) -> bool:
@@ -142,7 +148,7 @@ class Rule:
         return {self.key_of(node): node for tree in trees for node in tree.walk() if node.arguments and node.period}
 
     def key_of(self, learner: Node) -> str:
-        learned = learner.arguments[:2] if learner.op in ("expected", "quantile") else learner.arguments
+        learned = learner.arguments[:-1] if learner.op in ("expected", "predicted", "quantile") else learner.arguments
         used = sorted({node.name for node in learner.walk() if node.op == "input"})
         return " ".join(
             [self.id, learner._replace(arguments=learned).written(), *(self.inputs[name].text for name in used)]
@@ -156,7 +162,8 @@ class Rule:
 
     def cause(self, device: str, attribute: str) -> Cause:
         """Shipped rules of one kind are degrees of one trouble."""
-        return Cause(self.written.kind, device, attribute, self.written.danger or ("" if self.is_shipped else self.id))
+        is_degree = self.is_shipped and self.written.kind is not Kind.FAULT
+        return Cause(self.written.kind, device, attribute, self.written.danger or ("" if is_degree else self.id))
 
     def _selector(self, name: str, given: object) -> Selector:
         if not name.isidentifier() or iskeyword(name) or name in LATE:

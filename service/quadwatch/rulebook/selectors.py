@@ -16,6 +16,7 @@ _SIDES = [f"{medium}_{side}" for medium in ("hot_water", "chilled_water") for si
 _OTHER_WORDS = (
     "any",
     "raw",
+    "upstream",
     "flag",
     "number",
     "counter",
@@ -106,4 +107,4 @@ def _facts(meaning: Meaning, is_flag: bool) -> set[str | None]:
     form = "flag" if is_flag or meaning.part in FLAG_PARTS else "number"
     part = None if meaning.part in QUANTITIES else meaning.part or "no_part"  # a battery's voltage is no `battery`
     own = meaning.quantity, meaning.context, meaning.role, part, "counter" * meaning.is_counter
-    return {"any", "raw", form, *own, *about(meaning.quantity).traits}
+    return {"any", "raw", "upstream", form, *own, *about(meaning.quantity).traits}

@@ -1,5 +1,6 @@
 """Settings for rules: a file of the user's own, and short changes to the shipped limits."""
 
+from quadwatch.rulebook.equipment import Table
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -31,7 +32,7 @@ def _known(changes: dict[str, HarmChange]) -> dict[str, HarmChange]:
 class RuleSettings(Section):
     harm: Annotated[dict[str, HarmChange], AfterValidator(_known)] = Field(default_factory=dict)
     rules_file: Path | None = None
-    _rule_tables: tuple[files.Table, ...] = PrivateAttr(())
+    _rule_tables: tuple[Table, ...] = PrivateAttr(())
 
     @model_validator(mode="after")
     def _read_rules(self) -> Self:
@@ -39,7 +40,7 @@ class RuleSettings(Section):
         return self
 
     @property
-    def rule_tables(self) -> tuple[files.Table, ...]:
+    def rule_tables(self) -> tuple[Table, ...]:
         return self._rule_tables
 
     def all_rules(self) -> dict[str, Rule]:

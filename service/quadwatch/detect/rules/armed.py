@@ -11,8 +11,17 @@ from quadwatch.detect.rules.binding import scale_of
 from quadwatch.detect.rules.board import NOWHERE, Board
 from quadwatch.detect.rules.evaluator import Answer, Report
 from quadwatch.detect.rules.frames import Column, Frame
-from quadwatch.detect.rules.learners import EXPECTED, EXPECTED_LOOK_BACK, LEARNERS, Memory, Regressions, width_of
+from quadwatch.detect.rules.learners import (
+    EXPECTED,
+    EXPECTED_LOOK_BACK,
+    LEARNERS,
+    PREDICTED,
+    Memory,
+    Regressions,
+    width_of,
+)
 from quadwatch.detect.rules.reports import readings_of, reports
+from quadwatch.detect.rules.virtual_sensor import predicted
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.rows import Value
 from quadwatch.domain.times import DAY
@@ -49,7 +58,7 @@ class Armed:
         self._index: tuple[Array, Array] = np.zeros(0, np.int64), np.zeros(0, np.int64)
         self._scales = np.full((2, 1), np.nan)  # by class; NaN where the rule does not apply
         self.applies = np.zeros(1, np.bool_)
-        self.is_idle = True
+        self.is_idle, self.tells_state = True, rule.written.risk == "low"
         self.periods = {
             rule.period,
             *(node.period for node in self.memories),
@@ -204,7 +213,8 @@ class Armed:
             memory = self._keys[node] = self._all_memories[self.rule.key_of(node)]
         if node.op == EXPECTED:
             return self._regressions.expect(memory, node, frame)
-        return LEARNERS[node.op].read(memory.rows(frame.subjects, width_of(node)), node)
+        known = memory.rows(frame.subjects, width_of(node))
+        return predicted(known, node, frame) if node.op == PREDICTED else LEARNERS[node.op].read(known, node)
 
     def _bound(self) -> Array:
         """By input: the slots, factors and offsets of all bindings, in the order of their subjects."""

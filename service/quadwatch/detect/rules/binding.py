@@ -1,6 +1,6 @@
 """Finds the series for each input of a rule. Where two fit equally well, neither is chosen."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from quadwatch.domain.meanings import Meaning, Series
@@ -13,6 +13,7 @@ from quadwatch.rulebook.selectors import FLAG_PARTS, Choice, Selector
 
 _OF_A_ROOM = frozenset(("room", "occupancy", "window", "door", "opening"))  # these may be another device's
 AS_SENT = 1.0, 0.0
+MAX_UPSTREAM = 32
 
 
 class Point(NamedTuple):
@@ -41,6 +42,14 @@ def looks_around(wanted: Selector) -> bool:
     )
 
 
+def upstream_of(inventory: Inventory, piece: str) -> tuple[str, ...]:
+    """All that serves it, the nearest first."""
+    found = [piece]
+    for each in found:
+        found += [other for other in inventory.served_by(each) if other not in found][: MAX_UPSTREAM - len(found)]
+    return tuple(found[1:])
+
+
 class Binder:
     """It keeps what it has looked up, so use a new one after a change."""
 
@@ -54,19 +63,30 @@ class Binder:
         is_elsewhere = rule.written.device and not name_pattern(rule.written.device).match(subject[0])
         if is_elsewhere or not (choice := first[1].choice(*subject, meaning, self._is_flag(subject))):
             return None
+        piece = self._inventory.equipment_of(*subject)
+        if rule.written.equipment and (piece is None or piece.kind not in rule.written.equipment):
+            return None
         if meaning.role == "command" and not first[1].attribute and self._has_feedback(first[1], subject):
             return None
         if not (scale := scale_of(choice, meaning, self._is_flag(subject))):
             return Lack(first[0], "its unit is not known")
         binding: Binding = {first[0]: Point(subject, scale)}
         for name, wanted in others:
-            found = self._find(wanted, subject, meaning, {each.series for each in binding.values() if each})
+            found = self._find(
+                wanted,
+                subject,
+                meaning,
+                {each.series for each in binding.values() if each},
+                bool(rule.written.equipment),
+            )
             if isinstance(found, str) and name not in rule.written.optional:
                 return Lack(name, found)
             binding[name] = None if isinstance(found, str) else found
         return binding
 
-    def _find(self, wanted: Selector, subject: Series, own: Meaning, taken: set[Series]) -> Point | str:
+    def _find(
+        self, wanted: Selector, subject: Series, own: Meaning, taken: set[Series], is_of_piece: bool
+    ) -> Point | str:
         """Or why there is none."""
         for choice in wanted.choices:
             if choice.relation and (partner := self._inventory.partner(*subject, choice.relation)):
@@ -79,8 +99,8 @@ class Binder:
                     meaning = Meaning(own.quantity, own.unit, meaning.context, meaning.role, meaning.part)
                 if choice.fits(meaning, self._is_flag(partner)):
                     return self._point(choice, partner, meaning)
-        for devices in self._places(wanted, subject[0]):
-            if fitting := [each for each in self._fitting(wanted, devices, subject) if each not in taken]:
+        for found in self._candidates_for(wanted, subject, is_of_piece):
+            if fitting := [each for each in found if each not in taken]:
                 ranks = {each: self._distance(subject, each) for each in fitting}
                 best = [each for each in fitting if ranks[each] == min(ranks.values())]
                 if len(best) > 1:
@@ -94,6 +114,21 @@ class Binder:
     def _point(self, choice: Choice, series: Series, meaning: Meaning) -> Point | str:
         scale = scale_of(choice, meaning, self._is_flag(series))
         return Point(series, scale) if scale else f"the unit of {series[1]} is not known"
+
+    def _candidates_for(self, wanted: Selector, subject: Series, is_of_piece: bool) -> Iterator[list[Series]]:
+        """Its own equipment comes first. Of another's points, only a room's and the weather's may serve."""
+        inventory, words = self._inventory, {word for choice in wanted.choices for word in choice.words}
+        plain = wanted._replace(choices=tuple(each for each in wanted.choices if not each.relation))
+        piece = inventory.equipment_of(*subject)
+        pieces = (inventory.served_by(piece.id) if "upstream" in words else [piece.id]) if piece else ()
+        points = (series for each in pieces for series in inventory.points_of(each))
+        yield [each for each in points if plain.choice(*each, inventory.meaning(*each), self._is_flag(each))]
+        if is_of_piece and "outdoor" not in words and not wanted.device:
+            return
+        is_open = piece is None or wanted.attribute or looks_around(wanted)
+        for devices in self._places(wanted, subject[0]):
+            found = self._fitting(wanted, devices, subject)
+            yield [each for each in found if is_open or inventory.equipment_of(*each) is None]
 
     def _places(self, wanted: Selector, device: str) -> Iterable[tuple[str, ...] | None]:
         """The devices to look at, nearest first. None is all."""

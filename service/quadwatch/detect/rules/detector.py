@@ -11,6 +11,7 @@ from quadwatch.detect.rules.binding import looks_around
 from quadwatch.detect.rules.board import EVENT
 from quadwatch.detect.rules.engine import Engine, Knowledge, Outcome
 from quadwatch.detect.rules.levels import level
+from quadwatch.detect.rules.oversight import UNSEEN, Oversight
 from quadwatch.detect.rules.reports import EVIDENCE_FROM
 from quadwatch.detect.rules.upgrade import from_version_1
 from quadwatch.domain.arrays import Array
@@ -21,7 +22,9 @@ from quadwatch.domain.incidents import Condition
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Series
 from quadwatch.methods.packing import pack, unpack
-from quadwatch.rulebook.files import in_force
+from quadwatch.rulebook.files import idle_rules, in_force
+
+UNCONTROLLED = ("room", "meter", "cold_store", "other")  # kinds of equipment
 
 
 class Rules(Detector[Knowledge]):
@@ -50,7 +53,7 @@ class Rules(Detector[Knowledge]):
         """All but the state follows from the inventory and the settings."""
         if self._engine is None:
             self._follow_settings()
-            engine = self._engine = Engine(self.state, self.site, self.rules.values(), self._index_of)
+            engine = self._engine = Engine(self.state, self.site, [*self.rules.values(), *idle_rules()], self._index_of)
             flags = self.state.columns.flags
             for device in self.site.devices.values():
                 engine.board.make_room(max((*device.series.values(), *device.commanded.values()), default=-1))
@@ -115,6 +118,14 @@ class Rules(Detector[Knowledge]):
         slot = engine.slot_of(series)
         return [] if slot is None else [each.rule.id for each in engine.armed if each.covers(slot)]
 
+    def oversight(self, series: Series, time: float) -> Oversight:
+        """For a reading of the batch that was last judged."""
+        inventory, engine = self.site.inventory, self.engine
+        if (piece := inventory.equipment_of(*series)) is None or piece.kind in UNCONTROLLED:
+            return UNSEEN
+        is_idle = not engine.idle_at(time).isdisjoint((piece.id, *inventory.served_by(piece.id)))
+        return Oversight(True, is_idle, engine.slot_of(series) in engine.ruled_points)
+
     def limits(self) -> dict[Series, list[str]]:
         """The ids of the rules that are limits, by their subjects."""
         found: dict[Series, list[str]] = {}
@@ -171,7 +182,7 @@ class Rules(Detector[Knowledge]):
         engine.follow()
 
     def _follow_settings(self) -> None:
-        state, keys = self.state, {key for rule in self.rules.values() for key in rule.learners}
+        state, keys = self.state, {key for rule in (*self.rules.values(), *idle_rules()) for key in rule.learners}
         fingerprints = {name: rule.fingerprint for name, rule in self.rules.items()}
         has_past = bool(self.site.devices)
         self._new_rules = [
@@ -217,6 +228,9 @@ class Rules(Detector[Knowledge]):
     def _with_dependents(self, names: dict[str, None]) -> dict[str, None]:
         """With the devices whose rules may take an input from these, where the inventory would not tell of that."""
         inventory, found = self.site.inventory, names.copy()
+        pieces = {piece.id for series in self._reviewed(names) if (piece := inventory.equipment_of(*series))}
+        for piece_id in sorted(pieces.union(*map(inventory.serves, pieces))):
+            found |= dict.fromkeys(device for device, _ in inventory.points_of(piece_id))
         for wanted in (
             each for rule in self.rules.values() for each in list(rule.inputs.values())[1:] if looks_around(each)
         ):

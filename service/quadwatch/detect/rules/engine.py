@@ -4,7 +4,7 @@ A rule that remembers nothing is answered for the whole batch at once. The other
 what they know changes on the hour. The evaluator then hears the answers and the ticks in their order.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -41,6 +41,7 @@ class Knowledge(Struct):
     memories: dict[str, Memory] = {}
     fingerprints: dict[str, str] = {}  # of the rules that this state is for
     unfilled: dict[str, list[int] | None] = {}  # rules that wait for the history, with their slots; None is all
+    idle: frozenset[str] = frozenset()  # the equipment that did not run for all of the last hour
 
 
 @dataclass
@@ -60,6 +61,18 @@ class Engine:
         self.armed = [Armed(rule, order, site, self.board, state.memories) for order, rule in enumerate(ranked)]
         self._on_readings = [each for each in self.armed if not each.rule.period]
         self._ranges = np.zeros((2, 0))
+        self._idle_from = [(0.0, state.idle)]  # within the latest batch
+        self._ruled_points: set[int] | None = None
+
+    @property
+    def ruled_points(self) -> set[int]:
+        if self._ruled_points is None:
+            own = (each for each in self.armed if each.rule.written.equipment and not each.tells_state)
+            self._ruled_points = {slot for each in own for bound in each.bindings.values() for slot, _, _ in bound}
+        return self._ruled_points
+
+    def idle_at(self, time: float) -> frozenset[str]:
+        return self._idle_from[bisect_right(self._idle_from, time, key=itemgetter(0)) - 1][1]
 
     def slot_of(self, series: Series) -> int | None:
         return index if (index := self._index_of(series)) >= 0 else self.state.columns.flags.get(series)
@@ -90,6 +103,7 @@ class Engine:
                 for armed in (each for each in named if each in fitting or slot in each.bindings):
                     if armed.bind(slot, self._slots(binder.bind(armed.rule, series))):
                         changed[armed].append(slot)
+                        self._ruled_points = None
         return changed
 
     def bound(self, cause: Cause) -> dict[str, Policy]:
@@ -113,6 +127,7 @@ class Engine:
             self.meet_classes()
             mark_broken(events, self.board, self._ranges)
             self.board.find_repeats(events)
+            self._idle_from = [(0.0, self.state.idle)]
             outcome, entries = Outcome(), np.ascontiguousarray(events["entry"])
             plain = self._at_readings(events, remembering=False)
             hours = [n + 1 for n, (_, time) in enumerate(ticks) if time % HOUR == 0]
@@ -186,12 +201,18 @@ class Engine:
         return signs
 
     def _end_hour(self, position: int, now: float, outcome: Outcome) -> None:
-        board = self.board
+        board, idle = self.board, set[str]()
         board.end_hour()
         for period in (HOUR, DAY) if self._site.calendar.slot(now) % 24 < 1 else (HOUR,):
             for armed in (each for each in self.armed if period in each.periods and not each.is_idle):
                 frame, holding = armed.present(now, period), self._holding(armed)
                 armed.fill_windows(frame)
+                if armed.tells_state:
+                    resting = filter(
+                        None, (board.names[slot] for slot in frame.subjects[frame.each(armed.rule.when) > 0])
+                    )
+                    idle |= {piece.id for each in resting if (piece := self._site.inventory.equipment_of(*each))}
+                    continue
                 for moment in armed.moments(frame, position) if armed.rule.period == period else ():
                     signs = self._hear(moment)
                     outcome.by_tick[now] += signs
@@ -204,6 +225,9 @@ class Engine:
                         outcome.mistaught.append((position, moment.slot))
                 armed.learn_baselines(frame, holding, may_start=armed.rule.id not in self.state.unfilled)
             board.restart(period)
+        if idle != self.state.idle:
+            self.state.idle = frozenset(idle)
+            self._idle_from.append((now, self.state.idle))
         if self.state.episodes.by_cause:
             self.evaluator.tidy(now)
             self.follow()

@@ -22,7 +22,7 @@ from msgspec.structs import replace
 from quadwatch.detect.contract import SCORES, Site
 from quadwatch.domain.commands import EndReplay
 from quadwatch.domain.events import Event, Link
-from quadwatch.domain.findings import Cause, Evidence, Finding, Persistence, Recovery, Sign, Waste
+from quadwatch.domain.findings import Cause, Evidence, Finding, Persistence, Recovery, Sign, Suspect, Waste
 from quadwatch.domain.incidents import Condition
 from quadwatch.domain.kinds import Ending
 from quadwatch.domain.meanings import Series
@@ -52,6 +52,9 @@ class Report(Struct, frozen=True, array_like=True):
     waste: Waste | None = None
     since: float | None = None  # if it knows better than the evaluator
     score: float | None = None
+    title: str = ""
+    suspects: tuple[str, ...] = ()  # parts
+    spreads: bool = False
 
 
 class Track(Struct, omit_defaults=True):
@@ -276,6 +279,9 @@ class Evaluator:
             devices=(cause.subject,),
             evidence=report.evidence,
             waste=report.waste,
+            own_title=report.title,
+            suspects=tuple(Suspect(cause.subject, part) for part in report.suspects),
+            spreads=report.spreads,
             since=track.since,
             lasting=True,
             standing=rule.standing,

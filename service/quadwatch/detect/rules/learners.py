@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct, field
 
+from quadwatch.detect.rules import virtual_sensor
 from quadwatch.detect.rules.frames import Frame, high, low, mean
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import DAY, HOUR
@@ -124,7 +125,9 @@ def _longest_run(rows: Array, _: Node) -> Array:
     return np.where(is_standby, longest + 1, np.nan)
 
 
+PREDICTED = "predicted"
 LEARNERS = {
+    PREDICTED: Learner(lambda rows, _: rows[:, 0], virtual_sensor.learn, virtual_sensor.WIDTH, True, 28 * DAY),
     "lowest": _window(lambda rows, _: np.fmin.reduce(rows, axis=1)),
     "highest": _window(lambda rows, _: np.fmax.reduce(rows, axis=1)),
     "sum": _window(lambda rows, _: np.where(_count(rows) > 0, np.nansum(rows, axis=1), np.nan)),

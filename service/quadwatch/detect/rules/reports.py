@@ -72,6 +72,9 @@ def reports(rule: Rule, frame: Frame) -> list[Report]:
             severity=(excesses[n] or 0.0) / (written.step or 1.0),
             waste=Waste(round(waste, 1), written.waste_unit) if waste else None,
             since=None if hours is None else times[n] - hours * HOUR,
+            title=written.title,
+            suspects=written.suspects,
+            spreads=written.spreads,
         )
         found.append(report)
     return found
