@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 from msgspec.structs import replace
 
-from quadwatch.backtest.examples import DEVICE, hours
+from quadwatch.backtest.examples import device_for, hours
 from quadwatch.domain.corrections import Correct, Merge
 from quadwatch.domain.events import Entry, Tick
 from quadwatch.domain.kinds import Ending
@@ -14,12 +14,11 @@ from quadwatch.rulebook.files import shipped
 from support.engines import feed, opened_engine
 from support.sensors import fresh
 
-RENAMED = f"{DEVICE}_renamed"
 pytestmark = pytest.mark.parametrize("rule", shipped().values(), ids=shipped())
 
 
-def traffic(rule, device=DEVICE):
-    return list(hours(next(each for each in rule.written.examples if each.fires), device))
+def traffic(rule):
+    return list(hours(next(each for each in rule.written.examples if each.fires), device_for(rule)))
 
 
 def joined(some_hours):
@@ -82,13 +81,15 @@ def test_correcting_its_series_ends_what_it_opened(rule):
 
 @pytest.mark.parametrize("hours_before", [1, 0])
 def test_a_renamed_device_keeps_it(rule, hours_before):
+    old = device_for(rule)
+    new = f"{old}_2"
     pipeline, cut = fresh(), max(hours_to_fire(rule) - hours_before, 1)
     pipeline.process(joined(traffic(rule)[:cut]))
     later = joined(traffic(rule)[cut : hours_to_fire(rule)])
-    later = [replace(each, device=RENAMED) if type(each) is Entry and each.device == DEVICE else each for each in later]
-    pipeline.process([Merge(pipeline.state.now, "ada", DEVICE, RENAMED), *later])
+    later = [replace(each, device=new) if type(each) is Entry and each.device == old else each for each in later]
+    pipeline.process([Merge(pipeline.state.now, "ada", old, new), *later])
     pipeline.process([Tick(pipeline.state.now + 2 * MINUTE)])
-    assert [each.cause.subject for each in firing(pipeline, rule)] == [RENAMED]
+    assert [each.cause.subject for each in firing(pipeline, rule)] == [new]
 
 
 def test_on_a_site_that_was_learned_without_it_the_history_fills_its_state(rule, tmp_path):

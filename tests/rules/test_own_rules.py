@@ -98,6 +98,9 @@ def test_shipped_rules_are_changed_switched_off_and_copied(tmp_path):
         ("heating > 10", "heatng > 10", "line 4: when: heatng is no input of this rule; the nearest is heating"),
         ("heating > 10", "__import__('os')", "line 4: when: there is no function"),
         ("heating > 10", "heating > 10 %", "line 4: when: cannot read"),
+        ("and cooling > 10", "or 30", "line 4: when: a number stands alone"),
+        ("10 and cooling", "10 AND cooling", "line 4: when: write and, or and not in lower case"),
+        ("for =", "limit = 3\nfor =", "line 5: limit: nothing in this rule uses it"),
         ('"1h"', "60", "line 5: for: expected a time with its unit"),
         ('"medium"', '"urgent"', "line 6: risk: write one of"),
         ("cooling position", "cooling postion", "line 3: inputs: cooling: postion is no quantity"),
@@ -108,6 +111,30 @@ def test_shipped_rules_are_changed_switched_off_and_copied(tmp_path):
 def test_a_mistake_gets_its_line_and_its_cause(tmp_path, old, new, cause):
     with pytest.raises(ValueError, match=re.escape(cause)):
         files.read(written(tmp_path, BOTH_OPEN.replace(old, new)))
+
+
+def test_a_room_s_limit_in_fahrenheit_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="line 3: limit: it is in °C"):
+        files.read(written(tmp_path, '[[rules]]\nid = "room_cold"\nlimit = 55'))
+
+
+@pytest.mark.parametrize(("room", "expected"), [(70, []), (80, ["by more than 3.6 °F"])])
+def test_a_partner_is_in_the_same_unit_and_a_limit_may_be_a_difference(tmp_path, room, expected):
+    text = """[[rules]]
+    id = "off"
+    inputs = { air = "room temperature", wanted = "its set_point" }
+    limit = 2
+    when = "abs(air - wanted) > limit"
+    say = "is off by more than {limit}"
+    """
+    sent = [message(MONDAY + n * 600, FIGHTING, {"room_temp_f": room, "room_temp_setpoint": 70}) for n in range(12)]
+    assert [each.summary[-20:-1] for each in alerts(sent, rules_file=written(tmp_path, text))] == expected
+
+
+def test_an_input_that_has_long_been_silent_is_unknown(tmp_path):
+    sent = [message(MONDAY, FIGHTING, {"heating_valve_pct": 0, "cooling_valve_pct": 70})]
+    sent += [message(MONDAY + n * HOUR, FIGHTING, {"heating_valve_pct": 60 * (n > 48)}) for n in range(1, 60)]
+    assert told(alerts(sent, rules_file=written(tmp_path, BOTH_OPEN))) == []
 
 
 def test_an_error_in_the_rules_loses_no_other_scoring(monkeypatch):

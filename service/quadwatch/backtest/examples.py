@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from quadwatch.detect.rules.coverage import fits, why_unarmed
 from quadwatch.domain.events import Entry, Event, Tick
 from quadwatch.domain.rows import Row, Value
 from quadwatch.domain.times import DAY, HOUR, MINUTE, seconds
@@ -29,6 +30,9 @@ def fires(rule: Rule, example: Example, settings: Settings) -> bool:
         has_fired |= any(track and track.is_firing for track in tracks)
     if pipeline.detectors.failures:
         raise ValueError("the rule could not be run")
+    found = list(fits([rule], pipeline.inventory, pipeline.registry.devices))
+    if not rule.is_shipped and all(each.lack for each in found):
+        raise ValueError(f"its readings do not arm the rule: {why_unarmed(rule, next(iter(found), None))}")
     return has_fired
 
 

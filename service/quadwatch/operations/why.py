@@ -39,9 +39,10 @@ def explain(db: Database, settings: Settings, device: str, at: float | None) -> 
         row, meaning = rows.get(attribute), snapshot.inventory.meaning(device, attribute)
         band = _band(db, device, row) if row else None
         why = [
-            f"{condition.kind.replace('_', ' ')}: it is in incident {incident.id}"
+            f"{(condition.cause.variant or condition.kind).replace('_', ' ')}: it is in incident {incident.id}"
             for incident, condition in told
-            if condition.cause.series == (device, attribute)
+            if (device, attribute)
+            in (condition.cause.series, *((each.device, each.attribute) for each in condition.evidence))
         ]
         why += [
             f"{each.kind.replace('_', ' ')} from {clock(each.first, at)} to {clock(each.last, at)}, "
@@ -57,7 +58,7 @@ def explain(db: Database, settings: Settings, device: str, at: float | None) -> 
                 "time": row and iso(row.timestamp),
                 "score": row and row.score,
                 "expected": band,
-                "rules": [each.rule.id for each in armed if not each.lack and each.subject[1] == attribute],
+                "rules": [each.rule.id for each in armed if (device, attribute) in each.inputs.values()],
                 "steps": [each.step for each in quieted if each.attribute == attribute],
                 "why": why or [_why_quiet(row, meaning, (reasons.kept_since(db) or 0.0) > at - NEAR)],
             }

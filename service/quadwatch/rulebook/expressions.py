@@ -1,6 +1,7 @@
 """A rule's expressions. They are parsed into a tree of the few things that they may hold, and never run as Python."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 from math import isfinite, nan
@@ -29,6 +30,8 @@ FUNCTIONS = {
     "otherwise": Function(("value", "value"), "The first, or the second while that is unknown", keeps_unit=True),
     "has": Function(("input",), "Whether an optional input was found"),
     "broken": Function(("input",), "Whether the reading is impossible, or an error code"),
+    "idle": Function(("input",), "Whether its equipment, or what serves that, did not run for all of the last hour"),
+    "idle_duct": Function(("input",), "The same, for a point in a duct or a pipe, and false for a room's"),
     "hours_unread": Function(("input",), "The hours since its last reading"),
     "hours_missing": Function(("input",), "The hours in which its device spoke without it, after two steady days"),
     "hours_still": Function(("input",), "The hours that it has been heard for, if it has never moved, or else 0"),
@@ -128,6 +131,8 @@ class Parser:
         try:
             return self._node(ast.parse(text, mode="eval").body, period)
         except SyntaxError:
+            if re.search(r"\b(AND|OR|NOT)\b", text):
+                raise ValueError("write and, or and not in lower case") from None
             hint = "numbers have no unit, and a comparison is written ==, <, <=, >, >= or !="
             raise ValueError(f"cannot read {text!r}; {hint}") from None
         except (RecursionError, MemoryError):
@@ -154,6 +159,8 @@ class Parser:
                 return Node("not", (self._node(operand, period),))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
                 return Node(_OPERATORS[type(op)], (self._node(left, period), self._node(right, period)))
+            case ast.BoolOp(values=values) if any(isinstance(each, ast.Constant) for each in values):
+                raise ValueError("a number stands alone beside and or or; write out each comparison")
             case ast.BoolOp(op=op, values=values):
                 return joined(_OPERATORS[type(op)], [self._node(each, period) for each in values])
             case ast.Compare(left=left, ops=ops, comparators=rest) if all(type(op) in _OPERATORS for op in ops):

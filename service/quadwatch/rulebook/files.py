@@ -16,6 +16,7 @@ from quadwatch.rulebook.expressions import nearest
 from quadwatch.rulebook.rule import Mistake, Rule, Written
 
 LARGEST_FILE, MAX_RULES = 1 << 20, 500
+LOWEST_BOUND_OF_A_ROOM, HIGHEST_BOUND_OF_A_ROOM = 35, 65  # °C; above these, a limit was meant in °F
 KEYS = (*(each.encode_name for each in fields(Written)), "like", "needs")
 
 _ID = re.compile(r"[a-z][a-z0-9_]{0,59}")
@@ -76,7 +77,9 @@ def _completed(table: Table, earlier: Mapping[str, Table]) -> Table:
     if (like := table.get("like")) is not None and str(like) not in earlier:
         raise Mistake("like", f"there is no rule {like}{nearest(str(like), earlier)}")
     # Examples that were written for other figures say nothing of these.
-    base = {key: value for key, value in earlier.get(like or table["id"], {}).items() if key != "examples"}
+    base = {
+        key: value for key, value in earlier.get(like or table["id"], {}).items() if key not in ("examples", "enabled")
+    }
     merged = {
         key: base[key] | table[key] for key in ("inputs", "let") if key in base and isinstance(table.get(key), dict)
     }
@@ -99,6 +102,21 @@ def _rule(table: Table) -> Rule:
         hint = 'a time with its unit, in quotes, such as "30m"' if key in ("for", "hold", "accept_after") else None
         raise Mistake(key, f"expected {hint}" if hint else _choices(key) or why) from None
     return Rule(written, is_shipped=written.id in shipped_tables())
+
+
+def _check_limit(rule: Rule) -> None:
+    written = rule.written
+    if written.limit is None:
+        return
+    formulas = written.when, written.guard, written.clear, written.at_least, written.at_most, *written.let.values()
+    if not re.search(r"\blimit\b", " ".join(map(str, formulas))):
+        raise Mistake("limit", "nothing in this rule uses it")
+    is_room = any({"room", "temperature"} <= each.words for each in rule.inputs[rule.subject].choices)
+    most = {written.at_least: LOWEST_BOUND_OF_A_ROOM, written.at_most: HIGHEST_BOUND_OF_A_ROOM}.get("limit")
+    if is_room and most and written.limit > most:
+        raise Mistake(
+            "limit", f"it is in °C, whatever the site sends; {written.limit:g} °F is {(written.limit - 32) / 1.8:.0f}"
+        )
 
 
 def _choices(key: str) -> str | None:
@@ -129,7 +147,7 @@ def _checked(text: str) -> Iterable[Table]:
                 raise Mistake("id", f"{name} is there twice")
             own.add(name)
             tables[name] = _completed(table, tables)
-            _rule(tables[name])
+            _check_limit(_rule(tables[name]))
         except Mistake as mistake:
             at = re.compile(rf"\s*(\[+rules\.)?{re.escape(mistake.key)}\b", re.IGNORECASE)
             line = next((number for number in range(start, end) if at.match(lines[number])), start)

@@ -197,6 +197,9 @@ class Rule:
             raise Mistake("when", "it is missing; give a condition, or at_least or at_most")
         if not any(node.op == "input" for node in when.walk()):
             raise Mistake("when", "it names no input")
+        low, high = (each.number if each and each.op == "number" else None for each in self.band)
+        if low is not None and high is not None and low > high:
+            raise Mistake("at_least", "it is above at_most, so every reading would be outside")
         self.when, self.clear = when, clear
 
     def _parse(self, key: str, formula: Formula | None) -> Node | None:
@@ -235,5 +238,7 @@ class Rule:
         if style not in ("", "hours", "number"):
             raise Mistake("say", f"after a colon comes hours or number, and not {style}")
         value = self._parse("say", name)
-        scale = Scale(self.subject) if name in ("limit", "at_least", "at_most") else value and scale_of(value)
+        is_difference = name == "limit" and "limit" not in (self.written.at_least, self.written.at_most)
+        is_bound = name in ("limit", "at_least", "at_most")
+        scale = Scale(self.subject, is_difference) if is_bound else value and scale_of(value)
         return Piece(text, value=value, scale=None if style else scale, style=style)

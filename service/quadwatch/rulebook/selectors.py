@@ -45,9 +45,13 @@ class Choice(NamedTuple):
         return self.words <= facts and not self.excluded & facts
 
     @property
+    def names_quantity(self) -> bool:
+        return any(word in QUANTITIES for word in self.words)
+
+    @property
     def converts(self) -> bool:
-        """Without a quantity, it is read as it is sent."""
-        return "raw" not in self.words and any(word in QUANTITIES for word in self.words)
+        """What is chosen by its name alone is read as it is sent."""
+        return "raw" not in self.words and (self.names_quantity or "any" not in self.words)
 
 
 class Selector(NamedTuple):
@@ -87,6 +91,8 @@ def _choice(text: str) -> Choice:
         del words[:2]
     elif not words:
         raise ValueError("there is no word between two commas")
+    for n in range(len(words) - 2, -1, -1):  # as in "supply air"
+        words[n : n + 2] = [pair] if (pair := "_".join(words[n : n + 2])) in known_words() else words[n : n + 2]
     for word in (word.removeprefix("-") for word in words):
         if word not in known_words():
             raise ValueError(f"{word} is no quantity, context, part or role{nearest(word, known_words())}")

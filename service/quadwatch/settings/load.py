@@ -124,6 +124,8 @@ def _advice(path: Sequence[str | int], value: Any) -> str:
         return "move it above the first [table] line"
     if not tables and isinstance(value, dict) and value and value.keys() <= Settings.model_fields.keys():
         return f"remove the [{name}] line, as its settings stand at the top of the file"
+    if tables[:1] == ["rules"] and name in ("id", "inputs", "when"):
+        return "here [[rules]] is for topics; put this rule in a file of its own, and name that in rules_file"
     model: type[BaseModel] = Settings
     for table in tables:
         if field := model.model_fields.get(str(table)):

@@ -1,12 +1,12 @@
 """Settings for rules: a file of the user's own, and short changes to the shipped limits."""
 
-from quadwatch.rulebook.equipment import Table
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, FiniteFloat, PrivateAttr, model_validator
 
 from quadwatch.rulebook import files
+from quadwatch.rulebook.equipment import Table
 from quadwatch.rulebook.rule import Rule
 from quadwatch.settings.section import Section
 

@@ -44,7 +44,7 @@ def rules(rule: str | None, device: str | None, test: bool, as_json: bool, **fla
         rows = [(each["id"], *_line(place)) for each in found for place in (*each["armed"], *each["lacking"])]
         print_table(("Rule", "Device", "Attribute", "State"), rows) if rows else click.echo(_nowhere(found, rule))
     else:
-        print_table(("Rule", "Risk", "For", "Armed", "Lacking"), map(_summary, found))
+        print_table(("Rule", "Risk", "Limit", "For", "Armed", "Lacking"), map(_summary, found))
 
 
 def _coverage(chosen: dict[str, Rule], settings: Settings, device: str | None) -> list[dict[str, Any]]:
@@ -68,6 +68,7 @@ def _coverage(chosen: dict[str, Rule], settings: Settings, device: str | None) -
                 "shipped": rule.is_shipped,
                 "enabled": is_on,
                 "risk": rule.policy.risk,
+                "limit": rule.written.limit,
                 "for_seconds": rule.policy.wait,
                 "armed": armed,
                 "lacking": [place | each.lack._asdict() for place, each in places if each.lack],
@@ -86,7 +87,14 @@ def _summary(rule: dict[str, Any]) -> tuple[object, ...]:
     lacking = ", ".join(f"{name} on {count}" for name, count in lacks.most_common())
     problem = not (rule["shipped"] or rule["armed"]) and rule["unarmed_because"]
     wait = duration(rule["for_seconds"]) if rule["for_seconds"] else ""
-    return rule["id"], rule["risk"] if rule["enabled"] else "off", wait, str(len(rule["armed"])), problem or lacking
+    return (
+        rule["id"],
+        rule["risk"] if rule["enabled"] else "off",
+        "" if rule["limit"] is None else f"{rule['limit']:g}",
+        wait,
+        str(len(rule["armed"])),
+        problem or lacking,
+    )
 
 
 def _line(place: dict[str, Any]) -> tuple[str, str, str]:
@@ -113,7 +121,7 @@ def _test(chosen: list[Rule], settings: Settings, as_json: bool) -> None:
                 raise UsageError(f"example {number} of {rule.id}: {error}") from None
             results.append({"rule": rule.id, "example": number, "fired": fired, "passed": fired == example.fires})
     if not results:
-        raise UsageError("there are no examples to run; give a rule some, or name a shipped rule")
+        raise UsageError("there are no examples to run; a rule that you add or change has only those that you give it")
     if as_json:
         print_json(results)
     else:

@@ -28,6 +28,7 @@ from quadwatch.domain.times import DAY
 from quadwatch.rulebook.expressions import Node
 from quadwatch.rulebook.rule import Rule
 
+STALE_AFTER = DAY  # a measurement this old no longer counts beside a new one
 WAITS_LOOKED_BACK = 3  # since unknown time does not count
 
 Bound = tuple[tuple[int, float, float], ...]  # each input's slot, factor and offset
@@ -51,6 +52,8 @@ class Armed:
     def __init__(self, rule: Rule, order: int, site: Site, board: Board, memories: dict[str, Memory]) -> None:
         self.rule, self.order, self._site, self._board = rule, order, site, board
         self.memories = {node: memories.setdefault(key, Memory()) for key, node in rule.learners.items()}
+        trees = filter(None, (rule.guard, rule.when, rule.clear))
+        self.asks_for_state = any(node.op.startswith("idle") for tree in trees for node in tree.walk())
         self._keys: dict[Node, Memory] = {}
         self._all_memories, self._regressions = memories, Regressions()
         self.bindings: dict[int, Bound] = {}  # by the subject's slot, unless the rule goes by meaning
@@ -114,6 +117,7 @@ class Armed:
         subjects, table, inputs = self.subjects() if subjects is None else subjects, self._board.table, {}
         for name, (slots, factor, offset) in zip(self.rule.inputs, self._inputs_of(subjects), strict=True):
             raw = table[rows.RAW][slots]
+            raw = self._unless_stale(raw, slots, now - table[rows.TIME][slots]) if inputs else raw
             inputs[name] = Column(slots, factor, offset, raw, (raw != table[rows.LAST][slots]) & (raw == raw))
         return Frame(self._site, self._board, inputs, now, period, self._recall)
 
@@ -129,7 +133,11 @@ class Armed:
         own, inputs, entries = self._inputs_of(subjects), {}, events["entry"][places]
         past = None if len(own) == 1 else _Past(events, self._board)
         for name, (slots, factor, offset) in zip(self.rule.inputs, own, strict=True):
-            raw, is_broken = past.at(slots, entries) if past else (events["value"][places], events["is_broken"][places])
+            if past:
+                raw, is_broken, times = past.at(slots, entries)
+                raw = self._unless_stale(raw, slots, events["time"][places] - times)
+            else:
+                raw, is_broken = events["value"][places], events["is_broken"][places]
             inputs[name] = Column(slots, factor, offset, raw, is_broken)
         frame = Frame(self._site, self._board, inputs, events["time"][places], 0.0, self._recall)
         places = np.where(events["slot"][places] == subjects, places, -1)
@@ -201,6 +209,12 @@ class Armed:
             else:
                 before = memory.rows(frame.subjects, width_of(node))
                 memory.put(frame.subjects[is_free], LEARNERS[node.op].learn(before, node, frame)[is_free])
+
+    def _unless_stale(self, raw: Array, slots: Array, ages: Array) -> Array:
+        if not (is_old := ages > STALE_AFTER).any():
+            return raw
+        is_held = np.array([own.is_held for own in self._board.classes])[self._board.class_ids[slots]]
+        return np.where(is_old & ~is_held, np.nan, raw)
 
     def _learning(self, period: float, is_baseline: bool) -> Iterator[tuple[Node, Memory]]:
         for node, memory in self.memories.items():
@@ -275,10 +289,14 @@ class _Past:
         order = np.argsort(keys, kind="stable")
         self._keys, self._events = keys[order], events.take(order)
 
-    def at(self, slots: Array, entries: Array) -> tuple[Array, Array]:
-        """The values, and which are broken."""
+    def at(self, slots: Array, entries: Array) -> tuple[Array, Array, Array]:
+        """The values, which are broken, and their times."""
         at = np.searchsorted(self._keys, slots * self._span + entries + 1, "right") - 1
         found, raw = self._events.take(at), self._table[rows.RAW][slots]
         is_here = (at >= 0) & (found["slot"] == slots)
         was_broken = (raw != self._table[rows.LAST][slots]) & (raw == raw)
-        return np.where(is_here, found["value"], raw), np.where(is_here, found["is_broken"], was_broken)
+        return (
+            np.where(is_here, found["value"], raw),
+            np.where(is_here, found["is_broken"], was_broken),
+            np.where(is_here, found["time"], self._table[rows.TIME][slots]),
+        )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from quadwatch.domain.meanings import Meaning, Series
 from quadwatch.domain.patterns import name_pattern
-from quadwatch.domain.quantities import QUANTITIES, about
+from quadwatch.domain.quantities import about
 from quadwatch.inventory.inventory import Inventory
 from quadwatch.inventory.naming import stem
 from quadwatch.rulebook.rule import Rule
@@ -32,7 +32,8 @@ Binding = dict[str, Point | None]  # None for an optional input that was not fou
 def scale_of(choice: Choice, meaning: Meaning, is_flag: bool) -> tuple[float, float] | None:
     """None if its unit is needed, and not known."""
     is_plain = is_flag or meaning.part in FLAG_PARTS or not choice.converts
-    return AS_SENT if is_plain else about(meaning.quantity).conversion(meaning.unit)
+    scale = AS_SENT if is_plain else about(meaning.quantity).conversion(meaning.unit)
+    return scale if choice.names_quantity else scale or AS_SENT
 
 
 def looks_around(wanted: Selector) -> bool:
@@ -94,7 +95,7 @@ class Binder:
                 if (
                     meaning.unit is None
                     and meaning.quantity in (None, own.quantity)
-                    and choice.words & QUANTITIES.keys()
+                    and (choice.names_quantity or "set_point" in choice.relation)
                 ):
                     meaning = Meaning(own.quantity, own.unit, meaning.context, meaning.role, meaning.part)
                 if choice.fits(meaning, self._is_flag(partner)):

@@ -16,11 +16,9 @@ from quadwatch.domain.times import HOUR
 
 COUNT, TOTAL, LOW, HIGH, BEFORE = range(5)  # of the hour, and again of the day. BEFORE is the last reading before it
 DAY_ROWS = 5
-LAST, STEADY_HOURS, ABSENT_HOURS, STILL_HOURS = range(
-    10, 14
-)  # LAST is the last good one; still hours are -1 once moved
-RAW, TIME, HAS_REPEATED = range(14, 17)
-_EMPTY = np.array([*(0, 0, np.inf, -np.inf, np.nan) * 2, np.nan, 0, 0, 0, np.nan, np.nan, 0])[:, None]
+# LAST is the last good reading. Still hours are -1 once it has moved. IDLE is 1 while its equipment is.
+LAST, STEADY_HOURS, ABSENT_HOURS, STILL_HOURS, RAW, TIME, HAS_REPEATED, IDLE = range(10, 18)
+_EMPTY = np.array([*(0, 0, np.inf, -np.inf, np.nan) * 2, np.nan, 0, 0, 0, np.nan, np.nan, 0, 0])[:, None]
 
 NOWHERE = -1  # the slot of an optional input that was not found
 STEADY_AFTER_HOURS = 48  # only then can a field be missed

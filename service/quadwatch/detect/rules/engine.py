@@ -164,7 +164,9 @@ class Engine:
         return tuple((NOWHERE if slot is None else slot, factor, offset) for slot, factor, offset in slots)
 
     def _at_readings(self, events: Array, remembering: bool, offset: int = 0) -> list[Moment]:
-        asked = [each for each in self._on_readings if bool(each.memories) == remembering and not each.is_idle]
+        has_states = any(each.tells_state and not each.is_idle for each in self.armed)
+        asked = [each for each in self._on_readings if not each.is_idle]
+        asked = [each for each in asked if bool(each.memories or (has_states and each.asks_for_state)) == remembering]
         if not (asked and len(events)):
             return []
         classes, found = self.board.class_ids[events["slot"]], list[Moment]()
@@ -201,18 +203,15 @@ class Engine:
         return signs
 
     def _end_hour(self, position: int, now: float, outcome: Outcome) -> None:
-        board, idle = self.board, set[str]()
+        board = self.board
         board.end_hour()
+        self._find_idle(now)
         for period in (HOUR, DAY) if self._site.calendar.slot(now) % 24 < 1 else (HOUR,):
-            for armed in (each for each in self.armed if period in each.periods and not each.is_idle):
+            for armed in (
+                each for each in self.armed if period in each.periods and not (each.is_idle or each.tells_state)
+            ):
                 frame, holding = armed.present(now, period), self._holding(armed)
                 armed.fill_windows(frame)
-                if armed.tells_state:
-                    resting = filter(
-                        None, (board.names[slot] for slot in frame.subjects[frame.each(armed.rule.when) > 0])
-                    )
-                    idle |= {piece.id for each in resting if (piece := self._site.inventory.equipment_of(*each))}
-                    continue
                 for moment in armed.moments(frame, position) if armed.rule.period == period else ():
                     signs = self._hear(moment)
                     outcome.by_tick[now] += signs
@@ -225,12 +224,22 @@ class Engine:
                         outcome.mistaught.append((position, moment.slot))
                 armed.learn_baselines(frame, holding, may_start=armed.rule.id not in self.state.unfilled)
             board.restart(period)
-        if idle != self.state.idle:
-            self.state.idle = frozenset(idle)
-            self._idle_from.append((now, self.state.idle))
         if self.state.episodes.by_cause:
             self.evaluator.tidy(now)
             self.follow()
+
+    def _find_idle(self, now: float) -> None:
+        inventory, idle = self._site.inventory, set[str]()
+        for armed in (each for each in self.armed if each.tells_state and not each.is_idle):
+            armed.fill_windows(frame := armed.present(now, HOUR))
+            resting = filter(None, (self.board.names[slot] for slot in frame.subjects[frame.each(armed.rule.when) > 0]))
+            idle |= {piece.id for each in resting if (piece := inventory.equipment_of(*each))}
+        if idle != self.state.idle:
+            self.state.idle = frozenset(idle)
+            self._idle_from.append((now, self.state.idle))
+            points = (each for piece in idle.union(*map(inventory.serves, idle)) for each in inventory.points_of(piece))
+            self.board.table[rows.IDLE] = 0
+            self.board.table[rows.IDLE, [slot for each in points if (slot := self.slot_of(each)) is not None]] = 1
 
     def _holding(self, armed: Armed) -> list[int]:
         episodes = self.state.episodes.by_cause.items() if armed.memories else ()

@@ -160,6 +160,10 @@ OF_INPUTS: dict[str, Callable[[Frame, Column], Array]] = {
     **{"low": low, "high": high, "mean": mean, "rise": _rise, "kilowatts": _kilowatts, "hours_missing": _hours_missing},
     "has": lambda frame, column: 1.0 * (column.slots != NOWHERE),
     "broken": lambda frame, column: column.is_broken + 0 * column.raw,
+    "idle": lambda frame, column: frame.stored(rows.IDLE, column),
+    "idle_duct": lambda frame, column: (
+        frame.stored(rows.IDLE, column) * frame.by_class(column, lambda own: own.meaning.context == "plant")
+    ),
     "readings": lambda frame, column: frame.summed(rows.COUNT, column),
     "hours_unread": lambda frame, column: (frame.now - frame.stored(rows.TIME, column)) / HOUR,
     "hours_still": lambda frame, column: frame.stored(rows.STILL_HOURS, column).clip(0),
