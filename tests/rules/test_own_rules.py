@@ -15,7 +15,7 @@ from support.traffic import MONDAY, message
 
 DOCS = Path(__file__).parents[2] / "docs"
 BOTH_OPEN, CHANGES, _ = re.findall(r"```toml\n(.*?)```", (DOCS / "tasks/rules.md").read_text(), re.DOTALL)
-(EXAMPLES,) = re.findall(r"```toml\n(.*?)```", (DOCS / "reference/rules.md").read_text(), re.DOTALL)
+FOR_EQUIPMENT, EXAMPLES = re.findall(r"```toml\n(.*?)```", (DOCS / "reference/rules.md").read_text(), re.DOTALL)
 FIGHTING, HEATING_ONLY = "bas/chem/AHU-1", "bas/chem/AHU-2"
 
 
@@ -50,6 +50,13 @@ def test_both_valves_open_for_an_hour(tmp_path, minutes, expected):
     for first in found[:1]:
         assert first.updated_at == MONDAY + 2 * HOUR and found[-1].status == "resolved"
         assert "AHU-1 heats and cools at once: heating_valve_pct is 60" in first.summary
+
+
+def test_a_rule_for_equipment_names_its_suspect(tmp_path):
+    sent = [message(MONDAY + n * 600, FIGHTING, {"DA-T_c": 35, "SF-S": int(n > 36)}) for n in range(72)]
+    (first,) = alerts(sent, rules_file=written(tmp_path, FOR_EQUIPMENT))
+    assert first.updated_at > MONDAY + 9 * HOUR
+    assert first.alert()["suspects"] == [{"device": FIGHTING, "part": "heating_valve"}]
 
 
 def test_rules_shows_where_it_is_armed_and_what_it_lacks(site):

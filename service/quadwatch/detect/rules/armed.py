@@ -114,7 +114,8 @@ class Armed:
 
     def present(self, now: float, period: float, subjects: Array | None = None) -> Frame:
         """With the latest readings."""
-        subjects, table, inputs = self.subjects() if subjects is None else subjects, self._board.table, {}
+        subjects, table = self.subjects() if subjects is None else subjects, self._board.table
+        inputs: dict[str, Column] = {}
         for name, (slots, factor, offset) in zip(self.rule.inputs, self._inputs_of(subjects), strict=True):
             raw = table[rows.RAW][slots]
             raw = self._unless_stale(raw, slots, now - table[rows.TIME][slots]) if inputs else raw

@@ -116,7 +116,11 @@ class Rules(Detector[Knowledge]):
         engine = self.engine
         engine.meet_classes()
         slot = engine.slot_of(series)
-        return [] if slot is None else [each.rule.id for each in engine.armed if each.covers(slot)]
+        return (
+            []
+            if slot is None
+            else [each.rule.id for each in engine.armed if each.covers(slot) and not each.tells_state]
+        )
 
     def oversight(self, series: Series, time: float) -> Oversight:
         """For a reading of the batch that was last judged."""
