@@ -243,3 +243,9 @@ def test_a_retained_alarm_with_a_later_time_is_a_new_one(tmp_path):
     with opened_engine(tmp_path) as engine:
         found = [feed(engine, retained(at, stamp)) for at, stamp in ((10, 5), (100, 5), (200, 190))]
     assert [sum(each.revision == 1 for each in own) for own in found] == [1, 0, 1]
+
+
+def test_a_hard_limit_on_an_alarm_still_pages_as_a_limit(tmp_path):
+    with opened_engine(tmp_path, hard_limits=[{"attribute": "water_leak", "max": 0}]) as engine:
+        found = feed(engine, [message(MONDAY, UNIT, {"water_leak": True})])
+    assert sorted(each.kind for each in found) == ["alarm", "limit"]

@@ -46,14 +46,17 @@ class Suite:
         self._tickers = [(d, d.tick) for d in busy if type(d).tick is not Detector.tick]
         self._observers = [(d, d.observe, d.sees_routine) for d in busy if type(d).observe is not Detector.observe]
 
-    def screen(self, entry: Entry, routine_of: Device | None) -> list[Result]:
+    def screen(self, entry: Entry, routine_of: Device | None) -> list[Result] | None:
         """Alarms and hard limits, which hear every entry first, even one that nothing else may see."""
-        found: list[Result] = []
-        if not (routine_of and self.alarms.has_none(routine_of)):
-            found += self.guarded(self.alarms.name, lambda: list(self.alarms.check(entry))) or ()
+        found = None
+        if routine_of is None or not self.alarms.has_none(routine_of):
+            found = self._checked(self.alarms, entry)
         if self._tuning.has_limits or self.limits.state.latest:
-            found += self.guarded(self.limits.name, lambda: list(self.limits.check(entry))) or ()
+            found = (found or []) + self._checked(self.limits, entry)
         return found
+
+    def _checked(self, detector: Alarms | HardLimits, entry: Entry) -> list[Result]:
+        return self.guarded(detector.name, lambda: list(detector.check(entry))) or []
 
     def guarded(self, name: str, call: Callable[[], Found]) -> Found | None:
         try:

@@ -116,6 +116,8 @@ class Alarms(Detector[Memory]):
     def has_none(self, device: Device) -> bool:
         """Whether none of its series is an alarm, so that its numbers need no look."""
         known = self._counted.get(device.id)
+        if known == len(device.series):  # nearly every message ends here
+            return True
         if known is None or abs(known) != len(device.series):
             has_any = any(self._alarm((device.name, attribute), None) for attribute in device.series)
             known = self._counted[device.id] = -len(device.series) if has_any else len(device.series)

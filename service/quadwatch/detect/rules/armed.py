@@ -28,6 +28,7 @@ from quadwatch.domain.times import DAY
 from quadwatch.rulebook.expressions import Node
 from quadwatch.rulebook.rule import Rule
 
+CALM_MARGIN = 1e-6  # more than a conversion's rounding
 STALE_AFTER = DAY  # a measurement this old no longer counts beside a new one
 WAITS_LOOKED_BACK = 3  # since unknown time does not count
 
@@ -90,6 +91,19 @@ class Armed:
         self.applies = ~np.isnan(self._scales[0])
         self.is_idle = not (self.applies.any() if self.rule.is_by_meaning else self.bindings)
 
+    def calm_ranges(self) -> Array | None:
+        """By class: between these, a sound reading makes it false. None unless its bounds are plain numbers."""
+        rule, ranges = self.rule, np.array([[-np.inf], [np.inf]]).repeat(len(self.applies), axis=1)
+        if not rule.is_by_meaning or rule.period or not (rule.is_limit or rule.when.op == "broken"):
+            return None
+        for side, bound in enumerate(rule.band if rule.is_limit else ()):
+            if bound and bound.op != "number":
+                return None
+            if bound:
+                inward = CALM_MARGIN * (1 - 2 * side)
+                ranges[side, self.applies] = ((bound.number - self._scales[1]) / self._scales[0])[self.applies] + inward
+        return ranges
+
     def bind(self, slot: int, bound: Bound | None) -> bool:
         """Whether that is a change."""
         if self.bindings.get(slot) == bound:
@@ -122,10 +136,10 @@ class Armed:
             inputs[name] = Column(slots, factor, offset, raw, (raw != table[rows.LAST][slots]) & (raw == raw))
         return Frame(self._site, self._board, inputs, now, period, self._recall)
 
-    def at_readings(self, events: Array, classes: Array) -> list[Moment]:
+    def at_readings(self, events: Array, classes: Array, among: Array | None = None) -> list[Moment]:
         """Call it before the board takes these in."""
         if self.rule.is_by_meaning:
-            places = np.flatnonzero(self.applies[classes])
+            places = np.flatnonzero(self.applies[classes]) if among is None else among[self.applies[classes[among]]]
             subjects = events["slot"][places]
         else:
             places, subjects = self._touched(events)

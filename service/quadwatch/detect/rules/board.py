@@ -113,8 +113,8 @@ class Board:
 
     def find_repeats(self, events: Array) -> None:
         """A message whose flags all say what they said before shows that they are not only sent on a change."""
-        held = events[np.array([own.is_held for own in self.classes])[self.class_ids[events["slot"]]]]
-        self._repeating = np.zeros(0, np.int64)
+        self._repeating, is_held = np.zeros(0, np.int64), np.array([own.is_held for own in self.classes])
+        held = events.take(np.flatnonzero(is_held[self.class_ids[events["slot"]]]))
         if self.table[HAS_REPEATED][held["slot"]].all():
             return
         held = held.take(np.argsort(held["slot"], kind="stable"))

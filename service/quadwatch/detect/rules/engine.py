@@ -60,7 +60,8 @@ class Engine:
         ranked = sorted(rules, key=lambda rule: -RANK[rule.policy.risk])
         self.armed = [Armed(rule, order, site, self.board, state.memories) for order, rule in enumerate(ranked)]
         self._on_readings = [each for each in self.armed if not each.rule.period]
-        self._ranges = np.zeros((2, 0))
+        self._ranges, self._screened = np.zeros((2, 0)), set[Armed]()
+        self._calm: tuple[Array, Array] = np.zeros(0), np.zeros(0)  # by class: where no screened rule is true
         self._idle_from = [(0.0, state.idle)]  # within the latest batch
         self._ruled_points: set[int] | None = None
 
@@ -90,6 +91,9 @@ class Engine:
             ).T
             for armed in self.armed:
                 armed.meet_classes()
+            calm = {armed: ranges for armed in self.armed if (ranges := armed.calm_ranges()) is not None}
+            self._screened, whole = set(calm), np.array([self._ranges, *calm.values()])
+            self._calm = whole[:, 0].max(axis=0), whole[:, 1].min(axis=0)
 
     def bind(self, subjects: Iterable[Series]) -> dict[Armed, list[int]]:
         """For the rules that need more than a meaning. Gives the slots whose inputs have changed."""
@@ -170,12 +174,21 @@ class Engine:
         if not (asked and len(events)):
             return []
         classes, found = self.board.class_ids[events["slot"]], list[Moment]()
-        for armed in asked:
+        stirred = self._stirred(events, classes) if not self._screened.isdisjoint(asked) else ()
+        for armed in (each for each in asked if len(stirred) or each not in self._screened):
+            among = np.asarray(stirred) if armed in self._screened else None
             found += (
                 each._replace(place=each.place + offset) if offset and each.place >= 0 else each
-                for each in armed.at_readings(events, classes)
+                for each in armed.at_readings(events, classes, among)
             )
         return found if remembering else sorted(found, key=_IN_ORDER)
+
+    def _stirred(self, events: Array, classes: Array) -> Array:
+        """The places of all readings of the series that are followed, or near a plain limit. Most batches have none."""
+        slots, values = events["slot"], events["value"]
+        is_out = (values < self._calm[0][classes]) | (values > self._calm[1][classes]) | events["is_broken"]
+        is_out = np.isin(slots, slots[is_out]) if is_out.any() else is_out
+        return np.flatnonzero(is_out | self.board.is_followed[slots])
 
     def _hear_in_order(self, moments: list[Moment], ticks: list[tuple[int, float]], outcome: Outcome) -> None:
         waiting = iter(moments)
