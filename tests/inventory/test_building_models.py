@@ -16,7 +16,7 @@ MODELS = sorted(Path(__file__).with_name("models").iterdir())
 TURTLE = next(each for each in MODELS if each.suffix == ".ttl")
 
 
-@pytest.mark.parametrize("saved", [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize("saved", [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")])
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: path.name)
 def test_a_model_gives_meanings_equipment_and_what_serves_what(tmp_path, model, saved):
     (path := tmp_path / model.name).write_text(model.read_text("utf-8"), saved[0], newline=saved[1])

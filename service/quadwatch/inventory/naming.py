@@ -7,7 +7,7 @@ The attribute's own words come first. The names of its device and room fill in w
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple, cast
 
 from quadwatch.domain.equipment import EQUIPMENT_KINDS
@@ -26,6 +26,7 @@ _DAMPERS = {"outdoor": "outdoor_damper", "return": "return_damper", "exhaust": "
 _AIR_HANDLERS, _TERMINALS = ("air_handler", "rooftop_unit"), ("box", "fan_coil")
 _WATERS = {"hot_water": "heating", "chilled_water": "cooling"}
 _OF_AN_ACTUATOR = {"rh": {"part": "heating"}, "signal": {"role": "command"}}
+_OF_A_WATER_PLANT = {"outlet": {"side": "supply"}, "inlet": {"side": "return"}}
 _EQUIPMENT = (*LOADS, "solar")
 _PLACES = ("sauna", "freezer", "fridge")
 _OF_A_ROOM_TOO = ("heating", "cooling", "lighting", "plug", "solar", "freezer", "fridge")  # parts that are not plant
@@ -101,7 +102,9 @@ def meaning_of(attribute: str, hints: Hints, quantity: str | None = None, unit: 
     words = words_of(attribute)
     if hints.subject and all(_is_plain(word) for word in words):
         words = (*words_of(hints.subject), *words)
-    return filled(_read(_with_suffix(_in_company(words, hints)), hints, quantity, unit), hints.kind)
+    own = takewhile(lambda word: not word.text.isdigit(), reversed(words))  # after any tag
+    is_qualified = any(len(word.text) > 1 and (not word.says or "component" in word.says) for word in own)
+    return filled(_read(_with_suffix(_in_company(words, hints)), hints, quantity, unit), hints.kind, is_qualified)
 
 
 def _in_company(words: Words, hints: Hints) -> Words:
@@ -111,6 +114,8 @@ def _in_company(words: Words, hints: Hints) -> Words:
         words = [Word("unit", {}) if word.text == "unit" and after.text.isdigit() else word for word, after in pairs]
     if "position" in _said(words, "implied") or "speed" in _said(words, "quantity"):
         return [Word(word.text, _OF_AN_ACTUATOR.get(word.text, word.says)) for word in words]
+    if hints.kind and hints.medium in _WATERS:
+        words = [Word(word.text, _OF_A_WATER_PLANT.get(word.text, word.says)) for word in words]
     is_bound = hints.kind in _TERMINALS and len(words) > 1 and "bound" in words[-1].says and not _said(words, "is")
     if is_bound and words[-2].says.get("quantity") == "temperature" and _said(words, "context")[-1:] == ["room"]:
         mode = "heating" if words[-1].says["bound"] == "low" else "cooling"
@@ -120,7 +125,9 @@ def _in_company(words: Words, hints: Hints) -> Words:
 
 def _with_suffix(words: Words) -> Words:
     """After something that is switched, `-C` is its command and `-S` its status. After one that is driven, `-O` is."""
-    *before, last = [word for word in words if not word.text.isdigit()] or [Word("", {})]
+    *before, last = [word for word in words if not word.text.isdigit() and word.text not in ("vfd", "vsd")] or [
+        Word("", {})
+    ]
     if not before or not (role := last.says.get("suffix")):
         return words
     says = before[-1].says
@@ -301,6 +308,14 @@ def _part(words: Words, hints: Hints, quantity: str | None) -> str | None:
     part, side, medium = _ranked(words, "part"), _ranked(words, "side"), _ranked(words, "medium")
     if part == "damper" or (part == "fan" and hints.kind in _AIR_HANDLERS):
         return _by_stream(words, part)
+    if quantity == "position" and not part and hints.kind in _AIR_HANDLERS and "outdoor" in _said(words, "stream"):
+        return "outdoor_damper"
+    if side and hints.kind == "chiller" and "condenser" in _said(words, "component"):
+        return "condenser_water"
+    coil = _first(("heating", "cooling"), _said(words, "part"))
+    is_reading = quantity == "temperature" and "set_point" not in _said(words, "role")
+    if coil and is_reading and hints.kind in _AIR_HANDLERS and (part == "supply_air" or (side and medium == "air")):
+        return coil  # the air that leaves one coil is not yet the supply
     if quantity == "position" and "position" in _said(words, "implied") and part not in ("heating", "cooling"):
         water = medium if medium in _WATERS else (part or "").rpartition("_")[0]
         if water in _WATERS and "bypass" not in _said(words, "component"):

@@ -48,8 +48,10 @@ def shown_kind(meanings: frozenset[Meaning], initialled: str | None) -> str | No
     return initialled if is_borne_out else None
 
 
-def filled(meaning: Meaning, kind: str | None) -> Meaning:
-    """With what its piece's kind says of such a point."""
+def filled(meaning: Meaning, kind: str | None, is_qualified: bool) -> Meaning:
+    """With what its piece's kind says of such a point, unless a word qualifies a reading, as in `Aux Temp`."""
+    if is_qualified and meaning.role == "measured" and meaning.quantity != "position":
+        return meaning
     for fill in EQUIPMENT_KINDS[kind].fills if kind else ():
         if fits(fill.where, meaning):
             return replace(meaning, context=fill.context or meaning.context or "plant", part=fill.part or meaning.part)

@@ -1,5 +1,6 @@
 """Reads the points of a building's model, in Brick or Project Haystack, with their equipment and what serves it."""
 
+import io
 import json
 from pathlib import Path
 
@@ -17,7 +18,8 @@ def read(path: Path) -> tuple[ModelPoint, ...]:
         if path.stat().st_size > LARGEST_FILE:
             raise ValueError(f"it is larger than {LARGEST_FILE >> 20} MiB")
         data = path.read_bytes()
-        if not (points := _points(data.decode(json.detect_encoding(data)), path.suffix.lower())):
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()  # with any line ends
+        if not (points := _points(text, path.suffix.lower())):
             raise ValueError("it has no points")
     except OSError as error:
         raise ValueError(f"cannot read the building model {path}: {error.strerror}") from None

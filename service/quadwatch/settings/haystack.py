@@ -17,7 +17,7 @@ _WORDS = """outside zone discharge mixed return exhaust domestic hot chilled con
     volt current occupied run enable min max delta smoke alarm fault sp cmd"""
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _CELL = re.compile(
-    rf"((?:{_STRING}|`[^`]*`|\[(?:{_STRING}|[^\]\"])*\]|\{{(?:{_STRING}|[^}}\"])*\}}|\([^)]*\)|[^,\"])*),"
+    rf"((?:{_STRING}|`[^`]*`|\[(?:{_STRING}|[^\]\"])*\]|\{{(?:{_STRING}|[^}}\"])*\}}|\([^)]*\)|[^,\"])*+),"
 )
 _VALUE = re.compile(rf"@([\w:.~-]+)(?: {_STRING})?|({_STRING})")
 
@@ -99,7 +99,7 @@ def _json_values(value: object) -> list[str]:
 
 
 def _from_zinc(text: str) -> list[Tags]:
-    lines = [(number, line) for number, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()]
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if len(lines) < 2 or not lines[0][1].startswith("ver:"):
         raise ValueError("it is not Zinc, whose first line starts with ver:")
     header, records = [cell.partition(" ")[0] for cell in _cells(*lines[1])], []
@@ -127,7 +127,7 @@ def _zinc_values(cell: str) -> list[str]:
 
 def _from_trio(text: str) -> list[Tags]:
     records: list[Tags] = [{}]
-    for line in re.split(r"\r\n?|\n", text):
+    for line in text.split("\n"):
         if line.startswith("-"):
             records.append({})
         elif line[:1].isalpha():  # and not a comment, or the rest of a long text
