@@ -54,7 +54,10 @@ def test_a_site_shows_what_is_ready_what_is_learning_and_its_history(tmp_path, b
         counted = site.get("/devices/history", name=METER, attribute="energy")
         assert counted["per_hour"]
         assert counted["values"] == pytest.approx([6] * len(counted["times"]), 1e-3)
-        assert site.api.get("/devices/history", params={"name": "lab_bench3", "attribute": "mode"}).status_code == 404
+        assert (
+            site.api.get("/devices/history", params={"name": "lab_bench3", "attribute": "never_sent"}).status_code
+            == 404
+        )
 
 
 def test_incidents_are_ranked_filtered_and_acknowledged(site):

@@ -132,7 +132,7 @@ def test_a_notifications_link_leads_through_the_login_to_a_silence_and_a_retirem
     expect(page.get_by_role("alert")).to_contain_text("not valid")
     page.get_by_label("Your token").fill(new_token(site.data_dir, "grace"))
     press(page, "Log in")
-    expect(page.locator("h1")).to_have_text(incident["summary"])
+    expect(page.locator(".sentence")).to_have_text(incident["summary"])
 
     press(page, "Silence…")
     page.get_by_label("What").select_option(label="Everything in campus/alder/101")

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from quadwatch.domain.commands import Acknowledge, EndReplay, Reannounce, Reopen, Restored, Split
 from quadwatch.domain.dangers import is_new_danger, may_share_incident
 from quadwatch.domain.events import Command
-from quadwatch.domain.findings import Cause, Finding, Persistence, Recovery, Sign
+from quadwatch.domain.findings import Cause, Description, Finding, Persistence, Recovery, Sign
 from quadwatch.domain.incidents import MAX_CONDITIONS_SHOWN, MAX_DEVICES_NAMED, Condition, Incident, Seen
 from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.names import parent
@@ -66,7 +66,7 @@ class _Count(Struct):
 class Tracker(Part[Ledger]):
     name, version, state_type = "incidents", 3, Ledger
 
-    def __init__(self, building_of: Callable[[Finding], str | None] = lambda _: None) -> None:
+    def __init__(self, building_of: Callable[[Description], str | None] = lambda _: None) -> None:
         super().__init__()
         self._building_of, self.overflow = building_of, 0
         self._stale: dict[str, None] = {}
@@ -187,6 +187,15 @@ class Tracker(Part[Ledger]):
                     self._put(case, conditions.ended(condition, ending, now))
                 revisions += self._close_what_is_over(case, now)
         return revisions
+
+    def relocate(self, device: str, zone: str, old_title: str, title: str) -> None:
+        """An operator has corrected a device's name or place. That is no news, but its open conditions follow."""
+        for case in self.state.open.values():
+            for old in [each for each in case.conditions.values() if each.cause.subject == device]:
+                is_titled = old.summary.startswith(old_title)
+                new = replace(old, zone=zone, summary=old.summary.replace(old_title, title, is_titled))
+                if (new := replace(new, building=self._building_of(new))) != old:
+                    self._put(case, new)
 
     def reconcile(self, stored: list[Incident], now: float) -> list[Incident] | None:
         """Take the store's word for what is open, and give any revisions that this makes; None if the two agree.

@@ -87,7 +87,9 @@ def sources(meaning: Meaning, named: Meaning, stack: Stack) -> dict[str, Origin]
     unlearned = source_of(stack, "label") or source_of(stack, "quantity") or source_of(stack, "unit")
     for fact in SERIES_FACTS:
         value = getattr(meaning, fact)
-        if value is not None and (meaning != Meaning() or source_of(stack, fact)):
+        if source_of(stack, fact) == "operator":  # who may have said that it is not known
+            found[fact] = "operator"
+        elif value is not None and (meaning != Meaning() or source_of(stack, fact)):
             is_named = value == getattr(named, fact)
             is_implied = fact in ("quantity", "role", "part") and unlearned
             found[fact] = source_of(stack, fact) or ("name" if is_named else is_implied or "values")

@@ -18,10 +18,11 @@ from quadwatch.detect.suite import Suite
 from quadwatch.domain.broker import BROKER
 from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.commands import ForgetDevice, Reopen
+from quadwatch.domain.corrections import Correct
 from quadwatch.domain.devices import Device
 from quadwatch.domain.errors import Refused
 from quadwatch.domain.events import Command, Described, Entry, Event, Link, Recalled, Rejected, Start, Tick
-from quadwatch.domain.findings import Finding
+from quadwatch.domain.findings import Description, Recovery
 from quadwatch.domain.kinds import Ending
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import Rejection, Row
@@ -248,6 +249,7 @@ class Pipeline(Part[Timeline]):
 
     def _apply(self, event: Event) -> None:
         self.stages.run()
+        old_title = self.inventory.title(event.device) if isinstance(event, Correct) else ""
         self.models.apply(event)
         self._readings.apply(event)
         self.detectors.joint.judge.use(self.models.state.models)
@@ -255,6 +257,8 @@ class Pipeline(Part[Timeline]):
         if isinstance(event, Command):
             self.detectors.rules.fill_from_history(changed)
         self.renaming.apply(event)
+        if isinstance(event, Correct) and (device := self.registry.devices.get(event.device)):
+            self.tracker.relocate(device.name, device.zone, old_title, self.inventory.title(device.name))
         self.disarming.apply(event)
         self.stages.report(event.time, self.detectors.each(lambda detector: detector.apply(event)))
         if isinstance(event, ForgetDevice) and (device := self.registry.devices.get(event.device)):
@@ -274,7 +278,8 @@ class Pipeline(Part[Timeline]):
 
     def _forget(self, device: Device, ending: Ending, now: float) -> None:
         self._end_conditions(device, ending, now)
-        self.stages.report(now, self.detectors.each(lambda detector: detector.forget(device)))
+        found = self.detectors.each(lambda detector: detector.forget(device))  # such as the outage that it was in
+        self.stages.report(now, [replace(each, ending=ending) if type(each) is Recovery else each for each in found])
         self._readings.forget(device)
         self.bank.remove(device)
         self.disarming.forget(device)
@@ -296,7 +301,7 @@ class Pipeline(Part[Timeline]):
         self.disarming.hand_over(old, new)
         self.detectors.each(methodcaller("hand_over", old, new))
 
-    def _building_of(self, finding: Finding) -> str | None:
+    def _building_of(self, finding: Description) -> str | None:
         if not finding.devices:
             return None
         device = self.registry.devices.get(finding.devices[0])  # an outage's own zone may be a whole building

@@ -15,7 +15,7 @@ from quadwatch.detect.numeric.bank import Bank
 from quadwatch.detect.suite import Suite
 from quadwatch.detect.traffic.absence import Absence
 from quadwatch.detect.traffic.offline import Offline
-from quadwatch.domain.corrections import Correct, Merge
+from quadwatch.domain.corrections import UNKNOWN, Correct, Merge
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Described, Entry, Event
 from quadwatch.domain.kinds import Ending
@@ -84,7 +84,9 @@ class Renaming(Part[Names]):
                     self._join((claim.renamed_from, WHOLE), (claim.device, WHOLE), event.time)
             self._move(sorted({claim.device for claim in event.claims}), event.time)
         elif isinstance(event, Correct):
-            self._move([event.device], event.time)
+            # Its present zone may come from the very correction that is taken back.
+            is_undone = any(event.facts.get(fact, "") in (None, UNKNOWN) for fact in ("building", "room"))
+            self._move([event.device], event.time, afresh=is_undone)
         elif isinstance(event, Merge):
             old = self.aliases.merge(event)
             self._join(old, self.aliases.present(*old), event.time)
@@ -119,10 +121,11 @@ class Renaming(Part[Names]):
     def _usual_zone(self, name: str) -> str:
         return self._inventory.zone(name, self._rules.zone_of(name) or parent(name))
 
-    def _move(self, names: Iterable[str], now: float) -> None:
+    def _move(self, names: Iterable[str], now: float, afresh: bool = False) -> None:
         moved = []
         for device in filter(None, map(self._devices.get, names)):
-            zone = self._inventory.zone(device.name, self._rules.zone_of(device.name) or device.zone)
+            given = self._rules.zone_of(device.name) or (parent(device.name) if afresh else device.zone)
+            zone = self._inventory.zone(device.name, given)
             if zone != device.zone:
                 self._controls.settle()
                 device.zone, device.changed_at = zone, now

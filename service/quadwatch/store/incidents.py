@@ -86,10 +86,11 @@ def find(
     limit: int = 100,
     offset: int = 0,
 ) -> list[Incident]:
-    """Open pages, then open tasks, then the resolved; in each, the latest to begin comes first.
+    """Open dangers, other pages and tasks, then the resolved; in each, the latest to begin comes first.
 
     A filter looks at all of an incident's conditions. `zone` includes those below it, and `place` is any run of a
-    zone's levels, or a building's name. The two times choose those that lasted into that span.
+    zone's levels, or a building's name, with slashes or spaces.
+    The two times choose those that lasted into that span.
     """
     wanted: list[tuple[str, object]] = [
         ("urgency > ?", 0 if status == "firing" else None),
@@ -99,7 +100,7 @@ def find(
         ("instr(kinds, ?)", kind and _lines([kind])),
         ("instr(categories, ?)", category and _lines([category])),
         ("instr(zones, ?)", zone and f"\n{zone.rstrip('/')}/"),
-        ("instr(places, ?)", place and f"/{folded(place).strip().strip('/')}/"),
+        ("instr(replace(places, ' ', '/'), ?)", place and f"/{'/'.join(folded(place).replace('/', ' ').split())}/"),
         ("instr(devices, ?)", device and _lines([device])),
         ("coalesce(ends_at >= ?, 1)", since),
         ("starts_at <= ?", until),
@@ -124,7 +125,7 @@ def _searched(incident: Incident) -> tuple[object, ...]:
     words = {incident.id, incident.summary, *kinds, *places, *incident.devices, *(each.summary for each in conditions)}
     return (
         incident.id,
-        max(RANK[incident.risk], 1) if incident.status == "firing" else 0,
+        max(RANK[incident.risk], 1) + incident.has_danger if incident.status == "firing" else 0,
         incident.starts_at,
         incident.ends_at,
         incident.risk,

@@ -11,9 +11,11 @@ from quadwatch.console.access import FOR_OPERATORS, Commands, Db, Live, Operator
 from quadwatch.console.parameters import Words
 from quadwatch.console.series import Named as NamedSeries
 from quadwatch.console.series import known, named
+from quadwatch.console.states import latest_values
 from quadwatch.domain.commands import ForgetDevice
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.names import is_within
+from quadwatch.domain.present import present
 from quadwatch.domain.rows import Value
 from quadwatch.domain.times import DAY, duration, iso
 from quadwatch.pipeline.pipeline import Pipeline
@@ -121,8 +123,12 @@ def get_device(live: Live, db: Db, name: str) -> Described:
     card.learning = 0 if card.is_retained else sum(not each.ready for each in attributes)
     entries = log_search.latest(db, name, MESSAGES_READ)
     values = {row.attribute: row.value for entry in entries[::-1] for row in entry.rows if row.message != "command"}
+    values |= latest_values(db, name, {each.attribute for each in attributes if not each.numeric} - values.keys())
     for each in attributes:
-        each.latest = values.get(each.attribute)
+        if each.attribute in values:
+            each.latest = values[each.attribute]
+        elif each.latest is not None:  # the last that was judged, which has been converted
+            each.sent_in = each.unit
     return Described(
         **dict(listed(card, Pulse(incidents=[each for each in incidents if name in each.devices]))),
         attributes=attributes,
@@ -167,7 +173,7 @@ def listed(card: Card, pulse: Pulse) -> Listed:
         messages=card.messages,
         series=len(card.indexes),
         series_learning=card.learning,
-        why=_own_trouble(card, incident) if incident else _progress(card),
+        why=_own_trouble(card, present(incident)) if incident else _progress(card),
     )
 
 
@@ -175,10 +181,12 @@ def _series(pipeline: Pipeline, name: str, attribute: str) -> Series:
     known_as, device = named(pipeline, name, attribute), pipeline.site.devices.get(name)
     change = pipeline.inventory.unit_changes(name).get(attribute)
     at = ready_at(pipeline, device, attribute) if device else None
+    index = device.series[attribute] if device else -1
     return Series(
         **dict(known_as),
+        latest=pipeline.bank.last_value(index) if index >= 0 else None,
         sent_in=change.sent if change else known_as.unit,
-        numeric=device is not None and device.series[attribute] >= 0,
+        numeric=index >= 0,
         ready=device is not None and at is None,
         ready_at=_soon(at) if device and device.messages >= PACE_KNOWN_AFTER else None,
     )

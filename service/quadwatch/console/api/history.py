@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from fastapi import APIRouter, HTTPException
 from pydantic import Field
 
-from quadwatch.console import charts
+from quadwatch.console import charts, states
 from quadwatch.console.access import Config, Db, Live
 from quadwatch.console.parameters import Moment, span
 from quadwatch.console.series import Named, is_numeric, known, named
@@ -23,6 +23,7 @@ ROOM_DEVICES, ROOM_SERIES = 20, 6  # looked at, and offered, as related
 class Chart(Named):
     first_at: float = Field(description="When the series began, in epoch seconds.")
     per_hour: bool = Field(description="The series is a counter, and the values are its increase.")
+    states: list[str] | None = Field(None, description="For words or on/off: the values are places in this list.")
     times: list[float] = Field(description="Epoch seconds.")
     values: list[float | None]
     low: list[float | None]
@@ -37,12 +38,14 @@ class Related(Named):
 def get_history(
     live: Live, db: Db, settings: Config, name: str, attribute: str, since: Moment = None, until: Moment = None
 ) -> Chart:
-    """A numeric series with its expected band, thinned to about 1,000 points. Default: the last day."""
+    """A series with any expected band, thinned to about 1,000 points. Default: the last day."""
 
     def look(pipeline: Pipeline) -> tuple[Named, int, bool, float, float, bool, bool]:
         device, bank = known(pipeline, name), pipeline.bank
         if not is_numeric(pipeline, name, attribute):
-            raise HTTPException(404, f"{name} has sent no number as {attribute}")
+            if attribute not in device.series:
+                raise HTTPException(404, f"{name} has sent no {attribute}")
+            return named(pipeline, name, attribute), -1, False, device.first_seen, device.last_seen, False, False
         is_command = device.series.get(attribute, -1) < 0
         index = (device.commanded if is_command else device.series)[attribute]
         times = bank.first_time(index), device.last_seen
@@ -55,6 +58,8 @@ def get_history(
     start = end - DAY if start is None else start
     if not 0 <= end - start <= LONGEST_CHART:
         raise HTTPException(422, f"since must come before until, by at most {duration(LONGEST_CHART)}")
+    if index < 0:
+        return _of_states(series, first, states.changes(db, name, attribute, start, end)[-2 * charts.BUCKETS :])
     start = max(start, first)  # earlier ones were another series'
     points = charts.readings(live, db, index, start, end)
     if is_counter:
@@ -91,3 +96,17 @@ def list_related(live: Live, name: str, attribute: str) -> list[Related]:
         return [*found.values(), *room]
 
     return live.read(look)
+
+
+def _of_states(series: Named, first: float, changes: list[tuple[float, str]]) -> Chart:
+    words = sorted({state for _, state in changes})
+    return Chart(
+        **dict(series),
+        first_at=first,
+        per_hour=False,
+        states=words,
+        times=[at for at, _ in changes],
+        values=[words.index(state) for _, state in changes],
+        low=[None] * len(changes),
+        high=[None] * len(changes),
+    )

@@ -10,6 +10,7 @@ from quadwatch.console.parameters import Moment, Revision, Words, span
 from quadwatch.domain.commands import Acknowledge
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Category
+from quadwatch.domain.present import is_mended, present
 from quadwatch.domain.rows import Risk, Value
 from quadwatch.domain.times import iso
 from quadwatch.operations.notify import acknowledgements, silences
@@ -52,6 +53,8 @@ class Shown(BaseModel):
     status: Status
     risk: Risk
     kind: str
+    title: str
+    place: str
     summary: str
     starts_at: str
     updated_at: str
@@ -63,6 +66,8 @@ class Shown(BaseModel):
     evidence: list[Evidence]
     acknowledged: Acknowledgement | None
     silence: ShownSilence | None = Field(description="What holds back its notifications now.")
+    partly_silenced: bool = Field(description="A silence holds back some of its conditions.")
+    mended: bool = Field(description="All its trouble has ended, and it stays open until that is confirmed.")
     verdict: Judged | None
 
 
@@ -101,7 +106,7 @@ def list_incidents(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> list[Shown]:
-    """Open ones at high risk, other open ones, then the resolved; in each, the latest to begin comes first."""
+    """Open dangers, other pages, tasks, then the resolved; in each, the latest to begin comes first."""
     start, end = span(since, until, settings.tzinfo)
     what: dict[str, Any] = {"status": status, "risk": risk, "kind": kind, "category": category, "standing": standing}
     where: dict[str, Any] = {"zone": zone, "place": place, "device": device}
@@ -118,7 +123,7 @@ def get_incident(db: Db, incident_id: str) -> Shown:
 @router.get("/incidents/{incident_id}/conditions")
 def list_conditions(db: Db, incident_id: str, limit: Annotated[int, Query(ge=1, le=1000)] = 1000) -> Conditions:
     """All of them; an alert holds only the first 20."""
-    found = stored_incident(db, incident_id).conditions
+    found = present(stored_incident(db, incident_id)).conditions
     return Conditions(total=len(found), conditions=[each.public() | {"zone": each.zone} for each in found[:limit]])
 
 
@@ -139,13 +144,15 @@ def acknowledge(control: Commands, db: Db, operator: Operator, incident_id: str,
 
 def _shown(db: Database, found: list[Incident]) -> list[Shown]:
     in_force, shown = silences.active(db, time.time()), []
-    for incident in found:
+    for incident in map(present, found):
         taken, given = acknowledgements.of(db, incident), verdicts.on(db, incident.id)
         heard, silence = silences.as_heard(in_force if incident.status == "firing" else [], incident)
-        headline = {"summary": heard.summary, "kind": heard.kind}
+        headline = {"title": heard.title, "summary": heard.summary, "kind": heard.kind}
         extra = {
             "acknowledged": taken and {"author": taken[0], "time": iso(int(taken[1]))},
             "silence": silence and silence.public(),
+            "partly_silenced": heard is not incident,
+            "mended": is_mended(incident),
             "verdict": given and {"verdict": given.is_true, "author": given.author, "time": iso(int(given.time))},
         }
         shown.append(Shown.model_validate(incident.alert() | headline | extra))

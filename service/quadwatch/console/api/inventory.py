@@ -6,10 +6,10 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from quadwatch.console.access import Commands, Live, Operator
-from quadwatch.domain.corrections import Correct, Merge
+from quadwatch.domain.corrections import UNKNOWN, Correct, Merge
 from quadwatch.domain.meanings import Context, Role
 from quadwatch.domain.quantities import about
-from quadwatch.domain.units import DIMENSION
+from quadwatch.domain.units import DIMENSION, spelled
 from quadwatch.inventory.aliases import MAX_MERGES, WHOLE
 from quadwatch.inventory.statements import PLACE_FACTS, SERIES_FACTS
 from quadwatch.inventory.words import quantities
@@ -115,6 +115,10 @@ def correct(control: Commands, live: Live, operator: Operator, wish: Correction)
     if wish.attribute is None and facts.keys() & SERIES_FACTS:
         raise HTTPException(400, f"name the attribute whose {min(facts.keys() & SERIES_FACTS)} this is")
     _require(_of_device(live, wish.device), wish.device, wish.attribute)
+    if wish.attribute and (unit := facts.get("unit")) not in (None, UNKNOWN):
+        series = wish.device, wish.attribute
+        quantity = facts.get("quantity") or live.read(lambda pipeline: pipeline.inventory.meaning(*series).quantity)
+        _check_unit(quantity, spelled(unit or ""))
     control.send(Correct(control.now(), operator, wish.device, wish.attribute, facts))
     live.outdate()
     return _of_device(live, wish.device)
@@ -151,6 +155,14 @@ def merge(control: Commands, live: Live, operator: Operator, wish: Merger) -> li
     control.send(Merge(control.now(), operator, wish.device, wish.into, wish.attribute, wish.into_attribute))
     live.outdate()
     return _series(live, [wish.into or wish.device])
+
+
+def _check_unit(quantity: str | None, unit: str | None) -> None:
+    """Rules that compare in physical units would stop judging the series."""
+    known = about(quantity)
+    if known.unit in DIMENSION and not known.is_measured_in(unit):
+        units = ", ".join(each for each in (*DIMENSION, *known.also_in) if known.is_measured_in(each))
+        raise HTTPException(400, f"{quantity} is not measured in {unit}; give one of {units}, or another quantity")
 
 
 def _series(live: Live, names: list[str]) -> list[SeriesFacts]:

@@ -10,7 +10,7 @@ from quadwatch.console.access import Db
 from quadwatch.console.api.incidents import stored_incident
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.times import iso
-from quadwatch.operations.notify import acknowledgements, notification_log
+from quadwatch.operations.notify import notification_log
 from quadwatch.operations.verdicts import verdicts
 from quadwatch.operations.work import journal
 from quadwatch.store import incidents
@@ -55,8 +55,6 @@ def _found(db: Database, incident: Incident) -> Iterator[Happening]:
 
 
 def _done(db: Database, incident: Incident, lines: list[journal.Line]) -> Iterator[Happening]:
-    if taken := acknowledgements.latest(db, incident.id, incident.risk):
-        yield taken[1], "acknowledged", taken[0], "acknowledged it"
     for verdict, is_revoked in verdicts.all_on(db, incident.id):
         text = f"judged it a {'real problem' if verdict.is_true else 'false alarm'}{' (revoked)' * is_revoked}"
         yield verdict.time, "verdict", verdict.author, f"{text}: {verdict.note}" if verdict.note else text
@@ -64,6 +62,7 @@ def _done(db: Database, incident: Incident, lines: list[journal.Line]) -> Iterat
         texts = {
             "note": f"noted: {line.text}",
             "owner": f"gave it to {line.text}" if line.text else "left it without an owner",
+            "acknowledged": f"took it over from {line.text}" if line.text else "acknowledged it",
             "reopened": f"reopened it as incident {line.text}",
         }
         yield line.time, line.kind, line.author, texts[line.kind]

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_vali
 
 from quadwatch.console import charts
 from quadwatch.console.access import FOR_OPERATORS, FOR_VIEWERS, Commands, Config, Db, Live, Operator
+from quadwatch.console.states import latest_values
 from quadwatch.domain.adjustments import MAX_ADJUSTMENTS, Adjustment, Alerts, Sensitivity
 from quadwatch.domain.arrays import HISTORY
 from quadwatch.domain.commands import Adjust, UndoAdjustment
@@ -19,6 +20,7 @@ from quadwatch.operations.tuning.preview import LOOK_BACK, preview
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.settings.tuning import ANY_CASE, Bounds
 from quadwatch.store import incidents
+from quadwatch.store.database import Database
 
 router = APIRouter(tags=["tuning"])
 MOST_INCIDENTS = 2_000  # of one device, that a preview reads
@@ -103,9 +105,9 @@ def list_tunings(live: Live, device: str | None = None, attribute: str | None = 
 
 
 @router.post("/tunings", status_code=201, openapi_extra=FOR_OPERATORS)
-def tune(control: Commands, live: Live, operator: Operator, wish: TuningWish) -> ShownTuning:
+def tune(control: Commands, live: Live, db: Db, operator: Operator, wish: TuningWish) -> ShownTuning:
     """Set a limit on a series, or change how it alerts. It stands above the settings and earlier tunings."""
-    live.read(lambda pipeline: _known(pipeline, wish))
+    _check_limit(db, live.read(lambda pipeline: _known(pipeline, wish)), wish)
     command = Adjust(control.now(), operator, wish.adjustment())
     if len(live.read(_in_force)) >= MAX_ADJUSTMENTS:
         raise HTTPException(
@@ -119,13 +121,16 @@ def tune(control: Commands, live: Live, operator: Operator, wish: TuningWish) ->
 def preview_tuning(control: Commands, live: Live, db: Db, settings: Config, wish: TuningWish) -> TuningPreview:
     """What a tuning would have changed in the last 30 days. It changes nothing."""
     device, now = live.read(lambda pipeline: _known(pipeline, wish)), control.now()
-    readings = np.zeros(0, HISTORY)
+    _check_limit(db, device, wish)
+    readings, is_counter = np.zeros(0, HISTORY), False
     if wish.limit and (index := device.series.get(wish.attribute or "", -1)) >= 0:
         first = live.read(lambda pipeline: pipeline.bank.first_time(index))  # earlier ones were another series'
+        is_counter = live.read(lambda pipeline: pipeline.bank.is_counter(index))
         readings = charts.readings(live, db, index, max(now - LOOK_BACK, first), now)
     in_force = [made.adjustment for made in live.read(_in_force)]
     past = incidents.find(db, device=device.name, limit=MOST_INCIDENTS)
     found = preview(settings, in_force, wish.adjustment(), device, past, readings, now)
+    found.notes += ["This is a counter: the limit applies to its total, not to the charted rise."] * is_counter
     return TuningPreview(
         summary=found.summary(),
         since=iso(now - LOOK_BACK),
@@ -154,6 +159,13 @@ def _known(pipeline: Pipeline, wish: TuningWish) -> Device:
     if wish.attribute and wish.attribute not in device.series:
         raise HTTPException(404, f"{device.name} has no {wish.attribute}; it has {', '.join(list(device.series)[:20])}")
     return replace(device, series=dict(device.series))
+
+
+def _check_limit(db: Database, device: Device, wish: TuningWish) -> None:
+    if wish.limit and wish.attribute and device.series[wish.attribute] < 0:
+        latest = latest_values(db, device.name, [wish.attribute]).get(wish.attribute)
+        if isinstance(latest, str):
+            raise HTTPException(400, f"{wish.attribute} is text, such as {latest[:40]!r}, so no limit can apply to it")
 
 
 def _shown(made: Adjust) -> ShownTuning:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from quadwatch.console.access import FOR_OPERATORS, Commands, Db, Live, Operator, User, require
 from quadwatch.console.api.incidents import stored_incident
 from quadwatch.console.parameters import Revision
+from quadwatch.domain.present import present
 from quadwatch.domain.times import iso
 from quadwatch.domain.verdicts import LONGEST_NOTE, Verdict
 from quadwatch.operations.verdicts import verdicts
@@ -44,6 +45,11 @@ class Given(BaseModel):
 class Taken(Given):
     replaced: Given | None = Field(description="The verdict that stood until now.")
     reopened_as: str | None = Field(description="The incident in which the trouble goes on, after a false verdict.")
+
+
+class Listed(Given):
+    title: str | None = Field(description="Of the incident, as is `place`, unless that is no longer stored.")
+    place: str | None
 
 
 class Whose(BaseModel):
@@ -93,10 +99,14 @@ def get_verdict(live: Live, db: Db, incident_id: str) -> Given | None:
 @router.get("/verdicts")
 def list_verdicts(
     live: Live, db: Db, author: str | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 100
-) -> list[Given]:
+) -> list[Listed]:
     """Newest first."""
-    muted = live.muted()
-    return [_shown(muted, verdict, revoked) for verdict, revoked in verdicts.latest(db, author, limit)]
+    muted, listed = live.muted(), []
+    for verdict, revoked in verdicts.latest(db, author, limit):
+        incident = incidents.get(db, verdict.incident)
+        title, place = (incident.title, incident.place) if incident else (None, None)
+        listed.append(Listed(**dict(_shown(muted, verdict, revoked)), title=title, place=place))
+    return listed
 
 
 @router.post("/verdicts/revoke")
@@ -111,7 +121,7 @@ def revoke_verdicts(control: Commands, db: Db, operator: Operator, whose: Whose)
 def review(live: Live, db: Db, limit: Annotated[int, Query(ge=1, le=100)] = 10) -> list[ToReview]:
     """The incidents whose verdict would teach most."""
     judged = verdicts.standing(db)
-    unjudged = [incident for incident in incidents.find(db, limit=REVIEWED) if incident.id not in judged]
+    unjudged = [present(each) for each in incidents.find(db, limit=REVIEWED) if each.id not in judged]
     return [
         ToReview.model_validate(q.incident.alert() | {"why": q.why, "similar": q.similar, "belief": round(q.belief, 3)})
         for q in questions(unjudged, live.lessons(), limit)

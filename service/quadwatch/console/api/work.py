@@ -9,6 +9,7 @@ from quadwatch.console.access import FOR_OPERATORS, Commands, Config, Db, Operat
 from quadwatch.console.api.incidents import stored_incident
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Category
+from quadwatch.domain.present import is_mended
 from quadwatch.domain.rows import Risk
 from quadwatch.domain.times import iso
 from quadwatch.operations.work import journal, work_list
@@ -30,7 +31,10 @@ class Item(BaseModel):
     risk: Risk
     kind: str
     category: str
+    title: str
+    place: str
     summary: str
+    mended: bool = Field(description="It stays listed until that is confirmed.")
     starts_at: str
     problems: int = Field(description="Its conditions that are not over.")
     waste: dict[str, float] = Field(description="A day, by unit.")
@@ -101,7 +105,10 @@ def _item(db: Database, rank: int, incident: Incident) -> Item:
         risk=incident.risk,
         kind=incident.kind,
         category=incident.category,
+        title=incident.title,
+        place=incident.place,
         summary=incident.summary,
+        mended=is_mended(incident),
         starts_at=iso(incident.starts_at),
         problems=len(conditions),
         waste=waste,

@@ -5,6 +5,9 @@ export function query(values) {
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
+/** A line must not break between a number and its unit. */
+const keepingUnits = (key, value) => (key === "summary" && typeof value === "string" ? value.replace(/(\d) (?=(?:[°%µ]|\S{1,4}(?:[\s.,)]|$)))/g, "$1\u00a0") : value);
+
 export async function call(method, address, body) {
   const answer = await fetch(address, {
     method,
@@ -15,7 +18,7 @@ export async function call(method, address, body) {
     throw new Error("The gateway does not answer.");
   });
   if (answer.status === 401) location.reload();
-  const data = await answer.json().catch(() => null);
+  const data = await answer.text().then((text) => JSON.parse(text, keepingUnits)).catch(() => null);
   if (answer.ok) return data;
   const why = typeof data?.detail === "string" ? data.detail : answer.status > 500 ? "the gateway does not answer" : `the gateway failed (${answer.status})`;
   // Only a plain word gets a capital: the first may also be an operator's or a device's name.

@@ -115,7 +115,7 @@ class Figure {
       const isDuring = evidence.detector && marked && point.time >= marked[0] - 60_000 && point.time <= marked[1];
       return isDuring && (point.value < (low ?? -Infinity) || point.value > (high ?? Infinity));
     };
-    this.scales = !isEmpty && plot(this.shown, { ...this.range, since, limits, isOutside }, this.plot.offsetWidth, this.plot.offsetHeight);
+    this.scales = !isEmpty && plot(this.shown, { ...this.range, since, limits, isOutside, states: this.lines[0].states }, this.plot.offsetWidth, this.plot.offsetHeight);
     fill(this.plot, this.scales.picture);
     fill(this.note, isEmpty && "No reading was stored in this time.");
   }
@@ -127,7 +127,7 @@ class Figure {
     const nearest = (points) => points.reduce((best, each) => (Math.abs(each.time - time) <= Math.abs(best.time - time) ? each : best));
     const found = this.shown.map((points) => points.length > 0 && nearest(points));
     const moment = nearest(found.filter(Boolean)).time;
-    const row = (point, at) => point && h(`p.series-${at}`, h("i"), h("strong", measure(this.lines[at].per_hour ? +point.value.toPrecision(4) : point.value, this.lines[at].unit)), h("span.muted", ` ${exact(point.time).slice(5)}`));
+    const row = (point, at) => point && h(`p.series-${at}`, h("i"), h("strong", this.lines[at].states?.[point.value] ?? measure(this.lines[at].per_hour ? +point.value.toPrecision(4) : point.value, this.lines[at].unit)), h("span.muted", ` ${exact(point.time).slice(5)}`));
     const left = this.scales.x(moment);
     fill(this.tip, found.map(row));
     this.cursor.style.left = `${left}px`;

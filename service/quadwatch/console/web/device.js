@@ -22,7 +22,7 @@ export async function devicePage(view) {
       let rows;
       [device, rows] = await Promise.all([get("/devices/detail", { name }), get("/devices/rows", { name })]);
       const numeric = device.attributes.filter((each) => each.numeric).sort((a, b) => (a.role === "housekeeping") - (b.role === "housekeeping"));
-      charts.show((attribute ? numeric.filter((each) => each.attribute === attribute) : numeric.slice(0, CHARTS)).map((each) => [each]));
+      charts.show((attribute ? device.attributes.filter((each) => each.attribute === attribute) : [...numeric, ...device.attributes.filter((each) => !each.numeric && device.state !== "retained")].slice(0, CHARTS)).map((each) => [each]));
       return [seriesTable(view, device), h(".columns.even", inventoryCard(view, device), rowsTable(rows))];
     }),
     incidentsOf(view, { device: name }),
@@ -34,7 +34,7 @@ export async function devicePage(view) {
 
 function seriesTable(view, { name, attributes, state }) {
   const row = (each) => [
-    each.numeric ? h("a", { href: `#/devices${query({ name, attribute: each.attribute })}` }, each.attribute) : each.attribute,
+    state !== "retained" ? h("a", { href: `#/devices${query({ name, attribute: each.attribute })}` }, each.attribute) : each.attribute,
     each.latest != null && measure(each.latest, each.sent_in),
     [each.quantity, each.context, each.role !== "measured" && each.role].filter(Boolean).map(plain).join(", ") || h("span.muted", "not recognised"),
     state === "retained" ? badge(state) : each.ready ? badge("ready") : [badge("learning"), h("span.muted", each.ready_at ? ` about ${until(each.ready_at)} more` : " too few messages to say how long")],

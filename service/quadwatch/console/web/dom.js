@@ -70,9 +70,20 @@ export function toast(text, isError = false) {
   toastTimer = setTimeout(() => (element.className = ""), isError ? 10_000 : 5_000);
 }
 
+const SETTLING = 1000; // milliseconds after an action, in which the next row may slide under the finger
+const FINGER = 24; // pixels
+let last = { until: 0 };
+
+function isSecondTap({ currentTarget, detail, clientX, clientY }) {
+  const isSameSpot = detail ? Math.hypot(clientX - last.x, clientY - last.y) < FINGER : currentTarget === last.button;
+  return detail > 1 || (isSameSpot && performance.now() < last.until);
+}
+
 /** Runs `act` once at a time, and shows what it returns or throws. A disabled button would lose the focus. */
-export const acting = (act) => async ({ currentTarget: button, detail }) => {
-  if (detail > 1 || button.isBusy) return; // the second half of a double click may fall on the next row's button
+export const acting = (act) => async (event) => {
+  const button = event.currentTarget;
+  if (button.isBusy || isSecondTap(event)) return;
+  const tap = (last = { button, x: event.clientX, y: event.clientY, until: Infinity });
   button.ariaDisabled = button.isBusy = true;
   try {
     const said = await act();
@@ -80,6 +91,7 @@ export const acting = (act) => async ({ currentTarget: button, detail }) => {
   } catch (error) {
     toast(error.message, true);
   }
+  tap.until = performance.now() + SETTLING;
   button.ariaDisabled = button.isBusy = null;
 };
 

@@ -2,7 +2,7 @@ import { get, post } from "./api.js";
 import { MOST_LINES, byQuantity, chartsCard } from "./chart.js";
 import { action, badge, definitions, facts, h } from "./dom.js";
 import { inWords } from "./evidence.js";
-import { riskBadge } from "./incidents.js";
+import { riskBadge, titled, told } from "./incidents.js";
 import { deviceLink, incidentLink, incidentsLink, roomLink } from "./links.js";
 import { verdictButtons, verdictNote, verdictOf } from "./review.js";
 import { askForSilence, askToEnd } from "./silences.js";
@@ -80,6 +80,7 @@ function headCard(view, incident, verdict, { owner, reopened_as }) {
     acknowledged && h("p", badge("note", "acknowledged"), ` by ${acknowledged.author}, `, ago(acknowledged.time)),
     owner && h("p", badge("note", "owner"), ` ${owner}`),
     silence && h("p", badge("note", "silenced"), ` by ${silence.author} until ${clock(silence.ends_at)}: ${silence.reason}. No notification goes out.`),
+    incident.partly_silenced && h("p", badge("note", "partly silenced"), " ", h("a", { href: "#/silences" }, "A silence"), " holds back some of its conditions."),
     verdict && verdictNote(verdict),
   ];
   const buttons = [
@@ -91,7 +92,8 @@ function headCard(view, incident, verdict, { owner, reopened_as }) {
   return h(
     `section.card.alarm.${isOpen ? incident.risk : "resolved"}`,
     facts(riskBadge(incident), sentence(plain(incident.kind)), zone && (isRoom ? roomLink(zone) : incidentsLink({ zone }, zone)), when),
-    h("h1", incident.summary),
+    h("h1", titled(incident)),
+    h("p.sentence", told(incident)),
     h(".notes", notes),
     h(".actions.for-operator", h(".buttons", buttons), verdictButtons(incident, verdict, () => view.refresh())),
   );

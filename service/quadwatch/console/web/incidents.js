@@ -17,15 +17,17 @@ function period(when) {
 export async function incidentsPage(view) {
   const list = await view.live(async () => {
     const { when, ...filters } = view.query;
-    const found = await get("/incidents", { ...filters, ...period(when), limit: PAGE + 1 });
+    const found = await get("/incidents", { ...filters, ...period(when), limit: PAGE + 1 }).catch((error) => (error.status === 422 ? error : Promise.reject(error)));
+    if (found.message) return empty(found.message.replace("since must come before until", "“From” must come before “To”"), incidentsLink({}, "Show all"));
     if (!found.length) return Object.values(view.query).some(Boolean) ? empty("No incident matches.", incidentsLink({}, "Show all")) : empty("No incident so far.", "The overview shows how far learning has come.");
     const group = (title, test) => {
       const members = found.slice(0, PAGE).filter(test);
       return members.length > 0 && [h("h2", title), incidentList(members)];
     };
     return [
-      group("Open, high risk", (each) => each.status === "firing" && each.risk === "high"),
-      group("Open, medium risk", (each) => each.status === "firing" && each.risk !== "high"),
+      group("Dangers", (each) => each.status === "firing" && each.danger),
+      group("Open, high risk", (each) => each.status === "firing" && each.risk === "high" && !each.danger),
+      group("Open, medium risk", (each) => each.status === "firing" && each.risk !== "high" && !each.danger),
       group("Resolved", (each) => each.status !== "firing"),
       view.pager(PAGE, found.length > PAGE),
     ];
@@ -51,7 +53,7 @@ function filters(view, list) {
   return [
     h(".filters.fields", view.searchBox(list, "search", "Search the text"), placeBox(view, list), categoryBox(view, list), when),
     between,
-    h(".filters", toggle("status", [["", "All"], ["firing", "Open"], ["resolved", "Resolved"]]), toggle("risk", [["", "Any risk"], ["high", "High"], ["medium", "Medium"]])),
+    h(".filters", toggle("status", [["", "All"], ["firing", "Open"], ["resolved", "Resolved"]]), toggle("risk", [["", "Any risk"], ["high", "High"], ["medium", "Medium"]]), toggle("standing", [["", "Any"], ["true", "On the work list"], ["false", "Not on it"]])),
   ];
 }
 
@@ -80,16 +82,20 @@ export const incidentList = (incidents) => h(".card.flush.list", incidents.map(i
 
 export const riskBadge = (incident) => (incident.status === "firing" ? badge(incident.risk) : badge("resolved"));
 
+/** The summary of a resolved incident is of the time when it was open. */
+export const told = ({ status, summary }) => (status === "firing" ? summary : `At the time: ${summary}`);
+export const titled = ({ title, place }) => (place ? `${title} · ${place}` : title);
+
 function incidentRow(incident) {
   const { silence, acknowledged, verdict, devices } = incident;
   const isOpen = incident.status === "firing";
   const when = isOpen ? ["began ", ago(incident.starts_at)] : `${clock(incident.starts_at)}${lasted(incident)}`;
-  const marks = [silence && "silenced", isOpen && incident.standing && "on the work list", isOpen && acknowledged && `${acknowledged.author} is on it`, verdict && verdictName(verdict.verdict)].filter(Boolean);
+  const marks = [incident.mended && "mended, being confirmed", silence && "silenced", incident.partly_silenced && "partly silenced", isOpen && incident.standing && "on the work list", isOpen && acknowledged && `${acknowledged.author} is on it`, verdict && verdictName(verdict.verdict)].filter(Boolean);
   return h(
     "a.incident",
     { href: `#/incidents/${incident.id}` },
     riskBadge(incident),
-    h("", h("strong", incident.summary), facts(when, plain(incident.kind) + (isOpen ? "" : `, ${incident.risk} risk`), incident.zone, devices.length > 1 && count(devices.length, "device"))),
+    h("", h("strong", titled(incident)), h("p.summary", told(incident)), facts(when, !isOpen && `${incident.risk} risk`, devices.length > 1 && count(devices.length, "device"))),
     marks.length > 0 && h(".marks", marks.map((text) => badge("note", text))),
   );
 }

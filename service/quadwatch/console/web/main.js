@@ -37,9 +37,9 @@ const main = document.querySelector("main");
 const memories = new Map(); // by entry in the browser's history
 let current;
 
-/** The pages that have no tab on a phone. */
+/** The pages that have no tab at this width. */
 function morePage() {
-  const links = [...document.querySelectorAll("nav .by-day")];
+  const links = [...document.querySelectorAll("nav .by-day")].filter((link) => !link.offsetParent);
   return [heading("More"), h(".card.flush.list", links.map((link) => h("a.choice", { href: link.hash }, h("strong", link.text), h("p.muted", link.title))))];
 }
 

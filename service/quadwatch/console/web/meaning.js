@@ -25,7 +25,10 @@ function askToCorrect(view, title, about, target, known, controls) {
     const changed = facts.filter((fact) => given[fact].trim() !== (known[fact] ?? ""));
     if (!changed.length) throw new Error("Nothing has been changed.");
     const series = await post("/inventory/corrections", { ...target, ...Object.fromEntries(changed.map((fact) => [fact, given[fact].trim() || NONE])) });
-    return view.refresh(["Corrected.", ...series.map((each) => each.disarmed ?? "")].join(" ").trim());
+    const now = series.find((each) => !target.attribute || each.attribute === target.attribute);
+    const kept = ["building", "room"].filter((fact) => changed.includes(fact) && !given[fact].trim() && now?.[fact]);
+    const said = kept.map((fact) => `Its topic puts it in the ${fact} ${now[fact]}, which stays until you name another.`);
+    return view.refresh([...(said.length ? said : ["Corrected."]), ...series.map((each) => each.disarmed ?? "")].join(" ").trim());
   });
   return form;
 }

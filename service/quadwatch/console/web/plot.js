@@ -5,13 +5,14 @@ import { svg } from "./dom.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [56, 10, 8, 24]; // the same for all, so that charts above each other line up
 const DOTS_UP_TO = 60; // readings
+const STATES_NAMED = 8; // on the axis; the cursor names any
 const WIDTH_PER_TICK = 70;
 
 /** Gives the picture, and the scales from time and value to pixels. A point is {time, value, low, high}. */
-export function plot(lines, { since, until, marked, limits, isOutside }, width, height) {
+export function plot(lines, { since, until, marked, limits, isOutside, states }, width, height) {
   const [first] = lines;
   const banded = lines.length === 1 || marked ? first.filter((point) => point.low != null && point.high != null) : [];
-  const axis = valueAxis([...lines.flat().map((point) => point.value), ...banded.flatMap((point) => [point.low, point.high]), ...limits]);
+  const axis = states ? stateAxis(states) : valueAxis([...lines.flat().map((point) => point.value), ...banded.flatMap((point) => [point.low, point.high]), ...limits]);
   const end = until + (until - since) / 50; // an incident that has just begun must not hide at the edge
   const x = (time) => LEFT + ((width - LEFT - RIGHT) * (time - since)) / (end - since);
   const y = (value) => TOP + (height - TOP - BOTTOM) * ((axis.high - value) / (axis.high - axis.low));
@@ -20,7 +21,7 @@ export function plot(lines, { since, until, marked, limits, isOutside }, width, 
   const across = (kind, value) => svg(`line.${kind}`, { x1: LEFT, x2: width - RIGHT, y1: y(value), y2: y(value) });
   const dots = (kind, points) => points.length > 0 && svg(`path.${kind}`, { d: points.map((point) => `M${through([point], "value")}h0`).join("") });
   const line = (points, at) => {
-    const parts = stretches(points);
+    const parts = states ? [stepped(points)] : stretches(points);
     const lonely = points.length <= DOTS_UP_TO ? points : parts.filter((part) => part.length === 1).flat();
     return svg(`g.series-${at}`, svg("path.reading", { d: parts.map((part) => `M${through(part, "value")}`).join("") }), dots("dots", lonely));
   };
@@ -41,6 +42,11 @@ export function plot(lines, { since, until, marked, limits, isOutside }, width, 
   );
   return { picture, x, y, timeAt };
 }
+
+const stateAxis = (states) => ({ low: -0.5, high: states.length - 0.5, ticks: states.length > STATES_NAMED ? [] : states.map((text, at) => ({ at, text: text.slice(0, 12) })) });
+
+/** A state holds until the next one comes. */
+const stepped = (points) => points.flatMap((point, at) => (at ? [{ ...points[at - 1], time: point.time }, point] : [point]));
 
 /** Cut where the device fell silent, so that no line pretends to know what happened there. */
 function stretches(points) {

@@ -1,6 +1,6 @@
 import { get, post } from "./api.js";
 import { acting, badge, empty, facts, h, heading, table } from "./dom.js";
-import { riskBadge } from "./incidents.js";
+import { riskBadge, titled, told } from "./incidents.js";
 import { incidentLink } from "./links.js";
 import { ago, clock, count, plain, sentence, verdictName } from "./words.js";
 
@@ -30,7 +30,7 @@ export function verdictButtons({ id, revision }, given, done) {
 export async function reviewPage(view) {
   const loadingVerdicts = view.live(async () => {
     const row = (each) => [
-      incidentLink(each.incident, `${sentence(plain(each.kind))} ${each.incident}`),
+      incidentLink(each.incident, each.title ? titled(each) : `${sentence(plain(each.kind))} ${each.incident}`),
       [badge("note", verdictName(each.verdict)), each.revoked && h("span.muted", " revoked")],
       each.author,
       ago(each.time),
@@ -45,7 +45,8 @@ export async function reviewPage(view) {
       h(
         ".story",
         facts(riskBadge(incident), plain(incident.kind), clock(incident.starts_at)),
-        incidentLink(incident.id, h("strong", incident.summary)),
+        incidentLink(incident.id, h("strong", titled(incident))),
+        h("p", told(incident)),
         h("p.muted", sentence(incident.why)),
       ),
       verdictButtons(incident, null, () => Promise.all([queue.update(), verdicts.update()])),

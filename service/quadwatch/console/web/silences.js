@@ -20,7 +20,8 @@ export function askForSilence(view, scopes) {
   ask("Silence notifications", content, "Silence", async ({ scope, by, name, seconds, reason, starts_at, repeat, dangers }) => {
     const when = { seconds: Number(seconds), starts_at: starts_at || undefined, repeat: repeat || undefined };
     const made = await post("/silences", { ...(scopes ? scopes[scope][0] : { [by]: name.trim() }), ...when, reason, dangers: Boolean(dangers) });
-    return view.refresh(`Silenced ${made.scope} until ${clock(made.ends_at)}. ${made.warning ?? ""}`);
+    const said = made.in_force ? `Silenced ${made.scope}` : `Planned, and not yet in force: ${made.scope}, from ${clock(made.starts_at)}`;
+    return view.refresh(`${said} until ${clock(made.ends_at)}. ${made.warning ?? ""}`);
   });
 }
 

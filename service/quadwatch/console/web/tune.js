@@ -44,7 +44,10 @@ export function askToTune(view, series) {
     h("", h("strong", "In the last 30 days"), effect),
     field("Reason", h("input", { name: "reason", maxlength: 500, placeholder: "For the other operators" })),
   ];
-  const form = ask(`Tune ${plain(attribute)}`, content, "Apply", async (given) => view.refresh(`Tuned: ${(await post("/tunings", wish(given))).summary}.`));
+  const form = ask(`Tune ${plain(attribute)}`, content, "Apply", async (given) => {
+    if (!given.reason.trim()) throw new Error("Give a reason, for the other operators.");
+    return view.refresh(`Tuned: ${(await post("/tunings", wish(given))).summary}.`);
+  });
   form.oninput = ({ target }) => target.name !== "reason" && (clearTimeout(typing), (typing = setTimeout(preview, TYPING_PAUSE)));
   choose(chosen);
 }

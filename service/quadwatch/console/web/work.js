@@ -1,8 +1,8 @@
 import { get, post, query } from "./api.js";
 import { ask, badge, empty, facts, field, h, heading } from "./dom.js";
-import { categoryBox, placeBox } from "./incidents.js";
+import { categoryBox, placeBox, titled } from "./incidents.js";
 import { incidentLink, incidentsLink } from "./links.js";
-import { clock, count, measure, now, number, plain, span } from "./words.js";
+import { clock, count, measure, now, number, span } from "./words.js";
 
 const [ROWS_WANTED, LEAST_EACH, MOST_IN_ONE] = [100, 3, 500]; // on the page; for each building; with a place chosen
 const BUILDINGS_SHOWN = 30;
@@ -13,7 +13,9 @@ export function askForNote(view, id, owner) {
     field("Note", h("textarea", { name: "text", rows: 3, maxlength: 1000 })),
   ];
   ask("Note or owner", content, "Save", async (given) => {
-    if (given.owner.trim() !== (owner ?? "")) await post(`/incidents/${id}/owner`, { owner: given.owner });
+    const hasNewOwner = given.owner.trim() !== (owner ?? "");
+    if (!hasNewOwner && !given.text.trim()) throw new Error("Write a note, or change the owner.");
+    if (hasNewOwner) await post(`/incidents/${id}/owner`, { owner: given.owner });
     if (given.text.trim()) await post(`/incidents/${id}/notes`, { text: given.text });
     return view.refresh("Saved.");
   });
@@ -46,7 +48,7 @@ function section(view, { name, total }, items) {
   ];
 }
 
-function row(view, { id, rank, risk, kind, category, summary, starts_at, problems, waste, owner, notes }) {
+function row(view, { id, rank, risk, category, title, place, summary, mended, starts_at, problems, waste, owner, notes }) {
   const wasted = Object.entries(waste).map(([unit, amount]) => `${measure(Math.round(amount), unit)} a day`);
   const note = notes.at(-1);
   return h(
@@ -54,8 +56,9 @@ function row(view, { id, rank, risk, kind, category, summary, starts_at, problem
     h("span.rank", { title: "Its rank on the whole list" }, number(rank)),
     h(
       ".story",
-      incidentLink(id, h("strong", summary)),
-      facts(risk === "high" && badge(risk), `for ${span(now() - Date.parse(starts_at))}`, `${plain(kind)}, ${category}`, problems > 1 && count(problems, "condition"), ...wasted, owner ? h("strong", owner) : "no owner"),
+      incidentLink(id, h("strong", titled({ title, place }))),
+      h("p", summary),
+      facts(mended ? badge("ready", "mended, being confirmed") : risk === "high" && badge(risk), `for ${span(now() - Date.parse(starts_at))}`, category, problems > 1 && count(problems, "condition"), ...wasted, owner ? h("strong", owner) : "no owner"),
       note && h("p.remark", note.text, h("span.muted", ` · ${note.author}, ${clock(note.time)}${notes.length > 1 ? `, and ${notes.length - 1} earlier` : ""}`)),
     ),
     h(".buttons.for-operator", h("button", { onclick: () => askForNote(view, id, owner) }, "Note or owner…")),

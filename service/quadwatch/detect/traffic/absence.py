@@ -269,8 +269,8 @@ class Absence(Detector[Listening]):
     def _report_silent(self, key: int, watch: Watch, clock: float, now: float) -> Iterator[Result]:
         quiet = clock - watch.heard
         expected = f"within {duration(watch.rhythm.usual)}" if quiet > watch.rhythm.limit else "every hour at this time"
-        watch.cause = Cause(Kind.SILENT, watch.name)
-        text = f"{self.site.inventory.title(watch.name)}: no message for {duration(quiet)}, expected one {expected}"
+        watch.cause, since = Cause(Kind.SILENT, watch.name), self._moment(now - quiet)
+        text = f"{self.site.inventory.title(watch.name)}: no message since {since}, expected one {expected}"
         text += ". Check its battery or power, and its network."
         yield from self._find(watch, Kind.SILENT, "medium", text, self._zone(watch), clock, now)
 

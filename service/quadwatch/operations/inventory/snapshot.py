@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
+from quadwatch.domain.broker import BROKER
 from quadwatch.domain.commands import ForgetDevice
 from quadwatch.domain.corrections import Merge
 from quadwatch.domain.errors import Refused
@@ -29,7 +30,7 @@ class Snapshot:
             self._now = event.time
             if self._now >= self._reviewed + MINUTE:
                 self._review()
-            if type(event) is Entry:
+            if type(event) is Entry and event.device != BROKER:
                 for entry in self.aliases.redirect(event) if event.device in self.aliases.devices else (event,):
                     self._enter(entry)
             elif isinstance(event, ForgetDevice):

@@ -6,6 +6,7 @@ from msgspec import json
 
 from quadwatch.domain.commands import Acknowledge
 from quadwatch.domain.incidents import Condition, Incident, Seen
+from quadwatch.operations.work import journal
 from quadwatch.pipeline.output import Output
 from quadwatch.store import incidents
 from quadwatch.store.database import Database
@@ -37,6 +38,8 @@ def _add(db: Database, command: Acknowledge, incident: Incident) -> None:
     ):
         return
     columns = incident.id, command.risk, command.author, command.time, json.encode(seen | first.seen if first else seen)
+    taken_from = first.author if first and command.take_over and first.author != command.author else ""
+    journal.add(db, incident.id, "", journal.Line(command.time, command.author, "acknowledged", taken_from))
     db.execute("INSERT OR REPLACE INTO acknowledgements VALUES (?, ?, ?, ?, ?)", columns)
     db.execute(
         "DELETE FROM acknowledgements WHERE incident IN "

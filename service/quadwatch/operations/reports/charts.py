@@ -33,6 +33,11 @@ class Chart:
     stretches: list[Array]  # HISTORY records, with a gap between one stretch and the next
     limits: tuple[float, ...] = ()
     series: tuple[str, str] = ("", "")  # the device and the attribute
+    is_rate: bool = False
+
+    def captioned(self, unit: str | None) -> str:
+        """With the unit that the series has now, which an operator may have corrected."""
+        return _caption(self.series[1], unit, self.is_rate)
 
     @property
     def has_band(self) -> bool:
@@ -109,16 +114,15 @@ def _unsaved(db: Database, subjects: list[_Subject]) -> dict[tuple[str, str], Ar
 def _chart(subject: _Subject, points: Array, tz: tzinfo) -> Chart:
     incident, evidence = subject.incident, subject.evidence
     is_statistical = not incident.conditions or incident.conditions[0].cause.kind is Kind.UNUSUAL
-    unit = evidence.unit or ""
     if is_rate := incident.kind is not Kind.LIMIT and _counts(points["value"], evidence):
-        points, unit = _per_hour(points), f"{unit} per hour".strip()
+        points = _per_hour(points)
     if is_rate or not is_statistical:  # the learned range had no part in it
         points["low"] = points["high"] = np.nan
     elif points["value"].min() >= 0:  # a valve cannot be less than shut
         points["low"] = np.maximum(points["low"], 0)
     limits = () if is_statistical else tuple(bound for bound in (evidence.low, evidence.high) if bound is not None)
     span = max(subject.span[0], min(float(points["time"][0]), subject.marked[0])), subject.span[1]
-    caption = subject.name[1] + (f" ({unit})" if unit and unit not in subject.name[1] else "")
+    caption = _caption(subject.name[1], evidence.unit, is_rate)
     steps, width = np.diff(points["time"]), (span[1] - span[0]) / STRETCHES
     breaks = np.flatnonzero(steps > max(GAP_FACTOR * float(np.median([*steps, width])), 4 * width)) + 1
     return Chart(
@@ -129,7 +133,13 @@ def _chart(subject: _Subject, points: Array, tz: tzinfo) -> Chart:
         [_thinned(part, width) for part in np.split(points, breaks)],
         limits,
         subject.name,
+        is_rate,
     )
+
+
+def _caption(attribute: str, unit: str | None, is_rate: bool) -> str:
+    unit = f"{unit or ''} per hour".strip() if is_rate else unit
+    return f"{attribute} ({unit})" if unit and unit not in attribute else attribute
 
 
 def _counts(values: Array, evidence: Evidence) -> bool:

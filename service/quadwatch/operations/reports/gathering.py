@@ -9,6 +9,7 @@ from quadwatch.detect.tuning import Tuning
 from quadwatch.domain.devices import Device
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Kind
+from quadwatch.domain.present import present
 from quadwatch.domain.times import DAY
 from quadwatch.inventory.inventory import Inventory
 from quadwatch.operations.notify import acknowledgements
@@ -32,7 +33,7 @@ class Known(NamedTuple):
 
 def gather(db: Database, known: Known, since: float, until: float, building: str | None = None) -> ReportData:
     report_data, judged = ReportData(), verdicts.standing(db)
-    stored = incidents.since(db, since)
+    stored = list(map(present, incidents.since(db, since)))
     gaps = [(each.starts_at, each.ends_at or until) for each in stored if is_gap(each)]
     for incident in stored:
         announced, acknowledged = announced_at(db, incident), acknowledgements.of(db, incident)
@@ -48,7 +49,7 @@ def gather(db: Database, known: Known, since: float, until: float, building: str
     chosen = [case.incident for case in worst([each for each in report_data.cases if not is_gap(each.incident)], until)]
     for name, chart in incident_charts(db, chosen, known.tz).items():
         meaning = known.inventory.meaning(*chart.series)
-        report_data.charts[name] = replace(chart, caption=words.caption(chart.caption, meaning))
+        report_data.charts[name] = replace(chart, caption=words.caption(chart.captioned(meaning.unit), meaning))
     _survey(db, known, report_data, until, building)
     latest = (entry.time for _, entries in log_search.entries(db, backwards=True) for entry in entries)
     report_data.data_until = max(report_data.data_until, next(latest, report_data.data_until))
@@ -64,7 +65,8 @@ def _all_series(db: Database, devices: Mapping[str, Device]) -> Iterator[series.
     listed = set()
     for each in series.find(db):
         listed.add(each.device)
-        yield each
+        if each.device in devices:  # or it has been retired since
+            yield each
     for device in [device for name, device in devices.items() if name not in listed]:
         for attribute in device.series:
             yield series.Series(

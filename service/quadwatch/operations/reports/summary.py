@@ -69,9 +69,14 @@ class Period:
         )
 
     def announced(self, cases: Iterable[Case]) -> list[Case]:
-        """Those that were first told in the period, in that order."""
-        new = (case for case in self._counted(cases) if case.announced_at >= self._since)
-        return sorted(new, key=lambda case: (case.announced_at, case.incident.id))
+        """Those that were first told in the period, in that order. A trouble that only goes on is not new."""
+        new, told = [], set[object]()
+        for case in sorted(self._counted(cases), key=lambda case: (case.announced_at, case.incident.id)):
+            troubles = case.incident.seen()
+            if case.announced_at >= self._since and not (troubles and troubles <= told):
+                new.append(case)
+            told |= troubles
+        return new
 
     def listed(self, case: Case) -> Listed:
         incident, end = case.incident, self._end(case.incident.ends_at)

@@ -20,9 +20,11 @@ _GUARDED = (Category.SAFETY, Category.SECURITY)
 def noisiest(cases: Iterable[Case], titles: Mapping[str, str], tuning: Tuning) -> list[Noisy]:
     """Those that page come first."""
     by_series: defaultdict[tuple[str, str], dict[str, Condition]] = defaultdict(dict)
+    counted = set()  # a condition that goes on as another incident has come only once
     for case in cases:
         for condition in case.incident.conditions:
-            if condition.cause.subject in titles:
+            if condition.cause.subject in titles and (condition.cause, condition.starts_at) not in counted:
+                counted.add((condition.cause, condition.starts_at))
                 by_series[condition.cause.subject, condition.cause.detail].setdefault(case.incident.id, condition)
     found = []
     for (device, attribute), by_incident in sorted(by_series.items()):

@@ -1,4 +1,4 @@
-"""What operators have written on incidents: notes, owners, and the incident that a reopened one became."""
+"""What operators have done on incidents: notes, owners, acknowledgements, and what a reopened one became."""
 
 from typing import Literal, NamedTuple
 
@@ -13,7 +13,7 @@ MAX_KEPT = 100_000
 class Line(NamedTuple):
     time: float
     author: str
-    kind: Literal["note", "owner", "reopened"]
+    kind: Literal["note", "owner", "reopened", "acknowledged"]
     text: str  # an empty owner is no one
 
 

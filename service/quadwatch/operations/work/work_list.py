@@ -7,6 +7,7 @@ from datetime import datetime, tzinfo
 
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Category
+from quadwatch.domain.present import is_mended, present
 from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import DAY
 from quadwatch.operations.work import journal
@@ -31,9 +32,9 @@ HEADINGS = (
 
 
 def ranked(db: Database, place: str | None = None, category: str | None = None) -> list[Incident]:
-    """By risk, then category, then waste, then age."""
+    """By risk, then category, then waste, then age. What is mended comes last."""
     found = incidents.find(db, status="firing", standing=True, place=place, category=category, limit=-1)
-    return sorted(found, key=_rank)
+    return sorted(map(present, found), key=_rank)
 
 
 def to_mend(incident: Incident) -> list[Condition]:
@@ -58,10 +59,11 @@ def as_csv(db: Database, work: Iterable[Incident], zone: tzinfo, now: float) -> 
     return text.getvalue()
 
 
-def _rank(incident: Incident) -> tuple[int, int, float, float]:
+def _rank(incident: Incident) -> tuple[bool, int, int, float, float]:
     wastes = [each.waste for each in to_mend(incident) if each.waste]
     kwh = sum(each.per_day / (LITRES_PER_KWH if each.unit == "L" else 1) for each in wastes)
-    return -RANK[incident.risk], FIRST_TO_LAST.index(Category(incident.category)), -kwh, incident.starts_at
+    stake = FIRST_TO_LAST.index(Category(incident.category))
+    return is_mended(incident), -RANK[incident.risk], stake, -kwh, incident.starts_at
 
 
 def _inert(cell: object) -> object:

@@ -1,0 +1,37 @@
+"""An incident as it stands now. The console's lists, the work list, its CSV and the report all show this view."""
+
+from msgspec.structs import replace
+
+from quadwatch.domain.incidents import Condition, Incident
+from quadwatch.domain.kinds import Ending, Kind
+from quadwatch.domain.names import short
+
+BEING_CONFIRMED = "mended, being confirmed"
+
+
+def is_mending(condition: Condition) -> bool:
+    """It has recovered, and is held open in case it comes back."""
+    return condition.ending is Ending.RECOVERED and not condition.is_over
+
+
+def is_mended(incident: Incident) -> bool:
+    left = [each for each in incident.conditions if not each.is_over]
+    return bool(left) and all(map(is_mending, left))
+
+
+def present(incident: Incident) -> Incident:
+    """A stored summary quotes the last bad reading, which is no longer so once its condition has recovered."""
+    if not any(map(is_mending, incident.conditions)):
+        return incident
+    conditions = [replace(each, summary=_mended(each)) if is_mending(each) else each for each in incident.conditions]
+    return replace(incident.of(conditions), devices=incident.devices)
+
+
+def _mended(condition: Condition) -> str:
+    subject = short(condition.cause.subject) if condition.devices else "Gateway"
+    text = f"{subject}: {BEING_CONFIRMED}."
+    for piece in condition.evidence[:1]:
+        if piece.attribute and piece.latest != piece.observed and type(piece.latest) in (int, float):
+            unit = f" {piece.unit}" if piece.unit and condition.kind is not Kind.ALARM else ""
+            return f"{text} {piece.attribute} came back to {piece.latest:.6g}{unit}."
+    return f"{text} {condition.title}."
