@@ -4,8 +4,12 @@ import csv
 import io
 import json
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
+from quadwatch.runtime import replay
+from quadwatch.runtime.engine import Engine
+from quadwatch.settings import Settings
 from quadwatch.settings.load import load
 from quadwatch.store import checkpoints
 from support.console import Site, run
@@ -93,3 +97,11 @@ def test_discover_says_what_it_recognised_and_drafts_the_spreadsheet(broker, pee
     ]
     assert "must be a new file" in run(*arguments, expect=2).output
     assert sheet.stat().st_size
+
+
+def test_an_alarm_pages_while_a_flood_of_new_series_still_waits(tmp_path):
+    flood = [message(MONDAY, f"bas/b/VAV-{n}", {f"x{k}": 1 for k in range(10)}) for n in range(600)]
+    with closing(Engine(Settings(data_dir=tmp_path, timezone="UTC"))) as engine:
+        steps = list(replay.replay(engine, [*flood, message(MONDAY + 1, "chem/hall/detector", {"smoke": True})]))
+        assert "chem/hall/detector" in engine.pipeline.inventory.state.waiting
+    assert [each.risk for step in steps for each in step.output.incidents if "smoke" in str(each)] == ["high"]

@@ -43,7 +43,10 @@ __all__ = ["Inventory", "Owned", "Series"]
 Owned = tuple[Device, str]  # a series, as its device and its attribute
 
 # A review holds up the messages behind it, so a flood of new series is worked off in slices, with pauses.
-SERIES_PER_REVIEW, SERIES_PER_DEVICE = 3_000, 3  # about a fifth of a second; a device itself costs as much as these
+SERIES_PER_REVIEW, SERIES_PER_DEVICE = (
+    1_500,
+    3,
+)  # a fifth of a second with their rules; a device itself costs as much as these
 MANY_WAITING = 200  # devices
 BETWEEN_REVIEWS = 2.0  # seconds
 USUAL_SCALE_SHARE = 0.9
