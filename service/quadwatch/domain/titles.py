@@ -65,10 +65,19 @@ _ALARMS = {
 }
 
 
+def _in_the_past(title: str) -> str:
+    """
+    >>> _in_the_past("Cold storage is warming"), _in_the_past("Heating valve passes")
+    ('Cold storage was warming', 'Over: Heating valve passes')
+    """
+    past = title.replace(" is ", " was ", 1).replace(" has ", " had ", 1)
+    return past if past != title else f"Over: {title}"
+
+
 def title_of(trouble: Description, is_over: bool = False) -> str:
     """A kind that has no entry goes by its own word."""
     if trouble.own_title:
-        return f"Mended: {trouble.own_title[0].lower()}{trouble.own_title[1:]}" if is_over else trouble.own_title
+        return _in_the_past(trouble.own_title) if is_over else trouble.own_title
     tenses = _ALARMS.get(trouble.cause.variant.partition(" ")[0]) if trouble.kind is Kind.ALARM else None
     tenses = tenses or _BY_KIND.get(trouble.kind, (trouble.kind.replace("_", " "),) * 2)
     quantity = next((piece.quantity for piece in trouble.evidence), None)
