@@ -110,8 +110,11 @@ def test_an_e_mail_links_to_its_incident_and_carries_the_chart(tmp_path, broker,
             "Resolution to mqtt",
             "Resolution to default",
         ]
-    assert (page["To"], page["Subject"]) == ("ops@example.org", f"Act now: {incident['summary']}")
-    assert end["Subject"] == f"Resolved: {incident['summary']}"
+    assert (page["To"], page["Subject"]) == (
+        "ops@example.org",
+        f"Act now: Reading is past its limit · {incident['place']}",
+    )
+    assert end["Subject"] == f"Resolved: Reading was past its limit · {incident['place']}"
     html, chart = parts(page)["text/html"].get_content(), parts(page)["image/png"]
     assert f'href="{CONSOLE}/#/incidents/{incident["id"]}"' in html
     assert html.count(f'src="cid:{chart["Content-ID"].strip("<>")}"') == 1
@@ -130,7 +133,7 @@ def test_a_slow_chart_does_not_hold_back_its_page(tmp_path, broker, mail, monkey
 
 def test_a_name_adds_no_header_or_markup_to_an_e_mail(tmp_path, broker, mail):
     with Site(broker, tmp_path / "data", notify=mail.url("ops"), hard_limits=[{"attribute": "*", "max": 50}]) as site:
-        site.hear(OVEN, {f"a\r\nBcc: bo@example.org\r\n\r\n{ODD_NAME}": 99})
+        site.hear("campus/alder/a\r\nBcc: bo@example.org/oven", {f"a\r\nBcc: bo@example.org\r\n\r\n{ODD_NAME}": 99})
         [page] = mail.wait(1)
     assert "Bcc" in page["Subject"] and page["Bcc"] is None
     assert "<b>" not in parts(page)["text/html"].get_content()
@@ -176,7 +179,7 @@ def test_slack_teams_and_ntfy_get_the_page_and_no_name_acts_there(tmp_path, brok
         (card["body"][0]["text"], card["body"][1]["text"], f"[Open in Quadwatch]({link})"),
         (ntfy[2]["title"], ntfy[2]["message"], link),
     ]:
-        assert title.startswith("Act now: ") and "99" in title and "channel" in text and text.endswith(ending)
+        assert title.startswith("Act now: ") and "99" in text and "channel" in text and text.endswith(ending)
         assert not set(title + text.removesuffix(ending)) & set("<>@[]*")
 
 
@@ -190,7 +193,7 @@ def test_a_failing_channel_is_tried_again_and_its_url_stays_secret(tmp_path, bro
         problems = [each["problem"] for each in shown[0]["receivers"]]
         assert problems == ["answered 503 Service Unavailable", "no answer (Connection refused)"]
         web.code = 200
-        assert web.wait(1)[0][2]["title"] == f"Act now: {incident['summary']}"
+        assert web.wait(1)[0][2]["title"] == f"Act now: {incident['title']} · {incident['place']}"
     settings = {"QUADWATCH_NOTIFY": url, "QUADWATCH_RECEIVERS__TEAM": url, "QUADWATCH_HEARTBEAT_URL": "http://h/s3cret"}
     shown += [run("check-config", *flags, env=settings).output for flags in ((), ("--json",))]
     assert "default" in logged() and "team" in shown[-1]

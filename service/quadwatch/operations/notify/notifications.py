@@ -72,7 +72,8 @@ def of_incident(view: Incident, why: Why, news: Sequence[Condition], now: float,
     worst, *others = view.conditions
     is_page, new = view.risk == "high", {each.cause for each in news}
     urgency = "Act now" if is_page else "To do"
-    title, lines = _headed(f"{_LEADS[why]}, {urgency.lower()}" if why in _LEADS else urgency, worst.summary)
+    lead, first = f"{_LEADS[why]}, {urgency.lower()}" if why in _LEADS else urgency, view.of([worst])
+    title, lines = _titled(lead, first, worst.summary) if _has_short_title(first) else _headed(lead, worst.summary)
     for other in sorted(others, key=lambda each: each.cause not in new)[:OTHERS_NAMED]:
         lines.append(f"{'New' if why == 'news' and other.cause in new else 'Also'}: {cut(other.summary, LONGEST_LINE)}")
     if others[OTHERS_NAMED:]:
@@ -83,12 +84,15 @@ def of_incident(view: Incident, why: Why, news: Sequence[Condition], now: float,
     place = f" in {cut(view.building, LONGEST_TITLE)}" if view.building else ""
     lines += [f"{began}.", f"{view.category.capitalize()} incident {view.id}{place}, {view.risk} risk."]
     tone: Literal["failure", "warning"] = "failure" if is_page else "warning"
-    return Notification(tone, title, list(map(Line, lines)), link(settings, view.id), view.id, view.of([worst]))
+    return Notification(tone, title, list(map(Line, lines)), link(settings, view.id), view.id, first)
 
 
 def of_resolution(incident: Incident, headline: str, settings: Settings) -> Notification:
     """It repeats the headline that its reader got."""
-    title, lines = _headed("Resolved", headline)
+    is_short = _has_short_title(incident)
+    title, lines = (
+        _titled("Resolved", incident, f"At the time: {headline}") if is_short else _headed("Resolved", headline)
+    )
     ends_at = incident.ends_at or incident.updated_at
     lasted = f" after {duration(ends_at - incident.starts_at)}" if ends_at - incident.starts_at >= 1 else ""
     lines += [f"Ended {_clock(ends_at, settings)}{lasted}: {incident.resolution or 'it is over'}."]
@@ -119,6 +123,16 @@ def of_report(period: Period, settings: Settings) -> Notification:
 
 def cut(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
+
+
+def _has_short_title(incident: Incident) -> bool:
+    """A danger is announced by its own name, and a reader may have been told of only one of several conditions."""
+    return len(incident.conditions) == 1 and bool(incident.devices) and not incident.has_danger
+
+
+def _titled(lead: str, incident: Incident, sentence: str) -> tuple[str, list[str]]:
+    title = " · ".join(filter(None, (incident.title, incident.place)))
+    return cut(f"{lead}: {title}", LONGEST_TITLE), [cut(sentence, 2 * LONGEST_LINE)]
 
 
 def _headed(lead: str, headline: str) -> tuple[str, list[str]]:
