@@ -103,7 +103,8 @@ class Binder:
         for found in self._candidates_for(wanted, subject, is_of_piece):
             if fitting := [each for each in found if each not in taken]:
                 ranks = {each: self._distance(subject, each) for each in fitting}
-                best = [each for each in fitting if ranks[each] == min(ranks.values())]
+                nearest = min(ranks.values())
+                best = [each for each in fitting if ranks[each] == nearest]
                 if len(best) > 1:
                     return f"several fit, such as {best[0][1]} and {best[1][1]}"
                 meaning = self._inventory.meaning(*best[0])
