@@ -16,6 +16,7 @@ from quadwatch.risk.deviations import FAR, STRAYING, Deviation
 
 # Sizes are in the series' usual daily ranges.
 CYCLING, CYCLE_LASTS = ("plant", "cold_storage"), 2 * HOUR  # plant starts and stops, and freezers defrost
+HUNTING_KNOWN = 14 * HOUR  # by then the rules have named a valve that hunts, if that is what shakes it
 STALL_LASTS = 1.5 * HOUR
 WILD = 20.0  # past its record: a counter that leaps so far has been set, not used
 WEATHER_FAR = 1.5  # past its record, from which an outdoor reading is the sensor's fault
@@ -44,7 +45,8 @@ def controller(case: Deviation) -> str | None:
 
 
 def ruled(case: Deviation) -> str | None:
-    is_ruled = case.oversight.is_ruled and case.meaning.context != "room" and case.kind not in (Kind.STUCK, Kind.NOISE)
+    is_sensor_fault = case.kind is Kind.STUCK or (case.kind is Kind.NOISE and case.lasted >= HUNTING_KNOWN)
+    is_ruled = case.oversight.is_ruled and case.meaning.context != "room" and not is_sensor_fault
     return "the rules hold it against the other points of its equipment" if is_ruled else None
 
 
