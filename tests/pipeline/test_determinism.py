@@ -50,7 +50,7 @@ def replayed(folder, pieces, batch_size=2000):
 def test_replays_agree_across_batch_sizes_and_restarts_with_training(tmp_path, monkeypatch):
     monkeypatch.setattr(examples, "MAX_COPIES", 30)
     monkeypatch.setattr(examples, "SYNTHETIC_SERIES", 20)
-    monkeypatch.setattr(examples, "synthetic", cache(examples.synthetic.__wrapped__))  # or later tests would train on it
+    monkeypatch.setattr(examples, "synthetic", cache(examples.synthetic.__wrapped__))  # or later tests would use it
     traffic = eventful_week()
     straight = replayed(tmp_path / "straight", [traffic])
     assert {(i.kind, i.model[:4]) for i in straight[0]} >= {("silent", "onli"), ("flood", "onli")}
