@@ -186,6 +186,9 @@ def test_a_full_table_of_series_hides_no_danger(told, monkeypatch):
         ("tele/x/SENSOR", {"ZbReceived": {"0x1234": {"CO": 1}}}, "carbon_monoxide"),
         ("stat/x/RESULT", {"Leak": {"Action": "ON"}}, "moisture"),
         ("bms/x/SA_Smk_Alm", 1, "smoke"),
+        ("bas/chem/AHU-1", {"LT-A": "Alarm {alarm}"}, "cold"),
+        ("bas/chem/AHU-1", {"LowTempAlarm": True}, "cold"),
+        ("bas/chem/AHU-1", {"DA-SD": "Alarm {alarm}"}, "smoke"),
     ],
 )
 def test_makers_spell_an_alarm_in_many_ways(told, topic, body, alarm):

@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 from quadwatch.domain.errors import UsageError
+from quadwatch.inventory.building_model import BuildingModel
 from quadwatch.settings.changes import change
 from quadwatch.settings.load import load
+from quadwatch.settings.modelled import ModelPoint
 from support.console import run
 from support.inventory import Bench, learn
 from support.traffic import MONDAY, message
@@ -88,3 +90,11 @@ def test_the_export_reads_back_as_the_same_equipment(tmp_path):
     assert listed()[-1][-1] == ["bas/chem/AHU-1"]
     assert run("inventory", "--data-dir", folder, "--config", config, "--unmatched").stdout == ""
     assert json.loads(run("inventory", "--data-dir", folder, "--questions").stdout)["attribute"] == 'x"> #\\'
+
+
+def test_a_point_does_not_take_its_namesake_on_another_box():
+    point = ModelPoint._make(dict.fromkeys(ModelPoint._fields, "").values())._replace(
+        names=("AI_1",), equipment="VAV-101"
+    )
+    model = BuildingModel([point])
+    assert [model.point(f"bas/chem/VAV-{n}", "AI_1") for n in (101, 102)] == [point, None]

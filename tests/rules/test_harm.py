@@ -226,3 +226,12 @@ def test_a_room_that_cools_slowly_after_its_page_opens_no_task():
         return {"temperature": wavy(22, 0.5, day) + (max(min(4 * hours, 16, 32 - 4 * hours), 0))}
 
     assert told(steady_alerts(sensor("campus/alder/101/room_sensor", 17, room))) == [("high", "too_warm")]
+
+
+@pytest.mark.parametrize(
+    ("topic", "attribute", "well", "ill", "kind"),
+    [("mb/x/freezer", "temperature", -200, -50, "too_warm"), ("lab/y/incubator2", "co2", 5.0, 0.1, "bad_air")],
+    ids=["a freezer in tenths", "an incubator's gas in per cent"],
+)
+def test_a_store_with_no_stated_unit_pages(topic, attribute, well, ill, kind):
+    assert told(alerts(sensor(topic, 2.2, lambda day: {attribute: well if day < 2 else ill}))) == [("high", kind)]

@@ -6,7 +6,6 @@ from typing import Literal
 
 from msgspec import Struct, toml
 
-from quadwatch.domain.meanings import Context
 from quadwatch.domain.units import DIMENSION, conversion
 
 Trait = Literal[
@@ -40,7 +39,7 @@ class Quantity(Struct, frozen=True, forbid_unknown_fields=True):
     dimensions: tuple[str, ...] = ()
     also_in: dict[str, float] = {}
     possible: tuple[float, float] = (-inf, inf)
-    possible_in: dict[Context, tuple[float, float]] = {}
+    possible_in: dict[str, tuple[float, float]] = {}
     error_codes: frozenset[float] = frozenset()
     least_change: float | None = None
     lasts_hours: float = 0.0

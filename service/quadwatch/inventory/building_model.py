@@ -34,7 +34,8 @@ class BuildingModel:
             pieces = _pieces(name)
             for start in range(len(pieces)):
                 if (key := "".join(pieces[start:])) in self._by_name:
-                    return self._by_name[key]
+                    point = self._by_name[key]
+                    return None if point and _is_of_another(point, name) else point
         return None
 
     def of_series(self, device: str, attribute: str) -> Statement:
@@ -59,6 +60,13 @@ class BuildingModel:
                 f"{len(unmatched)} of the building model's {len(self.points)} points match no series, such as "
                 f"{unmatched[0].title}; `quadwatch inventory --unmatched` lists them"
             )
+
+
+def _is_of_another(point: ModelPoint, name: str) -> bool:
+    """`VAV-102/AI_1` is not the `AI_1` of VAV-101."""
+    own = re.fullmatch(r"(\D+)([\d.]+)", key_of(point.equipment))
+    numbers = re.findall(rf"{re.escape(own[1])}([\d.]+)", key_of(name)) if own else []
+    return bool(own and numbers and not any(each == own[2] or each.startswith(f"{own[2]}.") for each in numbers))
 
 
 def key_of(name: str) -> str:

@@ -140,6 +140,13 @@ def judge(
         values = [value for value in values if value not in codes]
         if not meaning.unit and _is_air(meaning) and values and median(values) > POSSIBLE_AIR:
             return replace(learned, unit=_register_scale(values))
+        if (
+            not meaning.unit
+            and meaning.context == "cold_storage"
+            and len(values) >= FIRST_SAMPLES
+            and median(values) < low
+        ):
+            return replace(learned, unit="°C" if any(value % 1 for value in values) else "tenths of °C")
         values = [value for value in values if low < value < high]
         learned = _temperature(values, meaning, learned, age, scale_nearby)
         if learned.context == "room" and not meaning.context:

@@ -20,7 +20,8 @@ _ALL_CODES = np.array(sorted(LOGGER_CODES.union(*(each.error_codes for each in Q
 def possible(meaning: Meaning) -> tuple[float, float]:
     """In its own unit."""
     quantity = about(meaning.quantity)
-    low, high = quantity.possible_in.get(meaning.context or "device", quantity.possible)
+    within = quantity.possible_in
+    low, high = within.get(meaning.part or "") or within.get(meaning.context or "") or quantity.possible
     if meaning.role == "measured" and (scale := quantity.conversion(meaning.unit)):
         return (low - scale[1]) / scale[0], (high - scale[1]) / scale[0]
     is_either_scale = meaning.role == "measured" and quantity.unit == "°C" and meaning.unit is None
