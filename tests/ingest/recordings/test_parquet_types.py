@@ -23,6 +23,13 @@ COLUMNS = {
 }
 
 
+def test_a_structure_gives_a_column_for_each_field(tmp_path):
+    table = pyarrow.table({"co2": [500], "env": [{"temp": 21.5, "water": {"leak": True}}]})
+    write_arrow(table.schema, table.to_batches(), tmp_path / "a.csv")
+    (row,) = csv.DictReader(io.StringIO((tmp_path / "a.csv").read_text()))
+    assert row == {"co2": "500", "env.temp": "21.5", "env.water.leak": "true"}
+
+
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_a_column_is_read_or_left_out_and_spoils_no_other(tmp_path, kind):
     column, text = COLUMNS[kind]

@@ -78,9 +78,15 @@ def _parquet(source: Source, stack: ExitStack) -> Iterator[Source]:
 
 
 def write_arrow(schema: Any, batches: Iterable[Any], path: Path) -> None:
-    """As CSV. Columns of lists, structures or bytes hold no readings, and are left out."""
+    """As CSV. A structure gives a column for each field. Columns of lists, maps or bytes are left out."""
     import pyarrow.csv
 
+    def flat(table: Any) -> Any:
+        return flat(table.flatten()) if any(map(pyarrow.types.is_struct, table.schema.types)) else table
+
+    if any(map(pyarrow.types.is_struct, schema.types)):
+        schema = flat(pyarrow.Table.from_batches([], schema)).schema
+        batches = (each for batch in batches for each in flat(pyarrow.Table.from_batches([batch])).to_batches())
     columns = (_plain(pyarrow.nulls(0, field.type)) for field in schema)
     kept = {at: column.type for at, column in enumerate(columns) if column is not None}
     written = pyarrow.schema([(schema.field(at).name, kind) for at, kind in kept.items()])

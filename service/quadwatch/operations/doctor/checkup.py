@@ -37,7 +37,8 @@ CLOCKS_APART = 5 * MINUTE
 SET_CLOCK = "Keep this machine's time with NTP, for example with `timedatectl set-ntp true`."
 ACL = "In Mosquitto's ACL file, below `user {}`, add `topic {}`."
 DEVICES_DENIED = (
-    "The ACL may drop what devices publish, which they are not told. From Mosquitto 2.1 on, %u matches one topic "
+    "If devices speak seldom, raise --wait. The ACL may also drop what devices publish, which they are not told. "
+    "From Mosquitto 2.1 on, %u matches one topic "
     "level only, so a login such as alder/101/lamp needs `user` and `topic` lines of its own."
 )
 
