@@ -89,8 +89,8 @@ def heated(counter, extra_kw=0, written=float, is_heard=lambda _: True):
     total = totalled(lambda day: 24 * load(day), start=2e6)
     body = (lambda day: {"energy_kwh": total(day)}) if counter else lambda day: {"power_kw": round(load(day), 1)}
     name = "outdoor_temp_f" if written is fahrenheit else "outdoor_temp_c"
-    weather = sensor("estate/hall/roof/mast", 47, lambda d: {name: written(outdoors(d))} if is_heard(d) else None, 3600)
-    return sensor("estate/hall/cellar/main", 47, body, 3600), weather
+    weather = sensor("estate/hall/roof/mast", 52, lambda d: {name: written(outdoors(d))} if is_heard(d) else None, 3600)
+    return sensor("estate/hall/cellar/main", 52, body, 3600), weather
 
 
 @pytest.mark.parametrize(("counter", "written"), [(True, float), (False, fahrenheit)])
@@ -104,3 +104,10 @@ def test_a_meter_is_judged_against_the_weather(counter, written):
 
 def test_a_dead_weather_station_does_not_make_heating_waste():
     assert of_kind("waste", alerts(*heated(True, is_heard=lambda day: day < 36))) == []
+
+
+def test_an_excess_on_workdays_is_one_incident_through_the_weekends():
+    def meter(day):
+        return {"power_kw": wavy(20 + 30 * (day > 28 and day % 7 < 5), 0.5, day)}
+
+    assert told(of_kind("waste", alerts(sensor("estate/hall/cellar/main", 47, meter, 3600)))) == [("medium", "waste")]
