@@ -108,5 +108,5 @@ def test_a_browser_needs_no_token_and_logs_out_at_the_proxy(site, browser):
         page.goto(f"{site.front}#/incidents/{incident['id']}")
         press(page, "Acknowledge")
         expect(page.locator(".notes")).to_contain_text("by grace")
-        with page.expect_request("**/bye"):
-            press(page, "Log out")
+        press(page, "Log out")
+        expect(page.locator("body")).to_have_text("Bye")  # a context that is closed while it navigates may hang
