@@ -37,7 +37,7 @@ def create_app(assembly: Assembly, local_key: str) -> FastAPI:
     )
     app.state.assembly, app.state.local_key = assembly, local_key
     app.state.message_rate = MessageRate(assembly.metrics.received)
-    app.add_middleware(ProxyHeadersMiddleware, os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1"))
+    app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1"))
     app.add_middleware(Guard)  # the last that is added comes first
 
     @app.get("/metrics", tags=["health"])

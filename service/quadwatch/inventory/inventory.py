@@ -44,7 +44,7 @@ Owned = tuple[Device, str]  # a series, as its device and its attribute
 
 # A review holds up the messages behind it, so a flood of new series is worked off in slices, with pauses.
 SERIES_PER_REVIEW, SERIES_PER_DEVICE = (
-    1_500,
+    1_000,
     3,
 )  # a fifth of a second with their rules; a device itself costs as much as these
 MANY_WAITING = 200  # devices
