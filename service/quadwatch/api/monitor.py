@@ -15,6 +15,7 @@ from quadwatch.api.frames import save_frame
 from quadwatch.api.results import Alert, Result, Row
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.events import Entry, Tick
+from quadwatch.domain.incidents import Incident
 from quadwatch.domain.rows import Message, Rejection
 from quadwatch.domain.times import iso
 from quadwatch.ingest.decoders.stamps import epoch
@@ -87,7 +88,7 @@ class Monitor:
 
     def open_incidents(self) -> list[Alert]:
         self._check_open()
-        return [cast(Alert, incident.alert()) for incident in incidents.since(self._engine.db, inf)]
+        return self._alerts(incidents.since(self._engine.db, inf))
 
     def close(self) -> None:
         opened, self._opened = self._opened, None
@@ -100,6 +101,9 @@ class Monitor:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _alerts(self, found: Iterable[Incident]) -> list[Alert]:
+        return [cast(Alert, each.alert(self._settings.prices)) for each in found]
 
     def _check_open(self) -> None:
         if self._opened is None:
@@ -114,7 +118,7 @@ class Monitor:
                     result.rows += [
                         cast(Row, row.scored(entry.device) | {"record": entry.record}) for row in entry.rows
                     ]
-                result.alerts += [cast(Alert, incident.alert()) for incident in step.output.incidents]
+                result.alerts += self._alerts(step.output.incidents)
                 for each in step.rejections:
                     result.rejected.append({"record": each.record, "reason": each.reason, "detail": each.detail})
         except KeyboardInterrupt:  # as in a notebook: memory may be ahead of what is stored

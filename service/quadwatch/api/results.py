@@ -61,6 +61,7 @@ class Alert(TypedDict):
     model: str
     evidence: list[Evidence]
     conditions: list[dict[str, Any]]
+    cost: NotRequired[dict[str, Any]]
     principal: NotRequired[str]
     principal_bound: NotRequired[bool]
 

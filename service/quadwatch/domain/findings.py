@@ -1,5 +1,7 @@
 """What detectors report."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from quadwatch.domain.kinds import DANGERS, Category, Ending, Kind
@@ -7,6 +9,8 @@ from quadwatch.domain.rows import Risk, Value
 from quadwatch.domain.times import HOUR
 
 ONLINE = "online"  # the model's name when the online detectors judged alone
+
+Use = Literal["heating", "cooling", "electricity", "water"]  # what has a price
 
 
 class Cause(Struct, frozen=True, array_like=True):
@@ -49,6 +53,11 @@ class Evidence(Struct, frozen=True):
 class Waste(Struct, frozen=True):
     per_day: float
     unit: str  # kWh or L
+    uses: tuple[tuple[Use, float], ...] = ()  # what `per_day` is made of, if that is known
+    assumed: str = ""
+
+    def by_use(self) -> tuple[tuple[Use | None, float], ...]:
+        return self.uses or (("water" if self.unit == "L" else None, self.per_day),)
 
 
 class Suspect(Struct, frozen=True):

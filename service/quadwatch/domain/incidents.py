@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
+from quadwatch.domain.costs import Cost, Prices, daily_cost
 from quadwatch.domain.findings import ONLINE, Cause, Description, Evidence, Suspect
 from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.names import common_zone
@@ -71,8 +72,8 @@ class Condition(Description, frozen=True, kw_only=True):
         is_cause = not self.is_effect, bool(self.suspects)
         return not self.is_over, is_current, self.cause.is_danger, RANK[self.risk], *is_cause, self.severity, self.score
 
-    def public(self) -> dict[str, Any]:
-        return {
+    def public(self, prices: Prices | None = None) -> dict[str, Any]:
+        shown: dict[str, Any] = {
             "kind": self.kind.value,
             "risk": self.risk,
             "category": (self.category or self.kind.category).value,
@@ -85,9 +86,14 @@ class Condition(Description, frozen=True, kw_only=True):
             "ending": self.ending and self.ending.value,
             "standing": self.standing,
             "count": self.count,
-            "waste": to_builtins(self.waste),
+            "waste": self.waste and {"per_day": self.waste.per_day, "unit": self.waste.unit},
             "evidence": to_builtins(list(self.evidence)),
-        } | ({"suspects": to_builtins(list(self.suspects))} if self.suspects else {})
+        }
+        if self.suspects:
+            shown["suspects"] = to_builtins(list(self.suspects))
+        if cost := daily_cost([self.waste], prices):
+            shown["cost"] = to_builtins(cost)
+        return shown
 
 
 class Incident(Struct, frozen=True, kw_only=True):
@@ -160,6 +166,11 @@ class Incident(Struct, frozen=True, kw_only=True):
     def has_danger(self) -> bool:
         return any(condition.cause.is_danger for condition in self.conditions)
 
+    def cost(self, prices: Prices | None) -> Cost | None:
+        """Of a day, for what is still to be mended, or else for all that there was."""
+        counted = [each for each in self.conditions if not each.is_over] or self.conditions
+        return daily_cost((each.waste for each in counted), prices)
+
     def seen(self, revision: int | None = None) -> Seen:
         """What someone has seen who looked at that revision, or who looks now."""
         is_current = revision is None or revision >= self.revision
@@ -195,7 +206,7 @@ class Incident(Struct, frozen=True, kw_only=True):
             features=worst.features,
         )
 
-    def alert(self) -> dict[str, Any]:
+    def alert(self, prices: Prices | None = None) -> dict[str, Any]:
         alert = {
             "schema": 1,
             "id": self.id,
@@ -220,10 +231,12 @@ class Incident(Struct, frozen=True, kw_only=True):
             "score": round(self.score, 3),
             "model": self.model,
             "evidence": to_builtins(list(self.evidence)),
-            "conditions": [condition.public() for condition in self.conditions[:MAX_CONDITIONS_SHOWN]],
+            "conditions": [condition.public(prices) for condition in self.conditions[:MAX_CONDITIONS_SHOWN]],
         }
         if self.suspects:
             alert |= {"suspects": to_builtins(list(self.suspects)), "affected": list(self.affected)}
+        if cost := self.cost(prices):
+            alert |= {"cost": to_builtins(cost)}
         if self.principal is not None:
             alert |= {"principal": self.principal, "principal_bound": self.bound}
         return alert

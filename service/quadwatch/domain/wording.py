@@ -1,5 +1,8 @@
 """Readings as an alert spells them."""
 
+from collections.abc import Iterable
+from math import floor, log10
+
 from quadwatch.domain.rows import Value
 
 DIGITS = 4
@@ -14,3 +17,21 @@ def amount(value: Value, unit: str | None = None) -> str:
         return f'"{value}"' if isinstance(value, str) else str(value).lower()
     number = f"{value:.0f}" if 10**DIGITS <= abs(value) < 1e12 else f"{value + 0.0:.{DIGITS}g}"
     return f"{number} {unit}" if unit else number
+
+
+def about(amount: float) -> str:
+    """An estimate has two figures.
+
+    >>> about(12_345), about(0.4567)
+    ('12,000', '0.46')
+    """
+    return f"{round(amount, 1 - floor(log10(abs(amount) or 1))):,.12g}"
+
+
+def listed(words: Iterable[str]) -> str:
+    """
+    >>> listed("a"), listed("abc")
+    ('a', 'a, b and c')
+    """
+    *most, last = words
+    return f"{', '.join(most)} and {last}" if most else last

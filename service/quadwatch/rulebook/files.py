@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import get_args
 
 from msgspec import ValidationError, convert
 from msgspec.structs import fields
 
+from quadwatch.domain.findings import Use
 from quadwatch.domain.kinds import Kind
 from quadwatch.rulebook.equipment import Table, idle_tables, with_points
 from quadwatch.rulebook.expressions import nearest
@@ -100,6 +102,8 @@ def _rule(table: Table) -> Rule:
         why, _, place = str(error).partition(" - at `$.")
         key = re.split(r"\W", place)[0] or "id"
         hint = 'a time with its unit, in quotes, such as "30m"' if key in ("for", "hold", "accept_after") else None
+        if key == "waste":
+            hint = f"an expression in quotes, or one for each of {', '.join(get_args(Use))}, as in waste.heating"
         raise Mistake(key, f"expected {hint}" if hint else _choices(key) or why) from None
     return Rule(written, is_shipped=written.id in shipped_tables())
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, field, json
 
-from quadwatch.domain.findings import Cause
+from quadwatch.domain.findings import Cause, Use
 from quadwatch.domain.kinds import Category, Kind
 from quadwatch.domain.rows import Risk
 from quadwatch.domain.times import DAY, HOUR, seconds
@@ -60,8 +60,9 @@ class Written(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omi
     advice: str = ""
     observed: str | None = None
     began: Formula | None = None
-    waste: str | None = None
+    waste: str | dict[Use, str] | None = None
     waste_unit: Literal["kWh", "L"] = "kWh"
+    waste_assumes: str = ""
     enabled: bool = True
     examples: tuple[Example, ...] = ()
 
@@ -141,10 +142,8 @@ class Rule:
     @cached_property
     def learners(self) -> dict[str, Node]:
         """The functions that remember, inner ones first, by a key that changes only with what they learn."""
-        shown = [piece.value for piece in self.sentence]
-        trees = filter(
-            None, (self.guard, self.when, self.clear, *self.band, self.observed, self.began, self.waste, *shown)
-        )
+        shown = [*self.wastes.values(), *(piece.value for piece in self.sentence)]
+        trees = filter(None, (self.guard, self.when, self.clear, *self.band, self.observed, self.began, *shown))
         return {self.key_of(node): node for tree in trees for node in tree.walk() if node.arguments and node.period}
 
     def key_of(self, learner: Node) -> str:
@@ -176,15 +175,14 @@ class Rule:
     def _parse_formulas(self) -> None:
         written = self.written
         keys = ("limit", "at_least", "at_most", "waste")
-        named = written.let | {key: value for key in keys if (value := getattr(written, key)) is not None}
+        named = written.let | {key: value for key in keys if isinstance(value := getattr(written, key), str | float)}
         self._parser = Parser(self.inputs, named, self.period)
         self.guard, when, clear = map(
             self._parse, ("while", "when", "clear"), (written.guard, written.when, written.clear)
         )
         self.band = self._parse("at_least", written.at_least), self._parse("at_most", written.at_most)
-        self.observed, self.began, self.waste = (
-            self._parse(key, getattr(written, key)) for key in ("observed", "began", "waste")
-        )
+        self.observed, self.began = self._parse("observed", written.observed), self._parse("began", written.began)
+        self.wastes = self._parse_wastes()
         subject = Node("input", name=self.subject)
         sides = [(bound, subject) for bound in self.band[:1] if bound] + [
             (subject, bound) for bound in self.band[1:] if bound
@@ -201,6 +199,16 @@ class Rule:
         if low is not None and high is not None and low > high:
             raise Mistake("at_least", "it is above at_most, so every reading would be outside")
         self.when, self.clear = when, clear
+
+    def _parse_wastes(self) -> dict[Use | None, Node]:
+        """By what is wasted. None is whatever the first input meters."""
+        given = self.written.waste
+        formulas: dict[Use | None, str | None] = dict(given.items()) if isinstance(given, dict) else {None: given}
+        if "water" in formulas and len(formulas) > 1:
+            raise Mistake("waste", "a rule wastes water or energy, and not both")
+        if self.written.waste_unit == "L" and None in formulas:
+            formulas = {"water": formulas[None]}
+        return {use: node for use, formula in formulas.items() if (node := self._parse("waste", formula))}
 
     def _parse(self, key: str, formula: Formula | None) -> Node | None:
         try:

@@ -16,6 +16,7 @@ from quadwatch.settings.holidays import Holidays
 from quadwatch.settings.inventory import InventorySettings
 from quadwatch.settings.joint import JointSettings
 from quadwatch.settings.notify import NotifySettings
+from quadwatch.settings.prices import Prices
 from quadwatch.settings.response import ResponseSettings
 from quadwatch.settings.rules import RuleSettings
 from quadwatch.settings.storage import StorageSettings
@@ -63,6 +64,7 @@ class Settings(
     holidays: Annotated[Holidays, NoDecode, BeforeValidator(split_list)] = frozenset()
     weekend: Weekdays = (5, 6)
     balance: Balance = "weights"
+    prices: Prices = Prices()
 
     @property
     def tzinfo(self) -> ZoneInfo:

@@ -55,6 +55,26 @@ def list_incidents(api: Api, as_json: bool, **query: Any) -> None:
 
 
 @incidents.command()
+@click.option("--category", type=click.Choice([each.value for each in Category], case_sensitive=False))
+@click.option("--place", help="A building or room, such as cedar or cedar/105.")
+@limit_option
+@json_option
+@with_api
+def work(api: Api, as_json: bool, limit: int, **query: Any) -> None:
+    """The work list: standing problems by risk, category, cost and age."""
+    items = (item for building in api.get("/work", limit=limit, **query) for item in building["items"])
+    columns: Columns = {
+        "Id": "id",
+        "Risk": "risk",
+        "Since": _since,
+        "Place": "place",
+        "Problem": "title",
+        "Cost": lambda item: item["cost"]["text"] if item["cost"] else "",
+    }
+    print_list(as_json, sorted(items, key=lambda item: item["rank"])[:limit], "Nothing needs mending.", columns)
+
+
+@incidents.command()
 @click.argument("incident_id", metavar="ID")
 @json_option
 @with_api
@@ -109,6 +129,7 @@ def print_incident(incident: dict[str, Any]) -> None:
     rows = [
         ("Incident", f"{incident['id']}, revision {incident['revision']}, {incident['status']}"),
         ("Summary", incident["summary"]),
+        ("Cost", (cost := incident.get("cost")) and f"{cost['text']}. {cost['assumed']}"),
         ("Risk", f"{incident['risk']} (score {incident['score']}, by {incident['model']})"),
         ("Kind", incident["kind"]),
         ("Since", _since(incident)),

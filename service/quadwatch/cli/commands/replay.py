@@ -61,7 +61,7 @@ def replay(
             if not number:  # only now is it certain that the replay is not refused
                 for path in filter(Path.is_file, outputs):
                     path.write_bytes(b"")
-            alerts.write(encode(incident.alert() for incident in step.output.incidents))
+            alerts.write(encode(incident.alert(settings.prices) for incident in step.output.incidents))
             if rows:
                 entries = (event for event in step.output.events if isinstance(event, Entry))
                 rows.write(

@@ -8,6 +8,7 @@ from quadwatch.console.access import FOR_OPERATORS, Commands, Config, Db, Operat
 from quadwatch.console.api.notifications import ShownSilence
 from quadwatch.console.parameters import Moment, Revision, Words, span
 from quadwatch.domain.commands import Acknowledge
+from quadwatch.domain.costs import Prices
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Category
 from quadwatch.domain.present import is_mended, present
@@ -44,6 +45,18 @@ class Judged(BaseModel):
     time: str
 
 
+class Cost(BaseModel):
+    """An estimate for one day."""
+
+    model_config = ConfigDict(from_attributes=True)
+    kwh: float | None
+    litres: float | None
+    money: float | None = Field(description="Of what has a price in the settings.")
+    currency: str | None
+    text: str = Field(description="Such as `About 190 kWh of heating a day, or 19 EUR`.")
+    assumed: str
+
+
 class Shown(BaseModel):
     """The incident's latest alert, with what operators have done about it."""
 
@@ -64,6 +77,7 @@ class Shown(BaseModel):
     score: float
     model: str
     evidence: list[Evidence]
+    cost: Cost | None = None
     acknowledged: Acknowledgement | None
     silence: ShownSilence | None = Field(description="What holds back its notifications now.")
     partly_silenced: bool = Field(description="A silence holds back some of its conditions.")
@@ -111,24 +125,32 @@ def list_incidents(
     what: dict[str, Any] = {"status": status, "risk": risk, "kind": kind, "category": category, "standing": standing}
     where: dict[str, Any] = {"zone": zone, "place": place, "device": device}
     return _shown(
-        db, incidents.find(db, **what, **where, text=search, since=start, until=end, limit=limit, offset=offset)
+        db,
+        settings.prices,
+        incidents.find(db, **what, **where, text=search, since=start, until=end, limit=limit, offset=offset),
     )
 
 
 @router.get("/incidents/{incident_id}")
-def get_incident(db: Db, incident_id: str) -> Shown:
-    return _shown(db, [stored_incident(db, incident_id)])[0]
+def get_incident(db: Db, settings: Config, incident_id: str) -> Shown:
+    return _shown(db, settings.prices, [stored_incident(db, incident_id)])[0]
 
 
 @router.get("/incidents/{incident_id}/conditions")
-def list_conditions(db: Db, incident_id: str, limit: Annotated[int, Query(ge=1, le=1000)] = 1000) -> Conditions:
+def list_conditions(
+    db: Db, settings: Config, incident_id: str, limit: Annotated[int, Query(ge=1, le=1000)] = 1000
+) -> Conditions:
     """All of them; an alert holds only the first 20."""
     found = present(stored_incident(db, incident_id)).conditions
-    return Conditions(total=len(found), conditions=[each.public() | {"zone": each.zone} for each in found[:limit]])
+    return Conditions(
+        total=len(found), conditions=[each.public(settings.prices) | {"zone": each.zone} for each in found[:limit]]
+    )
 
 
 @router.post("/incidents/{incident_id}/acknowledge", openapi_extra=FOR_OPERATORS)
-def acknowledge(control: Commands, db: Db, operator: Operator, incident_id: str, wish: Taking | None = None) -> Shown:
+def acknowledge(
+    control: Commands, db: Db, settings: Config, operator: Operator, incident_id: str, wish: Taking | None = None
+) -> Shown:
     """Say that you are on it, which stops reminders and escalation.
 
     It holds until the risk grows or a condition joins.
@@ -136,13 +158,13 @@ def acknowledge(control: Commands, db: Db, operator: Operator, incident_id: str,
     incident = stored_incident(db, incident_id)
     seen = incident.seen(wish.revision if wish else None)
     control.send(Acknowledge(control.now(), operator, incident_id, incident.risk, bool(wish and wish.take_over), seen))
-    shown = get_incident(db, incident_id)
+    shown = get_incident(db, settings, incident_id)
     if shown.acknowledged and shown.acknowledged.author != operator:
         raise HTTPException(409, f"{shown.acknowledged.author} has already acknowledged it")
     return shown
 
 
-def _shown(db: Database, found: list[Incident]) -> list[Shown]:
+def _shown(db: Database, prices: Prices, found: list[Incident]) -> list[Shown]:
     in_force, shown = silences.active(db, time.time()), []
     for incident in map(present, found):
         taken, given = acknowledgements.of(db, incident), verdicts.on(db, incident.id)
@@ -155,5 +177,5 @@ def _shown(db: Database, found: list[Incident]) -> list[Shown]:
             "mended": is_mended(incident),
             "verdict": given and {"verdict": given.is_true, "author": given.author, "time": iso(int(given.time))},
         }
-        shown.append(Shown.model_validate(incident.alert() | headline | extra))
+        shown.append(Shown.model_validate(incident.alert(prices) | headline | extra))
     return shown

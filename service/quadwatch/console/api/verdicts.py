@@ -4,7 +4,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from quadwatch.console.access import FOR_OPERATORS, Commands, Db, Live, Operator, User, require
+from quadwatch.console.access import FOR_OPERATORS, Commands, Config, Db, Live, Operator, User, require
 from quadwatch.console.api.incidents import stored_incident
 from quadwatch.console.parameters import Revision
 from quadwatch.domain.present import present
@@ -118,12 +118,14 @@ def revoke_verdicts(control: Commands, db: Db, operator: Operator, whose: Whose)
 
 
 @router.get("/review")
-def review(live: Live, db: Db, limit: Annotated[int, Query(ge=1, le=100)] = 10) -> list[ToReview]:
+def review(live: Live, db: Db, settings: Config, limit: Annotated[int, Query(ge=1, le=100)] = 10) -> list[ToReview]:
     """The incidents whose verdict would teach most."""
     judged = verdicts.standing(db)
     unjudged = [present(each) for each in incidents.find(db, limit=REVIEWED) if each.id not in judged]
     return [
-        ToReview.model_validate(q.incident.alert() | {"why": q.why, "similar": q.similar, "belief": round(q.belief, 3)})
+        ToReview.model_validate(
+            q.incident.alert(settings.prices) | {"why": q.why, "similar": q.similar, "belief": round(q.belief, 3)}
+        )
         for q in questions(unjudged, live.lessons(), limit)
     ]
 

@@ -6,7 +6,8 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field, StringConstraints
 
 from quadwatch.console.access import FOR_OPERATORS, Commands, Config, Db, Operator
-from quadwatch.console.api.incidents import stored_incident
+from quadwatch.console.api.incidents import Cost, stored_incident
+from quadwatch.domain.costs import Prices
 from quadwatch.domain.incidents import Incident
 from quadwatch.domain.kinds import Category
 from quadwatch.domain.present import is_mended
@@ -38,6 +39,7 @@ class Item(BaseModel):
     starts_at: str
     problems: int = Field(description="Its conditions that are not over.")
     waste: dict[str, float] = Field(description="A day, by unit.")
+    cost: Cost | None
     owner: str | None
     notes: list[Note]
 
@@ -59,16 +61,17 @@ class Owning(BaseModel):
 @router.get("/work")
 def list_work(
     db: Db,
+    settings: Config,
     place: str | None = None,
     category: Category | None = None,
     limit: Annotated[int, Query(ge=1, le=10_000, description="For each building.")] = 100,
 ) -> list[Building]:
-    """Standing problems, ranked by risk, category, waste and age. The building with the first of them comes first."""
+    """Standing problems, ranked by risk, category, cost and age. The building with the first of them comes first."""
     buildings: defaultdict[str | None, list[tuple[int, Incident]]] = defaultdict(list)
-    for rank, incident in enumerate(work_list.ranked(db, place, category), 1):
+    for rank, incident in enumerate(work_list.ranked(db, settings.prices, place, category), 1):
         buildings[incident.building].append((rank, incident))
     return [
-        Building(name=name, total=len(work), items=[_item(db, *each) for each in work[:limit]])
+        Building(name=name, total=len(work), items=[_item(db, settings.prices, *each) for each in work[:limit]])
         for name, work in buildings.items()
     ]
 
@@ -76,7 +79,9 @@ def list_work(
 @router.get("/work.csv", response_class=Response)
 def export_work(db: Db, settings: Config, place: str | None = None, category: Category | None = None) -> Response:
     """The same as a spreadsheet, with a row for each condition."""
-    text = work_list.as_csv(db, work_list.ranked(db, place, category), settings.tzinfo, time.time())
+    text = work_list.as_csv(
+        db, work_list.ranked(db, settings.prices, place, category), settings.prices, settings.tzinfo, time.time()
+    )
     headers = {"Content-Disposition": 'attachment; filename="work-list.csv"'}
     return Response(text.encode("utf-8-sig"), media_type="text/csv", headers=headers)  # Excel needs the mark
 
@@ -94,7 +99,7 @@ def assign(control: Commands, db: Db, operator: Operator, incident_id: str, wish
     control.send(Assign(control.now(), operator, incident_id, cause, wish.owner))
 
 
-def _item(db: Database, rank: int, incident: Incident) -> Item:
+def _item(db: Database, prices: Prices, rank: int, incident: Incident) -> Item:
     lines, conditions = journal.of(db, incident), work_list.to_mend(incident)
     waste: defaultdict[str, float] = defaultdict(float)
     for each in filter(None, (condition.waste for condition in conditions)):
@@ -112,6 +117,7 @@ def _item(db: Database, rank: int, incident: Incident) -> Item:
         starts_at=iso(incident.starts_at),
         problems=len(conditions),
         waste=waste,
+        cost=Cost.model_validate(cost) if (cost := incident.cost(prices)) else None,
         owner=journal.owner(lines),
         notes=[Note(time=iso(each.time), author=each.author, text=each.text) for each in lines if each.kind == "note"],
     )

@@ -5,7 +5,7 @@ import numpy as np
 from quadwatch.detect.rules.board import NOWHERE
 from quadwatch.detect.rules.evaluator import Report
 from quadwatch.detect.rules.frames import Frame
-from quadwatch.domain.findings import Evidence, Waste
+from quadwatch.domain.findings import Evidence, Use, Waste
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Value
@@ -16,6 +16,10 @@ from quadwatch.rulebook.rule import Piece, Rule
 
 EVIDENCE_FROM = "physical"
 DIGITS = 9  # more would show the noise of a conversion
+METERED: dict[Use, tuple[str, ...]] = {
+    "heating": ("heating", "hot_water"),
+    "cooling": ("cooling", "chilled_water"),
+}  # by part
 
 
 def readings_of(rule: Rule, frame: Frame) -> list[Value | None]:
@@ -38,7 +42,8 @@ def reports(rule: Rule, frame: Frame) -> list[Report]:
     }
     seen = {name: readings_of(rule, frame) if name == rule.subject else _as_sent(frame, name) for name in frame.inputs}
     lows, highs = (numbers(bound, Scale(rule.subject)) for bound in rule.band)
-    excesses, wastes, began = numbers(rule.excess if written.step else None), numbers(rule.waste), numbers(rule.began)
+    excesses, began = numbers(rule.excess if written.step else None), numbers(rule.began)
+    wastes = {use: numbers(node) for use, node in rule.wastes.items()}
     fillings = [_fillings(piece, frame, names, meanings) for piece in rule.sentence]
     # A sentence that begins in lower case goes on from the device's name.
     lead, times = " " if rule.sentence[0].text[:1].islower() else ": ", np.broadcast_to(frame.now, count).tolist()
@@ -64,13 +69,13 @@ def reports(rule: Rule, frame: Frame) -> list[Report]:
         )
         device, attribute = names[rule.subject][n] or ("", "")
         zone, trouble = frame.site.devices[device].zone, written.kind if rule.is_shipped else rule.id
-        waste, hours = wastes[n], began[n]
+        hours = began[n]
         report = Report(
             sentence=((lead, ""), *pieces, (ending, "")),
             evidence=evidence,
             groups=(f"{trouble} {zone}", f"{trouble} {parent(zone)} {attribute}"),
             severity=(excesses[n] or 0.0) / (written.step or 1.0),
-            waste=Waste(round(waste, 1), written.waste_unit) if waste else None,
+            waste=_waste(rule, {use: each[n] for use, each in wastes.items()}, meanings[rule.subject][n]),
             since=None if hours is None else times[n] - hours * HOUR,
             title=written.title,
             suspects=written.suspects,
@@ -78,6 +83,17 @@ def reports(rule: Rule, frame: Frame) -> list[Report]:
         )
         found.append(report)
     return found
+
+
+def _waste(rule: Rule, amounts: dict[Use | None, float | None], subject: Meaning) -> Waste | None:
+    metered: Use = next(
+        (use for use, words in METERED.items() if (subject.part or "").startswith(words)), "electricity"
+    )
+    uses = {use or metered: round(each, 1) for use, each in amounts.items() if each and round(each, 1) > 0}
+    if not uses:
+        return None
+    unit = "L" if "water" in uses else "kWh"
+    return Waste(round(sum(uses.values()), 1), unit, tuple(uses.items()), rule.written.waste_assumes)
 
 
 def _fillings(

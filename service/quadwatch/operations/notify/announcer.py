@@ -11,6 +11,7 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
+from quadwatch.domain.costs import Prices
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Ending
 from quadwatch.operations.notify import notices, notification_log, silences, topics
@@ -35,8 +36,11 @@ class Outcome(Enum):
 
 
 class Announcer:
-    def __init__(self, db: Database, receivers: Sequence[AlertReceiver], pager: Pager, shared: SharedAlerts) -> None:
+    def __init__(
+        self, db: Database, receivers: Sequence[AlertReceiver], pager: Pager, shared: SharedAlerts, prices: Prices
+    ) -> None:
         self._db, self._receivers, self._pager, self._shared = db, receivers, pager, shared
+        self._prices = prices
 
     def tell(self, incident: Incident, notice: Notice, in_force: Sequence[Silence], now: float) -> Outcome:
         """Inside a transaction."""
@@ -68,7 +72,7 @@ class Announcer:
     def refresh(self, incident: Incident, notice: Notice, in_force: Sequence[Silence]) -> None:
         """Show the latest readings in `active/<id>` and in Alertmanager, whose labels must stay as they were told."""
         heard, silence = silences.as_heard(in_force, incident)
-        outbox.publish_state(self._db, topics.active(heard, silence))
+        outbox.publish_state(self._db, topics.active(heard, self._prices, silence))
         if notice.announced and not silence and heard.summary != notice.announced.summary:
             announced = replace(notice.announced, summary=heard.summary, devices=heard.devices)
             notices.put(self._db, incident.id, notice._replace(announced=announced))
@@ -94,7 +98,7 @@ class Announcer:
             self._send(heard, notice.announced, Occasion(heard.id, now, "resolved", heard.resolution or ""))
             self._pager.resolve(heard, now)
         elif notice.withheld:  # otherwise only a replay had it
-            outbox.publish_state(self._db, topics.active(heard))
+            outbox.publish_state(self._db, topics.active(heard, self._prices))
 
     def _withhold(self, incident: Incident, notice: Notice, silence: Silence, now: float) -> None:
         db, occasion = (
@@ -103,7 +107,7 @@ class Announcer:
         )
         log.info("Incident %s is %s", incident.id, occasion.detail)
         notices.put(db, incident.id, notice._replace(withheld=True))
-        outbox.publish_state(db, topics.active(incident, silence))
+        outbox.publish_state(db, topics.active(incident, self._prices, silence))
         notification_log.add(db, occasion)
         if notice.announced:
             for receiver in self._receivers:
@@ -114,16 +118,16 @@ class Announcer:
         """A silence has ended, or has hidden the worst part. That is no news, but Alertmanager must follow it."""
         heard = replace(heard, revision=announced.revision, fired_on=announced.fired_on)
         notices.put(self._db, heard.id, notice._replace(announced=heard, withheld=False))
-        outbox.publish_state(self._db, topics.active(heard))
+        outbox.publish_state(self._db, topics.active(heard, self._prices))
         for receiver in self._receivers:
             payload = receiver.payload(heard, announced)
             self._shared.fire(receiver, heard, payload, Occasion(heard.id, now, "news", heard.summary))
 
     def _send(self, heard: Incident, announced: Incident | None, occasion: Occasion) -> None:
         db, key = self._db, f"{heard.id} {heard.revision}"
-        if ids := [outbox.put(db, outbox.MQTT, publication, key) for publication in topics.alerts(heard)]:
+        if ids := [outbox.put(db, outbox.MQTT, publication, key) for publication in topics.alerts(heard, self._prices)]:
             notification_log.add(db, occasion._replace(is_page=False), outbox.MQTT, ids[-1])
-        outbox.publish_state(db, topics.active(heard))
+        outbox.publish_state(db, topics.active(heard, self._prices))
         send = self._shared.fire if heard.status == "firing" else self._shared.end
         for receiver in self._receivers:
             send(receiver, heard, receiver.payload(heard, announced), occasion)

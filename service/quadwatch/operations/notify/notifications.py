@@ -78,6 +78,8 @@ def of_incident(view: Incident, why: Why, news: Sequence[Condition], now: float,
         lines.append(f"{'New' if why == 'news' and other.cause in new else 'Also'}: {cut(other.summary, LONGEST_LINE)}")
     if others[OTHERS_NAMED:]:
         lines.append(f"And {len(others) - OTHERS_NAMED} more, on {len(view.devices)} devices in all.")
+    if cost := view.cost(settings.prices):
+        lines.append(f"Estimated waste: {cost.text[0].lower()}{cost.text[1:]}.")
     began = f"Since {_clock(view.starts_at, settings)}"
     if why in ("reminder", "escalation", "handover"):
         began += f" ({duration(max(now - view.starts_at, 1))}), and no one has acknowledged it"

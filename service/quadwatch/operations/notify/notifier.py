@@ -65,7 +65,7 @@ class Notifier(Service):
         self._digests = Digests(self._db, self.router, self.receivers)
         self._shared = SharedAlerts(self._db, self.receivers.all, self._is_seen_elsewhere)
         self._pager = Pager(self._db, self.router, self.receivers, self._digests, self._shared)
-        self._announcer = Announcer(self._db, self.receivers.of_alerts, self._pager, self._shared)
+        self._announcer = Announcer(self._db, self.receivers.of_alerts, self._pager, self._shared, settings.prices)
         self.deliveries.use(self.receivers)
 
     def record(self, db: Database, output: Output) -> None:

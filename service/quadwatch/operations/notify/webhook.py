@@ -16,7 +16,7 @@ class Webhook(AlertReceiver):
         else:
             is_news = self.wants(incident.risk) and (announced is None or announced.revision < incident.revision)
         extra = {"gateway": self.settings.prefix, "url": link(self.settings, incident.id)}
-        return json.encode(incident.alert() | extra) if is_news else None
+        return json.encode(incident.alert(self.settings.prices) | extra) if is_news else None
 
     def send(self, payload: bytes) -> None:
         alert = json.decode(payload)

@@ -1,11 +1,11 @@
 """A report's words for things, shared by its page and its plain text."""
 
 from datetime import date, datetime
-from math import floor, log10
 
 from quadwatch.domain import quantities
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.times import DAY, HOUR, duration
+from quadwatch.domain.wording import about as about
 from quadwatch.operations.reports.report import Report
 
 CATEGORIES = {
@@ -61,15 +61,6 @@ def day(moment: date) -> str:
 
 def when(moment: datetime) -> str:
     return f"{moment:%a} {moment.day} {moment:%b %H:%M}"
-
-
-def about(amount: float) -> str:
-    """An estimate has two figures.
-
-    >>> about(12_345), about(0.4567)
-    ('12,000', '0.46')
-    """
-    return f"{round(amount, 1 - floor(log10(abs(amount) or 1))):,.12g}"
 
 
 def caption(name: str, meaning: Meaning) -> str:

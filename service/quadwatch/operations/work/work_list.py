@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
 
+from quadwatch.domain.costs import Prices, daily_cost
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Category
 from quadwatch.domain.present import is_mended, present
@@ -24,24 +25,23 @@ FIRST_TO_LAST = (
     Category.COMFORT,
     Category.SENSOR,
 )
-LITRES_PER_KWH = 60.0  # that cost about the same; it only orders the two kinds of waste
 HEADINGS = (
     *("Rank", "Building", "Zone", "Device", "Problem", "Kind", "Category", "Risk", "Since", "Age in days", "Times"),
-    *("Waste per day", "Waste unit", "Owner", "Notes", "Incident"),
+    *("Waste per day", "Waste unit", "Owner", "Notes", "Incident", "Cost per day", "Currency", "Assumed"),
 )
 
 
-def ranked(db: Database, place: str | None = None, category: str | None = None) -> list[Incident]:
-    """By risk, then category, then waste, then age. What is mended comes last."""
+def ranked(db: Database, prices: Prices, place: str | None = None, category: str | None = None) -> list[Incident]:
+    """By risk, then category, then money, then energy, then age. What is mended comes last."""
     found = incidents.find(db, status="firing", standing=True, place=place, category=category, limit=-1)
-    return sorted(map(present, found), key=_rank)
+    return sorted(map(present, found), key=lambda incident: _rank(incident, prices))
 
 
 def to_mend(incident: Incident) -> list[Condition]:
     return [each for each in incident.conditions if not each.is_over]
 
 
-def as_csv(db: Database, work: Iterable[Incident], zone: tzinfo, now: float) -> str:
+def as_csv(db: Database, work: Iterable[Incident], prices: Prices, zone: tzinfo, now: float) -> str:
     """A row for each condition, since each is something to walk to."""
     text = io.StringIO()
     writer = csv.writer(text)
@@ -55,15 +55,17 @@ def as_csv(db: Database, work: Iterable[Incident], zone: tzinfo, now: float) -> 
             age = since, int((now - each.starts_at) // DAY), each.count
             waste = (round(each.waste.per_day, 1), each.waste.unit) if each.waste else (None, None)
             where = each.building, each.zone, ", ".join(each.devices)
-            writer.writerow(map(_inert, (rank, *where, *what, *age, *waste, journal.owner(lines), notes, incident.id)))
+            cost = daily_cost([each.waste], prices)
+            money = (cost.money, cost.currency, cost.assumed) if cost else (None, None, None)
+            who = journal.owner(lines), notes, incident.id
+            writer.writerow(map(_inert, (rank, *where, *what, *age, *waste, *who, *money)))
     return text.getvalue()
 
 
-def _rank(incident: Incident) -> tuple[bool, int, int, float, float]:
-    wastes = [each.waste for each in to_mend(incident) if each.waste]
-    kwh = sum(each.per_day / (LITRES_PER_KWH if each.unit == "L" else 1) for each in wastes)
+def _rank(incident: Incident, prices: Prices) -> tuple[bool, int, int, float, float, float]:
+    money, kwh = cost.rank() if (cost := incident.cost(prices)) else (0.0, 0.0)
     stake = FIRST_TO_LAST.index(Category(incident.category))
-    return is_mended(incident), -RANK[incident.risk], stake, -kwh, incident.starts_at
+    return is_mended(incident), -RANK[incident.risk], stake, -money, -kwh, incident.starts_at
 
 
 def _inert(cell: object) -> object:
