@@ -1,11 +1,8 @@
-"""For commands that take long: a progress bar, on a terminal only, and a clean end when they are stopped."""
+"""For commands that take long: a progress bar, on a terminal only."""
 
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-
-from quadwatch.domain.errors import QuadwatchError
 
 
 @contextmanager
@@ -25,15 +22,3 @@ def progress(text: str, total: float | None, prints_data: bool = False) -> Itera
 def waiting(text: str) -> AbstractContextManager[object]:
     """For work of unknown length."""
     return progress(text, None)
-
-
-@contextmanager
-def interruptible(advice: str) -> Iterator[None]:
-    """SIGTERM acts as Ctrl-C does, so that temporary files are removed."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    except KeyboardInterrupt:
-        raise QuadwatchError(f"interrupted; {advice}") from None
-    finally:
-        signal.signal(signal.SIGTERM, before)

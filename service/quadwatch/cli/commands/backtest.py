@@ -10,7 +10,8 @@ import click
 
 from quadwatch.cli import options, report_options
 from quadwatch.cli.periods import moment
-from quadwatch.cli.progress import interruptible, progress
+from quadwatch.cli.progress import progress
+from quadwatch.cli.stopping import interruptible
 from quadwatch.cli.table_options import table_options, take_hints
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.times import DAY

@@ -12,6 +12,7 @@ import click
 
 from quadwatch.cli import options
 from quadwatch.cli.commands.simulate import duration_option, seed_option, stage, stop_after
+from quadwatch.cli.stopping import stoppable
 from quadwatch.demo import story
 from quadwatch.demo.campus import Campus
 from quadwatch.demo.faults import Fault
@@ -49,8 +50,7 @@ def demo(duration: float | None, seed: int, data_dir: Path | None, **flags: Any)
     if data_dir and data_dir.exists() and any(data_dir.iterdir()):
         raise UsageError(f"{data_dir} is not empty; the demo needs a new or empty folder")
     logging.getLogger("quadwatch").setLevel(logging.WARNING)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
+    with suppress(KeyboardInterrupt), stoppable(), ExitStack() as stack:
         from quadwatch.demo.broker import embedded_broker
 
         folder = data_dir or Path(stack.enter_context(TemporaryDirectory(prefix="quadwatch-demo-")))

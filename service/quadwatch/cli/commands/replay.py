@@ -9,7 +9,8 @@ import click
 from msgspec import json
 
 from quadwatch.cli import options
-from quadwatch.cli.progress import interruptible, progress
+from quadwatch.cli.progress import progress
+from quadwatch.cli.stopping import interruptible
 from quadwatch.cli.table_options import table_options, take_hints
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.events import Entry
