@@ -88,5 +88,5 @@ def test_the_demo_runs_when_installed_outside_the_checkout(source, tmp_path, mon
     lines = run(tmp_path / "venv/bin/quadwatch", "demo", "--duration", "60").splitlines()
     staged = [line.split()[1].removeprefix("campus/").rstrip(":,") for line in lines if line.startswith("Staged")]
     alerts = [line for line in lines if line.startswith("ALERT")]
-    assert len(staged) == 12
-    assert [room for room in staged if not any(room in alert for alert in alerts)] == ["alder/roof"]  # the storm
+    assert len(staged) == 15
+    assert [room for room in staged if not any(room in alert for alert in alerts)] == []

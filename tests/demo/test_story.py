@@ -2,19 +2,23 @@
 
 from collections import defaultdict
 from contextlib import closing
-from datetime import UTC
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from quadwatch.demo import story
-from quadwatch.demo.faults import traffic
+from quadwatch.demo.equipment import WEATHER
+from quadwatch.demo.faults import VALVE_PASSES_KW, traffic
+from quadwatch.demo.plant import AIR_HANDLER, BOXES, CHILLER
 from quadwatch.demo.simulation import past
 from quadwatch.domain.commands import EndReplay
+from quadwatch.domain.findings import Suspect
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.runtime.engine import Engine
 from quadwatch.runtime.replay import replay
 from quadwatch.settings import Settings
-from support.traffic import MONDAY, opened
+from support.traffic import MONDAY, opened, run_online
 
 STARTS = {
     "Monday morning": 9.1 * HOUR,
@@ -38,6 +42,8 @@ def test_each_staged_fault_is_found_and_nothing_else(when, tmp_path):
         live = engine.process(list(traffic(campus, faults, now, now + 10 * MINUTE))).output.incidents
     assert worst_by_zone(earlier) == {
         "birch/basement": {("alarm", "high"), ("waste", "medium")},
+        "alder": {("stopped", "high")},
+        "alder/roof": {("fault", "medium")},
         "alder/lab": {("too_warm", "high")},
         "birch/kitchen": {("broken_sensor", "medium")},
         "birch/103": {("outage", "high")},
@@ -54,6 +60,26 @@ def test_each_staged_fault_is_found_and_nothing_else(when, tmp_path):
     by_zone = {incident.zone: incident for incident in live}
     assert by_zone[lied_about].principal == "User66"
     assert by_zone["campus/alder/101"].model.startswith("dart")
+
+
+@pytest.mark.parametrize(
+    ("seed", "zone", "when"),
+    [
+        (1, "Europe/Stockholm", "2026-03-31T00:10"),  # the clocks change in its past
+        (2, "America/Denver", "2026-07-16T23:50"),
+        (3, "Australia/Sydney", "2026-10-11T13:00"),
+        (4, "Asia/Kolkata", "2027-01-02T06:30"),
+    ],
+)
+def test_the_trip_and_the_valve_are_one_incident_each(seed, zone, when):
+    campus, now = story.campus(seed, tz := ZoneInfo(zone)), datetime.fromisoformat(when).replace(tzinfo=tz).timestamp()
+    messages = [each for each in past(campus, now) if each.topic in (CHILLER, AIR_HANDLER, *BOXES, WEATHER)]
+    output = run_online(messages, timezone=zone)
+    trip, valve = {each.id: each for each in (*output.incidents, *output.refreshed)}.values()
+    trip = next(each for each in output.incidents if (each.id, each.status) == (trip.id, "resolved"))
+    assert (trip.suspects[0], set(trip.affected)) == (Suspect(CHILLER, "chiller"), {AIR_HANDLER, *BOXES})
+    assert (valve.status, valve.suspects[0]) == ("firing", Suspect(AIR_HANDLER, "heating_valve"))
+    assert 0.6 < valve.cost(None).kwh / (24 * VALVE_PASSES_KW) < 1.1
 
 
 def worst_by_zone(revisions):

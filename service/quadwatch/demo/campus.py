@@ -22,7 +22,7 @@ class Campus:
     def __init__(self, seed: int = 1, tz: tzinfo = UTC, rooms: int = 6, instruments: Sequence[Instrument] = ()) -> None:
         names = (f"campus/{BUILDINGS[n % len(BUILDINGS)]}/{101 + n // len(BUILDINGS)}" for n in range(rooms))
         self.rooms = [Room(name, seed, tz) for name in names]
-        self._instruments = instruments
+        self.seed, self.tz, self._instruments = seed, tz, instruments
 
     def messages(self, start: float, end: float) -> Iterator[Message]:
         """Those from `start` up to `end`, in order. They do not depend on how a span is cut up."""

@@ -43,6 +43,10 @@ class Equipment:
             Instrument(WEATHER, 10 * MINUTE, self._weather),
         ]
 
+    def outdoor(self, now: float) -> float:
+        sun, front, _ = self._sky(now)
+        return 14 + 5 * sun + 2 * front
+
     def _freezer(self, now: float) -> Body:
         into = now % DEFROST_EVERY / DEFROST_TIME
         defrost = DEFROST_RISE * (into if into < 1 else exp(2 * (1 - into)))
@@ -60,11 +64,15 @@ class Equipment:
         busy_spells = 0.3 * sin(2.1 * open_hours + self._phases[0])
         return {"water_total_litres": round(LITRES_AN_HOUR * (open_hours + busy_spells))}
 
-    def _weather(self, now: float) -> Body:
-        rng, sun = self._random("weather", now), sin((self._local(now) / HOUR - 9) / 24 * tau)
+    def _sky(self, now: float) -> tuple[float, float, float]:
+        """The sun, the passing fronts and the breeze, each from -1 to 1."""
         front, breeze = (sin(now / (days * DAY) * tau + self._phases[n]) for n, days in ((1, 3.1), (2, 0.6)))
+        return sin((self._local(now) / HOUR - 9) / 24 * tau), front, breeze
+
+    def _weather(self, now: float) -> Body:
+        rng, (sun, front, breeze) = self._random("weather", now), self._sky(now)
         return {
-            "temperature": round(14 + 5 * sun + 2 * front + rng.gauss(0, 0.2), 1),
+            "temperature": round(self.outdoor(now) + rng.gauss(0, 0.2), 1),
             "humidity": round(65 - 15 * sun - 5 * front + rng.gauss(0, 1)),
             "wind_speed": round(abs(3 + 1.5 * breeze + rng.gauss(0, 0.7)), 1),
             "rain_rate": 0.0,

@@ -1,21 +1,24 @@
 """Faults and attacks, laid over a campus's messages."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import merge
-from math import exp, inf, pi, sin
+from math import exp, inf, pi, sin, sqrt
 
 from msgspec import json
 
 from quadwatch.demo.campus import Campus, command, label, message, reading
 from quadwatch.demo.equipment import FREEZER, FRIDGE, LEAK_SENSOR, WATER_METER, WEATHER, Body
+from quadwatch.demo.plant import AIR_HANDLER, BUILDING, CHILLER, Circumstances, Plant
 from quadwatch.demo.room import GATHERING, SILENT, Room
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Message
-from quadwatch.domain.times import HOUR, MINUTE
+from quadwatch.domain.times import DAY, HOUR, MINUTE
 
 THAW_BY, THAW_LAG, PULL_DOWN_LAG = 35.0, 7 * HOUR, 30 * MINUTE  # K up to the room's temperature; time constants
 TOILET_LITRES_AN_HOUR = 25.0
+STORM_COOLS_BY, HOT_DAY_WARMS_BY = 8.0, 13.0  # K
+VALVE_PASSES_KW = 12.0
 NO_PROBE = -127.0  # what a DS18B20 thermometer reads with a broken wire
 
 
@@ -27,6 +30,7 @@ class Fault:
     end: float
     extra: Sequence[Message] = ()
     alter: Callable[[Message], Message | None] = lambda same: same  # for the zone's messages; None drops one
+    reach: str | None = None  # the zone whose messages it alters, where that is wider than its own
 
 
 def traffic(campus: Campus, faults: Sequence[Fault], start: float, end: float) -> Iterator[Message]:
@@ -56,17 +60,41 @@ def running_toilet(start: float, lasts: float) -> Fault:
     return _changed(WATER_METER, f"a toilet runs for {lasts / HOUR:.0f} hours", start, inf, change)
 
 
-def storm(start: float, lasts: float = 3 * HOUR) -> Fault:
+def storm(plant: Plant, start: float, lasts: float = 3 * HOUR) -> Fault:
+    def strength_at(now: float) -> float:
+        return sqrt(sin(pi * (now - start) / lasts))
+
     def change(body: Body, since: float) -> Body:
-        strength = sin(pi * since / lasts) ** 0.5
+        strength = strength_at(start + since)
         return {
-            "temperature": round(body["temperature"] - 8 * strength, 1),
+            "temperature": round(body["temperature"] - STORM_COOLS_BY * strength, 1),
             "humidity": round(body["humidity"] + (99 - body["humidity"]) * strength),
             "wind_speed": round(body["wind_speed"] + (14 + body["wind_speed"]) * strength, 1),
             "rain_rate": round(45 * strength**4, 1),
         }
 
-    return _changed(WEATHER, "a storm passes, which is no fault and should raise nothing", start, lasts, change)
+    weather = _changed(WEATHER, "a storm passes, which is no fault and should raise nothing", start, lasts, change)
+    return _felt(weather, plant, lambda now: Circumstances(warmth=-STORM_COOLS_BY * strength_at(now)))
+
+
+def chiller_trip(plant: Plant, start: float, lasts: float) -> list[Fault]:
+    """In the middle of a hot day, since outdoor air cools the labs on most others."""
+    dawn = start + lasts / 2 - DAY / 2
+
+    def given(now: float) -> Circumstances:
+        return Circumstances(HOT_DAY_WARMS_BY * sin(pi * (now - dawn) / DAY) ** 2, trip=(start, start + lasts))
+
+    def change(body: Body, since: float) -> Body:
+        return {"temperature": round(body["temperature"] + given(dawn + since).warmth, 1)}
+
+    heat = _changed(WEATHER, "a hot day begins, which is no fault either", dawn, DAY, change)
+    story = f"the chiller trips, and stands for {lasts / HOUR:.0f} hours"
+    return [_felt(heat, plant, given), Fault(story, parent(CHILLER), start, start + lasts)]
+
+
+def passing_valve(plant: Plant, start: float) -> Fault:
+    fault = Fault("the air handler's heating valve no longer closes", parent(AIR_HANDLER), start, inf)
+    return _felt(fault, plant, lambda _: Circumstances(leak=VALVE_PASSES_KW))
 
 
 def failing_freezer(start: float, lasts: float) -> Fault:
@@ -140,9 +168,19 @@ def _changed(
     return Fault(story, parent(topic), start, start + lasts, extra, alter)
 
 
+def _felt(fault: Fault, plant: Plant, given: Callable[[float], Circumstances]) -> Fault:
+    """The plant is read anew while the fault lasts, so no two such faults may overlap."""
+
+    def alter(original: Message) -> Message | None:
+        body = plant.read(original.topic, given(original.received), original.received)
+        return message(original.received, original.topic, body) if body else fault.alter(original)
+
+    return replace(fault, alter=alter, reach=BUILDING)
+
+
 def _altered(fault: Fault, messages: Iterable[Message]) -> Iterator[Message]:
     for each in messages:
-        if not (fault.start <= each.received < fault.end and each.topic.startswith(f"{fault.zone}/")):
+        if not (fault.start <= each.received < fault.end and each.topic.startswith(f"{fault.reach or fault.zone}/")):
             yield each
         elif (altered := fault.alter(each)) is not None:
             yield altered
