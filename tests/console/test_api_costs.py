@@ -2,9 +2,11 @@
 
 import csv
 import io
+import re
 
 from quadwatch.domain.findings import Waste
-from support.console import Site
+from quadwatch.settings.load import load
+from support.console import Hook, Site
 from support.troubles import raise_all, trouble
 
 COIL, LAMP, TAP, FAN = (f"campus/cedar/{n}/{name}" for n, name in enumerate(("coil", "lamp", "tap", "fan")))
@@ -49,3 +51,20 @@ def test_with_prices_it_ranks_by_money_and_says_what_has_none(tmp_path, broker):
         }
         rows = csv.DictReader(io.StringIO(site.api.get("/work.csv").content.decode("utf-8-sig")))
         assert [row["Cost per day"] for row in rows] == ["12.0", "5.0", "", ""]
+
+
+def test_a_new_price_reaches_the_lists_and_the_next_alert_and_tells_no_one(tmp_path, broker):
+    config = tmp_path / "site.toml"
+    with Hook() as hook, Site(broker, tmp_path / "data", webhook=[hook.url], notify_risk="medium") as site:
+        site.assembly.configuration.read = lambda: site.settings.model_copy(update={"prices": load(config).prices})
+        coil, lamp = troubles()[:2]
+        raise_all(site, coil)
+        assert hook.wait(1)[0]["cost"]["money"] is None
+        config.write_text("[prices]\nheating = 0.1\ncooling = 0.1\nelectricity = 0.5\n")
+        assert "name the currency" in site.run("reload", expect=2).stderr
+        config.write_text(config.read_text() + 'currency = "EUR"')
+        assert site.post("/reload")["changed"] == ["prices"]
+        raise_all(site, lamp)
+        assert [each["cost"]["money"] for each in hook.wait(2)] == [None, 20]
+        assert [each.revision for each in site.alerts] == [1, 1]
+        assert re.search("or 20 EUR.*or 15 EUR", site.run("incidents", "work").stdout, re.DOTALL)

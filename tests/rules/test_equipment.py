@@ -37,7 +37,7 @@ def test_a_valve_that_passes_is_one_incident_through_nights_and_a_weekend_with_i
     revisions = alerts(sensor(AHU, 11, air_handler, 900))
     assert told(revisions) == [("medium", "fault")] and revisions[0].title == "Heating valve passes"
     assert revisions[-1].status == "resolved" and 8 < day_of(revisions[-1].ends_at) < 9
-    assert 150 < revisions[-1].conditions[0].waste.per_day < 240  # 24 kW, for each hour of a working day
+    assert 130 < revisions[-1].conditions[0].waste.per_day < 170  # 24 kW, for 45 hours of the week
 
 
 def test_an_idle_duct_is_no_room():

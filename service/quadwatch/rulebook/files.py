@@ -85,6 +85,8 @@ def _completed(table: Table, earlier: Mapping[str, Table]) -> Table:
     merged = {
         key: base[key] | table[key] for key in ("inputs", "let") if key in base and isinstance(table.get(key), dict)
     }
+    if "waste" in table:
+        base = {key: value for key, value in base.items() if key not in ("waste_assumes", "waste_grows_with")}
     return {key: value for key, value in (base | table | merged).items() if key != "like"}
 
 
@@ -99,7 +101,7 @@ def _rule(table: Table) -> Rule:
     try:
         written = convert(table, Written)
     except ValidationError as error:
-        why, _, place = str(error).partition(" - at `$.")
+        why, _, place = str(error).replace("`key` in ", "").partition(" - at `$.")
         key = re.split(r"\W", place)[0] or "id"
         hint = 'a time with its unit, in quotes, such as "30m"' if key in ("for", "hold", "accept_after") else None
         if key == "waste":

@@ -62,6 +62,7 @@ class Written(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omi
     began: Formula | None = None
     waste: str | dict[Use, str] | None = None
     waste_unit: Literal["kWh", "L"] = "kWh"
+    waste_grows_with: str | None = None
     waste_assumes: str = ""
     enabled: bool = True
     examples: tuple[Example, ...] = ()
@@ -204,6 +205,8 @@ class Rule:
         """By what is wasted. None is whatever the first input meters."""
         given = self.written.waste
         formulas: dict[Use | None, str | None] = dict(given.items()) if isinstance(given, dict) else {None: given}
+        if self.written.waste_grows_with not in (None, *self.inputs):
+            raise Mistake("waste_grows_with", "it names an input")
         if "water" in formulas and len(formulas) > 1:
             raise Mistake("waste", "a rule wastes water or energy, and not both")
         if self.written.waste_unit == "L" and None in formulas:

@@ -8,6 +8,7 @@ from quadwatch.detect.rules.frames import Frame
 from quadwatch.domain.findings import Evidence, Use, Waste
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.names import parent
+from quadwatch.domain.quantities import about
 from quadwatch.domain.rows import Value
 from quadwatch.domain.times import HOUR, duration
 from quadwatch.domain.wording import amount
@@ -75,7 +76,9 @@ def reports(rule: Rule, frame: Frame) -> list[Report]:
             evidence=evidence,
             groups=(f"{trouble} {zone}", f"{trouble} {parent(zone)} {attribute}"),
             severity=(excesses[n] or 0.0) / (written.step or 1.0),
-            waste=_waste(rule, {use: each[n] for use, each in wastes.items()}, meanings[rule.subject][n]),
+            waste=_waste(
+                rule, {use: each[n] for use, each in wastes.items()}, {name: each[n] for name, each in meanings.items()}
+            ),
             since=None if hours is None else times[n] - hours * HOUR,
             title=written.title,
             suspects=written.suspects,
@@ -85,11 +88,14 @@ def reports(rule: Rule, frame: Frame) -> list[Report]:
     return found
 
 
-def _waste(rule: Rule, amounts: dict[Use | None, float | None], subject: Meaning) -> Waste | None:
+def _waste(rule: Rule, amounts: dict[Use | None, float | None], meanings: dict[str, Meaning]) -> Waste | None:
+    factor, subject = 1.0, meanings[rule.subject]
+    if (name := rule.written.waste_grows_with) and not any(each.converts for each in rule.inputs[name].choices):
+        factor, _ = about(meanings[name].quantity).conversion(meanings[name].unit) or (0.0, 0.0)
     metered: Use = next(
         (use for use, words in METERED.items() if (subject.part or "").startswith(words)), "electricity"
     )
-    uses = {use or metered: round(each, 1) for use, each in amounts.items() if each and round(each, 1) > 0}
+    uses = {use or metered: size for use, each in amounts.items() if (size := round(factor * (each or 0.0), 1)) > 0}
     if not uses:
         return None
     unit = "L" if "water" in uses else "kWh"
