@@ -32,24 +32,29 @@ class Cost(Struct, frozen=True):
     text: str
     assumed: str
 
+    @property
+    def phrase(self) -> str:
+        """The text, for the middle of a sentence."""
+        return self.text[0].lower() + self.text[1:]
+
     def rank(self) -> tuple[float, float]:
         return self.money or 0.0, (self.kwh or 0.0) + (self.litres or 0.0) / LITRES_PER_KWH
 
 
 def daily_cost(wastes: Iterable[Waste | None], prices: Prices | None) -> Cost | None:
-    return _cost(((each, 1.0) for each in wastes if each), prices, " a day")
+    return _cost(((each, 1.0) for each in wastes), prices, " a day")
 
 
-def total_cost(spells: Iterable[tuple[Waste, float]], prices: Prices | None) -> Cost | None:
+def total_cost(spells: Iterable[tuple[Waste | None, float]], prices: Prices | None) -> Cost | None:
     """Each waste comes with its number of days."""
     return _cost(spells, prices, "")
 
 
-def _cost(spells: Iterable[tuple[Waste, float]], prices: Prices | None, per: str) -> Cost | None:
+def _cost(spells: Iterable[tuple[Waste | None, float]], prices: Prices | None, per: str) -> Cost | None:
     amounts: defaultdict[Use | None, float] = defaultdict(float)
     assumptions: dict[str, None] = {}
     for waste, days in spells:
-        if waste.per_day * days > 0:
+        if waste and waste.per_day * days > 0:
             assumptions |= {waste.assumed: None} if waste.assumed else {}
             for use, amount in waste.by_use():
                 amounts[use] += amount * days

@@ -18,7 +18,7 @@ from quadwatch.domain.arrays import HISTORY
 from quadwatch.domain.commands import Acknowledge, Adjust
 from quadwatch.domain.findings import Cause, Waste
 from quadwatch.domain.incidents import Condition, Incident
-from quadwatch.domain.kinds import Kind
+from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.operations.notify import acknowledgements
 from quadwatch.operations.reports import drawing, page
@@ -141,7 +141,7 @@ def test_what_came_after_the_last_checkpoint_is_covered(tmp_path):
             assert (report.series, report.data_until.hour, report.unwatched[0].reason) == (1, 5, "learning")
 
 
-def standing(name, start, waste=None, end=None):
+def standing(name, start, waste=None, end=None, ending=Ending.RECOVERED):
     facts = {
         "kind": Kind.WASTE,
         "risk": "medium",
@@ -154,6 +154,7 @@ def standing(name, start, waste=None, end=None):
         "zone": "",
         "devices": (name,),
         "evidence": (),
+        "ending": end and ending,
         "seen_at": facts["starts_at"],
     }
     condition = Condition(cause=Cause(Kind.WASTE, name), standing=True, waste=waste, is_over=bool(end), **facts, **rest)
@@ -174,6 +175,27 @@ def test_standing_problems_are_ranked_with_their_age_and_the_periods_waste():
     assert [(each.summary, each.age_days, each.wasted) for each in report.standing] == expected
     assert report.wasted == {"L": 1000, "kWh": 304} and report.totals.tasks == 2
     assert "40 kWh a day" in page.as_html(report)
+
+
+def test_what_was_mended_saves_until_the_period_ends_or_it_comes_back():
+    heat = Waste(100, "kWh", (("heating", 100),), "Only dry air counts")
+    cases = [
+        standing("valve", -9, heat, end=2),
+        standing("tap", 0.5, Waste(500, "L"), end=1),
+        replace_id(standing("tap", 3, Waste(500, "L")), "tap again"),
+        standing("meter", -28, heat, end=1, ending=Ending.ACCEPTED),
+        standing("probe", 1, end=4),
+    ]
+    settings = Settings(timezone="UTC", prices={"currency": "<€>", "heating": 0.1, "water": 4})
+    report = Period(settings, MONDAY, MONDAY + 7 * DAY).report(ReportData(cases))
+    mended = {each.summary: each.saved and each.saved.money for each in report.standing if each.is_mended}
+    assert mended == {"valve": 50, "tap": 4, "probe": None}
+    assert (report.saved.kwh, report.saved.litres, report.cost.money) == (500, 1000, 39)
+    assert "3 problems mended, which has saved about 1,000 L of water and 500 kWh of heating, or 54 <€>" in as_text(
+        report
+    )
+    html = page.as_html(report)
+    assert "gone on wasting" in html and "Only dry air counts." in html and "54 &lt;€&gt;" in html and "<€>" not in html
 
 
 def replace_id(case, name):

@@ -79,7 +79,7 @@ def of_incident(view: Incident, why: Why, news: Sequence[Condition], now: float,
     if others[OTHERS_NAMED:]:
         lines.append(f"And {len(others) - OTHERS_NAMED} more, on {len(view.devices)} devices in all.")
     if cost := view.cost(settings.prices):
-        lines.append(f"Estimated waste: {cost.text[0].lower()}{cost.text[1:]}.")
+        lines.append(f"Estimated waste: {cost.phrase}.")
     began = f"Since {_clock(view.starts_at, settings)}"
     if why in ("reminder", "escalation", "handover"):
         began += f" ({duration(max(now - view.starts_at, 1))}), and no one has acknowledged it"

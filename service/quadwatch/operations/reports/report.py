@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from quadwatch.domain.costs import Cost
 from quadwatch.domain.findings import Waste
 from quadwatch.domain.rows import Risk
 
@@ -54,6 +55,9 @@ class Standing(Struct):
     age_days: float
     waste: Waste | None
     wasted: float | None  # within the period, in the waste's unit
+    cost: Cost | None  # of a day
+    is_mended: bool  # it was seen to work again, and did not just end
+    saved: Cost | None  # from then until the period ended, or the trouble came back
 
 
 class Noisy(Struct):
@@ -114,6 +118,8 @@ class Report(Struct, kw_only=True):
     worst: list[Listed]
     standing: list[Standing]
     wasted: dict[str, float]  # by unit
+    cost: Cost | None  # of that
+    saved: Cost | None  # by what was mended in the period
     noisiest: list[Noisy]
     response: Response | None
     unwatched: list[Unwatched]

@@ -5,9 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from math import isfinite
 from statistics import median
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from quadwatch.detect.tuning import Tuning
+from quadwatch.domain.costs import Cost, daily_cost, total_cost
+from quadwatch.domain.findings import Cause
 from quadwatch.domain.incidents import MAX_CONDITIONS_SHOWN, Condition
+from quadwatch.domain.kinds import Ending
 from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import DAY, duration
 from quadwatch.operations.reports import words
@@ -17,6 +23,15 @@ from quadwatch.operations.reports.tuning_suggestions import noisiest
 from quadwatch.settings import Settings
 
 NIGHT_FROM, NIGHT_UNTIL = 22, 7  # local hours
+SAVING_ASSUMES = "Unmended, each fault is taken to have gone on wasting as much a day as it last did."
+
+
+class Problem(NamedTuple):
+    incident: str
+    condition: Condition
+    end: float | None  # if it was over within the period
+    days: float  # of the period, in which it held
+    days_mended: float | None
 
 
 class Period:
@@ -28,14 +43,15 @@ class Period:
     def report(self, report_data: ReportData, is_backtest: bool = False, building: str | None = None) -> Report:
         cases, settings, blind = self.announced(report_data.cases), self._settings, self._note_gaps(report_data)
         incidents, chosen = [self.listed(case) for case in cases], worst(self._counted(report_data.cases), self._until)
-        standing = sorted(self._standing(report_data.cases), key=_urgency)
+        has_data = isfinite(report_data.data_from)
+        problems = list(self._problems(report_data.cases, report_data.data_until if has_data else self._until))
+        standing = sorted(map(self._standing, problems), key=_urgency)
         wasted: defaultdict[str, float] = defaultdict(float)
         for problem in standing:
             if problem.waste and problem.wasted:
                 wasted[problem.waste.unit] += problem.wasted
         if ignored := [*settings.ignore_topics, *settings.ignore_attributes]:
             report_data.note("ignored", ignored, len(ignored))
-        has_data = isfinite(report_data.data_from)
         first, last = (
             self._local(max(self._since, report_data.data_from) if has_data else self._until),
             self._local(self._until),
@@ -61,6 +77,8 @@ class Period:
             worst=[self.listed(case) for case in chosen],
             standing=standing,
             wasted={unit: round(amount, 1) for unit, amount in sorted(wasted.items())},
+            cost=total_cost(((each.condition.waste, each.days) for each in problems), settings.prices),
+            saved=self._saved(problems),
             noisiest=noisiest(cases, report_data.titles, Tuning(settings)),
             response=None if is_backtest else _response(incidents),
             unwatched=sorted(report_data.unwatched.values(), key=lambda group: group.reason),
@@ -112,30 +130,45 @@ class Period:
             report_data.note("gap", [f"{duration(end - start)} from {words.when(self._local(start))}"])
         return sum(end - start for start, end in spans)
 
-    def _standing(self, cases: list[Case]) -> Iterator[Standing]:
+    def _problems(self, cases: list[Case], data_until: float) -> Iterator[Problem]:
         """A condition that goes on from one incident to the next is listed once."""
         latest: dict[object, tuple[str, Condition]] = {}
         for case in sorted(cases, key=lambda case: (case.incident.status == "firing", case.incident.updated_at)):
             for each in case.incident.conditions if case.is_true is not False else ():
                 if (each.standing or each.waste) and each.starts_at <= self._until:
                     latest[each.cause, each.starts_at] = case.incident.id, each
-        for incident, each in latest.values():
-            end = self._end(each.ends_at) if each.is_over else None
+        returns: dict[Cause, float] = {}
+        for incident, each in sorted(latest.values(), key=lambda pair: -pair[1].starts_at):
+            end, saves_until = self._end(each.ends_at) if each.is_over else None, returns.get(each.cause, data_until)
+            returns[each.cause] = each.starts_at
             if (end or self._until) >= self._since:
                 days = max(min(each.ends_at or self._until, self._until) - max(each.starts_at, self._since), 0) / DAY
-                yield Standing(
-                    incident=incident,
-                    risk=each.risk,
-                    kind=each.kind.value,
-                    category=(each.category or each.kind.category).value,
-                    building=each.building,
-                    summary=each.summary,
-                    since=self._local(each.starts_at),
-                    ends_at=None if end is None else self._local(end),
-                    age_days=round(((end or self._until) - each.starts_at) / DAY, 2),
-                    waste=each.waste,
-                    wasted=round(each.waste.per_day * days, 1) if each.waste else None,
-                )
+                is_mended = each.ending is Ending.RECOVERED and not each.is_effect
+                saving = max(min(saves_until, self._until) - end, 0) / DAY if end and is_mended else None
+                yield Problem(incident, each, end, days, saving)
+
+    def _standing(self, problem: Problem) -> Standing:
+        incident, each, end, days, days_mended = problem
+        return Standing(
+            incident=incident,
+            risk=each.risk,
+            kind=each.kind.value,
+            category=(each.category or each.kind.category).value,
+            building=each.building,
+            summary=each.summary,
+            since=self._local(each.starts_at),
+            ends_at=None if end is None else self._local(end),
+            age_days=round(((end or self._until) - each.starts_at) / DAY, 2),
+            waste=each.waste,
+            wasted=round(each.waste.per_day * days, 1) if each.waste else None,
+            cost=daily_cost([each.waste], self._settings.prices),
+            is_mended=days_mended is not None,
+            saved=self._saved([problem]),
+        )
+
+    def _saved(self, problems: list[Problem]) -> Cost | None:
+        saved = total_cost(((each.condition.waste, each.days_mended or 0) for each in problems), self._settings.prices)
+        return saved and replace(saved, assumed=f"{SAVING_ASSUMES} {saved.assumed}".strip())
 
     def _end(self, time: float | None) -> float | None:
         return time if time is not None and time <= self._until else None
@@ -172,9 +205,9 @@ def _grouped(incidents: list[Listed], key: Callable[[Listed], str]) -> dict[str,
     return dict(sorted(groups.items(), key=lambda item: (-item[1].pages, -item[1].tasks, item[0])))
 
 
-def _urgency(problem: Standing) -> tuple[bool, int, float, float, str]:
-    waste = problem.waste.per_day if problem.waste else 0.0
-    return problem.ends_at is not None, -RANK[problem.risk], -waste, -problem.age_days, problem.summary
+def _urgency(problem: Standing) -> tuple[bool, int, float, float, float, str]:
+    money, kwh = problem.cost.rank() if problem.cost else (0.0, 0.0)
+    return problem.ends_at is not None, -RANK[problem.risk], -money, -kwh, -problem.age_days, problem.summary
 
 
 def _response(incidents: list[Listed]) -> Response:

@@ -3,6 +3,7 @@
 from quadwatch.domain.names import printable
 from quadwatch.operations.reports import words
 from quadwatch.operations.reports.report import Report
+from quadwatch.operations.reports.summary import SAVING_ASSUMES
 
 WORST_NAMED = 3
 
@@ -11,7 +12,11 @@ def as_text(report: Report) -> str:
     lines = [words.title(report), words.headline(report)]
     if standing := sum(problem.ends_at is None for problem in report.standing):
         lines.append(f"{words.count(standing, 'standing problem')} still to be mended.")
-    lines += [f"Estimated waste: {words.about(amount)} {unit}." for unit, amount in report.wasted.items()]
+    if report.cost:
+        lines.append(f"Estimated waste: {report.cost.phrase}.")
+    if mended := sum(problem.is_mended for problem in report.standing):
+        saved = f", which has saved {report.saved.phrase} so far. {SAVING_ASSUMES}" if report.saved else "."
+        lines.append(f"{words.count(mended, 'problem')} mended{saved}")
     if changes := report.comparison:
         lines.append(
             f"With {changes.names[1]} in place of {changes.names[0]}, pages go from {changes.before.pages} to "
