@@ -58,3 +58,11 @@ def test_a_duct_s_pressure_outvotes_a_lost_status():
 
     revisions = alerts(sensor(AHU, 2, air_handler))
     assert told(revisions) == [("medium", "fault")] and revisions[0].suspects[0].part == "sensor"
+
+
+def test_a_point_that_joins_an_idle_unit_is_idle_too():
+    def air_handler(day):
+        late = {"RA-T_c": wavy(4, 0.2, day)} if day > 0.5 else {}
+        return {"DA-T_c": wavy(16, 0.2, day), "SF-S": 0} | late
+
+    assert alerts(sensor(AHU, 1.5, air_handler)) == []

@@ -162,7 +162,7 @@ class Inventory(Part[Facts]):
         return self._neighbours.partner(device, attribute, relation)
 
     def equipment_of(self, device: str, attribute: str) -> Equipment | None:
-        """As of the last review, like the next four."""
+        """As of the last review, like the next six."""
         return self._plant.equipment_of(device, attribute)
 
     def equipment(self, equipment_id: str) -> Equipment | None:
@@ -173,6 +173,12 @@ class Inventory(Part[Facts]):
 
     def served_by(self, equipment_id: str) -> Sequence[str]:
         return self._plant.served_by(equipment_id)
+
+    def feeds(self, device: str, attribute: str) -> tuple[str, ...]:
+        return self._plant.feeds(device, attribute)
+
+    def upstream(self, equipment_id: str) -> tuple[str, ...]:
+        return self._plant.upstream(equipment_id)
 
     def serves(self, equipment_id: str) -> Sequence[str]:
         return self._plant.serves(equipment_id)

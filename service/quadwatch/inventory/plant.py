@@ -1,7 +1,7 @@
 """All the pieces of equipment: their points, across devices, and what serves what."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from quadwatch.domain.corrections import UNKNOWN
 from quadwatch.domain.equipment import EQUIPMENT_KINDS, OTHER, ROOM, Equipment
@@ -10,6 +10,7 @@ from quadwatch.inventory.pieces import Piece, shown_kind
 from quadwatch.inventory.records import Facts, Record
 from quadwatch.inventory.serving import SUPPLIERS, Link, Suppliers, Unit, names_of, supplied_by
 
+MAX_UPSTREAM = 32  # pieces, with the one that they serve
 _WATERS = {"heating": "hot_water", "cooling": "chilled_water"}
 
 
@@ -24,6 +25,7 @@ class Plant:
         self._takers: Counter[tuple[str, str]] = Counter()  # by building and medium
         self._links: dict[str, Link] = {}
         self._served: dict[str, set[str]] = {}
+        self._feeds: dict[str, tuple[str, ...]] = {}  # by id, since the last change of a link
         self._suppliers = Suppliers(self._units, self._takers)
         for name, record in state.records.items():
             self._add(name, record)
@@ -40,11 +42,19 @@ class Plant:
         return sorted((name, each) for name, piece in self._shares.get(id, {}).items() for each in piece.attributes)
 
     def served_by(self, id: str) -> Sequence[str]:
-        """Links that lead in a circle are left out."""
-        return [each for each in self._links.get(id, Link()).served_by if id not in self._upstream(each)]
+        return list(self._feeds_of(id)[1:])
+
+    def feeds(self, device: str, attribute: str) -> tuple[str, ...]:
+        """A point's equipment, and what serves that."""
+        ids = self._ids.get(device)
+        return self._feeds_of(ids[attribute]) if ids and attribute in ids else ()
+
+    def upstream(self, id: str) -> tuple[str, ...]:
+        """All that serves it, the nearest first."""
+        return tuple(_reached(id, self.served_by))[: MAX_UPSTREAM - 1]
 
     def serves(self, id: str) -> Sequence[str]:
-        return sorted(self._served.get(id, set()) - self._upstream(id))
+        return sorted(self._served.get(id, set()).difference(self._linked(id)))
 
     def link_source(self, id: str) -> str | None:
         return self._links.get(id, Link()).source
@@ -54,7 +64,7 @@ class Plant:
             for name in unit.stated if unit.source == "spreadsheet" else ():
                 if name != UNKNOWN and not self._suppliers.named(name, unit):
                     yield f"the inventory says that {name} serves {id}, but no one piece of equipment has that name"
-            if unit.stated and id in self._upstream(id):
+            if unit.stated and id in self._linked(id):
                 yield f"the inventory says that {id} serves what it is served by, so that link is not followed"
 
     def update(self, earlier: Mapping[str, Record]) -> set[Series]:
@@ -83,6 +93,7 @@ class Plant:
             del self._shares[id][name]
             if not self._shares[id]:
                 del self._shares[id]
+                self._feeds.pop(id, None)
 
     def _relink(self, touched: Collection[str]) -> set[str]:
         """Gives the pieces that are now served by others."""
@@ -116,6 +127,7 @@ class Plant:
             self._links[id] = new
         if old == new:
             return False
+        self._feeds.clear()
         for supplier in old.served_by:
             self._served[supplier].discard(id)
             if not self._served[supplier]:
@@ -140,10 +152,24 @@ class Plant:
         source = max(piece.source for piece in pieces)
         return Unit(equipment, pieces[0].home, frozenset(offered & used), tuple(stated), source)
 
-    def _upstream(self, id: str) -> set[str]:
-        found, waiting = set[str](), [id]
-        while waiting:
-            new = set(self._links.get(waiting.pop(), Link()).served_by) - found
-            found |= new
-            waiting += new
+    def _feeds_of(self, id: str) -> tuple[str, ...]:
+        """Links that lead in a circle are left out."""
+        if (found := self._feeds.get(id)) is None:
+            suppliers = self._links.get(id, Link()).served_by
+            found = id, *(each for each in suppliers if id not in self._linked(each))
+            if id in self._shares:
+                self._feeds[id] = found
         return found
+
+    def _linked(self, id: str) -> dict[str, None]:
+        """All that is said to serve it, which in a circle is also itself."""
+        return _reached(id, lambda each: self._links.get(each, Link()).served_by)
+
+
+def _reached(id: str, suppliers: Callable[[str], Sequence[str]]) -> dict[str, None]:
+    """The nearest first."""
+    found, waiting = dict[str, None](), [id]
+    for each in waiting:
+        waiting += (new := [other for other in suppliers(each) if other not in found])
+        found |= dict.fromkeys(new)
+    return found

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from quadwatch.detect.batch import Batch
 from quadwatch.detect.contract import Result
-from quadwatch.detect.rules.binding import upstream_of
 from quadwatch.detect.rules.engine import Outcome
 from quadwatch.detect.suite import Heard, Suite
 from quadwatch.domain.dangers import may_be_quieted
@@ -142,7 +141,7 @@ class Stages:
         if isinstance(sign, Persistence) and sign.step:
             reasons.append(Reason(now, *cause.series, sign.kind or cause.kind, sign.step, sign.detail))
         if isinstance(sign, Finding) and (piece := self._inventory.equipment_of(*cause.series)):
-            sign = replace(sign, equipment=piece.id, upstream=upstream_of(self._inventory, piece.id))
+            sign = replace(sign, equipment=piece.id, upstream=self._inventory.upstream(piece.id))
         if isinstance(sign, Finding) and may_be_quieted(sign):
             for reviewer in self._reviewers:
                 before, sign = sign.risk, reviewer.review(sign, now, self._tracker)

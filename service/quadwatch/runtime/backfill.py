@@ -80,7 +80,7 @@ def _fill(
             (places[names[slot]] if slot in names else NOWHERE, factor, offset)
             for slot, factor, offset in armed.bindings[subject]
         )
-        shadow.armed[0].bind(places[names[subject]], bound)
+        shadow.rebind(shadow.armed[0], places[names[subject]], bound)
     firsts = np.array([pipeline.bank.first_time(slot) for slot in names])  # earlier readings were another series'
     since = max(now - armed.look_back, firsts.min()) // HOUR * HOUR
     while since <= now:

@@ -1,6 +1,7 @@
 """One rule with the series that it applies to. It answers for all of them at once."""
 
-from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from quadwatch.detect.rules.learners import (
     Regressions,
     width_of,
 )
+from quadwatch.detect.rules.programs import Program, Programs
 from quadwatch.detect.rules.reports import readings_of, reports
 from quadwatch.detect.rules.virtual_sensor import predicted
 from quadwatch.domain.arrays import Array
@@ -33,6 +35,7 @@ STALE_AFTER = DAY  # a measurement this old no longer counts beside a new one
 WAITS_LOOKED_BACK = 3  # since unknown time does not count
 
 Bound = tuple[tuple[int, float, float], ...]  # each input's slot, factor and offset
+Inputs = tuple[Array, Array, Array]  # the same, with a row for each input and a column for each subject
 
 
 class Moment(NamedTuple):
@@ -55,14 +58,16 @@ class Armed:
         self.memories = {node: memories.setdefault(key, Memory()) for key, node in rule.learners.items()}
         trees = filter(None, (rule.guard, rule.when, rule.clear))
         self.asks_for_state = any(node.op.startswith("idle") for tree in trees for node in tree.walk())
-        self._keys: dict[Node, Memory] = {}
-        self._all_memories, self._regressions = memories, Regressions()
+        self._programs, self._regressions = Programs(list(rule.inputs)), Regressions()
+        self._keys: dict[Program, Memory] = {}
+        self._all_memories = memories
+        self._learners: dict[tuple[float, bool], list[tuple[Node, Memory]]] = {}
         self.bindings: dict[int, Bound] = {}  # by the subject's slot, unless the rule goes by meaning
-        self._table: Array | None = None
+        self._table: Inputs | None = None
         self._index: tuple[Array, Array] = np.zeros(0, np.int64), np.zeros(0, np.int64)
         self._scales = np.full((2, 1), np.nan)  # by class; NaN where the rule does not apply
         self.applies = np.zeros(1, np.bool_)
-        self.is_idle, self.tells_state = True, rule.written.risk == "low"
+        self.is_unbound, self.tells_state = True, rule.written.risk == "low"
         self.periods = {
             rule.period,
             *(node.period for node in self.memories),
@@ -89,7 +94,7 @@ class Armed:
         ]
         self._scales = np.hstack([self._scales, np.array(found).reshape(-1, 2).T])
         self.applies = ~np.isnan(self._scales[0])
-        self.is_idle = not (self.applies.any() if self.rule.is_by_meaning else self.bindings)
+        self.is_unbound = not (self.applies.any() if self.rule.is_by_meaning else self.bindings)
 
     def calm_ranges(self) -> Array | None:
         """By class: between these, a sound reading makes it false. None unless its bounds are plain numbers."""
@@ -112,7 +117,7 @@ class Armed:
             self.bindings[slot] = bound
         else:
             del self.bindings[slot]
-        self._table, self.is_idle = None, not self.bindings
+        self._table, self.is_unbound = None, not self.bindings
         return True
 
     def covers(self, slot: int) -> bool:
@@ -120,24 +125,21 @@ class Armed:
 
     def subjects(self) -> Array:
         board = self._board
-        return (
-            board.slots_where(self.applies[board.class_ids])
-            if self.rule.is_by_meaning
-            else self._bound()[0, 0].astype(np.int64)
-        )
+        return board.slots_where(self.applies[board.class_ids]) if self.rule.is_by_meaning else self._bound()[0][0]
 
     def present(self, now: float, period: float, subjects: Array | None = None) -> Frame:
         """With the latest readings."""
-        subjects, table = self.subjects() if subjects is None else subjects, self._board.table
-        inputs: dict[str, Column] = {}
-        for name, (slots, factor, offset) in zip(self.rule.inputs, self._inputs_of(subjects), strict=True):
-            raw = table[rows.RAW][slots]
-            raw = self._unless_stale(raw, slots, now - table[rows.TIME][slots]) if inputs else raw
-            inputs[name] = Column(slots, factor, offset, raw, (raw != table[rows.LAST][slots]) & (raw == raw))
-        return Frame(self._site, self._board, inputs, now, period, self._recall)
+        slots, factors, offsets = self._inputs_of(subjects)
+        table = self._board.table
+        raw = table[rows.RAW][slots]
+        if len(slots) > 1:
+            raw[1:] = self._unless_stale(raw[1:], slots[1:], now - table[rows.TIME][slots[1:]])
+        columns = Column(slots, factors, offsets, raw, (raw != table[rows.LAST][slots]) & (raw == raw))
+        return Frame(self._site, self._board, self._programs, columns, now, period, self._recall)
 
-    def at_readings(self, events: Array, classes: Array, among: Array | None = None) -> list[Moment]:
+    def at_readings(self, past: "Past", among: Array | None = None) -> list[Moment]:
         """Call it before the board takes these in."""
+        events, classes = past.events, past.classes
         if self.rule.is_by_meaning:
             places = np.flatnonzero(self.applies[classes]) if among is None else among[self.applies[classes[among]]]
             subjects = events["slot"][places]
@@ -145,16 +147,18 @@ class Armed:
             places, subjects = self._touched(events)
         if not len(places):
             return []
-        own, inputs, entries = self._inputs_of(subjects), {}, events["entry"][places]
-        past = None if len(own) == 1 else _Past(events, self._board)
-        for name, (slots, factor, offset) in zip(self.rule.inputs, own, strict=True):
-            if past:
-                raw, is_broken, times = past.at(slots, entries)
-                raw = self._unless_stale(raw, slots, events["time"][places] - times)
-            else:
-                raw, is_broken = events["value"][places], events["is_broken"][places]
-            inputs[name] = Column(slots, factor, offset, raw, is_broken)
-        frame = Frame(self._site, self._board, inputs, events["time"][places], 0.0, self._recall)
+        (slots, factors, offsets), entries, now = (
+            self._inputs_of(subjects),
+            events["entry"][places],
+            events["time"][places],
+        )
+        if len(slots) > 1:
+            raw, is_broken, times = past.at(slots, entries)
+            raw = self._unless_stale(raw, slots, now - times)
+        else:
+            raw, is_broken = events["value"][places][None], events["is_broken"][places][None]
+        columns = Column(slots, factors, offsets, raw, is_broken)
+        frame = Frame(self._site, self._board, self._programs, columns, now, 0.0, self._recall)
         places = np.where(events["slot"][places] == subjects, places, -1)
         return self.moments(frame, entries, places)
 
@@ -165,9 +169,9 @@ class Armed:
         if rule.guard:
             when = np.where(np.abs(frame.each(rule.guard)) > 0, when, np.nan)
         is_true, is_wanted = np.abs(when) > 0, self._board.is_followed[subjects]
-        if is_true.any():
+        if np.count_nonzero(is_true):
             is_wanted |= np.isin(subjects, subjects[is_true])
-        if not len(chosen := np.flatnonzero(is_wanted)):
+        if not len(chosen := is_wanted.nonzero()[0]):
             return []
         frame, when, is_true = frame.only(chosen), when[chosen], is_true[chosen]
         is_clear = np.abs(frame.each(rule.clear)) > 0 if rule.clear else True
@@ -226,44 +230,49 @@ class Armed:
                 memory.put(frame.subjects[is_free], LEARNERS[node.op].learn(before, node, frame)[is_free])
 
     def _unless_stale(self, raw: Array, slots: Array, ages: Array) -> Array:
-        if not (is_old := ages > STALE_AFTER).any():
-            return raw
-        is_held = np.array([own.is_held for own in self._board.classes])[self._board.class_ids[slots]]
-        return np.where(is_old & ~is_held, np.nan, raw)
+        is_old = ages > STALE_AFTER
+        return np.where(is_old & ~self._board.is_held[slots], np.nan, raw) if np.count_nonzero(is_old) else raw
 
-    def _learning(self, period: float, is_baseline: bool) -> Iterator[tuple[Node, Memory]]:
-        for node, memory in self.memories.items():
-            is_due = node.period == period or (node.op == "usual" and period == DAY)
-            if is_due and (node.op == EXPECTED or LEARNERS[node.op].is_baseline) == is_baseline:
-                yield node, memory
+    def _learning(self, period: float, is_baseline: bool) -> list[tuple[Node, Memory]]:
+        if (found := self._learners.get((period, is_baseline))) is None:
+            found = self._learners[period, is_baseline] = [
+                (node, memory)
+                for node, memory in self.memories.items()
+                if node.period == period or (node.op == "usual" and period == DAY)
+                if (node.op == EXPECTED or LEARNERS[node.op].is_baseline) == is_baseline
+            ]
+        return found
 
     def _recall(self, node: Node, frame: Frame) -> Array:
-        if (memory := self._keys.get(node)) is None:
-            memory = self._keys[node] = self._all_memories[self.rule.key_of(node)]
+        if (memory := self._keys.get(program := self._programs.of(node))) is None:
+            memory = self._keys[program] = self._all_memories[self.rule.key_of(node)]
         if node.op == EXPECTED:
             return self._regressions.expect(memory, node, frame)
         known = memory.rows(frame.subjects, width_of(node))
         return predicted(known, node, frame) if node.op == PREDICTED else LEARNERS[node.op].read(known, node)
 
-    def _bound(self) -> Array:
-        """By input: the slots, factors and offsets of all bindings, in the order of their subjects."""
+    def _bound(self) -> Inputs:
+        """Of all bindings, in the order of their subjects."""
         if self._table is None:
-            listed = [self.bindings[slot] for slot in sorted(self.bindings)]
-            self._table = np.array(listed, float).reshape(-1, len(self.rule.inputs), 3).transpose(1, 2, 0).copy()
-            slots = self._table[:, 0].astype(np.int64)
-            order = np.argsort(slots, axis=None, kind="stable")
-            self._index = slots.ravel()[order], np.tile(slots[0], len(slots))[order]
+            listed = chain.from_iterable(chain.from_iterable(map(self.bindings.__getitem__, sorted(self.bindings))))
+            slots, factors, offsets = np.fromiter(listed, float).reshape(-1, len(self.rule.inputs), 3).T
+            self._table = (slots := slots.astype(np.int64, order="C")), factors.copy(), offsets.copy()
+            if not self.rule.period:
+                order = np.argsort(slots, axis=None, kind="stable")
+                self._index = slots.ravel()[order], np.tile(slots[0], len(slots))[order]
         return self._table
 
-    def _inputs_of(self, subjects: Array) -> list[tuple[Array, Array, Array]]:
+    def _inputs_of(self, subjects: Array | None) -> Inputs:
+        """None is all."""
         if self.rule.is_by_meaning:
-            classes = self._board.class_ids[subjects]
-            return [(subjects, self._scales[0][classes], self._scales[1][classes])]
-        table = self._bound()
-        return [
-            (slots.astype(np.int64), factor, offset)
-            for slots, factor, offset in table[:, :, np.searchsorted(table[0, 0], subjects)]
-        ]
+            slots = (self.subjects() if subjects is None else subjects)[None]
+            classes = self._board.class_ids[slots]
+            return slots, self._scales[0][classes], self._scales[1][classes]
+        slots, factors, offsets = self._bound()
+        if subjects is None:
+            return slots, factors, offsets
+        at = slots[0].searchsorted(subjects)
+        return slots.take(at, axis=1), factors.take(at, axis=1), offsets.take(at, axis=1)
 
     def _touched(self, events: Array) -> tuple[Array, Array]:
         """The readings of any input, each with its subject. Of one message's, one stands for all."""
@@ -289,25 +298,28 @@ class Armed:
 
 def is_held(frame: Frame) -> Array:
     """Whether all inputs' readings hold until the next."""
-    columns = (
-        frame.by_class(each, lambda own: own.is_held) | (each.slots == NOWHERE) for each in frame.inputs.values()
-    )
-    return np.asarray(np.logical_and.reduce(list(columns)))
+    slots = frame.columns.slots
+    return np.asarray((frame.board.is_held[slots] | (slots == NOWHERE)).all(axis=0))
 
 
-class _Past:
-    """Each series' latest reading at any message of a batch."""
+class Past:
+    """Some readings of a batch, and each series' latest one at any of their messages."""
 
     def __init__(self, events: Array, board: Board) -> None:
-        self._span, self._table = int(events["entry"].max()) + 2, board.table
-        keys = events["slot"] * self._span + events["entry"] + 1
+        self.events, self.classes, self._table = events, board.class_ids[events["slot"]], board.table
+        self._span = int(events["entry"][-1]) + 2
+
+    @cached_property
+    def _by_slot(self) -> tuple[Array, Array]:
+        keys = self.events["slot"] * self._span + self.events["entry"] + 1
         order = np.argsort(keys, kind="stable")
-        self._keys, self._events = keys[order], events.take(order)
+        return keys[order], self.events.take(order)
 
     def at(self, slots: Array, entries: Array) -> tuple[Array, Array, Array]:
         """The values, which are broken, and their times."""
-        at = np.searchsorted(self._keys, slots * self._span + entries + 1, "right") - 1
-        found, raw = self._events.take(at), self._table[rows.RAW][slots]
+        keys, events = self._by_slot
+        at = keys.searchsorted(slots * self._span + entries + 1, "right") - 1
+        found, raw = events.take(at), self._table[rows.RAW][slots]
         is_here = (at >= 0) & (found["slot"] == slots)
         was_broken = (raw != self._table[rows.LAST][slots]) & (raw == raw)
         return (

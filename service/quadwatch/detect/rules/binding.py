@@ -13,7 +13,6 @@ from quadwatch.rulebook.selectors import FLAG_PARTS, Choice, Selector
 
 _OF_A_ROOM = frozenset(("room", "occupancy", "window", "door", "opening"))  # these may be another device's
 AS_SENT = 1.0, 0.0
-MAX_UPSTREAM = 32
 
 
 class Point(NamedTuple):
@@ -41,14 +40,6 @@ def looks_around(wanted: Selector) -> bool:
     return bool(wanted.device) or any(
         each.words & {"outdoor", *_OF_A_ROOM} for each in wanted.choices if not each.relation
     )
-
-
-def upstream_of(inventory: Inventory, piece: str) -> tuple[str, ...]:
-    """All that serves it, the nearest first."""
-    found = [piece]
-    for each in found:
-        found += [other for other in inventory.served_by(each) if other not in found][: MAX_UPSTREAM - len(found)]
-    return tuple(found[1:])
 
 
 class Binder:

@@ -4,6 +4,7 @@ A series has a *slot*, which is a column. A number's is its index in the numeric
 ones, which count from the other end. Series with the same meaning share a *class*, and all that follows from it.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +17,9 @@ from quadwatch.domain.times import HOUR
 
 COUNT, TOTAL, LOW, HIGH, BEFORE = range(5)  # of the hour, and again of the day. BEFORE is the last reading before it
 DAY_ROWS = 5
-# LAST is the last good reading. Still hours are -1 once it has moved. IDLE is 1 while its equipment is.
-LAST, STEADY_HOURS, ABSENT_HOURS, STILL_HOURS, RAW, TIME, HAS_REPEATED, IDLE = range(10, 18)
-_EMPTY = np.array([*(0, 0, np.inf, -np.inf, np.nan) * 2, np.nan, 0, 0, 0, np.nan, np.nan, 0, 0])[:, None]
+# LAST is the last good reading. Still hours are -1 once it has moved.
+LAST, STEADY_HOURS, ABSENT_HOURS, STILL_HOURS, RAW, TIME, HAS_REPEATED = range(10, 17)
+_EMPTY = np.array([*(0, 0, np.inf, -np.inf, np.nan) * 2, np.nan, 0, 0, 0, np.nan, np.nan, 0])[:, None]
 
 NOWHERE = -1  # the slot of an optional input that was not found
 STEADY_AFTER_HOURS = 48  # only then can a field be missed
@@ -48,6 +49,7 @@ class Columns(Struct):
     flags: dict[Series, int] = {}
     free: list[int] = []
     senders: dict[int, None] = {}  # the devices that have spoken in this hour
+    idle: frozenset[str] = frozenset()  # the equipment that did not run for all of the last hour
 
 
 class Board:
@@ -56,7 +58,11 @@ class Board:
         self.names: list[Series | None] = [None] * width
         self.class_ids, self.owners = np.zeros(width, np.int32), np.zeros(width, np.int32)  # class 0 is no series
         self.is_followed = np.zeros(width, np.bool_)  # the evaluator has something on it
+        self.is_held = np.zeros(width, np.bool_)  # as its class says
+        self.feeds: list[tuple[str, ...]] = [()] * width  # its equipment, and what serves that
+        self._by_class: dict[Callable[[Meaning], bool], Array] = {}
         self.classes: list[Class] = [Class(Meaning(), False)]
+        self._held = [False]  # by class
         self._class_ids: dict[Class, int] = {}
 
     @property
@@ -67,7 +73,20 @@ class Board:
         if (found := self._class_ids.get(own)) is None:
             found = self._class_ids[own] = len(self.classes)
             self.classes.append(own)
+            self._held.append(own.is_held)
+            self._by_class.clear()
         return found
+
+    def by_class(self, fact: Callable[[Meaning], bool]) -> Array:
+        if (found := self._by_class.get(fact)) is None:
+            found = self._by_class[fact] = np.array([fact(each.meaning) for each in self.classes])
+        return found
+
+    def are_idle(self, slots: Array) -> Array:
+        if not (idle := self.state.idle):
+            return np.zeros(len(slots))
+        runs = map(idle.isdisjoint, map(self.feeds.__getitem__, slots.tolist()))
+        return 1.0 - np.fromiter(runs, np.bool_, len(slots))
 
     def slots_where(self, is_chosen: Array) -> Array:
         """In rising order."""
@@ -75,10 +94,11 @@ class Board:
         cut = np.searchsorted(columns, numbers)
         return np.concatenate([columns[cut:] - len(self.names), columns[:cut]])
 
-    def know(self, slot: int, series: Series, owner: int, class_id: int) -> None:
+    def know(self, slot: int, series: Series, owner: int, class_id: int, feeds: tuple[str, ...]) -> None:
         if slot >= len(self.names) - self.state.flag_columns:
             self.make_room(slot)
         self.names[slot], self.owners[slot], self.class_ids[slot] = series, owner, class_id
+        self.is_held[slot], self.feeds[slot] = self._held[class_id], feeds
 
     def make_room(self, index: int) -> None:
         if (numbers := len(self.names) - self.state.flag_columns) <= index:
@@ -97,6 +117,7 @@ class Board:
     def clear(self, slot: int) -> None:
         if slot < len(self.names) - self.state.flag_columns:
             self.table[:, slot], self.names[slot], self.class_ids[slot] = _EMPTY[:, 0], None, 0
+            self.is_held[slot], self.feeds[slot] = False, ()
 
     def add(self, events: Array) -> None:
         table, slots = self.table, events["slot"]
@@ -113,8 +134,8 @@ class Board:
 
     def find_repeats(self, events: Array) -> None:
         """A message whose flags all say what they said before shows that they are not only sent on a change."""
-        self._repeating, is_held = np.zeros(0, np.int64), np.array([own.is_held for own in self.classes])
-        held = events.take(np.flatnonzero(is_held[self.class_ids[events["slot"]]]))
+        self._repeating = np.zeros(0, np.int64)
+        held = events.compress(self.is_held[events["slot"]])
         if self.table[HAS_REPEATED][held["slot"]].all():
             return
         held = held.take(np.argsort(held["slot"], kind="stable"))
@@ -157,7 +178,8 @@ class Board:
 
     def _widen(self, at: int, more: int) -> None:
         self.state.table = np.hstack([self.table[:, :at], empty(more), self.table[:, at:]])
-        self.names[at:at] = [None] * more
+        self.names[at:at], self.feeds[at:at] = [None] * more, [()] * more
+        self.is_held = np.insert(self.is_held, [at] * more, False)
         self.class_ids = np.insert(self.class_ids, [at] * more, 0)
         self.owners = np.insert(self.owners, [at] * more, 0)
         self.is_followed = np.insert(self.is_followed, [at] * more, False)

@@ -127,7 +127,7 @@ class Rules(Detector[Knowledge]):
         inventory, engine = self.site.inventory, self.engine
         if (piece := inventory.equipment_of(*series)) is None or piece.kind in UNCONTROLLED:
             return UNSEEN
-        is_idle = not engine.idle_at(time).isdisjoint((piece.id, *inventory.served_by(piece.id)))
+        is_idle = not engine.idle_at(time).isdisjoint(inventory.feeds(*series))
         return Oversight(True, is_idle, engine.slot_of(series) in engine.ruled_points)
 
     def limits(self) -> dict[Series, list[str]]:
@@ -257,5 +257,5 @@ class Rules(Detector[Knowledge]):
         for armed in self.engine.armed if gone else ():
             for subject, bound in list(armed.bindings.items()):
                 if any(slot in gone for slot, _, _ in bound):
-                    armed.bind(subject, None)
+                    self.engine.rebind(armed, subject, None)
                     self._changed |= dict.fromkeys(series[0] for series in [board.names[subject]] if series)

@@ -16,7 +16,7 @@ from msgspec import field as stored
 
 from quadwatch.detect.contract import Site
 from quadwatch.detect.rules import board as rows
-from quadwatch.detect.rules.armed import Armed, Bound, Moment, is_held
+from quadwatch.detect.rules.armed import Armed, Bound, Moment, Past, is_held
 from quadwatch.detect.rules.binding import Binder, Binding, Lack
 from quadwatch.detect.rules.board import NOWHERE, Board, Class, Columns
 from quadwatch.detect.rules.evaluator import Episodes, Evaluator
@@ -41,7 +41,6 @@ class Knowledge(Struct):
     memories: dict[str, Memory] = {}
     fingerprints: dict[str, str] = {}  # of the rules that this state is for
     unfilled: dict[str, list[int] | None] = {}  # rules that wait for the history, with their slots; None is all
-    idle: frozenset[str] = frozenset()  # the equipment that did not run for all of the last hour
 
 
 @dataclass
@@ -59,10 +58,10 @@ class Engine:
         self.board, self.evaluator = Board(state.columns), Evaluator(state.episodes, site, self.bound)
         ranked = sorted(rules, key=lambda rule: -RANK[rule.policy.risk])
         self.armed = [Armed(rule, order, site, self.board, state.memories) for order, rule in enumerate(ranked)]
-        self._on_readings = [each for each in self.armed if not each.rule.period]
+        self._asked: dict[bool, list[Armed]] | None = None  # the rules on readings, by whether they remember
         self._ranges, self._screened = np.zeros((2, 0)), set[Armed]()
         self._calm: tuple[Array, Array] = np.zeros(0), np.zeros(0)  # by class: where no screened rule is true
-        self._idle_from = [(0.0, state.idle)]  # within the latest batch
+        self._idle_from = [(0.0, state.columns.idle)]  # within the latest batch
         self._ruled_points: set[int] | None = None
 
     @property
@@ -82,7 +81,8 @@ class Engine:
         return self._index_of(series) < 0
 
     def know(self, slot: int, series: Series, owner: int, meaning: Meaning) -> None:
-        self.board.know(slot, series, owner, self.board.class_id(Class(meaning, slot < 0)))
+        feeds = self._site.inventory.feeds(*series)
+        self.board.know(slot, series, owner, self.board.class_id(Class(meaning, slot < 0)), feeds)
 
     def meet_classes(self) -> None:
         if len(self.board.classes) != self._ranges.shape[1]:
@@ -91,6 +91,7 @@ class Engine:
             ).T
             for armed in self.armed:
                 armed.meet_classes()
+            self._asked = None
             calm = {armed: ranges for armed in self.armed if (ranges := armed.calm_ranges()) is not None}
             self._screened, whole = set(calm), np.array([self._ranges, *calm.values()])
             self._calm = whole[:, 0].max(axis=0), whole[:, 1].min(axis=0)
@@ -105,10 +106,15 @@ class Engine:
             if (slot := self.slot_of(series)) is not None:
                 fitting = by_class[self.board.class_ids[slot]]
                 for armed in (each for each in named if each in fitting or slot in each.bindings):
-                    if armed.bind(slot, self._slots(binder.bind(armed.rule, series))):
+                    if self.rebind(armed, slot, self._slots(binder.bind(armed.rule, series))):
                         changed[armed].append(slot)
-                        self._ruled_points = None
         return changed
+
+    def rebind(self, armed: Armed, slot: int, bound: Bound | None) -> bool:
+        """Whether that is a change."""
+        if is_change := armed.bind(slot, bound):
+            self._ruled_points = self._asked = None
+        return is_change
 
     def bound(self, cause: Cause) -> dict[str, Policy]:
         self.meet_classes()
@@ -131,7 +137,7 @@ class Engine:
             self.meet_classes()
             mark_broken(events, self.board, self._ranges)
             self.board.find_repeats(events)
-            self._idle_from = [(0.0, self.state.idle)]
+            self._idle_from = [(0.0, self.state.columns.idle)]
             outcome, entries = Outcome(), np.ascontiguousarray(events["entry"])
             plain = self._at_readings(events, remembering=False)
             hours = [n + 1 for n, (_, time) in enumerate(ticks) if time % HOUR == 0]
@@ -155,7 +161,7 @@ class Engine:
         """For a rule on readings that is new to these series, whose flags may not be sent again for long."""
         with np.errstate(all="ignore"):
             frame = armed.present(now, 0.0, np.array(sorted(slots), np.int64))
-            frame.now = np.fmax.reduce([frame.stored(rows.TIME, each) for each in frame.inputs.values()])
+            frame.now = np.fmax.reduce(frame.stored(rows.TIME, frame.columns))
             chosen = np.flatnonzero((frame.now > now - FRESH_FOR) | (is_held(frame) & (frame.now > 0)))
             moments = armed.moments(frame.only(chosen), 0)
         for moment in moments:
@@ -168,18 +174,20 @@ class Engine:
         return tuple((NOWHERE if slot is None else slot, factor, offset) for slot, factor, offset in slots)
 
     def _at_readings(self, events: Array, remembering: bool, offset: int = 0) -> list[Moment]:
-        has_states = any(each.tells_state and not each.is_idle for each in self.armed)
-        asked = [each for each in self._on_readings if not each.is_idle]
-        asked = [each for each in asked if bool(each.memories or (has_states and each.asks_for_state)) == remembering]
-        if not (asked and len(events)):
+        if self._asked is None:
+            bound = [each for each in self.armed if not each.is_unbound]
+            has_states, self._asked = any(each.tells_state for each in bound), {False: [], True: []}
+            for armed in (each for each in bound if not each.rule.period):
+                self._asked[bool(armed.memories or (has_states and armed.asks_for_state))].append(armed)
+        if not ((asked := self._asked[remembering]) and len(events)):
             return []
-        classes, found = self.board.class_ids[events["slot"]], list[Moment]()
-        stirred = self._stirred(events, classes) if not self._screened.isdisjoint(asked) else ()
+        past, found = Past(events, self.board), list[Moment]()
+        stirred = self._stirred(events, past.classes) if not self._screened.isdisjoint(asked) else ()
         for armed in (each for each in asked if len(stirred) or each not in self._screened):
             among = np.asarray(stirred) if armed in self._screened else None
             found += (
                 each._replace(place=each.place + offset) if offset and each.place >= 0 else each
-                for each in armed.at_readings(events, classes, among)
+                for each in armed.at_readings(past, among)
             )
         return found if remembering else sorted(found, key=_IN_ORDER)
 
@@ -221,7 +229,7 @@ class Engine:
         self._find_idle(now)
         for period in (HOUR, DAY) if self._site.calendar.slot(now) % 24 < 1 else (HOUR,):
             for armed in (
-                each for each in self.armed if period in each.periods and not (each.is_idle or each.tells_state)
+                each for each in self.armed if period in each.periods and not (each.is_unbound or each.tells_state)
             ):
                 frame, holding = armed.present(now, period), self._holding(armed)
                 armed.fill_windows(frame)
@@ -242,17 +250,14 @@ class Engine:
             self.follow()
 
     def _find_idle(self, now: float) -> None:
-        inventory, idle = self._site.inventory, set[str]()
-        for armed in (each for each in self.armed if each.tells_state and not each.is_idle):
+        feeds, idle = self.board.feeds, set[str]()
+        for armed in (each for each in self.armed if each.tells_state and not each.is_unbound):
             armed.fill_windows(frame := armed.present(now, HOUR))
-            resting = filter(None, (self.board.names[slot] for slot in frame.subjects[frame.each(armed.rule.when) > 0]))
-            idle |= {piece.id for each in resting if (piece := inventory.equipment_of(*each))}
-        if idle != self.state.idle:
-            self.state.idle = frozenset(idle)
-            self._idle_from.append((now, self.state.idle))
-            points = (each for piece in idle.union(*map(inventory.serves, idle)) for each in inventory.points_of(piece))
-            self.board.table[rows.IDLE] = 0
-            self.board.table[rows.IDLE, [slot for each in points if (slot := self.slot_of(each)) is not None]] = 1
+            resting = frame.subjects[frame.each(armed.rule.when) > 0].tolist()
+            idle.update([own[0] for own in map(feeds.__getitem__, resting) if own])
+        if idle != (columns := self.state.columns).idle:
+            columns.idle = frozenset(idle)
+            self._idle_from.append((now, columns.idle))
 
     def _holding(self, armed: Armed) -> list[int]:
         episodes = self.state.episodes.by_cause.items() if armed.memories else ()

@@ -35,13 +35,15 @@ class Memory(Struct):
 
     def rows(self, slots: Array, width: int) -> Array:
         """NaN for a series that it does not know."""
+        if self._are_all(slots):
+            return self.table.copy()
         if not len(self.slots):
             return np.full((len(slots), width), np.nan)
         at = np.searchsorted(self.slots[:-1], slots)
         return np.where((self.slots[at] == slots)[:, None], self.table[at], np.nan)
 
     def put(self, slots: Array, rows: Array) -> None:
-        if len(slots) != len(self.slots) or (slots != self.slots).any():
+        if not self._are_all(slots):
             whole = np.union1d(self.slots, slots)
             self.slots, self.table = whole, self.rows(whole, rows.shape[1])
             self.table[np.searchsorted(whole, slots)] = rows
@@ -53,6 +55,9 @@ class Memory(Struct):
         self.slots, self.table = self.slots[kept], self.table[kept]
         for slot in slots:
             self.days.pop(slot, None)
+
+    def _are_all(self, slots: Array) -> bool:
+        return 0 < len(slots) == len(self.slots) and slots.tobytes() == self.slots.tobytes()
 
 
 class Learner(NamedTuple):
@@ -86,7 +91,7 @@ def _window(read: Callable[[Array, Node], Array]) -> Learner:
 
 
 def _streak(rows: Array, node: Node, frame: Frame) -> Array:
-    holds, before = frame.each(node.arguments[0])[:, None], np.nan_to_num(rows)
+    holds, before = frame.each(node.arguments[0])[:, None], np.fmax(rows, 0)
     return np.where(np.isnan(holds), before, (before + 1) * (holds != 0))
 
 
