@@ -1,5 +1,6 @@
 """Dangers through a real broker, real receivers on loopback, and the API."""
 
+import json
 import sqlite3
 import threading
 import time
@@ -54,6 +55,27 @@ def test_a_retained_alarm_pages_once_and_so_does_one_that_began_while_the_gatewa
     say(1)
     with GatewayThread(broker.url, tmp_path / "data") as live:
         wait_for(lambda: any(each.is_active for each in live.ask(lambda: list(live.pipeline.tracker.conditions()))), 30)
+
+
+@pytest.mark.parametrize(
+    ("topic", "payload", "template"),
+    [
+        ("esp/binary_sensor/input/state", "ON", "{{ value }}"),
+        ("tele/esp/SENSOR", '{"Time": "2026-03-02T10:00:00", "Switch1": "ON"}', "{{ value_json.Switch1 }}"),
+    ],
+)
+def test_a_retained_alarm_pages_once_a_late_discovery_message_explains_it(
+    broker, peer, tmp_path, topic, payload, template
+):
+    peer.client.publish(topic, payload, 1, True).wait_for_publish()
+    with GatewayThread(broker.url, tmp_path / "data") as live:
+        wait_for(lambda: live.ask(lambda: live.pipeline.inventory.retained()), 30)
+        wait_for(lambda: live.ask(lambda: not live.pipeline.detectors.alarms.state.waiting), 30)
+        assert live.alerts == []
+        config = {"state_topic": topic, "value_template": template, "device_class": "smoke"}
+        peer.client.publish("homeassistant/binary_sensor/n/config", json.dumps(config), 1, True).wait_for_publish()
+        (alert,) = wait_for(lambda: live.alerts, 30)
+    assert alert.has_danger and "may be stale" in alert.summary
 
 
 @pytest.mark.parametrize("code", [400, 500])

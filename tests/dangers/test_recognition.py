@@ -252,3 +252,14 @@ def test_a_hard_limit_on_an_alarm_still_pages_as_a_limit(tmp_path):
     with opened_engine(tmp_path, hard_limits=[{"attribute": "water_leak", "max": 0}]) as engine:
         found = feed(engine, [message(MONDAY, UNIT, {"water_leak": True})])
     assert sorted(each.kind for each in found) == ["alarm", "limit"]
+
+
+@pytest.mark.parametrize("state", ["ON", "OFF"])
+def test_a_retained_alarm_that_came_just_before_its_discovery_message_pages_once(tmp_path, state):
+    sent = [
+        message(MONDAY, UNIT, {"input": state}, retain=True),
+        message(MONDAY + 0.1, *announced(device_class="smoke"), retain=True),
+    ]
+    with opened_engine(tmp_path) as engine:
+        found = feed(engine, [*sent, Tick(MONDAY + MINUTE)])
+    assert [(each.risk, each.conditions[0].cause.variant) for each in found] == [("high", "smoke")] * (state == "ON")

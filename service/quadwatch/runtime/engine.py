@@ -148,7 +148,23 @@ class Engine:
             else:
                 events.append(item)
         output = self._run(events)
+        output.retained_wanted += self._unread_alarms()
         return Step(output, messages, rejected + output.rejections)
+
+    def _unread_alarms(self) -> list[str]:
+        """The topics of series that were heard before a discovery message said that they are alarms."""
+        inventory, devices, described = (
+            self.pipeline.inventory,
+            self.pipeline.registry.devices,
+            self.decoder.state_topics,
+        )
+        topics = [
+            topic
+            for (device, attribute), topic in described.items()
+            if (device in inventory.state.retained or device in devices) and inventory.flag(device, attribute)
+        ]
+        described.clear()
+        return topics
 
     def commit(self, step: Step, also: Callable[[Database], None] | None = None) -> None:
         """Store a step whole or not at all. After a failure, call it again with the same step."""

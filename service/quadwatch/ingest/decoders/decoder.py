@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from quadwatch.domain.broker import BROKER
 from quadwatch.domain.errors import Refused
 from quadwatch.domain.events import Entry
-from quadwatch.domain.meanings import Claim, Meaning
+from quadwatch.domain.meanings import Claim, Meaning, Series
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Message, Rejection, Row
 from quadwatch.ingest.decoders import secrets
@@ -33,6 +33,7 @@ from quadwatch.ingest.decoders.told import Told
 from quadwatch.settings import Settings
 
 CACHED_TOPICS, CACHED_NAMES = 65_536, 16_384
+MAX_STATE_TOPICS = 65_536
 LEARNS_AT_MISSES, LEARNS_EVERY = (2, 4, 16, 64), 256  # seldom, where the shape keeps changing
 _NOT_TEXT = re.compile(r"[\0\ufffd\ud800-\udfff]")
 _PLAIN = BY_NAME["scalar"], BY_NAME["json"]
@@ -73,6 +74,7 @@ class Decoder:
         self._memory = Memory(memory or {})
         self.changes = self._memory.changes  # to the memory, for the caller to store and clear
         self.claims: list[Claim] = []  # what the messages have newly said of their devices, for the caller to take
+        self.state_topics: dict[Series, str] = {}  # of the series that those describe, for the caller to take too
         self._told, self._discovery = Told(), Discovery(self._try_out, self._memory)
         self.broker_entries = BrokerReports().entries  # for a message that is not traffic
         self._route = lru_cache(CACHED_TOPICS)(self._find_route)
@@ -150,7 +152,11 @@ class Decoder:
         if family.meanings or payload.units or payload.about or payload.unsent_units or payload.labels:
             self._claim_from_message(payload, route, family, entries)
         if payload.descriptions:
-            self._claim(self._discovery.claims(payload.descriptions))
+            for claim, state_topic in self._discovery.claims(payload.descriptions):
+                if self._told.is_news(claim):
+                    self.claims.append(claim)
+                    if claim.attribute and len(self.state_topics) < MAX_STATE_TOPICS:
+                        self.state_topics[claim.device, claim.attribute] = state_topic
             for announced in payload.availabilities:
                 self._discovery.remember(announced)
                 with suppress(Refused):

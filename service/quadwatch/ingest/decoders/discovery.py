@@ -36,14 +36,15 @@ class Discovery:
     def __init__(self, try_out: Callable[[str, bytes], list[Entry]], memory: Memory) -> None:
         self._try_out, self._memory = try_out, memory
 
-    def claims(self, descriptions: list[Description]) -> Iterator[Claim]:
+    def claims(self, descriptions: list[Description]) -> Iterator[tuple[Claim, str]]:
+        """Each with the topic of its readings."""
         for each in descriptions:
             if not (series := self._series(each.topic, each.path)):
                 continue
             claim = replace(each.claim, device=series[0], attribute=None if each.claim.attribute is None else series[1])
             if each.old_topic and (old := self._series(each.old_topic, each.path)) and old[0] != claim.device:
                 claim = replace(claim, renamed_from=old[0])
-            yield claim
+            yield claim, each.topic
 
     def remember(self, announced: Availability) -> None:
         series = self._series(announced.state_topic, announced.state_path)
