@@ -210,3 +210,21 @@ def test_a_flood_of_new_points_is_recognised_in_slices_with_pauses():
     for time in (0, 1, BETWEEN_REVIEWS):
         asked_for.append(observe(time, "bas/0"))
     assert asked_for == [False, False, True]
+
+
+@pytest.mark.parametrize("wrong", ["CH-1,AHU-1", "CH-1,VAV-1", "AHU-1,VAV-1; CH-1"])
+def test_a_wrong_link_that_closes_a_circle_takes_no_right_one_with_it(tmp_path, wrong):
+    bench = with_sheet(tmp_path, f"device,served_by\nVAV-1,AHU-1\nAHU-1,CH-1\n{wrong}\n")
+    for name, points in (("CH-1", ("CHWS-T", "CH-S")), ("AHU-1", AIR_HANDLER), ("VAV-1", BOX)):
+        send(bench, name, points)
+    links = [(bench.inventory.served_by(id), bench.inventory.serves(id)) for id in ("CH-1", "AHU-1", "VAV-1")]
+    assert links == [([], ["AHU-1"]), (["CH-1"], ["VAV-1"]), (["AHU-1"], [])]
+    assert [f"serves {wrong.partition(',')[0]}, which closes" in each for each in bench.inventory.problems()] == [True]
+
+
+def test_a_part_may_be_given_in_other_words_and_an_unknown_one_is_named(tmp_path):
+    bench = with_sheet(tmp_path, "device,attribute,part\nio,a,Discharge air\nio,b,koi pond\nio,c,chilled water\n")
+    send(bench, "io", "abc")
+    assert [bench.inventory.meaning("io", each).part for each in "abc"] == ["supply_air", "koi_pond", "chilled_water"]
+    (problem,) = bench.inventory.problems()
+    assert "line 3 of the inventory has the part koi_pond" in problem and "supply_air" in problem

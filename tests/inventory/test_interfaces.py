@@ -62,6 +62,8 @@ def test_corrections_and_merges_outlive_a_lost_checkpoint(broker, tmp_path):
             ({"device": PROBE, "attribute": "y", "unit": "W"}, 404),
             ({"device": PROBE, "unit": "W"}, 400),
             ({"device": PROBE, "attribute": "x", "role": "boss"}, 400),
+            ({"device": PROBE, "attribute": "x", "part": "koi pond"}, 400),
+            ({"device": PROBE, "attribute": "x", "part": "Discharge air"}, 200),
             ({"device": PROBE}, 400),
         ]:
             assert site.api.post("/inventory/corrections", json=wish).status_code == status

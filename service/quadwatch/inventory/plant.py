@@ -8,7 +8,7 @@ from quadwatch.domain.equipment import EQUIPMENT_KINDS, OTHER, ROOM, Equipment
 from quadwatch.domain.meanings import Series
 from quadwatch.inventory.pieces import Piece, shown_kind
 from quadwatch.inventory.records import Facts, Record
-from quadwatch.inventory.serving import SUPPLIERS, Link, Suppliers, Unit, names_of, supplied_by
+from quadwatch.inventory.serving import SUPPLIERS, Link, Suppliers, Unit, likelihood, names_of, supplied_by
 
 MAX_UPSTREAM = 32  # pieces, with the one that they serve
 _WATERS = {"heating": "hot_water", "cooling": "chilled_water"}
@@ -54,7 +54,7 @@ class Plant:
         return tuple(_reached(id, self.served_by))[: MAX_UPSTREAM - 1]
 
     def serves(self, id: str) -> Sequence[str]:
-        return sorted(self._served.get(id, set()).difference(self._linked(id)))
+        return sorted(each for each in self._served.get(id, ()) if id in self.served_by(each))
 
     def link_source(self, id: str) -> str | None:
         return self._links.get(id, Link()).source
@@ -64,8 +64,9 @@ class Plant:
             for name in unit.stated if unit.source == "spreadsheet" else ():
                 if name != UNKNOWN and not self._suppliers.named(name, unit):
                     yield f"the inventory says that {name} serves {id}, but no one piece of equipment has that name"
-            if unit.stated and id in self._linked(id):
-                yield f"the inventory says that {id} serves what it is served by, so that link is not followed"
+            for each in self._links.get(id, Link()).served_by if unit.stated else ():
+                if each not in self.served_by(id):
+                    yield f"the inventory says that {each} serves {id}, which closes a circle and is not followed"
 
     def update(self, earlier: Mapping[str, Record]) -> set[Series]:
         """`earlier` holds the old records of the devices that have changed. Gives all points of the changed pieces."""
@@ -153,17 +154,27 @@ class Plant:
         return Unit(equipment, pieces[0].home, frozenset(offered & used), tuple(stated), source)
 
     def _feeds_of(self, id: str) -> tuple[str, ...]:
-        """Links that lead in a circle are left out."""
+        """The least likely link of a circle is left out, or all that are equally unlikely."""
         if (found := self._feeds.get(id)) is None:
             suppliers = self._links.get(id, Link()).served_by
-            found = id, *(each for each in suppliers if id not in self._linked(each))
+            found = id, *(each for each in suppliers if not self._closes_circle(id, each))
             if id in self._shares:
                 self._feeds[id] = found
         return found
 
-    def _linked(self, id: str) -> dict[str, None]:
-        """All that is said to serve it, which in a circle is also itself."""
-        return _reached(id, lambda each: self._links.get(each, Link()).served_by)
+    def _closes_circle(self, id: str, supplier: str) -> bool:
+        """Whether links that are no less likely lead from the supplier back to the piece."""
+        least = self._likelihood(id, supplier)
+
+        def suppliers(served: str) -> list[str]:
+            above = self._links.get(served, Link()).served_by
+            return [each for each in above if self._likelihood(served, each) >= least]
+
+        return id in _reached(supplier, suppliers)
+
+    def _likelihood(self, id: str, supplier: str) -> int:
+        served, serving = self._units.get(id), self._units.get(supplier)
+        return likelihood(served.equipment.kind, serving.equipment.kind) if served and serving else 0
 
 
 def _reached(id: str, suppliers: Callable[[str], Sequence[str]]) -> dict[str, None]:

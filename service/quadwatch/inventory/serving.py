@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from quadwatch.domain.corrections import UNKNOWN
-from quadwatch.domain.equipment import EQUIPMENT_KINDS, Equipment
+from quadwatch.domain.equipment import EQUIPMENT_KINDS, ROOM, Equipment
 from quadwatch.inventory.building_model import key_of
 from quadwatch.inventory.tags import tags_above
 
@@ -89,6 +90,19 @@ class Suppliers:
 
 def supplied_by(kind: str) -> str:
     return EQUIPMENT_KINDS[kind].medium or "hot_water"  # a heat pump may cool too, so its points' names give no medium
+
+
+def likelihood(kind: str, supplier: str) -> int:
+    """1 if such equipment may serve that kind, -1 if it usually lies downstream of it, and else 0."""
+    return _may_serve(supplier, kind) - _may_serve(kind, supplier)
+
+
+@cache
+def _may_serve(supplier: str, kind: str) -> bool:
+    """Also by way of others. Anything may serve a room."""
+    return kind == ROOM or any(
+        each == supplier or _may_serve(supplier, each) for each in EQUIPMENT_KINDS[kind].served_by
+    )
 
 
 def names_of(equipment: Equipment) -> set[str]:

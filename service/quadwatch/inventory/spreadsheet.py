@@ -18,6 +18,7 @@ from quadwatch.domain.quantities import about
 from quadwatch.domain.units import DIMENSION, spelled
 from quadwatch.inventory.naming import Hints, meaning_of
 from quadwatch.inventory.places import place_of
+from quadwatch.inventory.stated_parts import advice_on_parts, part_called
 from quadwatch.inventory.statements import PLACE_FACTS, SERIES_FACTS, Statement
 from quadwatch.inventory.words import CACHED_NAMES, quantities
 from quadwatch.settings.spreadsheet import WILDCARD, SheetRow
@@ -57,6 +58,8 @@ class Spreadsheet:
         facts: dict[str, Any] = {fact: text for row in rows for fact in SERIES_FACTS if (text := getattr(row, fact))}
         if "unit" in facts:
             facts["unit"] = spelled(facts["unit"])
+        if "part" in facts:
+            facts["part"] = part_called(facts["part"]) or facts["part"]
         return Statement("spreadsheet", **facts)
 
     def of_equipment(self, device: str, attribute: str) -> tuple[str, str, str]:
@@ -110,6 +113,8 @@ class Spreadsheet:
         found = [
             f"line {line} of the inventory has the quantity {word}; did you mean {near}?" for line, word, near in slips
         ]
+        for part, line in {row.part: row.line for row in self.rows if row.part and not part_called(row.part)}.items():
+            found.append(f"line {line} of the inventory has the part {part}, which no rule knows; {advice_on_parts()}")
         pairs = {(row.quantity, row.unit): row.line for row in self.rows if row.unit not in ("", UNKNOWN)}
         for (quantity, unit), line in pairs.items():
             usual = [each for each in DIMENSION if about(quantity).is_measured_in(each)]

@@ -11,8 +11,8 @@ from quadwatch.domain.quantities import QUANTITIES, Trait, about
 from quadwatch.rulebook.expressions import nearest
 
 FLAG_PARTS = ("low_flag", "ok_flag")
+MADE_PARTS = (*FLAG_PARTS, "hot_water", "chilled_water", "battery")  # beside those in the table of words
 _ROLES, _RELATIONS = frozenset(get_args(Role)), frozenset(get_args(Relation))
-_SIDES = [f"{medium}_{side}" for medium in ("hot_water", "chilled_water") for side in ("supply", "return")]
 _OTHER_WORDS = (
     "any",
     "raw",
@@ -23,9 +23,6 @@ _OTHER_WORDS = (
     "no_part",
     "supply",
     "return",
-    "hot_water",
-    "chilled_water",
-    "battery",
 )
 
 
@@ -104,9 +101,7 @@ def _choice(text: str) -> Choice:
 def known_words() -> frozenset[str]:
     words = loads(files("quadwatch").joinpath("inventory/words.toml").read_text(encoding="utf-8"))
     parts = words["part"] | words["space"]
-    return frozenset(
-        (*QUANTITIES, *get_args(Context), *_ROLES, *get_args(Trait), *parts, *_SIDES, *FLAG_PARTS, *_OTHER_WORDS)
-    )
+    return frozenset((*QUANTITIES, *get_args(Context), *_ROLES, *get_args(Trait), *parts, *MADE_PARTS, *_OTHER_WORDS))
 
 
 def _facts(meaning: Meaning, is_flag: bool) -> set[str | None]:

@@ -11,6 +11,7 @@ from quadwatch.domain.meanings import Context, Role
 from quadwatch.domain.quantities import about
 from quadwatch.domain.units import DIMENSION, spelled
 from quadwatch.inventory.aliases import MAX_MERGES, WHOLE
+from quadwatch.inventory.stated_parts import advice_on_parts, part_called
 from quadwatch.inventory.statements import PLACE_FACTS, SERIES_FACTS
 from quadwatch.inventory.words import quantities
 from quadwatch.operations.inventory import listing
@@ -112,6 +113,10 @@ def correct(control: Commands, live: Live, operator: Operator, wish: Correction)
         raise HTTPException(400, str(error)) from None
     if not facts:
         raise HTTPException(400, "there is nothing to correct: give a quantity, a unit, a room or another fact")
+    if part := facts.get("part"):
+        if not (known := part_called(part)):
+            raise HTTPException(400, f"{part!r} is not a part; {advice_on_parts()}")
+        facts["part"] = known
     if wish.attribute is None and facts.keys() & SERIES_FACTS:
         raise HTTPException(400, f"name the attribute whose {min(facts.keys() & SERIES_FACTS)} this is")
     _require(_of_device(live, wish.device), wish.device, wish.attribute)
