@@ -98,3 +98,23 @@ def test_a_point_does_not_take_its_namesake_on_another_box():
     )
     model = BuildingModel([point])
     assert [model.point(f"bas/chem/VAV-{n}", "AI_1") for n in (101, 102)] == [point, None]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "alarm"),
+    [
+        ("m.ttl", "<urn:b#BI_1> a <urn:brick#Freeze_Status> .", "cold"),
+        (
+            "m.ttl",
+            "<urn:b#BI_1> a <urn:brick#Freeze_Status>; <urn:brick#isPointOf> <urn:b#C> ."
+            "<urn:b#C> a <urn:brick#Heating_Coil> .",
+            "cold",
+        ),
+        ("m.ttl", "<urn:b#BI_1> a <urn:brick#Frost_Sensor> .", None),  # a thermometer
+        ("m.trio", "dis: BI_1\npoint\nair\nfreezeStat\nsensor", "cold"),
+        ("m.trio", "dis: BI_1\npoint\nfreeze\nalarm", "cold"),
+    ],
+)
+def test_a_models_freezestat_is_a_frost_alarm(tmp_path, name, text, alarm):
+    (path := tmp_path / name).write_text(text)
+    assert Bench(building_models=[path]).inventory.alarm("panel", "BI_1") == alarm

@@ -235,3 +235,10 @@ def test_a_room_that_cools_slowly_after_its_page_opens_no_task():
 )
 def test_a_store_with_no_stated_unit_pages(topic, attribute, well, ill, kind):
     assert told(alerts(sensor(topic, 2.2, lambda day: {attribute: well if day < 2 else ill}))) == [("high", kind)]
+
+
+@pytest.mark.parametrize(("name", "limit", "celsius"), [("room_hot", 95, 35), ("room_cold", 50, 10)])
+def test_a_harm_limit_that_was_meant_in_fahrenheit_is_refused(name, limit, celsius):
+    with pytest.raises(ValidationError, match=f"{name}.limit: it is in °C.*{limit} °F is {celsius}"):
+        Settings(harm={name: {"limit": limit}})
+    assert Settings(harm={name: {"limit": celsius}}).all_rules()[name].written.limit == celsius

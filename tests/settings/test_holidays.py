@@ -81,3 +81,15 @@ def test_a_holiday_with_a_zone_falls_on_the_site_s_day(tmp_path, event):
 def test_a_damaged_event_gives_a_message(tmp_path, event, cause):
     with pytest.raises(UsageError, match=cause):
         calendar(tmp_path, event)
+
+
+@pytest.mark.parametrize(
+    ("first", "rule", "wanted"),
+    [
+        ("20260131T230000Z", "FREQ=DAILY;INTERVAL=150;COUNT=2", ["2026-02-01", "2026-07-01"]),
+        ("20260630T220000Z", "FREQ=DAILY;INTERVAL=153;COUNT=2", ["2026-07-01", "2026-12-01"]),
+        ("20260630T100000Z", "FREQ=DAILY;COUNT=1", []),  # from noon to noon
+    ],
+)
+def test_a_holiday_in_utc_repeats_across_a_change_of_the_clocks(tmp_path, first, rule, wanted):
+    assert calendar(tmp_path, f"DTSTART:{first}\nDURATION:P1D\nRRULE:{rule}") == wanted

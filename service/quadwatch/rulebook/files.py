@@ -13,6 +13,7 @@ from msgspec.structs import fields
 
 from quadwatch.domain.findings import Use
 from quadwatch.domain.kinds import Kind
+from quadwatch.domain.named_files import check_file
 from quadwatch.rulebook.equipment import Table, idle_tables, with_points
 from quadwatch.rulebook.expressions import nearest
 from quadwatch.rulebook.rule import Mistake, Rule, Written
@@ -49,10 +50,7 @@ def idle_rules() -> list[Rule]:
 def read(path: Path) -> tuple[Table, ...]:
     """Raises ValueError with the file, the line and the cause."""
     try:
-        if not path.is_file() and path.exists():
-            raise ValueError("it is not a file")
-        if path.stat().st_size > LARGEST_FILE:
-            raise ValueError(f"it is larger than {LARGEST_FILE >> 20} MiB")
+        check_file(path, LARGEST_FILE)
         return tuple(_checked(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise ValueError(f"cannot read the rules in {path}: {error.strerror}") from None
@@ -69,6 +67,12 @@ def all_rules(changes: Iterable[Table]) -> dict[str, Rule]:
         tables[change["id"]] = _completed(change, tables)
         rules[change["id"]] = _rule(tables[change["id"]])
     return rules
+
+
+def checked_change(change: Table, earlier: Mapping[str, Table]) -> Table:
+    """The whole rule that a user's table makes. Raises Mistake."""
+    _check_limit(_rule(table := _completed(change, earlier)))
+    return table
 
 
 def in_force(rules: Mapping[str, Rule]) -> dict[str, Rule]:
@@ -152,8 +156,7 @@ def _checked(text: str) -> Iterable[Table]:
             if name in own:
                 raise Mistake("id", f"{name} is there twice")
             own.add(name)
-            tables[name] = _completed(table, tables)
-            _check_limit(_rule(tables[name]))
+            tables[name] = checked_change(table, tables)
         except Mistake as mistake:
             at = re.compile(rf"\s*(\[+rules\.)?{re.escape(mistake.key)}\b", re.IGNORECASE)
             line = next((number for number in range(start, end) if at.match(lines[number])), start)

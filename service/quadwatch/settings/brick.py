@@ -17,6 +17,7 @@ _NAMES = ("hasTimeseriesId", "object-name", "objectName", "label")
 _POINT = re.compile(r"(Sensor|Setpoint|Command|Status|Alarm|Point|Parameter|Limit)$")
 _COMPONENT = re.compile(r"(Fan|Valve|Damper|Coil|VFD|Drive|Filter|Compressor|Thermostat|Motor)$")
 _KINDS = {name: kind for kind, each in EQUIPMENT_KINDS.items() for name in each.brick}
+_READ_AS = {"Freeze_Status": "Freeze_Alarm"}  # outside Brick, such a name may be a fridge's mode
 _UNITS = {"DEG_C": "°C", "DEG_F": "°F", "K": "K", "PERCENT": "%", "PERCENT_RH": "%", "PA": "Pa", "KiloPA": "kPa",
           "IN_H2O": "inH₂O", "PSI": "psi", "BAR": "bar", "PPM": "ppm", "W": "W", "KiloW": "kW", "KiloW-HR": "kWh",
           "FT3-PER-MIN": "ft³/min", "L-PER-SEC": "L/s", "M3-PER-HR": "m³/h",
@@ -103,7 +104,8 @@ def _point(
 
 
 def _point_class(model: _Model, node: Node) -> str:
-    return next(filter(_POINT.search, model.classes(node)), "")
+    name = next(filter(_POINT.search, model.classes(node)), "")
+    return _READ_AS.get(name, name)
 
 
 def _parsed(text: str) -> Graph:

@@ -4,6 +4,7 @@ import io
 import json
 from pathlib import Path
 
+from quadwatch.domain.named_files import check_file
 from quadwatch.settings import haystack
 from quadwatch.settings.modelled import ModelPoint
 
@@ -13,10 +14,7 @@ LARGEST_FILE = 1 << 26
 def read(path: Path) -> tuple[ModelPoint, ...]:
     """Raises ValueError with the file and the cause."""
     try:
-        if not path.is_file() and path.exists():
-            raise ValueError("it is not a file")
-        if path.stat().st_size > LARGEST_FILE:
-            raise ValueError(f"it is larger than {LARGEST_FILE >> 20} MiB")
+        check_file(path, LARGEST_FILE)
         data = path.read_bytes()
         text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()  # with any line ends
         if not (points := _points(text, path.suffix.lower())):

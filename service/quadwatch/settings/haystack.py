@@ -14,7 +14,7 @@ _SERVERS = ("airRef", "ahuRef", "hotWaterRef", "chilledWaterRef", "steamRef", "c
 # The tags that say what a point is, in the order of a name.
 _WORDS = """outside zone discharge mixed return exhaust domestic hot chilled condenser water leaving entering air heat
     heating reheat cool cooling fan pump bypass damper valve flow pressure speed freq temp humidity co2 co power energy
-    volt current occupied run enable min max delta smoke alarm fault sp cmd"""
+    volt current occupied run enable min max delta smoke freezeStat freeze frost alarm fault sp cmd"""
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _CELL = re.compile(
     rf"((?:{_STRING}|`[^`]*`|\[(?:{_STRING}|[^\]\"])*\]|\{{(?:{_STRING}|[^}}\"])*\}}|\([^)]*\)|[^,\"])*+),"

@@ -8,6 +8,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, ValidationInfo
 
+from quadwatch.domain.named_files import check_file
+
+LARGEST_FILE = 1 << 26
+CLOCK_CHANGE = timedelta(hours=1)
 LONGEST_BREAK = timedelta(days=366)
 REPEAT_UNTIL = date(2100, 1, 1)
 
@@ -24,6 +28,7 @@ def _calendar_days(path: Path, zone: tzinfo) -> Iterator[date]:
     import recurring_ical_events
 
     try:
+        check_file(path, LARGEST_FILE)
         lines = path.read_text(encoding="utf-8-sig").split("\n")
         calendar = icalendar.Calendar.from_ical("\n".join(line.rstrip() for line in lines))
         for event in calendar.walk("VEVENT"):
@@ -49,7 +54,8 @@ def _whole_days(event: Any, zone: tzinfo) -> tuple[date, date]:
     if start.tzinfo and not start.time() == time(0) == (end + timedelta(minutes=end.minute == 59)).time().replace(
         second=0
     ):
-        start, end = start.astimezone(zone), end.astimezone(zone)
+        # A repeat in another zone than the site's slips off midnight when the clocks change.
+        start, end = start.astimezone(zone) - CLOCK_CHANGE, end.astimezone(zone) + CLOCK_CHANGE
     return start.date() + timedelta(days=start.time() > time(0)), (end + timedelta(minutes=1)).date()
 
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, FiniteFloat, PrivateAttr, model_vali
 
 from quadwatch.rulebook import files
 from quadwatch.rulebook.equipment import Table
-from quadwatch.rulebook.rule import Rule
+from quadwatch.rulebook.rule import Mistake, Rule
 from quadwatch.settings.section import Section
 
 
@@ -26,6 +26,11 @@ def _known(changes: dict[str, HarmChange]) -> dict[str, HarmChange]:
     harms = [name for name, table in files.shipped_tables().items() if "limit" in table] if changes else []
     if unknown := set(changes) - set(harms):
         raise ValueError(f"{min(unknown)} is none of {', '.join(harms)}")
+    for name, change in changes.items():
+        try:
+            files.checked_change(change.table(name), files.shipped_tables())
+        except Mistake as mistake:
+            raise ValueError(f"{name}.{mistake}") from None
     return changes
 
 

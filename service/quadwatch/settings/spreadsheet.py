@@ -14,6 +14,7 @@ from zipfile import BadZipFile
 from quadwatch.domain.corrections import UNKNOWN
 from quadwatch.domain.equipment import EQUIPMENT_KINDS
 from quadwatch.domain.meanings import Context, Role
+from quadwatch.domain.named_files import check_file
 from quadwatch.settings.workbooks import check_size
 
 LARGEST_FILE = 1 << 26
@@ -55,10 +56,7 @@ COLUMNS = SheetRow._fields[1:]
 def read(path: Path) -> tuple[SheetRow, ...]:
     """Raises ValueError with the file, the line and the cause."""
     try:
-        if not path.is_file() and path.exists():
-            raise ValueError("it is not a file")
-        if path.stat().st_size > LARGEST_FILE:
-            raise ValueError(f"it is larger than {LARGEST_FILE >> 20} MiB; use * to say more in fewer rows")
+        check_file(path, LARGEST_FILE, "use * to say more in fewer rows")
         data = path.read_bytes()
         rows = tuple(_rows(_workbook(data) if data.startswith(_WORKBOOKS) else _table(data)))
         if sum(bool(WILDCARD.search(row.device)) for row in rows) > MAX_PATTERNS:
