@@ -103,6 +103,8 @@ class Plant:
             old, new = self._units.pop(id, None), self._unit(id)
             if new:
                 self._units[id] = new
+            if old and new and old.equipment.kind != new.equipment.kind:
+                self._feeds.clear()  # another link of a circle may now be the least likely
             for unit, step in ((old, -1), (new, 1)) if old != new else ():
                 if unit:
                     self._count(unit, step)
