@@ -28,7 +28,9 @@ PAGES = (
     "Overview",
     "Incidents",
     "Work list",
+    "Equipment",
     "Devices",
+    "Set-up",
     "Report",
     "Review",
     "Labels",
@@ -105,7 +107,7 @@ def test_markup_in_names_stays_text_and_every_page_fits(tmp_path, broker, page, 
         page.goto(login_link(site.settings, site.url, Account("ada", "admin")))
         for name in PAGES:
             visit(page, name)
-            check(shows_markup=name not in ("Work list", "Report", "Review", "Labels", "Models"))
+            check(shows_markup=name not in ("Work list", "Equipment", "Report", "Review", "Labels", "Models"))
         visit(page, "Incidents")
         page.locator("a.incident").first.click()
         expect(page.locator(".plot .outside").last).to_be_attached()

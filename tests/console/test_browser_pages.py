@@ -92,7 +92,7 @@ def test_an_incident_shows_its_readings_its_story_and_related_series_and_can_be_
         hook.wait(1)
         enter(page, site, f"incidents/{site.get('/incidents', kind='limit')[0]['id']}")
         expect(page.locator(".course").first).to_have_text(re.compile(r"First30.5\s°CWorst61.5\s°CLatest47\s°C"))
-        captions = [re.compile(text) for text in (r"temperature c \(°C\).*setpoint", "outdoor", r"co2 \(ppm\)")]
+        captions = [re.compile(text) for text in (r"temperature_c \(°C\).*setpoint", "outdoor", r"co2 \(ppm\)")]
         expect(page.locator("figcaption")).to_have_text(captions)
         press(page, "Acknowledge")
         expect(page.locator(".timeline li").first).to_contain_text("ada acknowledged it")

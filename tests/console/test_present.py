@@ -1,5 +1,6 @@
 """Every list shows the present state, while an incident stays open and its device is mended, corrected or retired."""
 
+import re
 import time
 
 import pytest
@@ -11,12 +12,13 @@ from quadwatch.domain.findings import Cause, Evidence, Recovery
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import HOUR, MINUTE
 from support.api import api_client
-from support.browser import PHONE, enter, press, visit
+from support.browser import PHONE, enter, press, refresh, visit
 from support.console import Site
 from support.traffic import message
 from support.troubles import raise_all, trouble
 
 PROBE, OVEN = "campus/cedar/105/probe", "campus/alder/1/oven"
+GONE = [f"campus/elm/1/box{n}" for n in range(4)]
 
 
 def broken(site):
@@ -59,19 +61,21 @@ def test_a_correction_moves_an_open_incident_and_undo_moves_it_back(site):
     assert where() == ("cedar", "cedar 105", "cedar/105", "105")
 
 
-def test_a_silence_says_since_when_and_an_outage_of_retired_devices_is_not_back_to_normal(tmp_path, broker):
-    start, gone = time.time() - 60 * HOUR, [f"campus/elm/1/box{n}" for n in range(4)]
-    steady = [f"campus/oak/{n}/box" for n in range(3)]
-    heard = [
+def falling_silent():
+    start, steady = time.time() - 60 * HOUR, [f"campus/oak/{n}/box" for n in range(3)]
+    return [
         message(start + minute * MINUTE, name, {"level": 1})
         for minute in range(0, 3600, 10)
-        for name in (*steady, *[*gone, PROBE] * (minute < 3300))
+        for name in (*steady, *[*GONE, PROBE] * (minute < 3300))
     ]
-    with Site(broker, tmp_path).learn(heard) as site:
+
+
+def test_a_silence_says_since_when_and_an_outage_of_retired_devices_is_not_back_to_normal(tmp_path, broker):
+    with Site(broker, tmp_path).learn(falling_silent()) as site:
         site.send(Tick(time.time()))
         assert "no message since" in site.get("/incidents", kind="silent")[0]["summary"]
         (outage,) = site.get("/incidents", kind="outage", status="firing")
-        for name in gone:
+        for name in GONE:
             site.post("/devices/retire", name=name)
         assert site.get(f"/incidents/{outage['id']}")["conditions"][0]["ending"] == "an operator retired the device"
         site.hear("$SYS/broker/clients/connected", 3)
@@ -188,3 +192,162 @@ def test_filters_notes_verdicts_states_and_the_dark_report(site, page):
     page.emulate_media(color_scheme="dark")
     visit(page, "Report")
     expect(page.frame_locator("iframe").locator("body")).to_have_css("background-color", "rgb(16, 20, 26)")
+
+
+def test_a_room_or_a_building_from_the_topic_can_be_emptied(site):
+    def where():
+        site.hear(PROBE, {"temp_c": 20})
+        (device,), (incident,) = site.get("/devices")["devices"], site.get("/incidents")
+        return device["building"], device["room"], device["title"], incident["place"]
+
+    broken(site)
+    site.post("/inventory/corrections", device=PROBE, room="-")
+    assert where() == ("cedar", None, "cedar probe", "cedar")
+    site.post("/inventory/corrections", device=PROBE, building="-")
+    assert where()[:3] == (None, None, "probe")
+    site.post("/inventory/corrections", device=PROBE, building=None, room="7")
+    assert where() == ("cedar", "7", "cedar 7 probe", "cedar 7")
+
+
+@pytest.mark.slow
+def test_an_open_incident_follows_its_device_as_that_is_corrected_mended_and_retired(site, page):
+    def correct(button, **facts):
+        page.goto(f"{site.url}/#/devices?name={PROBE}")
+        press(page, "Correct name or place…")
+        for label, text in facts.items():
+            page.get_by_role("textbox", name=label).fill(text)
+        press(page, button)
+        expect(page.locator("dialog")).to_have_count(0)
+        visit(page, "Work list")
+
+    incident, title = broken(site), page.locator(".case a")
+    enter(page, site)
+    correct("Correct", Building="Elm")
+    page.get_by_label("Place").fill("elm 105")
+    expect(page).to_have_url(re.compile("place=elm"))
+    expect(title).to_have_text("Sensor is broken · Elm 105")
+    correct("Correct", Room="")
+    expect(title).to_have_text("Sensor is broken · Elm")
+    correct("Undo the corrections")
+    expect(title).to_have_text("Sensor is broken · cedar 105")
+
+    mend(site)
+    refresh(page)
+    expect(page.locator(".case")).to_contain_text("mended, being confirmed")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    assert "reads -127" not in (text := download.value.path().read_text()) and "being confirmed" in text
+    for name, shown in (("Incidents", page), ("Devices", page), ("Report", page.frame_locator("iframe"))):
+        visit(page, name)
+        expect(shown.locator("body")).to_contain_text("mended, being confirmed")
+        expect(shown.locator("body")).not_to_contain_text("reads -127")
+
+    page.goto(f"{site.url}/#/devices?name={PROBE}")
+    press(page, "Retire…")
+    press(page, "Retire")
+    expect(page.locator("h1")).to_have_text("Devices")
+    visit(page, "Work list")
+    expect(page.locator("main")).to_contain_text("Nothing needs mending")
+    page.goto(f"{site.url}/#/incidents/{incident}")
+    expect(page.locator(".alarm.resolved h1")).to_have_text("Sensor was broken · cedar 105")
+
+
+@pytest.mark.slow
+def test_a_long_silence_an_outage_of_retired_devices_and_a_take_over_are_told_as_they_are(tmp_path, broker, page):
+    with Site(broker, tmp_path).learn(falling_silent()) as site:
+        site.send(Tick(time.time()))
+        (outage,) = site.get("/incidents", kind="outage", status="firing")
+        site.post(f"/incidents/{outage['id']}/acknowledge")
+        enter(page, site, "incidents?status=firing&place=cedar 105", "bea")
+        expect(page.locator("a.incident")).to_contain_text("no message since")
+        page.goto(f"{site.url}/#/incidents/{outage['id']}")
+        press(page, "Take over")
+        expect(page.locator(".timeline")).to_contain_text(re.compile("bea took it over from ada.*ada acknowledged it"))
+        for name in GONE:
+            site.post("/devices/retire", name=name)
+        refresh(page)
+        expect(page.locator(".evidence")).to_contain_text("an operator retired the device")
+        expect(page.locator("main")).not_to_contain_text("back to normal")
+
+
+@pytest.mark.slow
+def test_dialogs_refuse_what_cannot_apply_and_the_report_follows_a_correction(tmp_path, broker, page):
+    def open_dialog(attribute, way):
+        press(page.locator("tr", has=page.get_by_role("link", name=attribute)), "Tune or correct…")
+        press(page, way)
+
+    readings = [message(time.time() - hours * HOUR, PROBE, {"temp_c": 19 + hours, "mode": "eco"}) for hours in (3, 2)]
+    with Site(broker, tmp_path).learn(readings) as site:
+        broken(site)
+        site.send(*(message(time.time(), PROBE, {"level": n}) for n in range(25)))
+        for _ in range(2):
+            site.send(Split(time.time(), "gateway", site.get("/incidents", kind="broken_sensor")[0]["id"]))
+        enter(page, site, f"devices?name={PROBE}")
+        expect(page.locator("td[data-label=Latest]", has_text="eco")).to_be_visible()
+        open_dialog("mode", "Set a limit")
+        page.get_by_label("At most").fill("3")
+        press(page, "Apply")
+        expect(page.locator("dialog .error")).to_contain_text("Give a reason")
+        expect(page.locator(".preview")).to_contain_text("mode is text")
+        press(page, "Cancel")
+        open_dialog("temp_c", "Correct its meaning")
+        page.get_by_label("Unit").fill("kg")
+        press(page, "Correct")
+        expect(page.locator("dialog .error")).to_contain_text("not measured in kg")
+        page.get_by_label("Unit").fill("°F")
+        press(page, "Correct")
+        expect(page.locator("dialog")).to_have_count(0)
+        visit(page, "Report")
+        report = page.frame_locator("iframe").locator("body")
+        expect(report).to_contain_text("temp_c (°F)")
+        expect(report).not_to_contain_text(re.compile("noisiest", re.IGNORECASE))
+        page.go_back()
+        open_dialog("temp_c", "Correct its meaning")
+        page.get_by_label("Quantity").select_option("")
+        press(page, "Correct")
+        expect(page.locator("dialog")).to_have_count(0)
+        open_dialog("temp_c", "Correct its meaning")
+        expect(page.locator("dialog")).to_contain_text(re.compile("Quantity from an operator.*Undo the corrections"))
+
+
+@pytest.mark.slow
+def test_a_limit_on_a_counter_is_set_and_shown_on_its_total(tmp_path, broker, page):
+    meter, start = "campus/elm/1/meter", time.time() - 48 * HOUR
+    counts = [message(start + HOUR * n / 4, meter, {"energy_total_kwh": 5000 + 2 * n + n % 2}) for n in range(192)]
+    with Site(broker, tmp_path).learn(counts) as site:
+        enter(page, site, f"devices?name={meter}&attribute=energy_total_kwh")
+        expect(page.locator("figcaption")).to_have_text([re.compile(r"\(kWh per hour\)"), re.compile(r"\(kWh\)")])
+        press(page, "Tune or correct…")
+        expect(page.locator("dialog .warning")).to_contain_text("its total, now 5,383")
+        page.get_by_label("Reason").fill("the year's budget")
+        page.get_by_label("Total at most").fill("20")
+        press(page, "Apply")
+        expect(page.locator("dialog .error")).to_contain_text("has not been below 5,000")
+        page.get_by_label("Total at most").fill("5384")
+        press(page, "Apply")
+        expect(page.locator(".tunings")).to_be_visible()
+        site.hear(meter, {"energy_total_kwh": 5385})
+        page.goto(f"{site.url}/#/incidents/{site.get('/incidents', kind='limit')[0]['id']}")
+        expect(page.locator(".plot line.limit")).to_be_attached()
+        expect(page.locator("figcaption").first).to_contain_text("(kWh)")
+
+
+@pytest.mark.slow
+def test_only_an_admin_silences_a_danger_and_every_page_then_says_so(site, page):
+    site.hear("campus/elm/2/floor", {"water_leak": True})
+    address, bar = f"incidents/{site.get('/incidents')[0]['id']}", page.locator("#dangers")
+    enter(page, site, address, "bea", "operator")
+    press(page, "Silence…")
+    expect(page.get_by_label("Reason")).to_be_visible()
+    expect(page.get_by_role("checkbox")).to_have_count(0)
+    enter(page, site, address)
+    press(page, "Silence…")
+    page.get_by_role("checkbox").check()
+    page.get_by_label("Reason").fill("the floor is being washed")
+    press(page, "Silence")
+    for name in ("Overview", "Equipment", "Silences"):
+        expect(bar).to_contain_text(re.compile("Dangers are silenced by ada until .*the floor is being washed"))
+        visit(page, name)
+    site.api.delete(f"/silences/{site.get('/silences')[0]['id']}").raise_for_status()
+    refresh(page)
+    expect(bar).to_be_empty()

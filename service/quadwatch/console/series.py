@@ -17,6 +17,7 @@ class Named(BaseModel):
     unit: str | None
     context: Context | None
     role: Role
+    part: str | None
 
 
 def known(pipeline: Pipeline, name: str) -> Device:

@@ -9,6 +9,7 @@ from quadwatch.domain.rows import Row, Value
 from quadwatch.store import log_search
 from quadwatch.store.database import Database
 
+SWITCHED = "off", "on"
 CHUNKS_SEARCHED, MESSAGES_SEARCHED = 500, 10_000  # of one device, backwards; more would keep a page waiting
 
 
@@ -27,7 +28,7 @@ def changes(db: Database, device: str, attribute: str, since: float, until: floa
     found: list[tuple[float, str]] = []
     for time, row in _rows_backwards(db, device, since, until):
         if row.attribute == attribute and since <= time <= until:
-            state = ("off", "on")[row.value] if isinstance(row.value, bool) else str(row.value)
+            state = SWITCHED[row.value] if isinstance(row.value, bool) else str(row.value)
             if len(found) > 1 and found[-1][1] == found[-2][1] == state:
                 found.pop()
             found.append((time, state))

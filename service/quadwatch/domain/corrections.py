@@ -13,6 +13,10 @@ class Correct(Command, tag="correct_inventory"):
     facts: dict[str, str | None]  # quantity, unit, context, role and part of the series; name, building and room
 
 
+class Answer(Correct, tag="answer_question"):
+    """Its device and attribute are patterns, as in the spreadsheet. With no fact, it takes the answer back."""
+
+
 class Merge(Command, tag="merge_devices"):
     """A device, or one series of it, goes on under another name. An `into` of None takes the alias back."""
 

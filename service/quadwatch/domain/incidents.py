@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
+from quadwatch.domain.corrections import UNKNOWN
 from quadwatch.domain.costs import Cost, Prices, daily_cost
 from quadwatch.domain.findings import ONLINE, Cause, Description, Evidence, Suspect
 from quadwatch.domain.kinds import Ending, Kind
@@ -141,7 +142,8 @@ class Incident(Struct, frozen=True, kw_only=True):
         if len(self.devices) == 1 and "/" not in self.zone:
             return self.devices[0]
         levels = self.zone.split("/")
-        return " ".join(levels[-2:] if len(levels) > 2 or levels[0] == self.building else levels[-1:])
+        levels = levels[-2:] if len(levels) > 2 or levels[0] == self.building else levels[-1:]
+        return " ".join(level for level in levels if level != UNKNOWN)
 
     @property
     def standing(self) -> bool:

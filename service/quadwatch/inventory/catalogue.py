@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from quadwatch.domain.corrections import UNKNOWN, Correct
+from quadwatch.domain.corrections import UNKNOWN, Answer, Correct
 from quadwatch.domain.devices import Device
 from quadwatch.domain.equipment import ROOM
 from quadwatch.domain.meanings import Claim, Meaning, Place, Series
@@ -19,12 +19,13 @@ from quadwatch.inventory.building_model import BuildingModel, key_of
 from quadwatch.inventory.inference import NOTHING_LEARNED, Learned
 from quadwatch.inventory.naming import Hints, hints_of, meaning_of, within
 from quadwatch.inventory.pieces import Piece
-from quadwatch.inventory.places import NOWHERE
+from quadwatch.inventory.places import NOWHERE, known
 from quadwatch.inventory.records import Facts, UnitChange
 from quadwatch.inventory.spreadsheet import Spreadsheet
 from quadwatch.inventory.statements import PLACE_FACTS, USERS, WHOLE_DEVICE, Origin, Stack, Statement
 from quadwatch.inventory.tags import Tag, point_of, tag_named, tag_of, tag_of_device
 from quadwatch.inventory.words import CACHED_NAMES, plain, shape_of
+from quadwatch.settings.spreadsheet import SheetRow
 
 MAX_UNHEARD = 250_000  # devices and series that have been described and have not spoken
 COUNT_EVERY = 100_000  # new statements
@@ -34,6 +35,7 @@ class Catalogue:
     def __init__(self, state: Facts, sheet: Spreadsheet, model: BuildingModel, devices: Mapping[str, Device]) -> None:
         self._state, self._sheet, self._model, self._devices = state, sheet, model, devices
         self._sheet_place = lru_cache(CACHED_NAMES)(sheet.of_device)
+        self._answers = _as_sheet(state.answers)
         self.kept: set[Series] = set()  # the series that a claim would have disarmed
         for device, subjects in state.statements.items():
             for subject, stack in subjects.items():
@@ -98,6 +100,10 @@ class Catalogue:
 
     def place(self, device: str) -> Place:
         """What has been stated, without what the zone says."""
+        return known(self.stated_place(device))
+
+    def stated_place(self, device: str) -> Place:
+        """The same, with UNKNOWN for a building or a room that it is said not to have."""
         return _place(stack) if (stack := self.stack(device, WHOLE_DEVICE)) else NOWHERE
 
     def stack(self, device: str, subject: str) -> Stack:
@@ -109,10 +115,12 @@ class Catalogue:
             )
         if self._model.points and subject != WHOLE_DEVICE:
             stack = statements.with_statement(stack, self._model.of_series(device, subject))
+        if self._answers.rows and subject != WHOLE_DEVICE:
+            stack = statements.with_statement(stack, replace(self._answers.of_series(device, subject), source="answer"))
         if not self._sheet.rows:
             return stack
         is_place = subject == WHOLE_DEVICE
-        row = self._sheet_place(device, _place(stack)) if is_place else self._sheet.of_series(device, subject)
+        row = self._sheet_place(device, known(_place(stack))) if is_place else self._sheet.of_series(device, subject)
         return statements.with_statement(stack, row)
 
     def sources(self, device: str, attribute: str, meaning: Meaning) -> dict[str, Origin]:
@@ -159,6 +167,13 @@ class Catalogue:
             )
             statement = replace(statements.of_source(stack, "operator"), **{fact: text})
             self._store(correction.device, subject, statements.with_statement(stack, statement))
+
+    def answer(self, answer: Answer) -> None:
+        """It takes the place of an earlier answer for the same patterns."""
+        patterns = answer.device, answer.attribute
+        others = [each for each in self._state.answers if (each.device, each.attribute) != patterns]
+        self._state.answers = [*others, answer] if any(answer.facts.values()) else others
+        self._answers = _as_sheet(self._state.answers)
 
     def release(self, device: str, attribute: str, whatever_is_claimed: bool = False) -> None:
         """Stop keeping a series' old meaning once nothing disputes it, or its values show it to be no flag."""
@@ -259,7 +274,15 @@ def _stated(tag: Tag, source: str, name: str, kind: str, served_by: tuple[str, .
 @lru_cache(CACHED_NAMES)
 def _place(stack: Stack) -> Place:
     stated = statements.summed(stack)
-    return Place(*(None if fact == UNKNOWN else fact for fact in (stated.name, stated.building, stated.room)))
+    return Place(None if stated.name == UNKNOWN else stated.name, stated.building, stated.room)
+
+
+def _as_sheet(answers: list[Answer]) -> Spreadsheet:
+    rows = []
+    for line, each in enumerate(answers):
+        facts = {fact: text for fact, text in each.facts.items() if text}
+        rows.append(SheetRow(line, each.device, each.attribute or "", **facts))
+    return Spreadsheet(rows)
 
 
 def _in_words(meaning: Meaning) -> str:

@@ -12,7 +12,7 @@ from zlib import crc32
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from quadwatch.domain.corrections import UNKNOWN, Correct
+from quadwatch.domain.corrections import UNKNOWN, Answer, Correct
 from quadwatch.domain.devices import Device
 from quadwatch.domain.equipment import EQUIPMENT_KINDS, Equipment
 from quadwatch.domain.events import Described, Entry, Event
@@ -32,7 +32,7 @@ from quadwatch.inventory.neighbours import Neighbours
 from quadwatch.inventory.plant import Plant
 from quadwatch.inventory.recognition import alarm_of, shared
 from quadwatch.inventory.records import Facts, Record, Retained, UnitChange
-from quadwatch.inventory.spreadsheet import Spreadsheet
+from quadwatch.inventory.spreadsheet import Spreadsheet, matches
 from quadwatch.inventory.statements import SERIES_FACTS, USERS, WHOLE_DEVICE, Origin, source_of, summed
 from quadwatch.inventory.words import sections
 from quadwatch.settings import Settings
@@ -136,7 +136,7 @@ class Inventory(Part[Facts]):
         return found
 
     def place(self, device: str, zone: str) -> Place:
-        stated = self._catalogue.place(device)
+        stated = self._catalogue.stated_place(device)
         place = places.place_of(stated, device, zone)
         return self._places.spelled(place) if stated.building or stated.room else place
 
@@ -146,7 +146,10 @@ class Inventory(Part[Facts]):
             return zone
         is_open = "/" not in zone and zone == parent(device)
         if is_open or source_of(stack, "room") in USERS or source_of(stack, "building") in (*USERS, "siblings"):
-            stated = self._catalogue.place(device)
+            stated = self._catalogue.stated_place(device)
+            if "/" in zone and UNKNOWN in (stated.building, stated.room):
+                return places.with_levels(zone, self.place(device, zone))
+            stated = places.known(stated)
             if not (stated.building or stated.room):
                 return zone
             place = self.place(device, zone)
@@ -156,17 +159,20 @@ class Inventory(Part[Facts]):
 
     def title(self, device: str) -> str:
         """How an alert names the device, such as "Chem 101 freezer"."""
-        return places.title_of(device, self._catalogue.place(device))
+        return places.title_of(device, self._catalogue.stated_place(device))
 
     def partner(self, device: str, attribute: str, relation: Relation) -> Series | None:
         return self._neighbours.partner(device, attribute, relation)
 
     def equipment_of(self, device: str, attribute: str) -> Equipment | None:
-        """As of the last review, like the next six."""
+        """As of the last review, like the next seven."""
         return self._plant.equipment_of(device, attribute)
 
     def equipment(self, equipment_id: str) -> Equipment | None:
         return self._plant.equipment(equipment_id)
+
+    def equipment_ids(self) -> list[str]:
+        return self._plant.ids()
 
     def points_of(self, equipment_id: str) -> Sequence[Series]:
         return self._plant.points_of(equipment_id)
@@ -207,6 +213,11 @@ class Inventory(Part[Facts]):
     def is_dismissed(self, device: str, attribute: str) -> bool:
         """Whether someone has said that it measures nothing."""
         return summed(self._catalogue.stack(device, attribute)).quantity == UNKNOWN
+
+    def matching(self, device: str, attribute: str) -> list[Series]:
+        """The series that two patterns match."""
+        devices = (each for name, each in self._devices.items() if matches(device, name))
+        return [(each.name, key) for each in devices for key in each.series if matches(attribute, key)]
 
     def unmatched(self) -> list[ModelPoint]:
         """The points of the building model that are no series."""
@@ -276,6 +287,9 @@ class Inventory(Part[Facts]):
             for claim in claims:
                 self._catalogue.claim(claim)
             return self.refresh({claim.device for claim in claims if claim.device in self._devices})
+        if isinstance(event, Answer):
+            self._catalogue.answer(event)
+            return self.refresh({name for name, _ in self.matching(event.device, event.attribute or "*")})
         if isinstance(event, Correct):
             self._catalogue.correct(event)
             is_decided = any(text for fact, text in event.facts.items() if fact in SERIES_FACTS)
@@ -435,7 +449,7 @@ class Inventory(Part[Facts]):
                 catalogue.release(name, attribute)
         if source_of(catalogue.stack(name, WHOLE_DEVICE), "building") == "siblings":
             catalogue.take_building(name, self._places.building_of_siblings(name) or catalogue.place(name).building)
-        stated, hints = catalogue.place(name), catalogue.hints(name)
+        stated, hints = catalogue.stated_place(name), catalogue.hints(name)
         place = self.place(name, device.zone)
         building = place.building and place.building.casefold()
         room = f"{building or ''}/{place.room.casefold()}" if place.room else None
@@ -450,7 +464,7 @@ class Inventory(Part[Facts]):
             before.learned,
             before.partners,
             pieces,
-            stated.building if is_users else None,
+            places.known(stated).building if is_users else None,
             bool(stated.building or stated.room),
         )
 

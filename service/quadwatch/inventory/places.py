@@ -1,17 +1,24 @@
 """Where a device is, and what an alert calls it."""
 
+from quadwatch.domain.corrections import UNKNOWN
 from quadwatch.domain.meanings import Place
 from quadwatch.domain.names import parent, short
 
 NOWHERE = Place()
 
 
+def known(place: Place) -> Place:
+    if UNKNOWN not in (place.building, place.room):
+        return place
+    return Place(place.name, *(None if fact == UNKNOWN else fact for fact in (place.building, place.room)))
+
+
 def place_of(stated: Place, device: str, zone: str) -> Place:
     """The zone `campus/alder/101` is room 101 of Alder, unless something better has been stated."""
     if "/" not in zone or (stated.room and zone == _below_system(device, stated.room)):
-        return stated
+        return known(stated)
     building, room = parent(zone).rpartition("/")[2], zone.rpartition("/")[2]
-    return Place(stated.name, stated.building or building, stated.room or room)
+    return known(Place(stated.name, stated.building or building, stated.room or room))
 
 
 def zone_of(stated: Place, device: str, zone: str) -> str:
@@ -23,7 +30,12 @@ def zone_of(stated: Place, device: str, zone: str) -> str:
         return _below_system(device, place.room)
     if zone.endswith(f"{place.building}/{place.room}"):
         return zone
-    return "/".join((*zone.split("/")[:-2], _level(place.building), _level(place.room)))
+    return with_levels(zone, place)
+
+
+def with_levels(zone: str, place: Place) -> str:
+    """What has been emptied keeps its level, as in `campus/alder/-`, or the building would be read as a room."""
+    return "/".join((*zone.split("/")[:-2], _level(place.building or UNKNOWN), _level(place.room or UNKNOWN)))
 
 
 def title_of(device: str, stated: Place) -> str:
@@ -34,7 +46,7 @@ def title_of(device: str, stated: Place) -> str:
     room, building = place.room or "", place.building or ""
     where = room if building.lower() in room.lower().split() else f"{building} {room}".strip()
     if not stated.name:
-        return f"{where} {last}"
+        return f"{where} {last}".lstrip()
     is_said = all(word in stated.name.lower().split() for word in where.lower().split())
     return stated.name if is_said else f"{stated.name}, {where}"
 

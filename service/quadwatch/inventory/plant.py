@@ -38,6 +38,9 @@ class Plant:
     def equipment(self, id: str) -> Equipment | None:
         return unit.equipment if (unit := self._units.get(id)) else None
 
+    def ids(self) -> list[str]:
+        return list(self._units)
+
     def points_of(self, id: str) -> Sequence[Series]:
         return sorted((name, each) for name, piece in self._shares.get(id, {}).items() for each in piece.attributes)
 

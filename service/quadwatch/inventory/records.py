@@ -2,6 +2,7 @@
 
 from msgspec import Struct, field
 
+from quadwatch.domain.corrections import Answer
 from quadwatch.domain.meanings import Meaning, Series
 from quadwatch.inventory.inference import Learned, Sample
 from quadwatch.inventory.partners import Partners
@@ -43,6 +44,7 @@ class Retained(Struct, array_like=True, gc=False):
 class Facts(Struct):
     records: dict[str, Record] = {}
     statements: dict[str, dict[str, Stack]] = {}  # by device, and attribute
+    answers: list[Answer] = []  # a later one stands above an earlier one
     new_statements: int = 0  # since those about silent series were counted
     unit_changes: dict[str, dict[str, UnitChange]] = {}
     retained: dict[str, Retained] = {}

@@ -10,10 +10,10 @@ from quadwatch.domain.meanings import Claim, Source
 from quadwatch.domain.rows import Value
 from quadwatch.domain.units import spelled
 
-# "kept" is what a series was before a claim that would have disarmed it.
-Origin = Source | Literal["kept"]
-AUTHORITY: tuple[Origin, ...] = (*get_args(Source)[:-3], "kept", *get_args(Source)[-3:])
-USERS: tuple[Origin, ...] = ("model", "spreadsheet", "operator")
+# "kept" is what a series was before a claim that would have disarmed it. An "answer" is about a pattern of names.
+Origin = Source | Literal["kept", "answer"]
+USERS: tuple[Origin, ...] = ("model", "spreadsheet", "answer", "operator")
+AUTHORITY: tuple[Origin, ...] = (*(each for each in get_args(Source) if each not in USERS), "kept", *USERS)
 SERIES_FACTS, PLACE_FACTS = ("quantity", "unit", "context", "role", "part"), ("name", "building", "room")
 WHOLE_DEVICE = ""  # in place of an attribute
 CACHED_STATEMENTS = 4_096

@@ -1,9 +1,10 @@
 """What was seen of one device at one time, and why that did or did not alert. It only reads the data folder."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
-from quadwatch.detect.rules.coverage import fits
+from quadwatch.domain.arrays import Array
 from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.incidents import Condition, Incident
@@ -13,6 +14,7 @@ from quadwatch.domain.times import DAY, HOUR, iso
 from quadwatch.domain.wording import amount
 from quadwatch.inventory.traits import is_judged
 from quadwatch.operations.inventory import stored
+from quadwatch.operations.inventory.watching import fits_of, readers
 from quadwatch.operations.notify import notification_log
 from quadwatch.rulebook.expressions import nearest
 from quadwatch.rulebook.files import in_force
@@ -21,28 +23,46 @@ from quadwatch.store import incidents, log_search, reasons, series
 from quadwatch.store.database import Database
 
 NEAR = HOUR  # on both sides of the time
-LAST_READING_WITHIN, MOST_ENTRIES = DAY, 5_000
+LAST_READING_WITHIN, MOST_ENTRIES, MOST_INCIDENTS = DAY, 5_000, 1_000
+
+
+class Known(NamedTuple):
+    """Of one device's series. A running gateway knows more than its folder, whose checkpoint may be old."""
+
+    meaning: Callable[[str], Meaning]
+    rules: Mapping[str, list[str]]  # that read each
+    readings: Callable[[str, float, float], Array]  # from one time to another
 
 
 def explain(db: Database, settings: Settings, device: str, at: float | None) -> dict[str, Any]:
     """`at` is by default the time of its last message."""
     snapshot = stored.read(db, settings)
+    inventory, devices = snapshot.inventory, snapshot.devices
+    own = [(device, attribute) for attribute in devices[device].series] if device in devices else []
+    rules = readers(fits_of(in_force(settings.all_rules()).values(), inventory, devices, own), device)
+    known = Known(partial(inventory.meaning, device), rules, partial(series.readings, db, device))
+    found = account(db, settings, known, device, at)
+    if not (found["series"] or found["incidents"] or device in devices):
+        raise QuadwatchError(f"no device is named {device}{nearest(device, devices)}")
+    return found
+
+
+def account(
+    db: Database, settings: Settings, known: Known, device: str, at: float | None, only: str | None = None
+) -> dict[str, Any]:
+    """Of all its series, or `only` of one."""
     if at is None:
         at = next((entry.time for entry in log_search.latest(db, device, 1)), 0.0)
-    rows, told = _last_rows(db, device, at), list(_incidents(db, device, at))
-    if not (rows or told or device in snapshot.devices):
-        raise QuadwatchError(f"no device is named {device}{nearest(device, snapshot.devices)}")
+    rows, told = _last_rows(db, device, at, only), list(_incidents(db, device, at))
     clock = Calendar(settings.tzinfo, settings.holidays, settings.weekend).clock
-    armed = list(fits(in_force(settings.all_rules()).values(), snapshot.inventory, snapshot.devices, device))
     quieted, found = reasons.between(db, device, at - NEAR, at + NEAR), []
-    for attribute in sorted({*rows, *(each.attribute for each in quieted)}):
-        row, meaning = rows.get(attribute), snapshot.inventory.meaning(device, attribute)
-        band = _band(db, device, row) if row else None
+    for attribute in [only] if only else sorted({*rows, *(each.attribute for each in quieted)}):
+        row, meaning = rows.get(attribute), known.meaning(attribute)
+        band = _band(known.readings(attribute, row.timestamp - NEAR, row.timestamp + 1)) if row else None
         why = [
             f"{(condition.cause.variant or condition.kind).replace('_', ' ')}: it is in incident {incident.id}"
             for incident, condition in told
-            if (device, attribute)
-            in (condition.cause.series, *((each.device, each.attribute) for each in condition.evidence))
+            if _names(condition, device, attribute)
         ]
         why += [
             f"{each.kind.replace('_', ' ')} from {clock(each.first, at)} to {clock(each.last, at)}, "
@@ -58,11 +78,12 @@ def explain(db: Database, settings: Settings, device: str, at: float | None) -> 
                 "time": row and iso(row.timestamp),
                 "score": row and row.score,
                 "expected": band,
-                "rules": [each.rule.id for each in armed if (device, attribute) in each.inputs.values()],
+                "rules": known.rules.get(attribute, []),
                 "steps": [each.step for each in quieted if each.attribute == attribute],
                 "why": why or [_why_quiet(row, meaning, (reasons.kept_since(db) or 0.0) > at - NEAR)],
             }
         )
+    told = [pair for pair in told if not only or _names(pair[1], device, only)]
     by_id = {incident.id: _told(db, incident, condition) for incident, condition in told}
     return {"device": device, "at": iso(at), "local": clock(at, at), "series": found, "incidents": list(by_id.values())}
 
@@ -98,20 +119,24 @@ def sentences(found: dict[str, Any]) -> Iterator[str]:
         yield "\nNo incident was open for this device within an hour of that time."
 
 
-def _last_rows(db: Database, device: str, at: float) -> dict[str, Row]:
+def _names(condition: Condition, device: str, attribute: str) -> bool:
+    named = (condition.cause.series, *((each.device, each.attribute) for each in condition.evidence))
+    return (device, attribute) in named
+
+
+def _last_rows(db: Database, device: str, at: float, only: str | None) -> dict[str, Row]:
     rows: dict[str, Row] = {}
     seen = 0
     for _, entries in log_search.entries(db, [device], at - LAST_READING_WITHIN, at + 1, backwards=True):
         for entry in (each for each in entries if at - LAST_READING_WITHIN <= each.time < at + 1):
             rows = {row.attribute: row for row in entry.rows} | rows
             seen += 1
-        if seen >= MOST_ENTRIES:
+        if seen >= MOST_ENTRIES or only in rows:
             break
     return rows
 
 
-def _band(db: Database, device: str, row: Row) -> tuple[float, float] | None:
-    kept = series.readings(db, device, row.attribute, row.timestamp - NEAR, row.timestamp + 1)
+def _band(kept: Array) -> tuple[float, float] | None:
     low, high = (float(kept[-1][side]) for side in ("low", "high")) if len(kept) else (float("nan"),) * 2
     return (float(f"{low:.5g}"), float(f"{high:.5g}")) if low == low else None
 
@@ -123,13 +148,16 @@ def _why_quiet(row: Row | None, meaning: Meaning, is_forgotten: bool) -> str:
         return "it is an alarm, and none was raised"
     if not is_judged(meaning):
         return "no rule was true; such a series is charted, and never called unusual"
-    if row is None or row.score is None:
+    if row is None:
+        return "no reading of the day before that time is stored"
+    if row.score is None:
         return "no rule was true, and the series was still being learned"
     return f"no rule was true, and it was not called unusual (score {row.score:g})"
 
 
 def _incidents(db: Database, device: str, at: float) -> Iterator[tuple[Incident, Condition]]:
-    for incident in incidents.since(db, at - NEAR):
+    found = incidents.find(db, device=device, since=at - NEAR, until=at + NEAR, limit=MOST_INCIDENTS)
+    for incident in sorted(found, key=lambda each: (each.starts_at, each.id)):
         for each in incident.conditions:
             if device in each.devices and each.starts_at <= at + NEAR and (each.ends_at or at) >= at - NEAR:
                 yield incident, each
@@ -138,5 +166,5 @@ def _incidents(db: Database, device: str, at: float) -> Iterator[tuple[Incident,
 def _told(db: Database, incident: Incident, condition: Condition) -> dict[str, Any]:
     sent = [f"{iso(int(each.time))} {each.text}" for each in notification_log.of(db, incident.id)]
     return {"id": incident.id, "notifications": sent} | {
-        key: condition.public()[key] for key in ("kind", "risk", "summary", "starts_at", "ends_at")
+        key: condition.public()[key] for key in ("kind", "risk", "title", "summary", "starts_at", "ends_at")
     }

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from math import inf
@@ -34,6 +34,14 @@ class Queries:
     def read(self, copy: Callable[[Pipeline], Answer]) -> Answer:
         """`copy` must be quick, and return nothing that the pipeline goes on changing."""
         return self._ask(lambda: copy(self._engine.pipeline))
+
+    def read_each(self, names: Sequence[str], copy: Callable[[Pipeline, str], Answer | None]) -> list[Answer]:
+        """In slices, between which ingest goes on. `copy` gives None for what has gone meanwhile."""
+
+        def of_slice(start: int, pipeline: Pipeline) -> list[Answer]:
+            return [each for name in names[start : start + SLICE] if (each := copy(pipeline, name)) is not None]
+
+        return [each for start in range(0, len(names), SLICE) for each in self.read(partial(of_slice, start))]
 
     def pulse(self) -> Pulse:
         with self._pulse_lock:
@@ -93,6 +101,5 @@ class Queries:
         with self._directory_lock, suppress(TimeoutError, QuadwatchError):
             if time.monotonic() - self._directory_at >= fresh_for:
                 names, learning, copies = self._briefly(begin)
-                for start in range(SLICE, len(names), SLICE):
-                    copies += self.read(partial(cards, names=names[start : start + SLICE]))
+                copies += self.read_each(names[SLICE:], Card.named)
                 self._directory, self._directory_at = Directory.of(copies, learning), time.monotonic()

@@ -1,6 +1,6 @@
 """The latest revision of each incident, what it is searched by, and a line for each of its revisions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import json
@@ -112,6 +112,16 @@ def find(
         "ORDER BY urgency DESC, starts_at DESC, id DESC LIMIT ? OFFSET ?"
     )
     found = db.execute(query, (*(value for _, value in given), limit, offset)).fetchall()
+    return [incident for (name,) in found if (incident := get(db, name))]
+
+
+def of_devices(db: Database, devices: Sequence[str], limit: int) -> list[Incident]:
+    """Those of any of them, in the order of `find`."""
+    query = (
+        "SELECT id FROM incident_search WHERE EXISTS (SELECT 1 FROM json_each(?) WHERE instr(devices, value)) "
+        "ORDER BY urgency DESC, starts_at DESC, id DESC LIMIT ?"
+    )
+    found = db.execute(query, (json.encode([_lines([name]) for name in devices]).decode(), limit)).fetchall()
     return [incident for (name,) in found if (incident := get(db, name))]
 
 

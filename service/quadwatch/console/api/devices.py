@@ -55,6 +55,8 @@ class Series(NamedSeries):
     latest: Value | None = Field(None, description="As it was sent, in the unit `sent_in`.")
     sent_in: str | None
     numeric: bool
+    counter: bool
+    equipment: str | None
     ready: bool
     ready_at: str | None = Field(description="An estimate, once the device's pace is known.")
 
@@ -187,6 +189,8 @@ def _series(pipeline: Pipeline, name: str, attribute: str) -> Series:
         latest=pipeline.bank.last_value(index) if index >= 0 else None,
         sent_in=change.sent if change else known_as.unit,
         numeric=index >= 0,
+        counter=index >= 0 and pipeline.bank.is_counter(index),
+        equipment=piece.id if (piece := pipeline.inventory.equipment_of(name, attribute)) else None,
         ready=device is not None and at is None,
         ready_at=_soon(at) if device and device.messages >= PACE_KNOWN_AFTER else None,
     )

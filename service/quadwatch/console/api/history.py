@@ -2,9 +2,9 @@
 
 import time
 from math import isfinite
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Query
 from pydantic import Field
 
 from quadwatch.console import charts, states
@@ -14,6 +14,7 @@ from quadwatch.console.series import Named, is_numeric, known, named
 from quadwatch.domain.meanings import Relation
 from quadwatch.domain.times import DAY, duration
 from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.settings import Settings
 
 router = APIRouter(tags=["devices"])
 LONGEST_CHART = 100 * DAY
@@ -36,7 +37,14 @@ class Related(Named):
 
 @router.get("/devices/history")
 def get_history(
-    live: Live, db: Db, settings: Config, name: str, attribute: str, since: Moment = None, until: Moment = None
+    live: Live,
+    db: Db,
+    settings: Config,
+    name: str,
+    attribute: str,
+    since: Moment = None,
+    until: Moment = None,
+    total: Annotated[bool, Query(description="A counter as it was sent, and not its increase.")] = False,
 ) -> Chart:
     """A series with any expected band, thinned to about 1,000 points. Default: the last day."""
 
@@ -53,16 +61,13 @@ def get_history(
         return named(pipeline, name, attribute), index, is_command, *times, bank.is_counter(index), is_converted
 
     series, index, is_command, first, last_seen, is_counter, is_converted = live.read(look)
-    start, end = span(since, until, settings.tzinfo)
-    end = max(time.time(), last_seen) if end is None else end
-    start = end - DAY if start is None else start
-    if not 0 <= end - start <= LONGEST_CHART:
-        raise HTTPException(422, f"since must come before until, by at most {duration(LONGEST_CHART)}")
+    start, end = chart_span(since, until, settings, last_seen)
+    is_rate = is_counter and not total
     if index < 0:
         return _of_states(series, first, states.changes(db, name, attribute, start, end)[-2 * charts.BUCKETS :])
     start = max(start, first)  # earlier ones were another series'
     points = charts.readings(live, db, index, start, end)
-    if is_counter:
+    if is_rate:
         points = charts.per_hour(points)
     elif not is_converted:  # or the log would have its readings in two units
         entries = charts.latest_entries(db, name, start, min(end, last_seen))
@@ -72,7 +77,7 @@ def get_history(
     if is_counter:  # any band was learned before the series was known to count
         low = high = [None] * len(values)
     readings = {"times": points["time"].tolist(), "values": values, "low": low, "high": high}
-    return Chart(**dict(series), **readings, first_at=first, per_hour=is_counter)
+    return Chart(**dict(series), **readings, first_at=first, per_hour=is_rate)
 
 
 @router.get("/devices/related")
@@ -96,6 +101,15 @@ def list_related(live: Live, name: str, attribute: str) -> list[Related]:
         return [*found.values(), *room]
 
     return live.read(look)
+
+
+def chart_span(since: Moment, until: Moment, settings: Settings, last_seen: float) -> tuple[float, float]:
+    start, end = span(since, until, settings.tzinfo)
+    end = max(time.time(), last_seen) if end is None else end
+    start = end - DAY if start is None else start
+    if not 0 <= end - start <= LONGEST_CHART:
+        raise HTTPException(422, f"since must come before until, by at most {duration(LONGEST_CHART)}")
+    return start, end
 
 
 def _of_states(series: Named, first: float, changes: list[tuple[float, str]]) -> Chart:

@@ -124,7 +124,7 @@ def list_incidents(
     start, end = span(since, until, settings.tzinfo)
     what: dict[str, Any] = {"status": status, "risk": risk, "kind": kind, "category": category, "standing": standing}
     where: dict[str, Any] = {"zone": zone, "place": place, "device": device}
-    return _shown(
+    return as_shown(
         db,
         settings.prices,
         incidents.find(db, **what, **where, text=search, since=start, until=end, limit=limit, offset=offset),
@@ -133,7 +133,7 @@ def list_incidents(
 
 @router.get("/incidents/{incident_id}")
 def get_incident(db: Db, settings: Config, incident_id: str) -> Shown:
-    return _shown(db, settings.prices, [stored_incident(db, incident_id)])[0]
+    return as_shown(db, settings.prices, [stored_incident(db, incident_id)])[0]
 
 
 @router.get("/incidents/{incident_id}/conditions")
@@ -164,7 +164,7 @@ def acknowledge(
     return shown
 
 
-def _shown(db: Database, prices: Prices, found: list[Incident]) -> list[Shown]:
+def as_shown(db: Database, prices: Prices, found: list[Incident]) -> list[Shown]:
     in_force, shown = silences.active(db, time.time()), []
     for incident in map(present, found):
         taken, given = acknowledgements.of(db, incident), verdicts.on(db, incident.id)

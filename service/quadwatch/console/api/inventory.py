@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from quadwatch.console.access import Commands, Live, Operator
 from quadwatch.domain.corrections import UNKNOWN, Correct, Merge
-from quadwatch.domain.meanings import Context, Role
+from quadwatch.domain.meanings import Context, Role, Series
 from quadwatch.domain.quantities import about
 from quadwatch.domain.units import DIMENSION, spelled
 from quadwatch.inventory.aliases import MAX_MERGES, WHOLE
-from quadwatch.inventory.stated_parts import advice_on_parts, part_called
+from quadwatch.inventory.stated_parts import advice_on_parts, known_parts, part_called
 from quadwatch.inventory.statements import PLACE_FACTS, SERIES_FACTS
 from quadwatch.inventory.words import quantities
 from quadwatch.operations.inventory import listing
@@ -52,6 +52,7 @@ class Words(BaseModel):
     quantities: dict[str, list[str]] = Field(description="Each with the units that it is known to be measured in.")
     contexts: list[str]
     roles: list[str]
+    parts: list[str]
 
 
 class Correction(BaseModel):
@@ -100,30 +101,22 @@ def list_words() -> Words:
     known = {
         quantity: [unit for unit in DIMENSION if about(quantity).is_measured_in(unit)] for quantity in quantities()
     }
-    return Words(quantities=known, contexts=list(get_args(Context)), roles=list(get_args(Role)))
+    return Words(
+        quantities=known, contexts=list(get_args(Context)), roles=list(get_args(Role)), parts=list(known_parts())
+    )
 
 
 @router.post("/corrections")
 def correct(control: Commands, live: Live, operator: Operator, wish: Correction) -> list[SeriesFacts]:
     """It stands above all other sources, the spreadsheet included."""
-    given: dict[str, str | None] = wish.model_dump(exclude_unset=True, exclude={"device", "attribute"})
-    try:
-        facts = {fact: checked(fact, text.strip()) if text and text.strip() else None for fact, text in given.items()}
-    except ValueError as error:
-        raise HTTPException(400, str(error)) from None
+    facts = checked_facts(wish.model_dump(exclude_unset=True, exclude={"device", "attribute"}))
     if not facts:
         raise HTTPException(400, "there is nothing to correct: give a quantity, a unit, a room or another fact")
-    if part := facts.get("part"):
-        if not (known := part_called(part)):
-            raise HTTPException(400, f"{part!r} is not a part; {advice_on_parts()}")
-        facts["part"] = known
     if wish.attribute is None and facts.keys() & SERIES_FACTS:
         raise HTTPException(400, f"name the attribute whose {min(facts.keys() & SERIES_FACTS)} this is")
     _require(_of_device(live, wish.device), wish.device, wish.attribute)
-    if wish.attribute and (unit := facts.get("unit")) not in (None, UNKNOWN):
-        series = wish.device, wish.attribute
-        quantity = facts.get("quantity") or live.read(lambda pipeline: pipeline.inventory.meaning(*series).quantity)
-        _check_unit(quantity, spelled(unit or ""))
+    if wish.attribute:
+        check_unit(live, (wish.device, wish.attribute), facts)
     control.send(Correct(control.now(), operator, wish.device, wish.attribute, facts))
     live.outdate()
     return _of_device(live, wish.device)
@@ -162,9 +155,24 @@ def merge(control: Commands, live: Live, operator: Operator, wish: Merger) -> li
     return _series(live, [wish.into or wish.device])
 
 
-def _check_unit(quantity: str | None, unit: str | None) -> None:
-    """Rules that compare in physical units would stop judging the series."""
-    known = about(quantity)
+def checked_facts(given: dict[str, str | None]) -> dict[str, str | None]:
+    try:
+        facts = {fact: checked(fact, text.strip()) if text and text.strip() else None for fact, text in given.items()}
+    except ValueError as error:
+        raise HTTPException(400, str(error)) from None
+    if part := facts.get("part"):
+        if not (known := part_called(part)):
+            raise HTTPException(400, f"{part!r} is not a part; {advice_on_parts()}")
+        facts["part"] = known
+    return facts
+
+
+def check_unit(live: Live, series: Series, facts: dict[str, str | None]) -> None:
+    """With a wrong one, rules that compare in physical units would stop judging the series."""
+    if facts.get("unit") in (None, UNKNOWN):
+        return
+    quantity = facts.get("quantity") or live.read(lambda pipeline: pipeline.inventory.meaning(*series).quantity)
+    known, unit = about(quantity), spelled(facts["unit"] or "")
     if known.unit in DIMENSION and not known.is_measured_in(unit):
         units = ", ".join(each for each in (*DIMENSION, *known.also_in) if known.is_measured_in(each))
         raise HTTPException(400, f"{quantity} is not measured in {unit}; give one of {units}, or another quantity")

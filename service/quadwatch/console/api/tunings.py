@@ -11,7 +11,7 @@ from quadwatch.console import charts
 from quadwatch.console.access import FOR_OPERATORS, FOR_VIEWERS, Commands, Config, Db, Live, Operator
 from quadwatch.console.states import latest_values
 from quadwatch.domain.adjustments import MAX_ADJUSTMENTS, Adjustment, Alerts, Sensitivity
-from quadwatch.domain.arrays import HISTORY
+from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.commands import Adjust, UndoAdjustment
 from quadwatch.domain.devices import Device
 from quadwatch.domain.rows import Risk
@@ -107,7 +107,7 @@ def list_tunings(live: Live, device: str | None = None, attribute: str | None = 
 @router.post("/tunings", status_code=201, openapi_extra=FOR_OPERATORS)
 def tune(control: Commands, live: Live, db: Db, operator: Operator, wish: TuningWish) -> ShownTuning:
     """Set a limit on a series, or change how it alerts. It stands above the settings and earlier tunings."""
-    _check_limit(db, live.read(lambda pipeline: _known(pipeline, wish)), wish)
+    _check_limit(live, db, live.read(lambda pipeline: _known(pipeline, wish)), wish, control.now())
     command = Adjust(control.now(), operator, wish.adjustment())
     if len(live.read(_in_force)) >= MAX_ADJUSTMENTS:
         raise HTTPException(
@@ -121,16 +121,10 @@ def tune(control: Commands, live: Live, db: Db, operator: Operator, wish: Tuning
 def preview_tuning(control: Commands, live: Live, db: Db, settings: Config, wish: TuningWish) -> TuningPreview:
     """What a tuning would have changed in the last 30 days. It changes nothing."""
     device, now = live.read(lambda pipeline: _known(pipeline, wish)), control.now()
-    _check_limit(db, device, wish)
-    readings, is_counter = np.zeros(0, HISTORY), False
-    if wish.limit and (index := device.series.get(wish.attribute or "", -1)) >= 0:
-        first = live.read(lambda pipeline: pipeline.bank.first_time(index))  # earlier ones were another series'
-        is_counter = live.read(lambda pipeline: pipeline.bank.is_counter(index))
-        readings = charts.readings(live, db, index, max(now - LOOK_BACK, first), now)
+    readings = _check_limit(live, db, device, wish, now)
     in_force = [made.adjustment for made in live.read(_in_force)]
     past = incidents.find(db, device=device.name, limit=MOST_INCIDENTS)
     found = preview(settings, in_force, wish.adjustment(), device, past, readings, now)
-    found.notes += ["This is a counter: the limit applies to its total, not to the charted rise."] * is_counter
     return TuningPreview(
         summary=found.summary(),
         since=iso(now - LOOK_BACK),
@@ -161,11 +155,29 @@ def _known(pipeline: Pipeline, wish: TuningWish) -> Device:
     return replace(device, series=dict(device.series))
 
 
-def _check_limit(db: Database, device: Device, wish: TuningWish) -> None:
-    if wish.limit and wish.attribute and device.series[wish.attribute] < 0:
+def _check_limit(live: Live, db: Database, device: Device, wish: TuningWish, now: float) -> Array:
+    """Refuses one that cannot be meant. Gives the readings that it can be tried on."""
+    if not (wish.limit and wish.attribute):
+        return np.zeros(0, HISTORY)
+    if (index := device.series[wish.attribute]) < 0:
         latest = latest_values(db, device.name, [wish.attribute]).get(wish.attribute)
         if isinstance(latest, str):
             raise HTTPException(400, f"{wish.attribute} is text, such as {latest[:40]!r}, so no limit can apply to it")
+        return np.zeros(0, HISTORY)
+    first, is_counter = live.read(lambda pipeline: (pipeline.bank.first_time(index), pipeline.bank.is_counter(index)))
+    readings = charts.readings(live, db, index, max(now - LOOK_BACK, first), now)  # earlier ones were another series'
+    if (
+        is_counter
+        and wish.limit.max is not None
+        and len(readings)
+        and (least := readings["value"].min()) > wish.limit.max
+    ):
+        raise HTTPException(
+            400,
+            f"a limit on a counter is on its total, and {wish.attribute} has not been below {least:,.10g}; "
+            "to limit its increase, write a rule with rise()",
+        )
+    return readings
 
 
 def _shown(made: Adjust) -> ShownTuning:

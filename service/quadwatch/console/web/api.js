@@ -6,7 +6,10 @@ export function query(values) {
 }
 
 /** A line must not break between a number and its unit. */
-const keepingUnits = (key, value) => (key === "summary" && typeof value === "string" ? value.replace(/(\d) (?=(?:[°%µ]|\S{1,4}(?:[\s.,)]|$)))/g, "$1\u00a0") : value);
+function keepingUnits(key, value) {
+  const hasUnits = typeof value === "string" && (key === "summary" || (key === "text" && "assumed" in this)); // a cost's
+  return hasUnits ? value.replace(/(\d) (?=(?:[°%µ]|\S{1,4}(?:[\s.,)]|$)))/g, "$1\u00a0") : value;
+}
 
 export async function call(method, address, body) {
   const answer = await fetch(address, {

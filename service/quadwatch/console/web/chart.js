@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { chips, fill, h } from "./dom.js";
 import { plot } from "./plot.js";
-import { exact, measure, plain } from "./words.js";
+import { exact, measure, plain, pointName } from "./words.js";
 
 const HOUR = 3_600_000;
 const RANGES = [[1, "1 h"], [6, "6 h"], [24, "24 h"], [168, "7 days"], [720, "30 days"]];
@@ -14,9 +14,10 @@ export const MOST_LINES = 6; // there are as many colours
 
 /**
  * Each chart is a list of series, {device, attribute}, of which the first may be a piece of evidence.
- * `window(length)` gives {since, until, marked?}. All are in milliseconds. The card's `show` changes the charts.
+ * `window(length)` gives {since, until, marked?, chosen?}. All are in milliseconds. The card's `show` changes the charts.
+ * `above` is drawn first on the same axis, and `pick` hears of the time that a click or a tap chooses.
  */
-export function chartsCard(view, charts, window, title = "Readings") {
+export function chartsCard(view, charts, window, { title = "Readings", above, pick } = {}) {
   const memory = (view.memory.charts ??= { hours: 24, zoom: null });
   const [stack, legend] = [h(".charts"), h(".legend")];
   let figures = new Map();
@@ -27,30 +28,28 @@ export function chartsCard(view, charts, window, title = "Readings") {
     const wanted = range();
     loadedAt = Date.now();
     zoomOut.hidden = !memory.zoom;
-    await Promise.all(which.map((figure) => figure.load(wanted)));
+    await Promise.all([above, ...which].map((figure) => figure?.load(wanted)));
     figures.forEach((figure) => figure.draw());
-    fill(legend, Object.entries(KEYS).map(([kind, text]) => stack.querySelector(`svg .${kind}`) && h("span", h(`i.${kind}`), text)));
+    above?.draw(together.start(wanted));
+    fill(legend, Object.entries(KEYS).map(([kind, text]) => card.querySelector(`svg .${kind}`) && h("span", h(`i.${kind}`), text)));
   };
   const together = {
-    /** A young series fills the width, or its readings would pile up at the edge. */
-    start({ since, until }) {
-      const own = [...figures.values()].filter((figure) => !figure.series[0].relation);
-      const born = Math.min(...own.flatMap((figure) => figure.lines.map((line) => 1000 * line.first_at)));
-      return born < until && !memory.zoom ? Math.max(since, Math.min(born - (until - born) / 30, until - SHORTEST)) : since;
-    },
+    start: (range) => (memory.zoom ? range.since : startOf([...figures.values()].flatMap((figure) => (figure.series[0].relation ? [] : figure.lines)), range)),
     namesDevices: () => namesDevices,
+    pick,
     point: (time) => figures.forEach((figure) => figure.point(time)),
     zoom: (zoom) => ((memory.zoom = zoom), load()),
   };
   const zoomOut = h("button.plain", { onclick: () => together.zoom(null) }, "Zoom out");
   const ranges = chips(RANGES, memory.hours, (hours) => ((memory.hours = hours), together.zoom(null)));
-  const card = h("section.card", h(".heading", h("h2", title), h(".buttons", zoomOut, ranges)), stack, legend);
+  const card = h("section.card", h(".heading", h("h2", title), h(".buttons", zoomOut, ranges)), above?.element, stack, legend);
+  card.reload = () => load();
   card.show = (wanted) => {
-    const key = (chart) => JSON.stringify(chart.map(({ device, attribute }) => [device, attribute]));
+    const key = (chart) => JSON.stringify(chart.map(({ device, attribute, total }) => [device, attribute, total]));
     card.hidden = !wanted.length;
     if (String(wanted.map(key)) === String([...figures.keys()])) return;
     const old = figures;
-    namesDevices = new Set(wanted.flat().map((each) => each.device)).size > 1 || wanted.flat().some((each) => each.detector);
+    namesDevices = new Set(wanted.flat().map((each) => each.device)).size > 1;
     figures = new Map(wanted.map((chart) => [key(chart), old.get(key(chart)) ?? new Figure(chart, together)]));
     fill(stack, [...figures.values()].map((figure) => figure.element));
     load([...figures.values()].filter((figure) => !figure.turn)); // the words do not wait for it
@@ -60,7 +59,21 @@ export function chartsCard(view, charts, window, title = "Readings") {
   return card;
 }
 
-const KEYS = { band: "Expected", limit: "Limit", outside: "Out of bounds", marked: "Incident" };
+/** A young series fills the width, or its readings would pile up at the edge. */
+function startOf(lines, { since, until }) {
+  const born = Math.min(...lines.map((line) => 1000 * line.first_at));
+  return born < until ? Math.max(since, Math.min(born - (until - born) / 30, until - SHORTEST)) : since;
+}
+
+/** One chart with no controls. */
+export function smallChart(series, range) {
+  const together = { start: (range) => startOf(figure.lines, range), namesDevices: () => series.some((each) => each.device !== series[0].device), point: (time) => figure.point(time), zoom: () => {} };
+  const figure = new Figure(series, together);
+  figure.load(range).then(() => figure.draw());
+  return h(".charts", figure.element);
+}
+
+const KEYS = { running: "Running", idle: "Off", high: "High risk", medium: "Medium risk", band: "Expected", limit: "Limit", outside: "Out of bounds", marked: "Incident" };
 
 /** Series that measure the same thing in the same unit share a chart. */
 export function byQuantity(series) {
@@ -73,13 +86,16 @@ export function byQuantity(series) {
   return [...groups.values()].flatMap(split);
 }
 
+/** A hard limit on a counter is on its total, so that is what its evidence shows. */
+const showsTotal = ({ total, detector }) => total || detector === "hard_limits" || null;
+
 class Figure {
   turn = 0;
   lines = [];
 
   constructor(series, together) {
     Object.assign(this, { series, together });
-    this.caption = h("figcaption", h("strong", plain(series[0].attribute)));
+    this.caption = h("figcaption", h("strong", pointName(series[0])));
     this.plot = h(".plot", { role: "img", "aria-label": `A chart of ${series.map((each) => each.attribute).join(", ")}` });
     [this.note, this.cursor, this.tip, this.drag] = [h("p.muted", "Loading…"), h(".cursor"), h(".tip"), h(".drag")];
     const stage = h(".stage", this.plot, this.note, this.drag, this.cursor, this.tip);
@@ -92,12 +108,12 @@ class Figure {
   async load(range) {
     const turn = ++this.turn;
     const [since, until] = [range.since, range.until].map((time) => new Date(time).toISOString());
-    const answers = await Promise.allSettled(this.series.map(({ device, attribute }) => get("/devices/history", { name: device, attribute, since, until })));
+    const answers = await Promise.allSettled(this.series.map((each) => get("/devices/history", { name: each.device, attribute: each.attribute, since, until, total: showsTotal(each) })));
     if (turn !== this.turn) return;
     if (answers[0].reason) return this.scales || fill(this.note, answers[0].reason.message);
     this.range = range;
     this.lines = answers.filter((answer) => answer.value).map((answer) => lineOf(answer.value));
-    const key = (line, at) => h(`span.series-${at}`, this.lines.length > 1 && h("i"), h("strong", plain(line.attribute)), line.unit && ` (${line.unit})`, this.together.namesDevices() && h("span.muted", ` · ${line.title}`));
+    const key = (line, at) => h(`span.series-${at}`, this.lines.length > 1 && h("i"), h("strong", pointName(line)), line.unit && ` (${line.unit})`, line.part && h("span.muted", ` ${plain(line.part)}`), this.together.namesDevices() && h("span.muted", ` · ${line.title}`));
     const caption = h("", this.lines.map(key));
     if (caption.textContent !== this.caption.textContent) fill(this.caption, [...caption.childNodes]);
   }
@@ -115,7 +131,8 @@ class Figure {
       const isDuring = evidence.detector && marked && point.time >= marked[0] - 60_000 && point.time <= marked[1];
       return isDuring && (point.value < (low ?? -Infinity) || point.value > (high ?? Infinity));
     };
-    this.scales = !isEmpty && plot(this.shown, { ...this.range, since, limits, isOutside, states: this.lines[0].states }, this.plot.offsetWidth, this.plot.offsetHeight);
+    const hasBand = Boolean(marked && evidence.detector) || this.lines.slice(1).every((line) => line.role === "set_point");
+    this.scales = !isEmpty && plot(this.shown, { ...this.range, since, hasBand, limits, isOutside, states: this.lines[0].states }, this.plot.offsetWidth, this.plot.offsetHeight);
     fill(this.plot, this.scales.picture);
     fill(this.note, isEmpty && "No reading was stored in this time.");
   }
@@ -155,6 +172,7 @@ class Figure {
       release();
     };
     stage.onpointerleave = (event) => (release(), event.pointerType === "mouse" && together.point(null));
+    stage.onclick = (event) => this.scales && together.pick?.(this.scales.timeAt(pixel(event)));
     stage.ondblclick = () => together.zoom(null);
   }
 }

@@ -1,28 +1,29 @@
-import { get, post, query } from "./api.js";
+import { get, post } from "./api.js";
 import { chartsCard } from "./chart.js";
 import { upToLastSeen } from "./devices.js";
 import { ask, badge, definitions, facts, h, table } from "./dom.js";
 import { incidentsOf } from "./incidents.js";
-import { roomLink } from "./links.js";
+import { pieceLink, roomLink, seriesLink } from "./links.js";
 import { askToCorrectPlace } from "./meaning.js";
 import { askForSilence } from "./silences.js";
 import { askToTune, tuningsOf } from "./tune.js";
-import { ago, clock, count, exact, measure, number, plain, sentence, until } from "./words.js";
+import { ago, clock, count, exact, meaningOf, measure, number, sentence, until } from "./words.js";
 
 const CHARTS = 3;
 const SERIES_SHOWN = 30;
+const PIECES_SHOWN = 5;
 const ROWS_SHOWN = 10;
 
 export async function devicePage(view) {
-  const { name, attribute } = view.query;
+  const { name } = view.query;
   let device;
-  const charts = chartsCard(view, [], upToLastSeen(() => Date.parse(device.last_seen)), "History");
+  const charts = chartsCard(view, [], upToLastSeen(() => Date.parse(device.last_seen)), { title: "History" });
   const [body, incidents] = await Promise.all([
     view.live(async () => {
       let rows;
       [device, rows] = await Promise.all([get("/devices/detail", { name }), get("/devices/rows", { name })]);
       const numeric = device.attributes.filter((each) => each.numeric).sort((a, b) => (a.role === "housekeeping") - (b.role === "housekeeping"));
-      charts.show((attribute ? device.attributes.filter((each) => each.attribute === attribute) : [...numeric, ...device.attributes.filter((each) => !each.numeric && device.state !== "retained")].slice(0, CHARTS)).map((each) => [each]));
+      charts.show([...numeric, ...device.attributes.filter((each) => !each.numeric && device.state !== "retained")].slice(0, CHARTS).map((each) => [each]));
       return [seriesTable(view, device), h(".columns.even", inventoryCard(view, device), rowsTable(rows))];
     }),
     incidentsOf(view, { device: name }),
@@ -32,11 +33,11 @@ export async function devicePage(view) {
   return [head, incidents, charts, view.later(tuningsOf(view, [name])), body];
 }
 
-function seriesTable(view, { name, attributes, state }) {
+function seriesTable(view, { attributes, state }) {
   const row = (each) => [
-    state !== "retained" ? h("a", { href: `#/devices${query({ name, attribute: each.attribute })}` }, each.attribute) : each.attribute,
+    state !== "retained" ? seriesLink(each) : each.attribute,
     each.latest != null && measure(each.latest, each.sent_in),
-    [each.quantity, each.context, each.role !== "measured" && each.role].filter(Boolean).map(plain).join(", ") || h("span.muted", "not recognised"),
+    meaningOf(each) || h("span.muted", "not recognised"),
     state === "retained" ? badge(state) : each.ready ? badge("ready") : [badge("learning"), h("span.muted", each.ready_at ? ` about ${until(each.ready_at)} more` : " too few messages to say how long")],
     h("button.for-operator", { onclick: () => askToTune(view, each) }, "Tune or correct…"),
   ];
@@ -51,10 +52,12 @@ function rowsTable(rows) {
 
 function inventoryCard(view, device) {
   const known = (value) => value ?? h("span.muted", "not known");
+  const [pieces, more] = view.folded("pieces", [...new Set(device.attributes.map((each) => each.equipment))].filter(Boolean), PIECES_SHOWN);
   const pairs = [
     ["Device", device.name],
     ["Building", known(device.building)],
     ["Room", known(device.room)],
+    pieces.length > 0 && ["Equipment", [pieces.map((id) => h("", pieceLink(id))), more]],
     device.topics.length > 0 && [device.topics.length > 1 ? "Topics" : "Topic", device.topics.map((topic) => h("", h("code", topic)))],
     device.families.length > 0 && ["Family", device.families.join(", ")],
     ["Messages", number(device.messages)],

@@ -36,7 +36,7 @@ export const gateway = {
   },
 };
 
-const show = (element, lines) => morph(element, fill(element.cloneNode(), lines.map((line) => h("p", line))));
+const show = (element, lines) => morph(element, fill(element.cloneNode(), lines.map((line) => h("p", typeof line === "string" ? line.replace(/`([^`]+)`/g, "“$1”") : line))));
 const firstFew = (lines) => (lines.length > 3 ? [...lines.slice(0, 2), `“quadwatch status” lists ${lines.length - 2} more.`] : lines);
 
 const silenced = ({ scope, author, ends_at, reason }) => [h("a", { href: "#/silences" }, "Dangers are silenced"), ` by ${author} until ${clock(ends_at)} (${scope}): ${reason}`];

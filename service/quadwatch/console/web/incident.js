@@ -3,15 +3,17 @@ import { MOST_LINES, byQuantity, chartsCard } from "./chart.js";
 import { action, badge, definitions, facts, h } from "./dom.js";
 import { inWords } from "./evidence.js";
 import { riskBadge, titled, told } from "./incidents.js";
-import { deviceLink, incidentLink, incidentsLink, roomLink } from "./links.js";
+import { deviceLink, incidentLink, incidentsLink, roomLink, seriesLink } from "./links.js";
+import { reachCard } from "./reach.js";
 import { verdictButtons, verdictNote, verdictOf } from "./review.js";
 import { askForSilence, askToEnd } from "./silences.js";
 import { askToTune, tuningsOf } from "./tune.js";
-import { ago, clock, count, lasted, measure, now, plain, sentence } from "./words.js";
+import { ago, clock, count, lasted, measure, now, plain, pointName, sentence } from "./words.js";
 import { askForNote } from "./work.js";
 
 const CHARTS = 3;
 const RELATED_CHARTS = 3;
+const PROOF_CHARTS = 4;
 const CONDITIONS_SHOWN = 5;
 const DEVICES_SHOWN = 12;
 const STEPS_SHOWN = 12;
@@ -36,7 +38,8 @@ export async function incidentPage(view) {
   };
   charts = evidenceCharts(view, () => incident, window);
   const tuned = view.later(tuningsOf(view, incident.devices));
-  return [head, tuned, h(".columns", charts, body)];
+  const reach = view.later(view.live(async () => reachCard(view, await get(`${path}/equipment`), incident)));
+  return [head, reach, tuned, h(".columns", charts, body)];
 }
 
 /** The series in the evidence at once, and then the ones that help to read the first. */
@@ -44,6 +47,7 @@ function evidenceCharts(view, current, window) {
   const card = chartsCard(view, [], window);
   let related = [];
   card.follow = () => {
+    if (current().suspects) return card.show(byQuantity(numeric(current().evidence).map(asProof)).slice(0, PROOF_CHARTS));
     const own = numeric(current().evidence).slice(0, CHARTS);
     const others = related.filter((each) => !own.some((piece) => piece.device === each.device && piece.attribute === each.attribute));
     const beside = others.filter((each) => each.relation === "set_point" && own.length).slice(0, MOST_LINES - 1);
@@ -51,9 +55,12 @@ function evidenceCharts(view, current, window) {
     card.show([...own.map((piece, at) => (at ? [piece] : [piece, ...beside])), ...rest]);
   };
   card.follow();
-  relatedTo(current()).then((found) => ((related = found), card.follow()), () => {}); // a retired device has none
+  if (!current().suspects) relatedTo(current()).then((found) => ((related = found), card.follow()), () => {}); // a retired device has none
   return card;
 }
+
+/** Points prove a fault together, so a reading outside its usual band is not marked. */
+const asProof = (piece) => ((piece.low ?? piece.high) == null ? { ...piece, detector: null } : piece);
 
 function numeric(evidence) {
   const pieces = evidence.filter((piece) => piece.device && piece.attribute && typeof piece.observed === "number");
@@ -75,7 +82,7 @@ function headCard(view, incident, verdict, { owner, reopened_as }) {
   const acknowledge = (take_over) => () => post(`/incidents/${id}/acknowledge`, { take_over, revision }).finally(() => view.refresh()).then((now) => (now.acknowledged ? "Acknowledged. Reminders and escalation stop." : "More has joined meanwhile. Look at it, and acknowledge again."));
   const isRoom = incident.devices.some((name) => name === zone || name.replace(/\/[^/]*$/, "") === zone);
   const notes = [
-    !isOpen && incident.resolution && h("p", `Resolved ${clock(incident.updated_at)}: ${incident.resolution}.`),
+    !isOpen && incident.resolution && h("p", `Resolved ${clock(incident.updated_at)}: `, incident.resolution.split(/(?<=as )incident (\w+)/).map((part, at) => (at % 2 ? incidentLink(part) : part)), "."),
     reopened_as && h("p", "The trouble was reopened as ", incidentLink(reopened_as), "."),
     acknowledged && h("p", badge("note", "acknowledged"), ` by ${acknowledged.author}, `, ago(acknowledged.time)),
     owner && h("p", badge("note", "owner"), ` ${owner}`),
@@ -94,6 +101,7 @@ function headCard(view, incident, verdict, { owner, reopened_as }) {
     facts(riskBadge(incident), sentence(plain(incident.kind)), zone && (isRoom ? roomLink(zone) : incidentsLink({ zone }, zone)), when),
     h("h1", titled(incident)),
     h("p.sentence", told(incident)),
+    incident.cost && h("p.cost", h("strong", `${incident.cost.text}. `), h("span.muted.small", incident.cost.assumed)),
     h(".notes", notes),
     h(".actions.for-operator", h(".buttons", buttons), verdictButtons(incident, verdict, () => view.refresh())),
   );
@@ -109,23 +117,27 @@ function scopesOf({ id, revision, devices, zone, kind }) {
 }
 
 function conditionsCard(view, incident, conditions) {
-  const piece = (each) => {
+  const piece = (each, starts_at) => {
     const course = each.attribute && each.first != null && [["First", each.first], ["Worst", each.worst], ["Latest", each.latest]];
     const canTune = each.device && each.attribute && typeof each.observed !== "string";
     return [
       h("p", inWords(each)),
       course && h(".course", course.map(([name, value]) => h("", h("small.muted", name), h("strong", measure(value, each.unit))))),
-      h(".heading", facts(each.device && deviceLink(each.device), `${plain(each.detector)} detector`), canTune && h("button.for-operator", { onclick: () => askToTune(view, each) }, "Tune this…")),
+      h(".heading", facts(each.device && deviceLink(each.device), each.device && each.attribute && seriesLink(each, "Why it alerted", starts_at), `${plain(each.detector)} detector`), canTune && h("button.for-operator", { onclick: () => askToTune(view, each) }, "Tune this…")),
     ];
   };
+  // A rule for equipment holds its points against each other, so they belong in one list.
+  const proof = ({ evidence, starts_at }) => [
+    h("dl.proof", evidence.map((each) => [h("dt", seriesLink(each, pointName(each), starts_at)), h("dd", measure(each.observed ?? "no reading", each.unit), each.quantity && h("span.muted.small", ` ${plain(each.quantity)}`))])),
+    h(".heading", facts(deviceLink(evidence[0].device)), h("button.for-operator", { onclick: () => askToTune(view, evidence[0]) }, "Tune this…")),
+  ];
   const item = (each) => {
     const when = each.ends_at ? `${clock(each.starts_at)}${lasted(each)}` : `since ${clock(each.starts_at)}`;
-    const waste = each.waste && `wastes ${measure(Math.round(each.waste.per_day), each.waste.unit)} a day`;
     return h(
       "li",
-      facts(each.ends_at ? badge("resolved", "ended") : badge(each.risk), plain(each.kind), when, each.count > 1 && `${each.count} times lately`, each.ending, waste),
+      facts(each.ends_at ? badge("resolved", "ended") : badge(each.risk), plain(each.kind), when, each.count > 1 && `${each.count} times lately`, each.ending, conditions.length > 1 && each.cost?.text),
       conditions.length > 1 && h("strong", each.summary),
-      each.evidence.map(piece),
+      each.suspects ? proof(each) : each.evidence.map((one) => piece(one, each.starts_at)),
     );
   };
   const [shown, more] = view.folded("conditions", conditions, CONDITIONS_SHOWN);

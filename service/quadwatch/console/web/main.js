@@ -4,16 +4,20 @@ import { call } from "./api.js";
 import { devicePage } from "./device.js";
 import { devicesPage } from "./devices.js";
 import { acting, empty, fill, h, heading } from "./dom.js";
+import { equipmentPage } from "./equipment.js";
 import { gateway } from "./gateway.js";
 import { incidentPage } from "./incident.js";
 import { incidentsPage } from "./incidents.js";
 import { labelsPage } from "./labels.js";
 import { modelsPage } from "./models.js";
 import { overviewPage } from "./overview.js";
+import { piecePage } from "./piece.js";
 import { rejectedPage } from "./rejected.js";
 import { reportPage } from "./report.js";
 import { reviewPage } from "./review.js";
 import { roomPage } from "./room.js";
+import { seriesPage } from "./series.js";
+import { setupPage } from "./setup.js";
 import { silencesPage } from "./silences.js";
 import { View } from "./view.js";
 import { workPage } from "./work.js";
@@ -23,10 +27,12 @@ const PAGES = {
   "": overviewPage,
   incidents: (view) => (view.id ? incidentPage(view) : incidentsPage(view)),
   work: workPage,
-  devices: (view) => (view.query.name ? devicePage(view) : devicesPage(view)),
+  equipment: (view) => (view.query.id ? piecePage(view) : equipmentPage(view)),
+  devices: (view) => (!view.query.name ? devicesPage(view) : view.query.attribute ? seriesPage(view) : devicePage(view)),
   room: roomPage,
   silences: silencesPage,
   report: reportPage,
+  setup: setupPage,
   review: reviewPage,
   labels: labelsPage,
   models: modelsPage,

@@ -4,8 +4,8 @@ import { get, post, query, remove } from "./api.js";
 import { action, ask, field, h, select, suggesting, toast } from "./dom.js";
 import { plain } from "./words.js";
 
-const SOURCES = { values: "its values", name: "its name", message: "its messages", discovery: "a discovery message", spreadsheet: "the spreadsheet", operator: "an operator" };
-const NONE = "-"; // as the gateway spells "it has none"
+const SOURCES = { values: "its values", name: "its name", message: "its messages", discovery: "a discovery message", spreadsheet: "the spreadsheet", model: "a building model", answer: "an answer in Set-up", operator: "an operator" };
+export const NONE = "-"; // as the gateway spells "it has none"
 
 /** `controls` gives each fact its label and control. Only the facts that were changed become corrections. */
 function askToCorrect(view, title, about, target, known, controls) {
@@ -25,30 +25,32 @@ function askToCorrect(view, title, about, target, known, controls) {
     const changed = facts.filter((fact) => given[fact].trim() !== (known[fact] ?? ""));
     if (!changed.length) throw new Error("Nothing has been changed.");
     const series = await post("/inventory/corrections", { ...target, ...Object.fromEntries(changed.map((fact) => [fact, given[fact].trim() || NONE])) });
-    const now = series.find((each) => !target.attribute || each.attribute === target.attribute);
-    const kept = ["building", "room"].filter((fact) => changed.includes(fact) && !given[fact].trim() && now?.[fact]);
-    const said = kept.map((fact) => `Its topic puts it in the ${fact} ${now[fact]}, which stays until you name another.`);
-    return view.refresh([...(said.length ? said : ["Corrected."]), ...series.map((each) => each.disarmed ?? "")].join(" ").trim());
+    return view.refresh(["Corrected.", ...series.map((each) => each.disarmed ?? "")].join(" ").trim());
   });
   return form;
 }
 
-const failed = (error) => toast(error.message, true);
+/** The label and the control of each fact of a series. */
+export function meaningControls(known, words) {
+  const choice = (fact, names, ...first) => select(fact, [...first, ...[...new Set([...names, known[fact]])].filter(Boolean).sort().map((name) => [name, plain(name)])], known[fact] ?? "");
+  const quantity = choice("quantity", Object.keys(words.quantities), ["", "Not known"]);
+  return {
+    quantity: ["Quantity", quantity],
+    unit: ["Unit", suggesting(h("input", { name: "unit", value: known.unit, autocapitalize: "none", autocomplete: "off" }), async () => words.quantities[quantity.value] ?? [])],
+    context: ["Context", choice("context", words.contexts, ["", "Not known"])],
+    part: ["Part", choice("part", words.parts, ["", "None"])],
+    role: ["Role", choice("role", words.roles)],
+  };
+}
+
+export const failed = (error) => toast(error.message, true);
 
 export const askToCorrectSeries = (view, { device, attribute }) =>
   Promise.all([get("/inventory", { device }), get("/inventory/words")])
     .then(([series, words]) => {
       const known = series.find((each) => each.attribute === attribute);
       if (!known) throw new Error(`The inventory has no series ${attribute}.`);
-      const choice = (fact, names, ...first) => select(fact, [...first, ...[...new Set([...names, known[fact]])].filter(Boolean).sort().map((name) => [name, plain(name)])], known[fact] ?? "");
-      const quantity = choice("quantity", Object.keys(words.quantities), ["", "Not known"]);
-      const unit = suggesting(h("input", { name: "unit", value: known.unit, autocapitalize: "none", autocomplete: "off" }), async () => words.quantities[quantity.value] ?? []);
-      askToCorrect(view, `What ${attribute} measures`, "This decides which checks judge it, and which of its faults page. It applies from the next reading.", { device, attribute }, known, {
-        quantity: ["Quantity", quantity],
-        unit: ["Unit", unit],
-        context: ["Context", choice("context", words.contexts, ["", "Not known"])],
-        role: ["Role", choice("role", words.roles)],
-      });
+      askToCorrect(view, `What ${attribute} measures`, "This decides which checks judge it, and which of its faults page. It applies from the next reading.", { device, attribute }, known, meaningControls(known, words));
     })
     .catch(failed);
 

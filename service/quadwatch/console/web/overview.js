@@ -108,7 +108,7 @@ function building(view, { name, rooms }) {
   const devices = rooms.reduce((sum, room) => sum + room.devices, 0);
   const room = (zone) => {
     const title = `${zone.name}: ${STATES[zone.state].toLowerCase()}, ${count(zone.devices, "device")}`;
-    return h(`a.room.${zone.state}`, { href: `#/room${query({ zone: zone.name })}`, title, "aria-label": title }, zone.room ?? zone.name);
+    return h(`a.room.${zone.state}`, { href: `#/room${query({ zone: zone.name })}`, title, "aria-label": title }, zone.room ?? (name ? "No room" : zone.name));
   };
   const title = name ? incidentsLink({ place: name }, name) : "Outside any building";
   return h("section.card", h("h3", title, h("small.muted", count(devices, "device"))), h(".rooms", shown.map(room), more));

@@ -9,14 +9,12 @@ const STATES_NAMED = 8; // on the axis; the cursor names any
 const WIDTH_PER_TICK = 70;
 
 /** Gives the picture, and the scales from time and value to pixels. A point is {time, value, low, high}. */
-export function plot(lines, { since, until, marked, limits, isOutside, states }, width, height) {
+export function plot(lines, { since, until, marked, chosen, hasBand, limits, isOutside, states }, width, height) {
   const [first] = lines;
-  const banded = lines.length === 1 || marked ? first.filter((point) => point.low != null && point.high != null) : [];
+  const banded = hasBand ? first.filter((point) => point.low != null && point.high != null) : [];
   const axis = states ? stateAxis(states) : valueAxis([...lines.flat().map((point) => point.value), ...banded.flatMap((point) => [point.low, point.high]), ...limits]);
-  const end = until + (until - since) / 50; // an incident that has just begun must not hide at the edge
-  const x = (time) => LEFT + ((width - LEFT - RIGHT) * (time - since)) / (end - since);
+  const { x, timeAt } = timeScale(since, until, width);
   const y = (value) => TOP + (height - TOP - BOTTOM) * ((axis.high - value) / (axis.high - axis.low));
-  const timeAt = (pixel) => Math.min(Math.max(since + ((pixel - LEFT) / (width - LEFT - RIGHT)) * (end - since), since), until);
   const through = (points, key) => points.map((point) => `${x(point.time).toFixed(1)} ${y(point[key]).toFixed(1)}`).join("L");
   const across = (kind, value) => svg(`line.${kind}`, { x1: LEFT, x2: width - RIGHT, y1: y(value), y2: y(value) });
   const dots = (kind, points) => points.length > 0 && svg(`path.${kind}`, { d: points.map((point) => `M${through([point], "value")}h0`).join("") });
@@ -36,11 +34,20 @@ export function plot(lines, { since, until, marked, limits, isOutside, states },
       svg("text.time", { x: Math.min(x(at), width - 3.5 * text.length), y: height - 7 }, text),
     ]),
     banded.length > 0 && svg("path.band", { d: stretches(banded).map((part) => `M${through(part, "high")}L${through([...part].reverse(), "low")}Z`).join("") }),
+    chosen >= since && chosen <= until && svg("line.chosen", { x1: x(chosen), x2: x(chosen), y1: TOP, y2: height - BOTTOM }),
     limits.map((limit) => across("limit", limit)),
     lines.map(line).reverse(),
     dots("outside", first.filter(isOutside)),
   );
   return { picture, x, y, timeAt };
+}
+
+export function timeScale(since, until, width) {
+  const end = until + (until - since) / 50; // an incident that has just begun must not hide at the edge
+  return {
+    x: (time) => LEFT + ((width - LEFT - RIGHT) * (time - since)) / (end - since),
+    timeAt: (pixel) => Math.min(Math.max(since + ((pixel - LEFT) / (width - LEFT - RIGHT)) * (end - since), since), until),
+  };
 }
 
 const stateAxis = (states) => ({ low: -0.5, high: states.length - 0.5, ticks: states.length > STATES_NAMED ? [] : states.map((text, at) => ({ at, text: text.slice(0, 12) })) });

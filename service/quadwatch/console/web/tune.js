@@ -2,19 +2,24 @@
 
 import { get, post, remove } from "./api.js";
 import { action, ask, chips, field, fieldsOf, fill, h, select } from "./dom.js";
-import { askToCorrectSeries } from "./meaning.js";
-import { clock, plain, sentence } from "./words.js";
+import { askToCorrectSeries, failed } from "./meaning.js";
+import { clock, measure, plain, sentence } from "./words.js";
 
 const TYPING_PAUSE = 400;
 const DELAYS = [[0, "At once"], [300, "After 5 minutes"], [900, "After 15 minutes"], [3600, "After an hour"]];
 const CALMER = { low: { sensitivity: "low" }, never: { alerts: "never" } };
 
-export function askToTune(view, series) {
+export const askToTune = (view, series) =>
+  get("/devices/detail", { name: series.device })
+    .then(({ attributes }) => showTuning(view, series, attributes.find((each) => each.attribute === series.attribute)))
+    .catch(failed);
+
+function showTuning(view, series, { counter, latest, sent_in } = {}) {
   const { device, attribute, unit } = series;
   const present = series.detector === "hard_limits" ? { min: series.low, max: series.high } : {};
   const bound = (name, text) => field(unit ? `${text} (${unit})` : text, h("input", { name, type: "number", step: "any", value: present[name] }));
   const panels = {
-    limit: h(".pair", bound("min", "At least"), bound("max", "At most"), field("Alert", select("delay", DELAYS)), field("As", select("risk", [["high", "A page"], ["medium", "A task"]]))),
+    limit: h(".pair", counter && h("p.warning", `This is a counter. A limit is on its total, now ${measure(latest, sent_in)}, and not on its increase.`), bound("min", counter ? "Total at least" : "At least"), bound("max", counter ? "Total at most" : "At most"), field("Alert", select("delay", DELAYS)), field("As", select("risk", [["high", "A page"], ["medium", "A task"]]))),
     calm: field("How", select("calm", [["low", "Alert only on larger departures"], ["never", "Chart it, but never alert"]])),
   };
   let chosen = "limit";

@@ -38,4 +38,8 @@ export const measure = (value, unit) => (unit && typeof value === "number" ? `${
 export const count = (amount, noun, plural = `${noun}s`) => `${number(amount)} ${amount === 1 ? noun : plural}`;
 export const verdictName = (isTrue) => (isTrue ? "real problem" : "false alarm");
 export const plain = (word) => word.replaceAll("_", " ");
+/** What a series measures, such as "supply air temperature, set point". */
+export const meaningOf = ({ quantity, context, part, role }) => [[quantity && (part ?? context), quantity].filter(Boolean).join(" "), role !== "measured" && role].filter(Boolean).map(plain).join(", ");
+/** Where each point has a topic of its own, its attribute says nothing. */
+export const pointName = ({ device, attribute }) => (/^(value|state|status|present_?value)$/i.test(attribute) ? `${device.split("/").at(-1)} ${attribute}` : attribute);
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);

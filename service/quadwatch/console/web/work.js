@@ -2,7 +2,7 @@ import { get, post, query } from "./api.js";
 import { ask, badge, empty, facts, field, h, heading } from "./dom.js";
 import { categoryBox, placeBox, titled } from "./incidents.js";
 import { incidentLink, incidentsLink } from "./links.js";
-import { clock, count, measure, now, number, span } from "./words.js";
+import { clock, count, now, number, span } from "./words.js";
 
 const [ROWS_WANTED, LEAST_EACH, MOST_IN_ONE] = [100, 3, 500]; // on the page; for each building; with a place chosen
 const BUILDINGS_SHOWN = 30;
@@ -33,7 +33,7 @@ export async function workPage(view) {
     return [shown.map((building) => section(view, building, building.items.slice(0, each))), more];
   });
   return [
-    heading("Work list", "Problems that stay until someone mends them, ranked by risk, category, waste and age.", download),
+    heading("Work list", "Problems that stay until someone mends them, ranked by risk, category, cost and age.", download),
     h(".filters.fields", placeBox(view, list), categoryBox(view, list)),
     list,
   ];
@@ -48,8 +48,7 @@ function section(view, { name, total }, items) {
   ];
 }
 
-function row(view, { id, rank, risk, category, title, place, summary, mended, starts_at, problems, waste, owner, notes }) {
-  const wasted = Object.entries(waste).map(([unit, amount]) => `${measure(Math.round(amount), unit)} a day`);
+function row(view, { id, rank, risk, category, title, place, summary, mended, starts_at, problems, cost, owner, notes }) {
   const note = notes.at(-1);
   return h(
     ".case",
@@ -58,7 +57,7 @@ function row(view, { id, rank, risk, category, title, place, summary, mended, st
       ".story",
       incidentLink(id, h("strong", titled({ title, place }))),
       h("p", summary),
-      facts(mended ? badge("ready", "mended, being confirmed") : risk === "high" && badge(risk), `for ${span(now() - Date.parse(starts_at))}`, category, problems > 1 && count(problems, "condition"), ...wasted, owner ? h("strong", owner) : "no owner"),
+      facts(mended ? badge("ready", "mended, being confirmed") : risk === "high" && badge(risk), `for ${span(now() - Date.parse(starts_at))}`, category, problems > 1 && count(problems, "condition"), cost && h("strong.cost", { title: cost.assumed }, cost.text), owner ? h("strong", owner) : "no owner"),
       note && h("p.remark", note.text, h("span.muted", ` · ${note.author}, ${clock(note.time)}${notes.length > 1 ? `, and ${notes.length - 1} earlier` : ""}`)),
     ),
     h(".buttons.for-operator", h("button", { onclick: () => askForNote(view, id, owner) }, "Note or owner…")),

@@ -1,5 +1,5 @@
-"""The log finds a package's commands here. These two are in `domain`, since the pipeline acts on them."""
+"""The log finds a package's commands here. These are in `domain`, since the pipeline acts on them."""
 
-from quadwatch.domain.corrections import Correct, Merge
+from quadwatch.domain.corrections import Answer, Correct, Merge
 
-__all__ = ["Correct", "Merge"]
+__all__ = ["Answer", "Correct", "Merge"]

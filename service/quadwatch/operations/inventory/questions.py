@@ -27,25 +27,45 @@ class Question(NamedTuple):
     series: Sequence[Series]
 
 
+class Survey(NamedTuple):
+    """Of one device. It is a copy, so a gateway can group the questions away from its ingest thread."""
+
+    device: str
+    attributes: tuple[str, ...]
+    worth: dict[str, float]  # of an answer, for each series that is in doubt
+
+
 def questions(inventory: Inventory, devices: Mapping[str, Device], chosen: Iterable[str]) -> list[dict[str, Any]]:
-    """Each pattern matches the series that it asks about, and no others. Only `chosen` devices are asked about."""
-    asked_about = set(chosen)
+    """Only `chosen` devices are asked about."""
+    asked_about, surveys = set(chosen), (survey(inventory, device) for device in devices.values())
+    found = grouped(each if each.device in asked_about else each._replace(worth={}) for each in surveys)
+    return [line_of(inventory, each) for each in found]
+
+
+def survey(inventory: Inventory, device: Device) -> Survey:
+    doubtful = ((key, meaning) for key, meaning in inventory.meanings(device).items() if _is_in_doubt(meaning))
+    worth = {key: value for key, meaning in doubtful if (value := _worth(inventory, (device.name, key), meaning))}
+    return Survey(device.name, tuple(device.series), worth)
+
+
+def grouped(surveys: Iterable[Survey]) -> list[Question]:
+    """Each pattern matches the series that it asks about, and no others."""
     worth: dict[Series, float] = {}
     groups: defaultdict[tuple[str, ...], list[Series]] = defaultdict(list)
     owners: defaultdict[str, list[str]] = defaultdict(list)
-    for name, device in sorted(devices.items()):
-        for attribute, meaning in sorted(inventory.meanings(device).items()):
+    for name, attributes, in_doubt in sorted(surveys):
+        for attribute in attributes:
             owners[attribute].append(name)
-            if name in asked_about and (value := _worth(inventory, (name, attribute), meaning)):
-                worth[name, attribute] = value
-                groups[_key((name, attribute))].append((name, attribute))
+        for attribute, value in sorted(in_doubt.items()):
+            worth[name, attribute] = value
+            groups[_key((name, attribute))].append((name, attribute))
 
     def by_worth(series: Sequence[Series]) -> float:
         return -sum(map(worth.__getitem__, series))
 
     best = sorted(groups.values(), key=by_worth)[:MAX_QUESTIONS]
     asked = sorted((each for group in best for each in _asked(group, owners)), key=lambda each: by_worth(each.series))
-    return [_line(inventory, each) for each in asked[:MAX_QUESTIONS]]
+    return asked[:MAX_QUESTIONS]
 
 
 def as_csv(lines: Iterable[Mapping[str, Any]]) -> Iterator[str]:
@@ -56,14 +76,18 @@ def as_csv(lines: Iterable[Mapping[str, Any]]) -> Iterator[str]:
         yield csv_row([line["device"], line["attribute"], *[None] * len(SERIES_FACTS), str(line["series"]), example])
 
 
+def _is_in_doubt(meaning: Meaning) -> bool:
+    is_placeless = meaning.quantity in ("temperature", "position") and not meaning.part
+    is_doubtful = not meaning.quantity or (is_placeless and meaning.context in (None, "plant"))
+    return is_doubtful and meaning.role not in ("housekeeping", "alarm")
+
+
 def _worth(inventory: Inventory, series: Series, meaning: Meaning) -> float:
     equipment = inventory.equipment_of(*series)
-    is_placeless = meaning.quantity in ("temperature", "position") and not meaning.part
-    is_doubtful = is_placeless and (not meaning.context or (meaning.context == "plant" and equipment))
-    if meaning.role in ("housekeeping", "alarm") or (meaning.quantity and not is_doubtful):
+    if (meaning.quantity and meaning.context and not equipment) or inventory.is_dismissed(*series):
         return 0
     sources = inventory.sources(*series)
-    if any(sources.get(fact) in USERS for fact in ("quantity", "context", "part")) or inventory.is_dismissed(*series):
+    if any(sources.get(fact) in USERS for fact in ("quantity", "context", "part")):
         return 0
     is_setting = any(word.says.get("is") in ("setting", "request") for word in words_of(_tail(series[1])))
     return (SETTING if is_setting else DOUBTFUL if meaning.quantity else UNKNOWN) * (IN_EQUIPMENT if equipment else 1)
@@ -135,7 +159,7 @@ def _is_exact(question: Question, owners: Mapping[str, list[str]]) -> bool:
     return sum(matches(question.device, name) for each in attributes for name in owners[each]) == len(question.series)
 
 
-def _line(inventory: Inventory, question: Question) -> dict[str, Any]:
+def line_of(inventory: Inventory, question: Question) -> dict[str, Any]:
     device, attribute = example = question.series[0]
     meaning, equipment = inventory.meaning(*example), inventory.equipment_of(*example)
     return {
