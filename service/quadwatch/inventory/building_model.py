@@ -69,6 +69,7 @@ def _is_of_another(point: ModelPoint, name: str) -> bool:
     return bool(own and numbers and not any(each == own[2] or each.startswith(f"{own[2]}.") for each in numbers))
 
 
+@lru_cache(CACHED_NAMES)
 def key_of(name: str) -> str:
     """`AHU-1 SAT` and `ahu1/sat` have the same, but `VAV 1-11` and `VAV 11-1` do not."""
     return "".join(_pieces(name))

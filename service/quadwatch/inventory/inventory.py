@@ -202,6 +202,10 @@ class Inventory(Part[Facts]):
         """The outdoor temperature of its building, or else of the site."""
         return self._neighbours.outdoor(device)
 
+    def with_other_weather(self, before: Mapping[str, Series], changed: Collection[str]) -> list[str]:
+        """The devices whose outdoor temperature is not the one that it was, or is on a device that has changed."""
+        return self._neighbours.with_other_weather(before, changed)
+
     def sources(self, device: str, attribute: str) -> dict[str, Origin]:
         """Where each known fact of a series and of its device came from."""
         return self._catalogue.sources(device, attribute, self.meaning(device, attribute))

@@ -153,6 +153,7 @@ def is_ducted(part: str | None) -> bool:
     return part is not None and part.endswith(("_air", "_supply", "_return"))
 
 
+@lru_cache(CACHED_NAMES)
 def stem(attribute: str) -> frozenset[str]:
     """The words that tell a series from others of its kind: `supply_fan_cmd` and `SupplyFanStatus` share theirs."""
     kind = {"role", "quantity", "letter", "unit", "doubtful_unit", "is"}

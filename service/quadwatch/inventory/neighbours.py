@@ -39,6 +39,17 @@ class Neighbours:
     def outdoor(self, device: str) -> Series | None:
         return _outdoor_of(self._state.records.get(device) or Record(""), self._state.outdoor)
 
+    def with_other_weather(self, before: Mapping[str, Series], changed: Collection[str] = ()) -> list[str]:
+        after = self._state.outdoor
+        moved = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
+        moved.update(building for building, series in after.items() if series[0] in changed)
+        records = self._state.records.items() if moved else ()
+        return [
+            name
+            for name, each in records
+            if (each.building or SITE) in moved or (SITE in moved and each.building not in after)
+        ]
+
     def update(self, earlier: Mapping[str, Record]) -> set[Series]:
         """`earlier` holds the old records of the devices that have changed. Gives the series with other partners."""
         records, outdoor = self._state.records, self._state.outdoor
@@ -85,10 +96,9 @@ class Neighbours:
                     after.setdefault(SITE, (name, attribute))
                     after.setdefault(records[name].building or SITE, (name, attribute))
         self._state.outdoor = after
-        if after == before:
-            return set()
-        moved = [item for item in records.items() if _outdoor_of(item[1], before) != _outdoor_of(item[1], after)]
-        return {series for item in moved for series in _following_weather(*item)}
+        moved = self.with_other_weather(before)
+        changed = (name for name in moved if _outdoor_of(records[name], before) != _outdoor_of(records[name], after))
+        return {series for name in changed for series in _following_weather(name, records[name])}
 
     def _serves(self, building: str, name: str, attribute: str) -> bool:
         record = self._state.records.get(name) or Record("")

@@ -101,7 +101,7 @@ class Plant:
 
     def _relink(self, touched: Collection[str]) -> set[str]:
         """Gives the pieces that are now served by others."""
-        is_stale, taking = False, set(self._takers)
+        telling, taking = list[Unit](), set(self._takers)
         for id in touched:
             old, new = self._units.pop(id, None), self._unit(id)
             if new:
@@ -111,9 +111,10 @@ class Plant:
             for unit, step in ((old, -1), (new, 1)) if old != new else ():
                 if unit:
                     self._count(unit, step)
-                    is_stale = is_stale or self._matters_to_others(unit)
-        if is_stale or taking != self._takers.keys():
-            self._suppliers, touched = Suppliers(self._units, self._takers), {*touched, *self._units}
+                    telling += [unit] * self._matters_to_others(unit)
+        if telling or taking != self._takers.keys():
+            before, self._suppliers = self._suppliers, Suppliers(self._units, self._takers)
+            touched = {*touched, *self._suppliers.relinked_since(before, telling)}
         return {id for id in touched if self._link(id)}
 
     def _count(self, unit: Unit, step: int) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -40,12 +40,23 @@ class Suppliers:
         self._named: defaultdict[str, list[Unit]] = defaultdict(list)
         self._by_home: defaultdict[tuple[str, str | None], list[Unit]] = defaultdict(list)
         suppliers = [unit for unit in units.values() if unit.equipment.kind in SUPPLIERS]
-        for unit in units.values() if self.asked else suppliers:
+        inferring = suppliers if len(suppliers) <= MOST_SUPPLIERS else []
+        for unit in units.values() if self.asked else inferring:
             for key in names_of(unit.equipment):
                 self._named[key].append(unit)
-        for unit in suppliers if len(suppliers) <= MOST_SUPPLIERS else ():
+        for unit in inferring:
             for home in (unit.home, None):
                 self._by_home[supplied_by(unit.equipment.kind), home].append(unit)
+        self._media = {medium: self._central(medium) for medium, home in self._by_home if home is None}
+
+    def relinked_since(self, before: "Suppliers", changed: Collection[Unit]) -> Iterable[str]:
+        """The pieces whose links may differ, now that these have come, gone or changed."""
+        if self._media != before._media:
+            return self._units
+        if not (self._media or self.asked):
+            return ()
+        homes, ids = {each.home for each in changed}, tuple({each.equipment.id for each in changed})
+        return [id for id, unit in self._units.items() if unit.home in homes or unit.stated or id.startswith(ids)]
 
     def knows(self, names: Collection[str]) -> bool:
         return all(key_of(name) in self.asked for name in names)
@@ -67,14 +78,18 @@ class Suppliers:
 
     def _inferred(self, unit: Unit, medium: str) -> Unit | None:
         kinds = EQUIPMENT_KINDS[unit.equipment.kind].served_by
-        if not (everywhere := self._by_home.get((medium, None))):
+        if medium not in self._media:
             return None
         for above in self._above(unit):
             if above and above.equipment.kind in kinds and supplied_by(above.equipment.kind) == medium:
                 return above
         if at_home := self._by_home.get((medium, unit.home)):
             return at_home[0] if len(at_home) == 1 else None
-        # Water comes from a central plant: the site's only one, in a building that uses none itself.
+        return self._media[medium]
+
+    def _central(self, medium: str) -> Unit | None:
+        """Water comes from a central plant: the site's only one, in a building that uses none itself."""
+        everywhere = self._by_home[medium, None]
         is_central = len(everywhere) == 1 and (everywhere[0].home, medium) not in self._homes_taking
         return everywhere[0] if is_central and medium != "air" else None
 

@@ -1,6 +1,6 @@
 """Which series a rule's input stands for: words for its meaning, such as "room temperature", or its names."""
 
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from tomllib import loads
 from typing import NamedTuple, get_args
@@ -58,10 +58,16 @@ class Selector(NamedTuple):
     attribute: str | None = None
 
     def choice(self, device: str, attribute: str, meaning: Meaning, is_flag: bool) -> Choice | None:
-        names = ((self.device, device), (self.attribute, attribute))
-        if all(pattern is None or name_pattern(pattern).match(name) for pattern, name in names):
-            return next((each for each in self.choices if each.fits(meaning, is_flag)), None)
-        return None
+        if self.device is not None and not name_pattern(self.device).match(device):
+            return None
+        if self.attribute is not None and not name_pattern(self.attribute).match(attribute):
+            return None
+        return _first_fitting(self.choices, meaning, is_flag)
+
+
+@lru_cache(16_384)
+def _first_fitting(choices: tuple[Choice, ...], meaning: Meaning, is_flag: bool) -> Choice | None:
+    return next((each for each in choices if each.fits(meaning, is_flag)), None)
 
 
 def selector(given: object) -> Selector:

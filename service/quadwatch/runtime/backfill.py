@@ -66,7 +66,7 @@ def _fill(
     db: Database, pipeline: Pipeline, unsaved: list[Array], armed: Armed, group: list[int], unlearned: dict[Node, Array]
 ) -> Iterator[int]:
     live, now = pipeline.detectors.rules.engine, pipeline.state.now
-    partners = (slot for subject in group for slot, _, _ in armed.bindings.get(subject, ()) if slot >= 0)
+    partners = (slot for subject in group for slot, _, _ in armed.bindings.get(subject) or () if slot >= 0)
     names = {slot: series for slot in sorted({*group, *partners}) if (series := live.board.names[slot])}
     if not names:
         return
@@ -75,10 +75,10 @@ def _fill(
     for slot, series in names.items():
         shadow.know(places[series], series, 0, live.board.classes[live.board.class_ids[slot]].meaning)
     shadow.meet_classes()
-    for subject in (each for each in group if each in armed.bindings):
+    for subject in filter(armed.bindings.get, group):
         bound = tuple(
             (places[names[slot]] if slot in names else NOWHERE, factor, offset)
-            for slot, factor, offset in armed.bindings[subject]
+            for slot, factor, offset in armed.bindings.get(subject) or ()
         )
         shadow.rebind(shadow.armed[0], places[names[subject]], bound)
     firsts = np.array([pipeline.bank.first_time(slot) for slot in names])  # earlier readings were another series'

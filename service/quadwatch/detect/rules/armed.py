@@ -1,7 +1,6 @@
 """One rule with the series that it applies to. It answers for all of them at once."""
 
 from functools import cached_property
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from quadwatch.detect.contract import Site
 from quadwatch.detect.rules import board as rows
 from quadwatch.detect.rules.binding import scale_of
+from quadwatch.detect.rules.bindings import Bindings, Bound, Inputs
 from quadwatch.detect.rules.board import NOWHERE, Board
 from quadwatch.detect.rules.evaluator import Answer, Report
 from quadwatch.detect.rules.frames import Column, Frame
@@ -33,9 +33,6 @@ from quadwatch.rulebook.rule import Rule
 CALM_MARGIN = 1e-6  # more than a conversion's rounding
 STALE_AFTER = DAY  # a measurement this old no longer counts beside a new one
 WAITS_LOOKED_BACK = 3  # since unknown time does not count
-
-Bound = tuple[tuple[int, float, float], ...]  # each input's slot, factor and offset
-Inputs = tuple[Array, Array, Array]  # the same, with a row for each input and a column for each subject
 
 
 class Moment(NamedTuple):
@@ -62,9 +59,7 @@ class Armed:
         self._keys: dict[Program, Memory] = {}
         self._all_memories = memories
         self._learners: dict[tuple[float, bool], list[tuple[Node, Memory]]] = {}
-        self.bindings: dict[int, Bound] = {}  # by the subject's slot, unless the rule goes by meaning
-        self._table: Inputs | None = None
-        self._index: tuple[Array, Array] = np.zeros(0, np.int64), np.zeros(0, np.int64)
+        self.bindings = Bindings(len(rule.inputs))  # unless the rule goes by meaning
         self._scales = np.full((2, 1), np.nan)  # by class; NaN where the rule does not apply
         self.applies = np.zeros(1, np.bool_)
         self.is_unbound, self.tells_state = True, rule.written.risk == "low"
@@ -94,7 +89,7 @@ class Armed:
         ]
         self._scales = np.hstack([self._scales, np.array(found).reshape(-1, 2).T])
         self.applies = ~np.isnan(self._scales[0])
-        self.is_unbound = not (self.applies.any() if self.rule.is_by_meaning else self.bindings)
+        self.is_unbound = not (self.applies.any() if self.rule.is_by_meaning else self.bindings.count)
 
     def calm_ranges(self) -> Array | None:
         """By class: between these, a sound reading makes it false. None unless its bounds are plain numbers."""
@@ -111,21 +106,18 @@ class Armed:
 
     def bind(self, slot: int, bound: Bound | None) -> bool:
         """Whether that is a change."""
-        if self.bindings.get(slot) == bound:
-            return False
-        if bound:
-            self.bindings[slot] = bound
-        else:
-            del self.bindings[slot]
-        self._table, self.is_unbound = None, not self.bindings
-        return True
+        if is_change := self.bindings.put(slot, bound):
+            self.is_unbound = not self.bindings.count
+        return is_change
 
     def covers(self, slot: int) -> bool:
-        return bool(self.applies[self._board.class_ids[slot]]) if self.rule.is_by_meaning else slot in self.bindings
+        return bool(self.applies[self._board.class_ids[slot]] if self.rule.is_by_meaning else self.bindings.get(slot))
 
     def subjects(self) -> Array:
         board = self._board
-        return board.slots_where(self.applies[board.class_ids]) if self.rule.is_by_meaning else self._bound()[0][0]
+        return (
+            board.slots_where(self.applies[board.class_ids]) if self.rule.is_by_meaning else self.bindings.table()[0][0]
+        )
 
     def present(self, now: float, period: float, subjects: Array | None = None) -> Frame:
         """With the latest readings."""
@@ -251,24 +243,13 @@ class Armed:
         known = memory.rows(frame.subjects, width_of(node))
         return predicted(known, node, frame) if node.op == PREDICTED else LEARNERS[node.op].read(known, node)
 
-    def _bound(self) -> Inputs:
-        """Of all bindings, in the order of their subjects."""
-        if self._table is None:
-            listed = chain.from_iterable(chain.from_iterable(map(self.bindings.__getitem__, sorted(self.bindings))))
-            slots, factors, offsets = np.fromiter(listed, float).reshape(-1, len(self.rule.inputs), 3).T
-            self._table = (slots := slots.astype(np.int64, order="C")), factors.copy(), offsets.copy()
-            if not self.rule.period:
-                order = np.argsort(slots, axis=None, kind="stable")
-                self._index = slots.ravel()[order], np.tile(slots[0], len(slots))[order]
-        return self._table
-
     def _inputs_of(self, subjects: Array | None) -> Inputs:
         """None is all."""
         if self.rule.is_by_meaning:
             slots = (self.subjects() if subjects is None else subjects)[None]
             classes = self._board.class_ids[slots]
             return slots, self._scales[0][classes], self._scales[1][classes]
-        slots, factors, offsets = self._bound()
+        slots, factors, offsets = self.bindings.table()
         if subjects is None:
             return slots, factors, offsets
         at = slots[0].searchsorted(subjects)
@@ -276,8 +257,7 @@ class Armed:
 
     def _touched(self, events: Array) -> tuple[Array, Array]:
         """The readings of any input, each with its subject. Of one message's, one stands for all."""
-        self._bound()
-        slots, subjects = self._index
+        slots, subjects = self.bindings.by_input()
         first, counts = np.searchsorted(slots, events["slot"]), np.searchsorted(slots, events["slot"], "right")
         counts -= first
         places = np.repeat(np.arange(len(events)), counts)

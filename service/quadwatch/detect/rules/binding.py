@@ -1,6 +1,7 @@
 """Finds the series for each input of a rule. Where two fit equally well, neither is chosen."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from quadwatch.domain.meanings import Meaning, Series
@@ -13,6 +14,7 @@ from quadwatch.rulebook.selectors import FLAG_PARTS, Choice, Selector
 
 _OF_A_ROOM = frozenset(("room", "occupancy", "window", "door", "opening"))  # these may be another device's
 AS_SENT = 1.0, 0.0
+REMEMBERED, SHAPES = 16_384, 256  # answers of each kind; sorts of piece
 
 
 class Point(NamedTuple):
@@ -28,6 +30,7 @@ class Lack(NamedTuple):
 Binding = dict[str, Point | None]  # None for an optional input that was not found
 
 
+@lru_cache(REMEMBERED)
 def scale_of(choice: Choice, meaning: Meaning, is_flag: bool) -> tuple[float, float] | None:
     """None if its unit is needed, and not known."""
     is_plain = is_flag or meaning.part in FLAG_PARTS or not choice.converts
@@ -35,11 +38,40 @@ def scale_of(choice: Choice, meaning: Meaning, is_flag: bool) -> tuple[float, fl
     return scale if choice.names_quantity else scale or AS_SENT
 
 
+@lru_cache(REMEMBERED)
 def looks_around(wanted: Selector) -> bool:
     """Whether it may be found on a device that the inventory does not pair with the first input's."""
     return bool(wanted.device) or any(
         each.words & {"outdoor", *_OF_A_ROOM} for each in wanted.choices if not each.relation
     )
+
+
+class _Search(NamedTuple):
+    """What follows from a selector alone."""
+
+    partners: tuple[Choice, ...]
+    plain: Selector  # without those
+    words: frozenset[str]
+
+
+@lru_cache(REMEMBERED)
+def _search(wanted: Selector) -> _Search:
+    plain = wanted._replace(choices=tuple(each for each in wanted.choices if not each.relation))
+    words = frozenset(word for choice in wanted.choices for word in choice.words)
+    return _Search(tuple(each for each in wanted.choices if each.relation), plain, words)
+
+
+class _Shape:
+    """The meanings of a piece's points, each with whether it is a flag. Like pieces share one."""
+
+    def __init__(self, kinds: tuple[tuple[Meaning, bool], ...]) -> None:
+        self.kinds, self.fitting = kinds, lru_cache(REMEMBERED)(self._find_fitting)
+
+    def _find_fitting(self, choices: tuple[Choice, ...]) -> list[int]:
+        return [n for n, kind in enumerate(self.kinds) if Selector(choices, "").choice("", "", *kind)]
+
+
+_shape = lru_cache(SHAPES)(_Shape)
 
 
 class Binder:
@@ -48,6 +80,7 @@ class Binder:
     def __init__(self, inventory: Inventory, is_flag: Callable[[Series], bool]) -> None:
         self._inventory, self._records, self._is_flag = inventory, inventory.state.records, is_flag
         self._candidates: dict[tuple[Selector, tuple[str, ...] | None], dict[frozenset[str], list[Series]]] = {}
+        self._points = lru_cache(REMEMBERED)(self._list_points)  # the rules of a piece ask the same of it
 
     def bind(self, rule: Rule, subject: Series) -> Binding | Lack | None:
         """None if the series is not what the first input stands for."""
@@ -63,24 +96,22 @@ class Binder:
         if not (scale := scale_of(choice, meaning, self._is_flag(subject))):
             return Lack(first[0], "its unit is not known")
         binding: Binding = {first[0]: Point(subject, scale)}
+        taken, own = {subject}, piece.id if piece else None
         for name, wanted in others:
-            found = self._find(
-                wanted,
-                subject,
-                meaning,
-                {each.series for each in binding.values() if each},
-                bool(rule.written.equipment),
-            )
+            found = self._find(wanted, subject, meaning, own, taken, bool(rule.written.equipment))
             if isinstance(found, str) and name not in rule.written.optional:
                 return Lack(name, found)
-            binding[name] = None if isinstance(found, str) else found
+            binding[name] = point = None if isinstance(found, str) else found
+            if point:
+                taken.add(point.series)
         return binding
 
     def _find(
-        self, wanted: Selector, subject: Series, own: Meaning, taken: set[Series], is_of_piece: bool
+        self, wanted: Selector, subject: Series, own: Meaning, piece: str | None, taken: set[Series], is_of_piece: bool
     ) -> Point | str:
         """Or why there is none."""
-        for choice in wanted.choices:
+        search = _search(wanted)
+        for choice in search.partners:
             if choice.relation and (partner := self._inventory.partner(*subject, choice.relation)):
                 meaning = self._inventory.meaning(*partner)
                 if (
@@ -91,13 +122,13 @@ class Binder:
                     meaning = Meaning(own.quantity, own.unit, meaning.context, meaning.role, meaning.part)
                 if choice.fits(meaning, self._is_flag(partner)):
                     return self._point(choice, partner, meaning)
-        for found in self._candidates_for(wanted, subject, is_of_piece):
-            if fitting := [each for each in found if each not in taken]:
-                ranks = {each: self._distance(subject, each) for each in fitting}
+        for found in self._candidates_for(wanted, search, subject, piece, is_of_piece):
+            if len(best := [each for each in found if each not in taken]) > 1:
+                ranks = {each: self._distance(subject, each) for each in best}
                 nearest = min(ranks.values())
-                best = [each for each in fitting if ranks[each] == nearest]
-                if len(best) > 1:
+                if len(best := [each for each in best if ranks[each] == nearest]) > 1:
                     return f"several fit, such as {best[0][1]} and {best[1][1]}"
+            if best:
                 meaning = self._inventory.meaning(*best[0])
                 return self._point(
                     wanted.choice(*best[0], meaning, self._is_flag(best[0])) or wanted.choices[0], best[0], meaning
@@ -108,14 +139,26 @@ class Binder:
         scale = scale_of(choice, meaning, self._is_flag(series))
         return Point(series, scale) if scale else f"the unit of {series[1]} is not known"
 
-    def _candidates_for(self, wanted: Selector, subject: Series, is_of_piece: bool) -> Iterator[list[Series]]:
+    def _list_points(self, piece: str) -> tuple[list[Series], _Shape]:
+        points = list(self._inventory.points_of(piece))
+        return points, _shape(tuple((self._inventory.meaning(*each), self._is_flag(each)) for each in points))
+
+    def _of_piece(self, plain: Selector, piece: str) -> list[Series]:
+        points, shape = self._points(piece)
+        places = shape.fitting(plain.choices)
+        if plain.device or plain.attribute:
+            return [points[n] for n in places if plain.choice(*points[n], *shape.kinds[n])]
+        return [points[n] for n in places]
+
+    def _candidates_for(
+        self, wanted: Selector, search: _Search, subject: Series, piece: str | None, is_of_piece: bool
+    ) -> Iterator[list[Series]]:
         """Its own equipment comes first. Of another's points, only a room's and the weather's may serve."""
-        inventory, words = self._inventory, {word for choice in wanted.choices for word in choice.words}
-        plain = wanted._replace(choices=tuple(each for each in wanted.choices if not each.relation))
-        piece = inventory.equipment_of(*subject)
-        pieces = (inventory.served_by(piece.id) if "upstream" in words else [piece.id]) if piece else ()
-        points = (series for each in pieces for series in inventory.points_of(each))
-        yield [each for each in points if plain.choice(*each, inventory.meaning(*each), self._is_flag(each))]
+        inventory, (_, plain, words) = self._inventory, search
+        if piece and "upstream" in words:
+            yield [series for each in inventory.served_by(piece) for series in self._of_piece(plain, each)]
+        elif piece:
+            yield self._of_piece(plain, piece)
         if is_of_piece and "outdoor" not in words and not wanted.device:
             return
         is_open = piece is None or wanted.attribute or looks_around(wanted)
@@ -139,7 +182,7 @@ class Binder:
         """On a device with several units, the numbers in the names must agree."""
         if (by_numbers := self._candidates.get((wanted, devices))) is None:
             by_numbers = self._candidates[wanted, devices] = {}
-            plain = wanted._replace(choices=tuple(each for each in wanted.choices if not each.relation))
+            plain = _search(wanted).plain
             for name in self._records if devices is None else devices:
                 for key, meaning in self._records[name].meanings.items() if name in self._records else ():
                     if plain.choice(name, key, meaning, self._is_flag((name, key))):

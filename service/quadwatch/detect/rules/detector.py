@@ -37,6 +37,7 @@ class Rules(Detector[Knowledge]):
         self._changed: dict[str, None] = {}  # devices
         self._dropped: list[int] = []  # slots whose memories must go
         self._new_rules: list[str] | None = None  # until the first tick under these settings
+        self._outdoor: dict[str, Series] = {}  # the inventory's, as of the last binding
 
     def dump(self) -> bytes:
         self._drop_memories()
@@ -63,6 +64,7 @@ class Rules(Detector[Knowledge]):
                         engine.know(slot, series, device.id, meaning)
             engine.bind(self._reviewed(self.site.devices))
             engine.follow()
+            self._outdoor = self.site.inventory.state.outdoor
         return self._engine
 
     def judge(self, batch: Batch) -> Outcome:
@@ -102,9 +104,9 @@ class Rules(Detector[Knowledge]):
         if not names and new_rules is None:
             return
         bound = engine.bind(self._reviewed(self._with_dependents(names)))
-        causes = [
-            each for each in self.state.episodes.by_cause if new_rules is not None or each.subject in names or bound
-        ]
+        rebound = (engine.board.names[slot] for slots in bound.values() for slot in slots)
+        touched = {*names, *(series[0] for series in rebound if series)}
+        causes = [each for each in self.state.episodes.by_cause if new_rules is not None or each.subject in touched]
         yield from engine.evaluator.sweep(now, causes)
         for armed in (each for each in engine.armed if not each.rule.period):
             slots = armed.subjects().tolist() if armed.rule.id in (new_rules or ()) else bound.get(armed, ())
@@ -128,7 +130,7 @@ class Rules(Detector[Knowledge]):
         if (piece := inventory.equipment_of(*series)) is None or piece.kind in UNCONTROLLED:
             return UNSEEN
         is_idle = not engine.idle_at(time).isdisjoint(inventory.feeds(*series))
-        return Oversight(True, is_idle, engine.slot_of(series) in engine.ruled_points)
+        return Oversight(True, is_idle, (slot := engine.slot_of(series)) is not None and engine.is_ruled(slot))
 
     def limits(self) -> dict[Series, list[str]]:
         """The ids of the rules that are limits, by their subjects."""
@@ -232,19 +234,18 @@ class Rules(Detector[Knowledge]):
     def _with_dependents(self, names: dict[str, None]) -> dict[str, None]:
         """With the devices whose rules may take an input from these, where the inventory would not tell of that."""
         inventory, found = self.site.inventory, names.copy()
+        outdoor, self._outdoor = self._outdoor, inventory.state.outdoor
         pieces = {piece.id for series in self._reviewed(names) if (piece := inventory.equipment_of(*series))}
         for piece_id in sorted(pieces.union(*map(inventory.serves, pieces))):
             found |= dict.fromkeys(device for device, _ in inventory.points_of(piece_id))
-        for wanted in (
-            each for rule in self.rules.values() for each in list(rule.inputs.values())[1:] if looks_around(each)
-        ):
-            is_site_wide = wanted.device or any("outdoor" in choice.words for choice in wanted.choices)
-            for series in self._reviewed(names):
-                if wanted.choice(*series, inventory.meaning(*series), self.engine.is_flag(series)):
-                    if is_site_wide:
-                        return dict.fromkeys(self.site.devices)
-                    found |= dict.fromkeys(inventory.roommates(series[0]))
-        return found
+        around = {each for rule in self.rules.values() for each in list(rule.inputs.values())[1:] if looks_around(each)}
+        for series in self._reviewed(names):
+            meaning, is_flag = inventory.meaning(*series), self.engine.is_flag(series)
+            for wanted in (each for each in around if each.choice(*series, meaning, is_flag)):
+                if wanted.device:
+                    return dict.fromkeys(self.site.devices)
+                found |= dict.fromkeys(inventory.roommates(series[0]))
+        return found | dict.fromkeys(inventory.with_other_weather(outdoor, names))
 
     def _drop_memories(self) -> None:
         if not self._dropped:
@@ -253,9 +254,9 @@ class Rules(Detector[Knowledge]):
         for memory in self.state.memories.values():
             memory.drop(dropped)
         board = self.engine.board
-        gone = {slot for slot in dropped if slot >= len(board.names) or board.names[slot] is None}
+        gone = [slot for slot in dropped if slot >= len(board.names) or board.names[slot] is None]
         for armed in self.engine.armed if gone else ():
-            for subject, bound in list(armed.bindings.items()):
-                if any(slot in gone for slot, _, _ in bound):
-                    self.engine.rebind(armed, subject, None)
-                    self._changed |= dict.fromkeys(series[0] for series in [board.names[subject]] if series)
+            slots = armed.bindings.table()[0]
+            for subject in slots[0, np.isin(slots, gone).any(axis=0)].tolist():
+                self.engine.rebind(armed, subject, None)
+                self._changed |= dict.fromkeys(series[0] for series in [board.names[subject]] if series)

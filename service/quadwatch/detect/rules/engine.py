@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from operator import itemgetter
 
 import numpy as np
@@ -16,8 +17,9 @@ from msgspec import field as stored
 
 from quadwatch.detect.contract import Site
 from quadwatch.detect.rules import board as rows
-from quadwatch.detect.rules.armed import Armed, Bound, Moment, Past, is_held
+from quadwatch.detect.rules.armed import Armed, Moment, Past, is_held
 from quadwatch.detect.rules.binding import Binder, Binding, Lack
+from quadwatch.detect.rules.bindings import Bound
 from quadwatch.detect.rules.board import NOWHERE, Board, Class, Columns
 from quadwatch.detect.rules.evaluator import Episodes, Evaluator
 from quadwatch.detect.rules.learners import Memory
@@ -31,8 +33,10 @@ from quadwatch.domain.times import DAY, HOUR
 from quadwatch.rulebook.rule import Policy, Rule
 
 FRESH_FOR = HOUR  # a rule that has just been bound is asked about readings up to this old
+BOUND_TOGETHER = 2_000  # series
 
 _IN_ORDER = itemgetter(slice(5))
+_NOT_KNOWN = np.zeros(0, np.bool_)
 
 
 class Knowledge(Struct):
@@ -62,14 +66,15 @@ class Engine:
         self._ranges, self._screened = np.zeros((2, 0)), set[Armed]()
         self._calm: tuple[Array, Array] = np.zeros(0), np.zeros(0)  # by class: where no screened rule is true
         self._idle_from = [(0.0, state.columns.idle)]  # within the latest batch
-        self._ruled_points: set[int] | None = None
+        self._is_ruled = _NOT_KNOWN  # by slot
 
-    @property
-    def ruled_points(self) -> set[int]:
-        if self._ruled_points is None:
-            own = (each for each in self.armed if each.rule.written.equipment and not each.tells_state)
-            self._ruled_points = {slot for each in own for bound in each.bindings.values() for slot, _, _ in bound}
-        return self._ruled_points
+    def is_ruled(self, slot: int) -> bool:
+        """Whether a rule for equipment reads it."""
+        if len(self._is_ruled) != len(self.board.names):
+            self._is_ruled = np.zeros(len(self.board.names), np.bool_)
+            for armed in (each for each in self.armed if each.rule.written.equipment and not each.tells_state):
+                self._is_ruled[armed.bindings.table()[0]] = True
+        return bool(self._is_ruled[slot])
 
     def idle_at(self, time: float) -> frozenset[str]:
         return self._idle_from[bisect_right(self._idle_from, time, key=itemgetter(0)) - 1][1]
@@ -101,28 +106,28 @@ class Engine:
         self.meet_classes()
         binder, changed = Binder(self._site.inventory, self.is_flag), defaultdict(list)
         named = [each for each in self.armed if not each.rule.is_by_meaning]
-        by_class = [[each for each in named if each.applies[own]] for own in range(len(self.board.classes))]
-        for series in subjects:
-            if (slot := self.slot_of(series)) is not None:
-                fitting = by_class[self.board.class_ids[slot]]
-                for armed in (each for each in named if each in fitting or slot in each.bindings):
-                    if self.rebind(armed, slot, self._slots(binder.bind(armed.rule, series))):
+        known = ((slot, series) for series in subjects if (slot := self.slot_of(series)) is not None)
+        while some := dict(islice(known, BOUND_TOGETHER)):
+            slots = np.array(list(some))
+            classes = self.board.class_ids[slots]
+            for armed in named:
+                for slot in armed.bindings.perhaps_among(slots, some).union(slots[armed.applies[classes]].tolist()):
+                    if self.rebind(armed, slot, self._slots(binder.bind(armed.rule, some[slot]))):
                         changed[armed].append(slot)
         return changed
 
     def rebind(self, armed: Armed, slot: int, bound: Bound | None) -> bool:
         """Whether that is a change."""
         if is_change := armed.bind(slot, bound):
-            self._ruled_points = self._asked = None
+            self._is_ruled, self._asked = _NOT_KNOWN, None
         return is_change
 
     def bound(self, cause: Cause) -> dict[str, Policy]:
         self.meet_classes()
         slot = self.slot_of(cause.series)
+        alike = (each for each in self.armed if each.rule.policy.kind is cause.kind and not each.is_unbound)
         own = (
-            each
-            for each in self.armed
-            if slot is not None and each.rule.cause(*cause.series) == cause and each.covers(slot)
+            each for each in alike if slot is not None and each.rule.cause(*cause.series) == cause and each.covers(slot)
         )
         return {each.rule.id: each.rule.policy for each in own}
 

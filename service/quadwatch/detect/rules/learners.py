@@ -51,9 +51,10 @@ class Memory(Struct):
             self.table = rows
 
     def drop(self, slots: list[int]) -> None:
-        kept = ~np.isin(self.slots, slots)
-        self.slots, self.table = self.slots[kept], self.table[kept]
-        for slot in slots:
+        places = self.slots[:-1].searchsorted(slots)
+        if len(self.slots) and len(places := places[self.slots[places] == slots]):
+            self.slots, self.table = np.delete(self.slots, places), np.delete(self.table, places, axis=0)
+        for slot in slots if self.days else ():
             self.days.pop(slot, None)
 
     def _are_all(self, slots: Array) -> bool:
