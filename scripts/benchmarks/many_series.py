@@ -3,11 +3,11 @@
 import gc
 import json
 import math
-import random
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, suppress
+from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,24 +16,25 @@ import click
 import numpy as np
 import psutil
 
+from benchmarks.timing import plant
 from benchmarks.timing.latency import PROBES
 from benchmarks.timing.sites import BROKER, Results, settings_for
 from benchmarks.timing.throughput import cpu_seconds
-from quadwatch.domain.rows import Message
+from quadwatch.domain.events import Tick
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.runtime.checkpointer import ROWS_PER_EVENT, events_between_checkpoints
 from quadwatch.runtime.engine import Engine
 from quadwatch.runtime.replay import YOUNG_OBJECTS
+from quadwatch.runtime.warm_up import warm_up
 from quadwatch.store import checkpoints, log
 from quadwatch.store.database import open_for_reading
 from support.api import api_client
 from support.blaster import Blaster
 from support.processes import GatewayProcess, Mosquitto, Peer, wait_for
 
-BUILDINGS, POINTS = 125, 33  # series of one piece of equipment
+POINTS = plant.series_of(plant.PIECES) / plant.PIECES  # series of the average piece of equipment
 PAST, EVERY = 4.5 * DAY, 2 * HOUR  # just enough readings to train on
-UNSAVED_ROWS = 20_000_000  # while learning; their history takes a gigabyte
-PAYLOADS = 200  # different ones at any moment
+UNSAVED_ROWS = 8_000_000  # while learning; their history takes 400 MB
 BATCH = 1_000
 PROBE_EVERY = 0.7  # seconds
 REPORT_EVERY = MINUTE  # the pace of the load while alerts are timed
@@ -41,30 +42,47 @@ SETTINGS = '[[hard_limits]]\nattribute = "probe"\nmax = 0\n'
 PATIENCE = 3_600  # seconds
 
 
-def messages(devices: int, when: float) -> list[tuple[str, str]]:
-    """One from each piece of equipment."""
-    rng, day = random.Random(when), math.sin(2 * math.pi * when / DAY)
-    points = (
-        {f"point_{n}": round(50 + n + 5 * day + rng.gauss(0, 0.3), 1) for n in range(POINTS)} for _ in range(PAYLOADS)
-    )
-    payloads = [json.dumps(each) for each in points]
-    return [(f"campus/b{n % BUILDINGS}/r{n // BUILDINGS}/unit", rng.choice(payloads)) for n in range(devices)]
-
-
-def learn(folder: Path, devices: int) -> float:
-    """Gives the seconds that the last checkpoint took."""
-    now = time.time()
+def learn(folder: Path, devices: int) -> list[tuple[str, str]]:
+    """The last day is heard each hour, and its ticks are timed."""
+    now = time.time() // HOUR * HOUR
     gc.set_threshold(YOUNG_OBJECTS)
     with closing(Engine(settings_for(folder))) as engine:
-        for when in np.arange(now - PAST, now, EVERY).tolist():
-            if engine.unsaved_rows > UNSAVED_ROWS:
-                engine.checkpoint()
-            sent = [Message(when, topic, payload.encode()) for topic, payload in messages(devices, when)]
-            for start in range(0, devices, BATCH):
-                engine.commit(engine.process(sent[start : start + BATCH]))
+        warm_up(engine.pipeline)
+        pauses, met, began = {}, 0.0, time.process_time()
+        for start, end, every in ((now - PAST, now - DAY, EVERY), (now - DAY, now, HOUR)):
+            for when in np.arange(start, end, every).tolist():
+                if engine.unsaved_rows > UNSAVED_ROWS:
+                    engine.checkpoint()
+                gc.freeze()  # as a live gateway does at its start
+                pauses[when] = _timed(engine, [Tick(when)])
+                sent = plant.past(plant.as_devices, devices, when, when + HOUR, HOUR)
+                while batch := list(islice(sent, BATCH)):
+                    engine.commit(engine.process(batch))
+                met = met or time.process_time() - began
         began = time.monotonic()
         engine.checkpoint()
-        return time.monotonic() - began
+        took, troubled = time.monotonic() - began, len(list(engine.pipeline.tracker.conditions()))
+    hours = {when % DAY: pause for when, pause in pauses.items() if when > now - DAY} | {
+        0: pauses[(now - 1) // DAY * DAY]
+    }
+    midnight, size = hours.pop(0), max(file.stat().st_size for file in checkpoints.files(folder))
+    (cpu, wall), (middle, _) = np.max([*hours.values()], axis=0), np.median([*hours.values()], axis=0)
+    return [
+        ("Meeting every series for the first time", f"{met:.0f} s of CPU"),
+        (
+            f"Longest pause on the hour, with {troubled:,} faults open",
+            f"{wall:.0f} ms ({cpu:.0f} of CPU, median {middle:.0f})",
+        ),
+        ("Pause at midnight", "{1:.0f} ms ({0:.0f} of CPU)".format(*midnight)),
+        ("Checkpoint", f"{size / 1e6:,.0f} MB in {took:.1f} s"),
+    ]
+
+
+def _timed(engine: Engine, events: list[Tick]) -> tuple[float, float]:
+    """In milliseconds of CPU, and elapsed."""
+    cpu, wall = time.process_time(), time.monotonic()
+    engine.commit(engine.process(events))
+    return 1000 * (time.process_time() - cpu), 1000 * (time.monotonic() - wall)
 
 
 def own_memory(process: psutil.Process) -> int:
@@ -86,7 +104,7 @@ def alerts_under_load(gateway: GatewayProcess, port: int, devices: int) -> Resul
         for device in set(json.loads(message.payload)["devices"]).intersection(sent):
             heard.setdefault(device, time.monotonic())
 
-    load, at_once = messages(devices, time.time()), math.ceil(devices / REPORT_EVERY * PROBE_EVERY)
+    load, at_once = plant.as_devices(devices, time.time()), math.ceil(devices / REPORT_EVERY * PROBE_EVERY)
     with Peer(port, "quadwatch/alerts/#") as peer, Blaster(port) as blaster:
         peer.client.on_message = note
         api_client(gateway, "benchmark").post("/models/retrain", json={}).raise_for_status()
@@ -106,10 +124,10 @@ def alerts_under_load(gateway: GatewayProcess, port: int, devices: int) -> Resul
 
 def restart_after_kill(gateway: GatewayProcess, port: int, devices: int) -> Results:
     """At the worst moment: just before a checkpoint."""
-    due = events_between_checkpoints(devices * POINTS) * ROWS_PER_EVENT // POINTS
+    due = events_between_checkpoints(int(devices * POINTS)) * ROWS_PER_EVENT // POINTS
     with closing(open_for_reading(gateway.data_dir)) as db, Blaster(port) as blaster:
         while (short := int(0.97 * due) - (log.end(db) - checkpoints.position(db))) > 0:
-            batch = messages(devices, time.time())[:short]
+            batch = plant.as_devices(devices, time.time())[:short]
             end = log.end(db) + len(batch)
             blaster.send(batch)
             wait_for(lambda end=end: log.end(db) >= end, PATIENCE)
@@ -117,18 +135,16 @@ def restart_after_kill(gateway: GatewayProcess, port: int, devices: int) -> Resu
     gateway.kill()
     began = time.monotonic()
     gateway.start()
-    yield "Ready after kill -9", f"{took_since(began, gateway)}, with {unsaved * POINTS:,} rows to run again"
+    yield "Ready after kill -9", f"{took_since(began, gateway)}, with {unsaved * POINTS:,.0f} rows to run again"
 
 
-def measures(home: Path, devices: int) -> Iterator[tuple[str, str]]:
+def measures(home: Path, devices: int, live: bool) -> Iterator[tuple[str, str]]:
     folder, settings = home / "data", home / "settings.toml"
     settings.write_text(SETTINGS)
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # its memory is free again before the gateway starts
-        took = pool.submit(learn, folder, devices).result()
-    yield (
-        "Checkpoint",
-        f"{max(file.stat().st_size for file in checkpoints.files(folder)) / 1e6:,.0f} MB in {took:.1f} s",
-    )
+        yield from pool.submit(learn, folder, devices).result()
+    if not live:
+        return
     with Mosquitto(home / "broker", BROKER) as broker:
         with GatewayProcess(broker.url, home / "empty") as empty:
             least = psutil.Process(empty.process.pid).memory_info().rss
@@ -159,11 +175,12 @@ def measures(home: Path, devices: int) -> Iterator[tuple[str, str]]:
 
 @click.command(help=__doc__)
 @click.option("--series", default=1_000_000, show_default=True)
-def main(series: int) -> None:
+@click.option("--live/--no-live", default=True, help="Also run a live gateway on the site.")
+def main(series: int, live: bool) -> None:
     devices = math.ceil(series / POINTS)
-    click.echo(f"| {devices * POINTS:,} series of {devices:,} devices | Result |\n|---|---|")
+    click.echo(f"| {plant.series_of(devices):,} series of {devices:,} devices | Result |\n|---|---|")
     with TemporaryDirectory(prefix="quadwatch-series-") as name:
-        for measure, result in measures(Path(name), devices):
+        for measure, result in measures(Path(name), devices, live):
             click.echo(f"| {measure} | {result} |")
 
 

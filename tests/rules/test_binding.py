@@ -28,7 +28,12 @@ def bound(pipeline):
     engine, inventory = pipeline.detectors.rules.engine, pipeline.inventory
     tables = {each.rule.id: [part.tolist() for part in each.bindings.table()] for each in engine.armed}
     links = {series: inventory.feeds(*series) for series in filter(None, engine.board.names)}
-    return tables, links, engine.board.feeds, [engine.is_ruled(slot) for slot in range(len(engine.board.names))]
+    return (
+        tables,
+        links,
+        [engine.board.feeds.listed[each] for each in engine.board.feed_ids],
+        [engine.is_ruled(slot) for slot in range(len(engine.board.names))],
+    )
 
 
 @pytest.mark.parametrize("seed", range(6))

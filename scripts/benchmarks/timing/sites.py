@@ -57,7 +57,8 @@ def settings_for(folder: Path) -> Settings:
 
 
 class Sites:
-    def __init__(self, folder: Path, messages: int, large: int) -> None:
+    def __init__(self, folder: Path, messages: int, large: int, other: str | None = None) -> None:
+        self.other = other  # another version's command
         self.folder, self.messages, self.large_devices = folder, messages, math.ceil(large / 3)
 
     @contextmanager
@@ -65,7 +66,7 @@ class Sites:
         original = self.folder / f"site-{voice.__name__}-{devices}"
         if not original.exists():
             self._learn(original, devices, voice)
-        copy = shutil.copytree(original, self.folder / "copy")
+        copy = shutil.copytree(original, original.with_name(f"copy-of-{original.name}"))
         try:
             yield copy
         finally:
@@ -77,8 +78,8 @@ class Sites:
             yield broker
 
     @contextmanager
-    def live(self, folder: Path) -> Iterator[tuple[Mosquitto, GatewayProcess]]:
-        with self.broker() as broker, GatewayProcess(broker.url, folder) as gateway:
+    def live(self, folder: Path, name: str = "broker") -> Iterator[tuple[Mosquitto, GatewayProcess]]:
+        with self.broker(name) as broker, GatewayProcess(broker.url, folder) as gateway:
             yield broker, gateway
 
     def _learn(self, folder: Path, devices: int, voice: Voice) -> None:

@@ -1,22 +1,24 @@
 """CPU, rate and memory at full load. The subscriber is paused while its queue fills, and timed as it drains."""
 
+import shutil
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from benchmarks.timing import plant
 from benchmarks.timing.mix import mixed
 from benchmarks.timing.sites import Load, Results, Sites, Voice, flat, load, settings_for, topic
 from quadwatch.runtime.checkpointer import events_between_checkpoints
 from quadwatch.runtime.engine import Engine
 from quadwatch.store import checkpoints, log
-from quadwatch.store.database import open_for_reading, transaction
+from quadwatch.store.database import Database, open_for_reading, transaction
 from support.blaster import Blaster
 from support.processes import GatewayProcess, wait_for
 
@@ -83,28 +85,45 @@ def _paho(sites: Sites, kind: str = "idle", devices: int = 0) -> Iterator[Subscr
                 child.kill()
 
 
-def _of_gateway(gateway: GatewayProcess, port: int, messages: Load, beside: Subscriber | None = None) -> Cost:
-    """The two take turns, because a shared machine's speed changes by the minute."""
-    before = gateway.metric("messages_received_total")
-    with closing(open_for_reading(gateway.data_dir)) as db:  # cheaper for the gateway than being scraped
-        position = log.end(db)
+def _of_gateways(turns: list[tuple[GatewayProcess, int, Load]], beside: Subscriber | None = None) -> list[Cost]:
+    """Each has its broker's port and its load. They take turns, since a shared machine's speed varies."""
+    before = [gateway.metric("messages_received_total") for gateway, _, _ in turns]
+    with ExitStack() as stack:  # reading its database is cheaper for a gateway than being scraped
+        stores = [stack.enter_context(closing(open_for_reading(gateway.data_dir))) for gateway, _, _ in turns]
+        timed = [
+            (Subscriber(gateway.process.pid, port, _waiting_for(db)), messages)
+            for (gateway, port, messages), db in zip(turns, stores, strict=True)
+        ]
+        for start in range(0, len(turns[0][2]), QUEUED):
+            for subscriber, messages in [*timed, (beside, turns[0][2])] if beside else timed:
+                subscriber.drain(messages[start : start + QUEUED])
+        wait_for(lambda: not any(map(checkpoints.leftovers, stores)))
+        costs = [subscriber.cost() for subscriber, _ in timed]
+    for (gateway, _, messages), earlier, cost in zip(turns, before, costs, strict=True):
+        _check_all_taken(gateway, earlier + len(messages))
+        cost.incidents = int(gateway.metric("incidents_total"))
+    return costs
 
-        def wait(count: int) -> None:
-            nonlocal position
-            position += count
-            wait_for(lambda: log.end(db) >= position)
 
-        subscriber = Subscriber(gateway.process.pid, port, wait)
-        for start in range(0, len(messages), QUEUED):
-            for each in (subscriber, beside) if beside else (subscriber,):
-                each.drain(messages[start : start + QUEUED])
-        wait_for(lambda: not checkpoints.leftovers(db))
-        cost = subscriber.cost()
-    wait_for(lambda: gateway.metric("messages_received_total") == before + len(messages))
-    assert gateway.metric("rows_scored_total") >= before + len(messages)
+def _waiting_for(db: Database) -> Callable[[int], None]:
+    position = log.end(db)
+
+    def wait(count: int) -> None:
+        nonlocal position
+        position += count
+        wait_for(lambda: log.end(db) >= position)
+
+    return wait
+
+
+def _check_all_taken(gateway: GatewayProcess, messages: float) -> None:
+    wait_for(lambda: gateway.metric("messages_received_total") == messages)
+    assert gateway.metric("rows_scored_total") >= messages
     assert not gateway.metric("messages_rejected_total")
-    cost.incidents = int(gateway.metric("incidents_total"))
-    return cost
+
+
+def _of_gateway(gateway: GatewayProcess, port: int, messages: Load, beside: Subscriber | None = None) -> Cost:
+    return _of_gateways([(gateway, port, messages)], beside)[0]
 
 
 def _of_warm_gateway(
@@ -125,9 +144,9 @@ def _of_site(sites: Sites, devices: int) -> Cost:
         return _of_folder(sites, folder, devices)
 
 
-def _beside_paho(sites: Sites, voice: Voice) -> tuple[Cost, Cost]:
-    with sites.copy(USUAL, voice) as folder, sites.live(folder) as (broker, gateway), _paho(sites) as paho:
-        return _of_warm_gateway(gateway, broker.port, USUAL, sites.messages, voice, paho), paho.cost()
+def _beside_paho(sites: Sites, voice: Voice, devices: int = USUAL) -> tuple[Cost, Cost]:
+    with sites.copy(devices, voice) as folder, sites.live(folder) as (broker, gateway), _paho(sites) as paho:
+        return _of_warm_gateway(gateway, broker.port, devices, sites.messages, voice, paho), paho.cost()
 
 
 @contextmanager
@@ -161,11 +180,20 @@ def against_paho(sites: Sites) -> Results:
     with sites.copy(USUAL) as folder:
         yield "The same straight after a restart, with metrics scraped", _ratio(*_first_minute(sites, folder))
     yield "The same on an empty folder", _ratio(*_first_minute(sites, sites.folder / "empty"))
+    shutil.rmtree(sites.folder / "empty")
     yield "Memory with 3,000 series", f"{gateway.memory / 1e6:.0f} MB"
 
 
 def with_mixed_payloads(sites: Sites) -> Results:
     yield "CPU per message against paho doing nothing, five formats mixed", _ratio(*_beside_paho(sites, mixed))
+
+
+def with_equipment(sites: Sites) -> Results:
+    topics = plant.series_of(plant.LARGE)
+    yield (
+        f"CPU per message against paho doing nothing, {plant.LARGE:,} pieces of equipment on {topics:,} topics",
+        _ratio(*_beside_paho(sites, plant.point, topics)),
+    )
 
 
 def against_trees(sites: Sites) -> Results:
@@ -180,10 +208,17 @@ def against_trees(sites: Sites) -> Results:
 
 
 def at_scale(sites: Sites) -> Results:
-    small, devices = _of_site(sites, SMALL), sites.large_devices
+    devices = sites.large_devices
+    interval = events_between_checkpoints(3 * devices)
     with sites.copy(devices) as folder, sites.live(folder) as (broker, gateway):
-        interval = events_between_checkpoints(3 * devices)
-        large = _of_warm_gateway(gateway, broker.port, devices, interval)
+        with sites.copy(SMALL) as other, sites.live(other, "other") as (its_broker, its_gateway):
+            _of_gateway(its_gateway, its_broker.port, load(SMALL, SMALL))
+            _of_gateway(gateway, broker.port, load(devices, devices))
+            turns = [
+                (its_gateway, its_broker.port, load(SMALL, interval)),
+                (gateway, broker.port, load(devices, interval)),
+            ]
+            small, large = _of_gateways(turns)
         with closing(open_for_reading(folder)) as db:  # the worst moment for a crash: just before a checkpoint
             short_of_due = interval - 100 - (log.end(db) - checkpoints.position(db))
             if short_of_due > 0:

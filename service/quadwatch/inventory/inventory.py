@@ -69,8 +69,8 @@ class Inventory(Part[Facts]):
 
     def load(self, data: bytes) -> None:
         super().load(data)
-        for record in self.state.records.values():
-            record.meanings = {attribute: shared(meaning) for attribute, meaning in record.meanings.items()}
+        for name, record in self.state.records.items():
+            record.compact(name)
         self._adopt()
 
     def _adopt(self) -> None:
@@ -432,6 +432,7 @@ class Inventory(Part[Facts]):
                 earlier[name] = before
                 continue
             after = records[name] = self._rebuilt(device, before)
+            after.compact(name)
             self._count_scales(after.meanings.values(), 1)
             if after != before:
                 earlier[name] = before

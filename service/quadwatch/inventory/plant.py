@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache
 
 from quadwatch.domain.corrections import UNKNOWN
 from quadwatch.domain.equipment import EQUIPMENT_KINDS, OTHER, ROOM, Equipment
@@ -157,7 +158,7 @@ class Plant:
         used = {"air", *(_WATERS.get(each.part or "") for each in meanings if each.quantity == "position")}
         stated = sorted({name for piece in pieces for name in piece.served_by})
         source = max(piece.source for piece in pieces)
-        return Unit(equipment, pieces[0].home, frozenset(offered & used), tuple(stated), source)
+        return Unit(equipment, pieces[0].home, _shared(frozenset(offered & used)), tuple(stated), source)
 
     def _feeds_of(self, id: str) -> tuple[str, ...]:
         """The least likely link of a circle is left out, or all that are equally unlikely."""
@@ -181,6 +182,11 @@ class Plant:
     def _likelihood(self, id: str, supplier: str) -> int:
         served, serving = self._units.get(id), self._units.get(supplier)
         return likelihood(served.equipment.kind, serving.equipment.kind) if served and serving else 0
+
+
+@cache
+def _shared(media: frozenset[str]) -> frozenset[str]:
+    return media
 
 
 def _reached(id: str, suppliers: Callable[[str], Sequence[str]]) -> dict[str, None]:

@@ -1,13 +1,21 @@
 """The inventory's state."""
 
+from functools import lru_cache
+
 from msgspec import Struct, field
 
 from quadwatch.domain.corrections import Answer
+from quadwatch.domain.equipment import Equipment
 from quadwatch.domain.meanings import Meaning, Series
+from quadwatch.inventory import inference, recognition
 from quadwatch.inventory.inference import Learned, Sample
 from quadwatch.inventory.partners import Partners
 from quadwatch.inventory.pieces import Piece
 from quadwatch.inventory.statements import Stack
+from quadwatch.inventory.words import CACHED_NAMES
+
+LARGEST_SHARED, SORTS_SHARED = 200, 1_024  # series of a device; different devices
+_text = lru_cache(CACHED_NAMES)(str)
 
 
 class Record(Struct, array_like=True, gc=False):
@@ -22,6 +30,35 @@ class Record(Struct, array_like=True, gc=False):
     pieces: dict[str, Piece] = {}  # by the id of their equipment
     stated_building: str | None = None  # by the user
     is_placed: bool = False  # by anything other than its zone
+
+    def compact(self, name: str) -> None:
+        """Hold once what like devices have alike. `meanings` and a piece's `attributes` must not be changed after."""
+        name, self.zone = _text(name), _text(self.zone)
+        self.room, self.building = self.room and _text(self.room), self.building and _text(self.building)
+        self.meanings = (_meanings if self._is_small else _meanings.__wrapped__)(*self.meanings.items())
+        for attribute, learned in self.learned.items():
+            self.learned[attribute] = inference.shared(learned)
+        for partners in self.partners.values():
+            partners |= {relation: (_text(device), _text(key)) for relation, (device, key) in partners.items()}
+        self.pieces = {_text(id): piece for id, piece in self.pieces.items()}
+        for id, piece in self.pieces.items():
+            piece.equipment = Equipment(id, _text(piece.equipment.kind), _text(piece.equipment.name))
+            piece.home = _text(piece.home)
+            piece.attributes = _attributes(*piece.attributes) if self._is_small else piece.attributes
+
+    @property
+    def _is_small(self) -> bool:
+        return len(self.meanings) <= LARGEST_SHARED
+
+
+@lru_cache(SORTS_SHARED)
+def _meanings(*items: tuple[str, Meaning]) -> dict[str, Meaning]:
+    return {attribute: recognition.shared(meaning) for attribute, meaning in items}
+
+
+@lru_cache(SORTS_SHARED)
+def _attributes(*names: str) -> list[str]:
+    return list(names)
 
 
 class UnitChange(Struct, array_like=True):

@@ -7,6 +7,7 @@ import numpy as np
 from quadwatch.detect.joint.detector import compile_kernels
 from quadwatch.detect.labels import trees
 from quadwatch.detect.numeric.records import READING
+from quadwatch.detect.rules.frames import compile_kernel
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.risk.scoring import score
 
@@ -15,6 +16,7 @@ def warm_up(pipeline: Pipeline) -> None:
     """Before connecting. The first start also compiles the kernel."""
     pipeline.set_up()
     trees.warm_up()
+    compile_kernel()
     if pipeline.site.settings.joint_method != "off":
         compile_kernels()
     import_module("river.drift")

@@ -78,9 +78,15 @@ def is_event(attribute: str) -> bool:
     return _EVENT.search(attribute) is not None
 
 
+@cache
+def _of_any_maker() -> re.Pattern[str]:
+    return re.compile("(?:{})$".format("|".join(each.series for each in table().makers)), re.IGNORECASE)
+
+
 @lru_cache(16_384)
 def maker(device: str, attribute: str) -> Maker:
-    name = f"{device} {attribute}"
+    if not _of_any_maker().search(name := f"{device} {attribute}"):
+        return Maker()
     return next((each for each in table().makers if re.search(f"(?:{each.series})$", name, re.IGNORECASE)), Maker())
 
 

@@ -19,6 +19,7 @@ from quadwatch.detect.rules.learners import (
     PREDICTED,
     Memory,
     Regressions,
+    kind_of,
     width_of,
 )
 from quadwatch.detect.rules.programs import Program, Programs
@@ -206,8 +207,10 @@ class Armed:
 
     def fill_windows(self, frame: Frame) -> None:
         for node, memory in self._learning(frame.period, is_baseline=False):
-            before = memory.rows(frame.subjects, width_of(node))
-            memory.put(frame.subjects, LEARNERS[node.op].learn(before, node, frame))
+            if learn := LEARNERS[node.op].learn:
+                memory.put(frame.subjects, learn(memory.rows(frame.subjects, width_of(node)), node, frame))
+            else:
+                memory.push(frame.subjects, frame.each(node.arguments[0]), width_of(node), kind_of(node))
 
     def learn_baselines(self, frame: Frame, holding: list[int], may_start: bool) -> None:
         """`holding` are the slots whose rule holds. One that has no baseline at all starts one only if it may."""
@@ -217,9 +220,9 @@ class Armed:
                 is_free = ~np.isin(frame.subjects, holding) | (~memory.has(frame.subjects) & may_start)
             if node.op == EXPECTED:
                 self._regressions.learn(memory, node, frame, is_free)
-            else:
+            elif learn := LEARNERS[node.op].learn:
                 before = memory.rows(frame.subjects, width_of(node))
-                memory.put(frame.subjects[is_free], LEARNERS[node.op].learn(before, node, frame)[is_free])
+                memory.put(frame.subjects[is_free], learn(before, node, frame)[is_free])
 
     def _unless_stale(self, raw: Array, slots: Array, ages: Array) -> Array:
         is_old = ages > STALE_AFTER

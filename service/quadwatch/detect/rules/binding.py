@@ -1,8 +1,8 @@
 """Finds the series for each input of a rule. Where two fit equally well, neither is chosen."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from quadwatch.domain.meanings import Meaning, Series
 from quadwatch.domain.patterns import name_pattern
@@ -15,6 +15,8 @@ from quadwatch.rulebook.selectors import FLAG_PARTS, Choice, Selector
 _OF_A_ROOM = frozenset(("room", "occupancy", "window", "door", "opening"))  # these may be another device's
 AS_SENT = 1.0, 0.0
 REMEMBERED, SHAPES = 16_384, 256  # answers of each kind; sorts of piece
+Key = TypeVar("Key")
+Answer = TypeVar("Answer")
 
 
 class Point(NamedTuple):
@@ -80,7 +82,7 @@ class Binder:
     def __init__(self, inventory: Inventory, is_flag: Callable[[Series], bool]) -> None:
         self._inventory, self._records, self._is_flag = inventory, inventory.state.records, is_flag
         self._candidates: dict[tuple[Selector, tuple[str, ...] | None], dict[frozenset[str], list[Series]]] = {}
-        self._points = lru_cache(REMEMBERED)(self._list_points)  # the rules of a piece ask the same of it
+        self._pieces: dict[str, tuple[Sequence[Series], _Shape]] = {}
 
     def bind(self, rule: Rule, subject: Series) -> Binding | Lack | None:
         """None if the series is not what the first input stands for."""
@@ -139,12 +141,12 @@ class Binder:
         scale = scale_of(choice, meaning, self._is_flag(series))
         return Point(series, scale) if scale else f"the unit of {series[1]} is not known"
 
-    def _list_points(self, piece: str) -> tuple[list[Series], _Shape]:
-        points = list(self._inventory.points_of(piece))
-        return points, _shape(tuple((self._inventory.meaning(*each), self._is_flag(each)) for each in points))
-
     def _of_piece(self, plain: Selector, piece: str) -> list[Series]:
-        points, shape = self._points(piece)
+        if piece not in self._pieces:
+            points = self._inventory.points_of(piece)
+            kinds = tuple([(self._inventory.meaning(*each), self._is_flag(each)) for each in points])
+            _with_room(self._pieces)[piece] = points, _shape(kinds)
+        points, shape = self._pieces[piece]
         places = shape.fitting(plain.choices)
         if plain.device or plain.attribute:
             return [points[n] for n in places if plain.choice(*points[n], *shape.kinds[n])]
@@ -181,7 +183,7 @@ class Binder:
     def _fitting(self, wanted: Selector, devices: tuple[str, ...] | None, subject: Series) -> list[Series]:
         """On a device with several units, the numbers in the names must agree."""
         if (by_numbers := self._candidates.get((wanted, devices))) is None:
-            by_numbers = self._candidates[wanted, devices] = {}
+            by_numbers = _with_room(self._candidates)[wanted, devices] = {}
             plain = _search(wanted).plain
             for name in self._records if devices is None else devices:
                 for key, meaning in self._records[name].meanings.items() if name in self._records else ():
@@ -200,5 +202,12 @@ class Binder:
         return any(self._inventory.partner(*each, "command") == command for each in others)
 
 
+def _with_room(answers: dict[Key, Answer]) -> dict[Key, Answer]:
+    if len(answers) >= REMEMBERED:
+        answers.clear()
+    return answers
+
+
+@lru_cache(REMEMBERED)
 def _numbers(attribute: str) -> frozenset[str]:
     return frozenset(word for word in stem(attribute) if word.isdigit())

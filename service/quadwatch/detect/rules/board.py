@@ -52,6 +52,27 @@ class Columns(Struct):
     idle: frozenset[str] = frozenset()  # the equipment that did not run for all of the last hour
 
 
+class Feeds:
+    """Numbers each piece of equipment together with what serves it. 0 is no equipment."""
+
+    def __init__(self) -> None:
+        self.listed: list[tuple[str, ...]] = [()]
+        self._ids: dict[tuple[str, ...], int] = {(): 0}
+        self._idle, self._are_idle = frozenset[str](), np.zeros(0, np.bool_)
+
+    def id_of(self, feeds: tuple[str, ...]) -> int:
+        if (found := self._ids.setdefault(feeds, len(self.listed))) == len(self.listed):
+            self.listed.append(feeds)
+        return found
+
+    def are_idle(self, idle: frozenset[str]) -> Array:
+        if idle is not self._idle:
+            self._idle, self._are_idle = idle, self._are_idle[:0]
+        if new := self.listed[len(self._are_idle) :]:
+            self._are_idle = np.append(self._are_idle, ~np.fromiter(map(idle.isdisjoint, new), np.bool_))
+        return self._are_idle
+
+
 class Board:
     def __init__(self, state: Columns) -> None:
         self.state, width = state, state.table.shape[1]
@@ -59,7 +80,8 @@ class Board:
         self.class_ids, self.owners = np.zeros(width, np.int32), np.zeros(width, np.int32)  # class 0 is no series
         self.is_followed = np.zeros(width, np.bool_)  # the evaluator has something on it
         self.is_held = np.zeros(width, np.bool_)  # as its class says
-        self.feeds: list[tuple[str, ...]] = [()] * width  # its equipment, and what serves that
+        self.feed_ids, self.feeds = np.zeros(width, np.int32), Feeds()
+        self.peers: tuple[object, tuple[Array, ...]] = None, ()  # the last that were worked out, with what they are of
         self._by_class: dict[Callable[[Meaning], bool], Array] = {}
         self.classes: list[Class] = [Class(Meaning(), False)]
         self._held = [False]  # by class
@@ -83,10 +105,7 @@ class Board:
         return found
 
     def are_idle(self, slots: Array) -> Array:
-        if not (idle := self.state.idle):
-            return np.zeros(len(slots))
-        runs = map(idle.isdisjoint, map(self.feeds.__getitem__, slots.tolist()))
-        return 1.0 - np.fromiter(runs, np.bool_, len(slots))
+        return self.feeds.are_idle(self.state.idle)[self.feed_ids[slots]].astype(float)
 
     def slots_where(self, is_chosen: Array) -> Array:
         """In rising order."""
@@ -98,7 +117,10 @@ class Board:
         if slot >= len(self.names) - self.state.flag_columns:
             self.make_room(slot)
         self.names[slot], self.owners[slot], self.class_ids[slot] = series, owner, class_id
-        self.is_held[slot], self.feeds[slot] = self._held[class_id], feeds
+        if len(self.feeds.listed) > 2 * len(self.names):  # most are of pieces that have gone
+            old, self.feeds = self.feeds.listed, Feeds()
+            self.feed_ids[:] = [self.feeds.id_of(old[each]) for each in self.feed_ids.tolist()]
+        self.is_held[slot], self.feed_ids[slot] = self._held[class_id], self.feeds.id_of(feeds)
 
     def make_room(self, index: int) -> None:
         if (numbers := len(self.names) - self.state.flag_columns) <= index:
@@ -117,7 +139,7 @@ class Board:
     def clear(self, slot: int) -> None:
         if slot < len(self.names) - self.state.flag_columns:
             self.table[:, slot], self.names[slot], self.class_ids[slot] = _EMPTY[:, 0], None, 0
-            self.is_held[slot], self.feeds[slot] = False, ()
+            self.is_held[slot], self.feed_ids[slot] = False, 0
 
     def add(self, events: Array) -> None:
         table, slots = self.table, events["slot"]
@@ -178,7 +200,8 @@ class Board:
 
     def _widen(self, at: int, more: int) -> None:
         self.state.table = np.hstack([self.table[:, :at], empty(more), self.table[:, at:]])
-        self.names[at:at], self.feeds[at:at] = [None] * more, [()] * more
+        self.names[at:at] = [None] * more
+        self.feed_ids = np.insert(self.feed_ids, [at] * more, 0)
         self.is_held = np.insert(self.is_held, [at] * more, False)
         self.class_ids = np.insert(self.class_ids, [at] * more, 0)
         self.owners = np.insert(self.owners, [at] * more, 0)

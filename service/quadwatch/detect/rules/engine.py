@@ -8,7 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, islice
 from operator import itemgetter
 
 import numpy as np
@@ -104,14 +104,18 @@ class Engine:
     def bind(self, subjects: Iterable[Series]) -> dict[Armed, list[int]]:
         """For the rules that need more than a meaning. Gives the slots whose inputs have changed."""
         self.meet_classes()
-        binder, changed = Binder(self._site.inventory, self.is_flag), defaultdict(list)
+        inventory = self._site.inventory
+        binder, changed = Binder(inventory, self.is_flag), defaultdict(list)
         named = [each for each in self.armed if not each.rule.is_by_meaning]
         known = ((slot, series) for series in subjects if (slot := self.slot_of(series)) is not None)
         while some := dict(islice(known, BOUND_TOGETHER)):
             slots = np.array(list(some))
-            classes = self.board.class_ids[slots]
+            classes, pieces = self.board.class_ids[slots], (inventory.equipment_of(*each) for each in some.values())
+            kinds = np.array([piece.kind if piece else "" for piece in pieces])
             for armed in named:
-                for slot in armed.bindings.perhaps_among(slots, some).union(slots[armed.applies[classes]].tolist()):
+                fits, wanted = armed.applies[classes], armed.rule.written.equipment
+                fitting = slots[fits & np.isin(kinds, wanted) if wanted and fits.any() else fits]
+                for slot in armed.bindings.perhaps_among(slots, some).union(fitting.tolist()):
                     if self.rebind(armed, slot, self._slots(binder.bind(armed.rule, some[slot]))):
                         changed[armed].append(slot)
         return changed
@@ -255,14 +259,15 @@ class Engine:
             self.follow()
 
     def _find_idle(self, now: float) -> None:
-        feeds, idle = self.board.feeds, set[str]()
+        board, is_resting = self.board, np.zeros(len(self.board.feeds.listed), np.bool_)
         for armed in (each for each in self.armed if each.tells_state and not each.is_unbound):
             armed.fill_windows(frame := armed.present(now, HOUR))
-            resting = frame.subjects[frame.each(armed.rule.when) > 0].tolist()
-            idle.update([own[0] for own in map(feeds.__getitem__, resting) if own])
-        if idle != (columns := self.state.columns).idle:
-            columns.idle = frozenset(idle)
-            self._idle_from.append((now, columns.idle))
+            is_resting[board.feed_ids[frame.subjects[frame.each(armed.rule.when) > 0]]] = True
+        is_resting[0] = False
+        idle = frozenset(map(itemgetter(0), compress(board.feeds.listed, is_resting.tolist())))
+        if idle != board.state.idle:
+            board.state.idle = idle
+            self._idle_from.append((now, idle))
 
     def _holding(self, armed: Armed) -> list[int]:
         episodes = self.state.episodes.by_cause.items() if armed.memories else ()

@@ -15,10 +15,11 @@ from quadwatch.detect.rules.programs import BLOCK, Program, Programs, run
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.times import HOUR
+from quadwatch.inventory.records import Record
 from quadwatch.rulebook.expressions import Node
 
 LEAST_PEERS = 5  # rooms
-_NONE_GIVEN = np.zeros((0, 0))
+_NONE_GIVEN, _UNKNOWN = np.zeros((0, 0)), Record("")
 
 
 class Column(NamedTuple):
@@ -131,17 +132,36 @@ def _hours_missing(frame: Frame, column: Column) -> Array:
     return np.asarray(frame.stored(rows.ABSENT_HOURS, column) * (frame.stored(rows.STEADY_HOURS, column) > 0))
 
 
-def _among_peers(frame: Frame, column: Column, measure: Callable[[Array], float]) -> Array:
-    means, found, buildings = mean(frame, column), np.full(len(column.slots), np.nan), defaultdict(list)
-    for place in np.flatnonzero(~np.isnan(means)).tolist():
-        name, _ = frame.board.names[column.slots[place]] or ("", "")
-        if (record := frame.site.inventory.state.records.get(name)) and record.building:
-            buildings[record.building].append((place, record.zone))
-    for members in buildings.values():
-        places, zones = zip(*members, strict=True)
-        if len(set(zones)) >= LEAST_PEERS:
-            found[list(places)] = measure(means[list(places)])
-    return found
+def _among_peers(frame: Frame, column: Column) -> tuple[Array, ...]:
+    """The median of each one's building, and the median distance from that. Several rules ask the same."""
+    means = mean(frame, column)
+    if frame.board.peers[0] != (asked := (np.max(frame.now, initial=0), column.slots.tobytes(), means.tobytes())):
+        found, places = np.full((2, len(means)), np.nan), np.flatnonzero(~np.isnan(means))
+        buildings = _buildings(frame, column.slots[places])
+        places, buildings = places[buildings >= 0], buildings[buildings >= 0]
+        found[0, places] = _medians(means[places], buildings)
+        found[1, places] = _medians(np.abs(means[places] - found[0, places]), buildings)
+        frame.board.peers = asked, tuple(found)
+    return frame.board.peers[1]
+
+
+def _buildings(frame: Frame, slots: Array) -> Array:
+    """A number for each one's building, or -1 if that has too few of their rooms."""
+    records, names, zones = frame.site.inventory.state.records, frame.board.names, defaultdict(set)
+    own = [
+        records.get(series[0], _UNKNOWN) if series else _UNKNOWN for series in map(names.__getitem__, slots.tolist())
+    ]
+    for record in own:
+        zones[record.building].add(record.zone)
+    numbers = {name: n if name and len(some) >= LEAST_PEERS else -1 for n, (name, some) in enumerate(zones.items())}
+    return np.array([numbers[record.building] for record in own], np.int64)
+
+
+def _medians(values: Array, groups: Array) -> Array:
+    """For each value, that of its group."""
+    ordered, counts = values[np.lexsort((values, groups))], np.bincount(groups)
+    firsts, sizes = (counts.cumsum() - counts)[groups], counts[groups]
+    return np.asarray((ordered[firsts + (sizes - 1) // 2] + ordered[firsts + sizes // 2]) / 2)
 
 
 OF_INPUTS: dict[str, Callable[[Frame, Column], Array]] = {
@@ -153,8 +173,13 @@ OF_INPUTS: dict[str, Callable[[Frame, Column], Array]] = {
     "readings": lambda frame, column: frame.summed(rows.COUNT, column),
     "hours_unread": lambda frame, column: (frame.now - frame.stored(rows.TIME, column)) / HOUR,
     "hours_still": lambda frame, column: frame.stored(rows.STILL_HOURS, column).clip(0),
-    "peers": lambda frame, column: _among_peers(frame, column, lambda means: float(np.median(means))),
-    "peer_spread": lambda frame, column: _among_peers(
-        frame, column, lambda means: float(np.median(np.abs(means - np.median(means))))
-    ),
+    "peers": lambda frame, column: _among_peers(frame, column)[0],
+    "peer_spread": lambda frame, column: _among_peers(frame, column)[1],
 }
+
+
+def compile_kernel() -> None:
+    """Or else the first rule that is asked would wait for it."""
+    nothing = np.zeros((1, 0))
+    columns = Column(nothing.astype(np.int64), nothing, nothing, nothing, nothing > 0)
+    run(np.zeros((0, 4), np.int64), nothing[0], nothing, *columns, nothing, columns.is_broken[0], nothing, nothing[0])

@@ -12,6 +12,7 @@ from msgspec import Struct, field
 
 from quadwatch.detect.rules import virtual_sensor
 from quadwatch.detect.rules.frames import Frame, high, low, mean
+from quadwatch.detect.rules.programs import CONDITIONS
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.methods.online import Regression
@@ -36,19 +37,27 @@ class Memory(Struct):
     def rows(self, slots: Array, width: int) -> Array:
         """NaN for a series that it does not know."""
         if self._are_all(slots):
-            return self.table.copy()
+            return self.table.astype(float)
         if not len(self.slots):
             return np.full((len(slots), width), np.nan)
-        at = np.searchsorted(self.slots[:-1], slots)
-        return np.where((self.slots[at] == slots)[:, None], self.table[at], np.nan)
+        at = self.slots[:-1].searchsorted(slots)
+        found = self.table[at].astype(float, copy=False)
+        found[self.slots[at] != slots] = np.nan
+        return found
 
-    def put(self, slots: Array, rows: Array) -> None:
-        if not self._are_all(slots):
-            whole = np.union1d(self.slots, slots)
-            self.slots, self.table = whole, self.rows(whole, rows.shape[1])
-            self.table[np.searchsorted(whole, slots)] = rows
+    def put(self, slots: Array, rows: Array, kind: type = float) -> None:
+        places = self._places(slots, rows.shape[1], kind)
+        self.table[places] = rows
+
+    def push(self, slots: Array, values: Array, width: int, kind: type) -> None:
+        """Into a window, whose oldest value goes."""
+        if isinstance(places := self._places(slots, width, kind), slice):
+            cells = self.table.reshape(-1)
+            cells[1:] = cells[:-1]  # in place: a large site's week is too much to copy
+            self.table = cells.reshape(self.table.shape)
         else:
-            self.table = rows
+            self.table[places, 1:] = self.table[places, :-1]
+        self.table[places, 0] = values
 
     def drop(self, slots: list[int]) -> None:
         places = self.slots[:-1].searchsorted(slots)
@@ -57,13 +66,24 @@ class Memory(Struct):
         for slot in slots if self.days else ():
             self.days.pop(slot, None)
 
+    def _places(self, slots: Array, width: int, kind: type) -> Array | slice:
+        """It makes room for those that are new."""
+        if self._are_all(slots):
+            return slice(None)
+        if not len(self.slots):
+            self.table = np.zeros((0, width), kind)
+        if len(new := np.unique(slots[~np.isin(slots, self.slots)])):
+            at = self.slots.searchsorted(new)
+            self.slots, self.table = np.insert(self.slots, at, new), np.insert(self.table, at, np.nan, axis=0)
+        return self.slots.searchsorted(slots)
+
     def _are_all(self, slots: Array) -> bool:
         return 0 < len(slots) == len(self.slots) and slots.tobytes() == self.slots.tobytes()
 
 
 class Learner(NamedTuple):
     read: Callable[[Array, Node], Array]
-    learn: Callable[[Array, Node, Frame], Array]  # gives the new rows
+    learn: Callable[[Array, Node, Frame], Array] | None = None  # gives the new rows. A window only takes a value in
     width: int = 0  # 0 is its window's length
     is_baseline: bool = False
     look_back: float = 0.0  # seconds of history that teach it, if it has no window
@@ -71,6 +91,11 @@ class Learner(NamedTuple):
 
 def width_of(node: Node) -> int:
     return LEARNERS[node.op].width or int(node.arguments[1].number)
+
+
+def kind_of(node: Node) -> type:
+    """A window of a condition's answers fits in a quarter of the room."""
+    return np.float16 if LEARNERS[node.op].learn is None and node.arguments[0].op in CONDITIONS else float
 
 
 def _pushed(rows: Array, values: Array) -> Array:
@@ -85,10 +110,6 @@ def _quantile(rows: Array, share: float) -> Array:
     ordered, at = np.sort(rows, axis=1), (_count(rows) - 1).clip(0) * share
     below, above = (ordered[np.arange(len(rows)), round_(at).astype(int)] for round_ in (np.floor, np.ceil))
     return np.asarray(below + (above - below) * (at % 1))
-
-
-def _window(read: Callable[[Array, Node], Array]) -> Learner:
-    return Learner(read, lambda rows, node, frame: _pushed(rows, frame.each(node.arguments[0])))
 
 
 def _streak(rows: Array, node: Node, frame: Frame) -> Array:
@@ -134,11 +155,11 @@ def _longest_run(rows: Array, _: Node) -> Array:
 PREDICTED = "predicted"
 LEARNERS = {
     PREDICTED: Learner(lambda rows, _: rows[:, 0], virtual_sensor.learn, virtual_sensor.WIDTH, True, 28 * DAY),
-    "lowest": _window(lambda rows, _: np.fmin.reduce(rows, axis=1)),
-    "highest": _window(lambda rows, _: np.fmax.reduce(rows, axis=1)),
-    "sum": _window(lambda rows, _: np.where(_count(rows) > 0, np.nansum(rows, axis=1), np.nan)),
-    "count": _window(lambda rows, _: 1.0 * _count(rows)),
-    "quantile": _window(lambda rows, node: _quantile(rows, node.arguments[2].number)),
+    "lowest": Learner(lambda rows, _: np.fmin.reduce(rows, axis=1)),
+    "highest": Learner(lambda rows, _: np.fmax.reduce(rows, axis=1)),
+    "sum": Learner(lambda rows, _: np.where(_count(rows) > 0, np.nansum(rows, axis=1), np.nan)),
+    "count": Learner(lambda rows, _: 1.0 * _count(rows)),
+    "quantile": Learner(lambda rows, node: _quantile(rows, node.arguments[2].number)),
     "peak": Learner(
         lambda rows, _: rows[:, 0],
         lambda rows, node, frame: np.fmax(rows, frame.each(node.arguments[0])[:, None]),

@@ -5,7 +5,7 @@ the arithmetic.
 """
 
 from collections.abc import Sequence
-from math import isnan, nan
+from math import inf, isnan, nan
 
 import numpy as np
 
@@ -19,7 +19,8 @@ _OF_VALUES = "+", "-", "*", "/", "abs", "min", "max", "not", "and", "or", "if", 
 _COMPARISONS = "<", "<=", "==", ">", ">=", "!="
 _CODES = {op: code for code, op in enumerate(("number", "given", *_OF_COLUMNS, *_OF_VALUES, *_COMPARISONS))}
 NUMBER, GIVEN, INPUT, LOW, HIGH, MEAN, ADD, SUBTRACT, MULTIPLY, DIVIDE, ABS, MIN, MAX = range(13)
-NOT, AND, OR, IF, OTHERWISE, LESS, AT_MOST, EQUAL, MORE, AT_LEAST = range(13, 23)
+NOT, AND, OR, IF, OTHERWISE, LESS, AT_MOST, EQUAL, MORE, AT_LEAST, OTHER = range(13, 24)
+CONDITIONS = "not", "and", *_COMPARISONS  # they give 0, 1 or unknown
 BLOCK = 128  # series; the steps' values for so many stay in the processor's cache
 
 
@@ -94,56 +95,61 @@ def run(
         count = min(BLOCK, len(found) - first)
         for step in range(len(steps)):
             op, a, b, c = steps[step, 0], steps[step, 1], steps[step, 2], steps[step, 3]
-            for n in range(count):
-                if op > MEAN:
-                    value = _of_values(op, values[a, n], values[b, n], values[c, n])
-                elif op <= GIVEN:
-                    value = numbers[a] if op == NUMBER else given[a, first + n]
-                else:
+            if op > MEAN:
+                _of_values(op, values[a], values[b], values[c], values[step], count)
+            elif op == NUMBER:
+                for n in range(0 if first else count):
+                    values[step, n] = numbers[a]
+            elif op == GIVEN:
+                for n in range(count):
+                    values[step, n] = given[a, first + n]
+            else:
+                for n in range(count):
+                    at, slot = first + n, slots[a, first + n]
                     if op == INPUT:
-                        value = nan if is_broken[a, first + n] else raw[a, first + n]
+                        value = nan if is_broken[a, at] else raw[a, at]
+                    elif op == MEAN and summary[rows.COUNT, slot] > 0:
+                        value = summary[rows.TOTAL, slot] / summary[rows.COUNT, slot]
                     else:
-                        value = _summed(op, summary, slots[a, first + n], is_held)
-                    value = value * factors[a, first + n] + offsets[a, first + n]
-                values[step, n] = value
+                        own = summary[rows.HIGH if op == HIGH else rows.LOW, slot]
+                        value = _extreme(op == HIGH, own, summary[rows.BEFORE, slot] if is_held[slot] else nan)
+                    values[step, n] = value * factors[a, at] + offsets[a, at]
         for n in range(count):
             found[first + n] = values[len(steps) - 1, n]
 
 
 @compiled
-def _summed(op: int, summary: Array, slot: int, is_held: Array) -> float:
-    """A reading that holds until the next counts from before the period, too."""
-    count = summary[rows.COUNT, slot]
-    if op == MEAN and count > 0:
-        return float(summary[rows.TOTAL, slot] / count)
-    carried = summary[rows.BEFORE, slot] if is_held[slot] else nan
-    own = summary[rows.HIGH if op == HIGH else rows.LOW, slot]
-    return float(carried if count == 0 or (carried > own if op == HIGH else carried < own) else own)
+def _extreme(is_high: bool, own: float, carried: float) -> float:
+    """A reading that holds until the next is carried into the period. `own` is infinite if none came."""
+    return carried if own == (-inf if is_high else inf) or (carried > own if is_high else carried < own) else own
 
 
 @compiled
-def _of_values(op: int, a: float, b: float, c: float) -> float:
-    """Adding 0 times a value makes the answer unknown where that is."""
+def _of_values(op: int, a: Array, b: Array, c: Array, found: Array, count: int) -> None:
+    """Adding 0 times a value makes the answer unknown where that is. No loop branches, so each runs on vectors."""
     if op >= LESS:
-        if op <= EQUAL:
-            holds = a < b if op == LESS else a <= b if op == AT_MOST else a == b
-        else:
-            holds = a > b if op == MORE else a >= b if op == AT_LEAST else a != b
-        return holds + 0 * (a + b)
-    if op == OTHERWISE:
-        return b if isnan(a) else a
-    if op == AND:
-        return 0.0 if a == 0 or b == 0 else 1 + 0 * (a + b)
-    if op == OR:
-        return 1.0 if abs(a) > 0 or abs(b) > 0 else a + b
-    if op == IF:
-        return (c if a == 0 else b) + 0 * a
-    if op == NOT:
-        return (a == 0) + 0 * a
-    if op <= MULTIPLY:
-        return a + b if op == ADD else a - b if op == SUBTRACT else a * b
-    if op == DIVIDE:
-        return nan if b == 0 else a / b
-    if op == ABS:
-        return abs(a)
-    return a if isnan(a) or (a < b if op == MIN else a > b) else b
+        below, same, above = op in (LESS, AT_MOST, OTHER), op in (AT_MOST, EQUAL, AT_LEAST), op >= MORE
+        for n in range(count):
+            x, y = a[n], b[n]
+            found[n] = (below & (x < y) | same & (x == y) | above & (x > y)) + 0 * (x + y)
+    elif op >= IF:
+        for n in range(count):
+            x, y, z = a[n], b[n], c[n]
+            found[n] = (z if x == 0 else y) + 0 * x if op == IF else y if isnan(x) else x
+    elif op >= NOT:
+        for n in range(count):
+            x, y = a[n], b[n]
+            both = 0.0 if (x == 0) | (y == 0) else 1 + 0 * (x + y)
+            either = 1.0 if (abs(x) > 0) | (abs(y) > 0) else x + y
+            found[n] = both if op == AND else either if op == OR else (x == 0) + 0 * x
+    elif op >= ABS:
+        for n in range(count):
+            x, y = a[n], b[n]
+            found[n] = abs(x) if op == ABS else x if isnan(x) | (x < y if op == MIN else x > y) else y
+    elif op == DIVIDE:
+        for n in range(count):
+            found[n] = a[n] / (nan if b[n] == 0 else b[n])
+    else:
+        for n in range(count):
+            x, y = a[n], b[n]
+            found[n] = x + y if op == ADD else x - y if op == SUBTRACT else x * y
