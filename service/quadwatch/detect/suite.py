@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from quadwatch.detect.alarms.detector import Alarms
@@ -46,17 +46,19 @@ class Suite:
         self._tickers = [(d, d.tick) for d in busy if type(d).tick is not Detector.tick]
         self._observers = [(d, d.observe, d.sees_routine) for d in busy if type(d).observe is not Detector.observe]
 
-    def screen(self, entry: Entry, routine_of: Device | None) -> list[Result] | None:
+    def screen(self, entry: Entry, device: Device | None, is_routine: bool) -> list[Result] | None:
         """Alarms and hard limits, which hear every entry first, even one that nothing else may see."""
         found = None
-        if routine_of is None or not self.alarms.has_none(routine_of):
-            found = self._checked(self.alarms, entry)
+        if device is None or not (is_routine and self.alarms.has_none(device)):
+            is_known = device is not None and entry.rows[0].attribute in device.series
+            harmless = device.series if device is not None and is_known and self.alarms.has_none(device) else ()
+            found = self._checked(self.alarms.name, self.alarms.check(entry, harmless))
         if self._tuning.has_limits or self.limits.state.latest:
-            found = (found or []) + self._checked(self.limits, entry)
+            found = (found or []) + self._checked(self.limits.name, self.limits.check(entry))
         return found
 
-    def _checked(self, detector: Alarms | HardLimits, entry: Entry) -> list[Result]:
-        return self.guarded(detector.name, lambda: list(detector.check(entry))) or []
+    def _checked(self, name: str, results: Iterator[Result]) -> list[Result]:
+        return self.guarded(name, lambda: list(results)) or []
 
     def guarded(self, name: str, call: Callable[[], Found]) -> Found | None:
         try:

@@ -74,6 +74,7 @@ class Inventory(Part[Facts]):
         self._adopt()
 
     def _adopt(self) -> None:
+        self._met: dict[int, int] = {}  # how many series each device had when it was last compared with its record
         self._catalogue = Catalogue(self.state, self._sheet, self._model, self._devices)
         self._neighbours, self._plant, self._places = Neighbours(self.state), Plant(self.state), KnownPlaces(self.state)
 
@@ -251,15 +252,16 @@ class Inventory(Part[Facts]):
 
     # Traffic
 
-    def observe(self, entry: Entry, device: Device) -> bool:
+    def observe(self, entry: Entry, device: Device, has_moved: bool = False) -> bool:
         """See a message's values. It runs for every message, so it must cost next to nothing.
 
         True if so much waits that a review should not be left to the next tick.
         """
         state, name = self.state, entry.device
-        record = state.records.get(name)
-        if record is None or len(record.meanings) != len(device.series) or record.zone != entry.zone:
-            self._meet(entry, record)
+        if has_moved or self._met.get(device.id) != len(device.series):
+            self._met[device.id], record = len(device.series), state.records.get(name)
+            if record is None or len(record.meanings) != len(device.series) or record.zone != entry.zone:
+                self._meet(entry, record)
         if name in state.samples:
             open_samples, time = state.samples[name], entry.time
             for row in entry.rows:
@@ -329,6 +331,7 @@ class Inventory(Part[Facts]):
     def forget(self, device: Device) -> None:
         """Drop what was learned of a device from its traffic."""
         state, name = self.state, device.name
+        self._met.pop(device.id, None)
         for table in (state.samples, state.unit_changes, state.retained):
             table.pop(name, None)
         for attribute in device.series:
@@ -343,6 +346,8 @@ class Inventory(Part[Facts]):
     def hand_over(self, old: Series, new: Series) -> None:
         """A series goes on under another name. Call `refresh` once the devices have their new series."""
         state, meaning = self.state, self.meaning(*old)
+        for device in filter(None, map(self._devices.get, (old[0], new[0]))):
+            self._met.pop(device.id, None)
         record = state.records.get(old[0])
         if record and old[1] in record.learned:
             state.records.setdefault(new[0], Record("")).learned[new[1]] = record.learned.pop(old[1])

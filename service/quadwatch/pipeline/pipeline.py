@@ -185,7 +185,7 @@ class Pipeline(Part[Timeline]):
             return
         device = registry.devices.get(entry.device)
         routine = device is not None and is_routine(entry, device)
-        if found := detectors.screen(entry, device if routine else None):
+        if found := detectors.screen(entry, device, routine):
             stages.report(entry.time, found)
         if entry.limits_only:
             return
@@ -196,12 +196,12 @@ class Pipeline(Part[Timeline]):
             stages.see_traffic()
             device = registry.admit(entry)
         if (forgery := detectors.identity.forgery(entry, device)) is None:
-            if device.zone != entry.zone:
+            if has_moved := device.zone != entry.zone:
                 self.stages.run()
                 self.bank.move(registry.admit(entry))
             if not routine:
                 device = registry.admit(entry)
-            if self.inventory.observe(entry, device):
+            if self.inventory.observe(entry, device, has_moved):
                 self._review(entry.time, is_urgent=True)
             stages.waiting[entry.device] = entry, device
             if not routine:

@@ -7,7 +7,7 @@ from quadwatch.runtime.engine import Engine
 CHECKPOINT_EVERY, CHECKPOINT_RETRY = 1800.0, 30.0
 CHECKPOINT_EVERY_WHILE_RELEARNING = 300.0
 # These bound what a restart must run again. A larger state is written more rarely, so a message's share stays small.
-CHECKPOINT_EVENTS, CHECKPOINT_EVENTS_PER_SERIES, MOST_EVENTS = 300_000, 2.8, 700_000
+CHECKPOINT_EVENTS, CHECKPOINT_EVENTS_PER_SERIES, MOST_EVENTS = 300_000, 7, 700_000
 ROWS_PER_EVENT = 4  # so many rows cost as much to run again as one small message
 RELEARNED_AT_ONCE = 40_000  # readings, about 30 ms of work
 
@@ -38,4 +38,4 @@ class Checkpointer:
 
 
 def events_between_checkpoints(series: int) -> int:
-    return max(CHECKPOINT_EVENTS, min(int(CHECKPOINT_EVENTS_PER_SERIES * series), MOST_EVENTS))
+    return max(CHECKPOINT_EVENTS, min(CHECKPOINT_EVENTS_PER_SERIES * series, MOST_EVENTS))

@@ -9,7 +9,7 @@ gateway asks the broker again after each change. It is read a moment after it ca
 say what it means have come too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from math import inf
 
 from msgspec import Struct
@@ -95,9 +95,12 @@ class Alarms(Detector[Memory]):
         super().__init__(site)
         self._counted: dict[int, int] = {}  # each device's series when last looked at; negative if one is an alarm
 
-    def check(self, entry: Entry) -> Iterator[Result]:
+    def check(self, entry: Entry, harmless: Container[str] = ()) -> Iterator[Result]:
+        """The `harmless` series are known to be no alarms, unless they speak in words."""
         name, now = entry.device, entry.time
         for row in entry.rows:
+            if row.attribute in harmless and type(row.value) is not str:
+                continue
             own = self._alarm((name, row.attribute), row.value)
             if row.message == "command" or not (own or self._may_name((name, row.attribute), row.value)):
                 continue
@@ -114,12 +117,12 @@ class Alarms(Detector[Memory]):
                 yield AskRetained(entry.topic)
 
     def has_none(self, device: Device) -> bool:
-        """Whether none of its series is an alarm, so that its numbers need no look."""
+        """Whether none of its series may be an alarm, so that its numbers and flags need no look."""
         known = self._counted.get(device.id)
         if known == len(device.series):  # nearly every message ends here
             return True
         if known is None or abs(known) != len(device.series):
-            has_any = any(self._alarm((device.name, attribute), None) for attribute in device.series)
+            has_any = any(self._may_be_alarm((device.name, attribute)) for attribute in device.series)
             known = self._counted[device.id] = -len(device.series) if has_any else len(device.series)
         return known > 0
 
@@ -207,6 +210,11 @@ class Alarms(Detector[Memory]):
         if (known := maker(*series).alarm) and not inventory.is_stated(*series):
             return known
         return inventory.flag(*series) if isinstance(value, bool | str) else inventory.alarm(*series)
+
+    def _may_be_alarm(self, series: Series) -> bool:
+        """Whatever a user says of its role, since that can be taken back with no change of its meaning."""
+        inventory = self.site.inventory
+        return bool(maker(*series).alarm or inventory.alarm(*series) or inventory.meaning(*series).quantity in DANGERS)
 
     def _may_name(self, series: Series, value: Value) -> bool:
         return type(value) is str and may_name_an_alarm(series[1]) and not self.site.inventory.is_stated(*series)

@@ -53,6 +53,7 @@ class Moment(NamedTuple):
 class Armed:
     def __init__(self, rule: Rule, order: int, site: Site, board: Board, memories: dict[str, Memory]) -> None:
         self.rule, self.order, self._site, self._board = rule, order, site, board
+        self.bit = 1 << order % 63  # rules that share one are asked more than they need to be
         self.memories = {node: memories.setdefault(key, Memory()) for key, node in rule.learners.items()}
         trees = filter(None, (rule.guard, rule.when, rule.clear))
         self.asks_for_state = any(node.op.startswith("idle") for tree in trees for node in tree.walk())
@@ -161,7 +162,7 @@ class Armed:
         when = frame.each(rule.when)
         if rule.guard:
             when = np.where(np.abs(frame.each(rule.guard)) > 0, when, np.nan)
-        is_true, is_wanted = np.abs(when) > 0, self._board.is_followed[subjects]
+        is_true, is_wanted = np.abs(when) > 0, self._board.followers[subjects] & self.bit != 0
         if np.count_nonzero(is_true):
             is_wanted |= np.isin(subjects, subjects[is_true])
         if not len(chosen := is_wanted.nonzero()[0]):

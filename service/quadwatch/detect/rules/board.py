@@ -78,7 +78,7 @@ class Board:
         self.state, width = state, state.table.shape[1]
         self.names: list[Series | None] = [None] * width
         self.class_ids, self.owners = np.zeros(width, np.int32), np.zeros(width, np.int32)  # class 0 is no series
-        self.is_followed = np.zeros(width, np.bool_)  # the evaluator has something on it
+        self.followers = np.zeros(width, np.int64)  # the bits of the rules for which the evaluator has something on it
         self.is_held = np.zeros(width, np.bool_)  # as its class says
         self.feed_ids, self.feeds = np.zeros(width, np.int32), Feeds()
         self.peers: tuple[object, tuple[Array, ...]] = None, ()  # the last that were worked out, with what they are of
@@ -142,24 +142,24 @@ class Board:
             self.is_held[slot], self.feed_ids[slot] = False, 0
 
     def add(self, events: Array) -> None:
-        table, slots = self.table, events["slot"]
-        table[RAW, slots], table[TIME, slots] = events["value"], events["time"]
-        if events["is_broken"].any():
-            table[ABSENT_HOURS, slots[events["is_broken"]]] = -1  # it is there, though broken
-            events = events[~events["is_broken"]]
-        slots, values = np.ascontiguousarray(events["slot"]), np.ascontiguousarray(events["value"])
+        table, slots, values = self.table, events["slot"].copy(), events["value"].copy()
+        table[RAW][slots], table[TIME][slots] = values, events["time"]
+        if np.count_nonzero(is_broken := events["is_broken"]):
+            table[ABSENT_HOURS][slots[is_broken]] = -1  # it is there, though broken
+            slots, values = slots[~is_broken], values[~is_broken]
         np.add.at(table[COUNT], slots, 1.0)
         np.add.at(table[TOTAL], slots, values)
         np.minimum.at(table[LOW], slots, values)
         np.maximum.at(table[HIGH], slots, values)
-        table[LAST, slots] = values
+        table[LAST][slots] = values
 
     def find_repeats(self, events: Array) -> None:
         """A message whose flags all say what they said before shows that they are not only sent on a change."""
         self._repeating = np.zeros(0, np.int64)
-        held = events.compress(self.is_held[events["slot"]])
-        if self.table[HAS_REPEATED][held["slot"]].all():
+        is_held = self.is_held[events["slot"]]
+        if not np.count_nonzero(is_held > self.table[HAS_REPEATED][events["slot"]]):
             return
+        held = events.compress(is_held)
         held = held.take(np.argsort(held["slot"], kind="stable"))
         slots, entries, values = held["slot"], held["entry"], held["value"]
         before = np.where(np.diff(slots, prepend=slots[0] - 1) != 0, self.table[RAW][slots], np.roll(values, 1))
@@ -205,7 +205,7 @@ class Board:
         self.is_held = np.insert(self.is_held, [at] * more, False)
         self.class_ids = np.insert(self.class_ids, [at] * more, 0)
         self.owners = np.insert(self.owners, [at] * more, 0)
-        self.is_followed = np.insert(self.is_followed, [at] * more, False)
+        self.followers = np.insert(self.followers, [at] * more, 0)
 
 
 def first_row(period: float) -> int:

@@ -76,8 +76,8 @@ class Rules(Detector[Knowledge]):
             self._know(device, attribute)
         events = np.zeros(len(readings), EVENT)
         events["slot"], events["time"], events["value"] = readings["series"], readings["time"], readings["value"]
-        events["row"] = np.arange(len(readings))
-        events["entry"] = np.repeat(np.arange(len(batch.ends)), np.diff(batch.ends, prepend=0)) if batch.ends else 0
+        events["row"], ends = np.arange(len(readings)), np.fromiter([0, *batch.ends], np.int64)
+        events["entry"] = np.arange(len(batch.ends)).repeat(ends[1:] - ends[:-1])
         if batch.flags and len(flags := self._flag_events(batch)):
             events = np.concatenate([events, flags])
             events = events.take(np.argsort(events["entry"], kind="stable"))

@@ -63,7 +63,7 @@ class Engine:
         ranked = sorted(rules, key=lambda rule: -RANK[rule.policy.risk])
         self.armed = [Armed(rule, order, site, self.board, state.memories) for order, rule in enumerate(ranked)]
         self._asked: dict[bool, list[Armed]] | None = None  # the rules on readings, by whether they remember
-        self._ranges, self._screened = np.zeros((2, 0)), set[Armed]()
+        self._ranges, self._screened, self._screened_bits = np.zeros((2, 0)), set[Armed](), 0
         self._calm: tuple[Array, Array] = np.zeros(0), np.zeros(0)  # by class: where no screened rule is true
         self._idle_from = [(0.0, state.columns.idle)]  # within the latest batch
         self._is_ruled = _NOT_KNOWN  # by slot
@@ -99,6 +99,7 @@ class Engine:
             self._asked = None
             calm = {armed: ranges for armed in self.armed if (ranges := armed.calm_ranges()) is not None}
             self._screened, whole = set(calm), np.array([self._ranges, *calm.values()])
+            self._screened_bits = sum({each.bit for each in calm})
             self._calm = whole[:, 0].max(axis=0), whole[:, 1].min(axis=0)
 
     def bind(self, subjects: Iterable[Series]) -> dict[Armed, list[int]]:
@@ -136,9 +137,12 @@ class Engine:
         return {each.rule.id: each.rule.policy for each in own}
 
     def follow(self) -> None:
-        self.board.is_followed[:] = False
-        slots = (self.slot_of(cause.series) for cause in self.state.episodes.by_cause)
-        self.board.is_followed[[slot for slot in slots if slot is not None]] = True
+        followers, bits = self.board.followers, {each.rule.id: each.bit for each in self.armed}
+        followers[:] = 0
+        for cause, episode in self.state.episodes.by_cause.items():
+            if (slot := self.slot_of(cause.series)) is not None:
+                for name in episode.tracks:
+                    followers[slot] |= bits.get(name, 0)
 
     def run(self, events: Array, ticks: list[tuple[int, float]], senders: list[int]) -> Outcome:
         """`events` are in their order of arrival, and `ticks` have their positions among the entries."""
@@ -204,8 +208,8 @@ class Engine:
         """The places of all readings of the series that are followed, or near a plain limit. Most batches have none."""
         slots, values = events["slot"], events["value"]
         is_out = (values < self._calm[0][classes]) | (values > self._calm[1][classes]) | events["is_broken"]
-        is_out = np.isin(slots, slots[is_out]) if is_out.any() else is_out
-        return np.flatnonzero(is_out | self.board.is_followed[slots])
+        is_out = np.isin(slots, slots[is_out]) if np.count_nonzero(is_out) else is_out
+        return np.asarray(np.logical_or(is_out, self.board.followers[slots] & self._screened_bits).nonzero()[0])
 
     def _hear_in_order(self, moments: list[Moment], ticks: list[tuple[int, float]], outcome: Outcome) -> None:
         waiting = iter(moments)
@@ -224,7 +228,8 @@ class Engine:
         armed, series = self.armed[moment.order], self.board.names[moment.slot]
         if series is None or (device := self._site.devices.get(series[0])) is None:
             return []
-        self.board.is_followed[moment.slot] |= moment.report is not None
+        if moment.report is not None:
+            self.board.followers[moment.slot] |= armed.bit
         answer = moment.answer, moment.time, device.zone, moment.reading, moment.report, moment.by_clock
         signs = self.evaluator.answer(armed.rule.cause(*series), armed.rule.policy, *answer)
         if signs and isinstance(signs[0], Recovery) and signs[0].ending is Ending.ACCEPTED:

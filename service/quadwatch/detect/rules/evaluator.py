@@ -122,12 +122,13 @@ class Evaluator:
             if len(episodes) >= MAX_EPISODES:
                 return [replace(self._finding(cause, episode, rule, Track(time, time), report, time), lasting=False)]
             episodes[cause] = episode
-        episode.zone, track = zone, episode.tracks.get(rule.id)
+        track = episode.tracks.get(rule.id)
         if answer is Answer.TRUE and report:
+            episode.zone = zone
             return self._true(cause, episode, rule, time, report, by_clock)
         if track is None or track.ended_at is not None:
             return []
-        track.is_true, track.due = False, inf
+        episode.zone, track.is_true, track.due = zone, False, inf
         gap, track.seen_at = time - track.seen_at, time
         if answer is Answer.UNKNOWN:
             pass

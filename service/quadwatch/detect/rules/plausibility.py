@@ -45,10 +45,10 @@ def mark_broken(events: Array, board: Board, ranges: Array) -> None:
     """`ranges` has what is possible for each class. Only the series with a suspect reading are gone through."""
     slots, values = events["slot"], events["value"]
     classes = board.class_ids[slots]
-    is_code = _ALL_CODES[np.searchsorted(_ALL_CODES[:-1], values)] == values
-    is_suspect = (is_code | (values < ranges[0, classes]) | (values > ranges[1, classes])) & (classes > 0)
+    is_code = _ALL_CODES[_ALL_CODES[:-1].searchsorted(values)] == values
+    is_suspect = (is_code | (values < ranges[0][classes]) | (values > ranges[1][classes])) & (classes > 0)
     last_good: dict[int, float] = {}
-    for place in np.flatnonzero(np.isin(slots, slots[is_suspect])).tolist() if is_suspect.any() else ():
+    for place in np.flatnonzero(np.isin(slots, slots[is_suspect])).tolist() if np.count_nonzero(is_suspect) else ():
         slot, value = int(slots[place]), float(values[place])
         before = last_good.get(slot, board.table[LAST, slot])
         if is_suspect[place] and is_broken(board.classes[classes[place]].meaning, value, before):

@@ -69,7 +69,7 @@ class Flood(PerDevice[Rate]):
             self._close_window(rate, now)
         if level > rate.window_peak:
             rate.window_peak = level
-        if level > MARGIN and rate.peak and level > max(TIMES_PEAK * rate.peak, rate.peak + MARGIN):
+        if level > (peak := rate.peak) + MARGIN and level > TIMES_PEAK * peak > 0:
             return self._flooding(entry, device, rate)
         return None
 
