@@ -7,7 +7,7 @@ together. The shares depend on the events alone: any number of workers gives the
 import pickle
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from heapq import merge
 from math import inf
 from operator import itemgetter
@@ -26,8 +26,19 @@ SMALLEST_SHARE = 1_000_000  # rows
 HELD_ROWS = 300_000  # wait in memory, to be written as one block for each building
 NO_BUILDING = ""
 
-Numbered = list[tuple[int, Entry]]  # with each one's place among all events
-_encode, _decode = msgpack.Encoder().encode, msgpack.Decoder(Numbered).decode
+_encode_into = msgpack.Encoder().encode_into
+_decode = msgpack.Decoder(list[tuple[int, Entry]]).decode  # with each one's place among all events
+_LIST = b"\xdd"  # MessagePack's mark for a list, before four bytes of its length
+
+
+@dataclass(slots=True)
+class _Block:
+    """Entries are encoded as they come. Many that waited as objects would have left the processor's cache."""
+
+    data: bytearray = field(default_factory=bytearray)
+    entries: int = 0
+    rows: int = 0
+    last: float = 0.0  # the time of the last
 
 
 @dataclass(frozen=True)
@@ -57,7 +68,7 @@ class Splitter:
         self._rounds: list[dict[str, tuple[int, int]]] = []  # by building: its block's offset and length
 
     def take(self, events: Iterable[Event]) -> None:
-        held: defaultdict[str, Numbered] = defaultdict(list)
+        held: defaultdict[str, _Block] = defaultdict(_Block)
         homes, rows = self._homes, 0
         for numbered in enumerate(events):
             event = numbered[1]
@@ -67,10 +78,14 @@ class Splitter:
                 continue
             if (home := homes.get(event.device)) is None:
                 home = homes[event.device] = self._building_of(event)
-            held[home].append((numbered[0], event))
+            block = held[home]
+            if not block.entries:
+                self.first = min(self.first, event.time)
+            _encode_into(numbered, block.data, -1)
+            block.entries, block.rows, block.last = block.entries + 1, block.rows + len(event.rows), event.time
             if (rows := rows + 1 + len(event.rows)) >= HELD_ROWS:
                 self._write(held)
-                held, rows = defaultdict(list), 0
+                held, rows = defaultdict(_Block), 0
         self._write(held)
 
     def groups(self) -> list[tuple[str, ...]]:
@@ -96,12 +111,13 @@ class Splitter:
         zone = inventory.zone(name, entry.zone if name == entry.device else parent(name))
         return self._homes.get(name) or inventory.place(name, zone).building or NO_BUILDING
 
-    def _write(self, held: dict[str, Numbered]) -> None:
+    def _write(self, held: dict[str, _Block]) -> None:
         self._rounds.append({})
-        for building, entries in held.items():
-            self._rounds[-1][building] = self._spool.tell(), self._spool.write(pack(_encode(entries)))
-            self._rows[building] += sum([len(entry.rows) for _, entry in entries])
-            self.first, self.last = min(self.first, entries[0][1].time), max(self.last, entries[-1][1].time)
+        for building, block in held.items():
+            packed = pack(_LIST + block.entries.to_bytes(4) + block.data)
+            self._rounds[-1][building] = self._spool.tell(), self._spool.write(packed)
+            self._rows[building] += block.rows
+            self.last = max(self.last, block.last)
 
     def _block(self, offset: int, length: int) -> bytes:
         self._spool.seek(offset)
