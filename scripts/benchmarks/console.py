@@ -16,9 +16,10 @@ from tempfile import TemporaryDirectory
 import click
 import httpx
 
+from quadwatch.domain.events import Tick
 from quadwatch.domain.findings import Evidence, Finding, Suspect, Waste
 from quadwatch.domain.rows import Message
-from quadwatch.domain.times import DAY, HOUR
+from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.runtime import replay
 from quadwatch.runtime.engine import Engine
 from quadwatch.runtime.queries import FRESH_FOR
@@ -95,13 +96,14 @@ def open_incidents(broker: Mosquitto, folder: Path, names: list[str], pieces: li
     storm = [trouble(name, "drift", attribute="humidity", groups=("storm",)) for name in names[:STORM]]
     with Site(broker, folder, hard_limits=LIMITS) as site:
         ids = raise_all(site, *troubles, *faults, *storm)
+        site.send(Tick(time.time() + MINUTE))  # a large incident is stored once a minute
     return [ids[0], ids[-1 - STORM], ids[-1]]
 
 
 def fault(name: str, *points: str) -> Finding:
-    evidence = tuple(Evidence("physical", name, point, 20.0, unit=point[-2:]) for point in points)
+    evidence = tuple(Evidence("benchmark", name, point, 20.0, unit=point[-2:]) for point in points)
     about = {"evidence": evidence, "suspects": (Suspect(name, "cooling_valve"),), "waste": Waste(90, "kWh")}
-    return trouble(name, "drift", attribute=points[0], standing=True, **about)
+    return trouble(name, "fault", attribute=points[0], standing=True, **about)
 
 
 @contextmanager
@@ -195,9 +197,10 @@ def main(devices: int, equipment: int, incidents: int, rate: int, rounds: int) -
                 **{name.title(): f"#/{name}" for name in PLAIN_PAGES},
             }
             time_pages(api.post("/login-links").json()["url"], pages, rounds)
+            largest = api.get(f"/incidents/{storm}/conditions").json()["total"]
             status, known = api.get("/status").json(), api.get("/inventory/questions").json()
     click.echo(f"\n{status['devices']} devices, {known['series']} series, {known['equipment']} pieces of equipment.")
-    click.echo(f"{status['open_high'] + status['open_medium']} open incidents.")
+    click.echo(f"{status['open_high'] + status['open_medium']} open incidents, the largest of {largest} conditions.")
     click.echo(f"The load was {os.getloadavg()[0]:.1f} in the last minute, on {os.cpu_count()} cores.")
     for title, delays in (("with no query", alone), ("beside queries without a pause", beside)):
         click.echo(f"From reading to alert, {title}: {median(delays):.0f} ({max(delays):.0f}) ms.")

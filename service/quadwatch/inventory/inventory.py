@@ -215,6 +215,10 @@ class Inventory(Part[Facts]):
         """Whether what serves it comes from the spreadsheet or the model, or is inferred."""
         return self._plant.link_source(equipment_id)
 
+    def is_spoken_of(self, device: str, attribute: str) -> bool:
+        """Whether anything but its name and its values tells of it."""
+        return bool(self._catalogue.stack(device, attribute))
+
     def is_dismissed(self, device: str, attribute: str) -> bool:
         """Whether someone has said that it measures nothing."""
         return summed(self._catalogue.stack(device, attribute)).quantity == UNKNOWN

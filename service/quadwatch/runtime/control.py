@@ -1,7 +1,9 @@
 """How other threads reach the ingest thread."""
 
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from math import inf
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -12,12 +14,14 @@ from quadwatch.store.database import Database, transaction
 
 Answer = TypeVar("Answer")
 PATIENCE = 10.0
+MORE_WITHIN = 0.25  # seconds
 
 
 class Control:
     def __init__(self, db: Database, committer: Committer, now: Callable[[], float]) -> None:
         self._db, self._committer, self.now = db, committer, now
         self._questions: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
+        self._answered_at = -inf
 
     def send(self, *commands: Command, timeout: float = PATIENCE) -> None:
         """Log and apply them. They are committed when this returns."""
@@ -41,10 +45,16 @@ class Control:
         finally:
             future.cancel()  # what the caller gave up on must not happen later
 
+    @property
+    def expects_more(self) -> bool:
+        """A page asks many questions in a row, and each would otherwise wait out the gateway's idle pause."""
+        return time.monotonic() - self._answered_at < MORE_WITHIN
+
     def answer(self) -> None:
         """On the ingest thread."""
         for _ in range(self._questions.qsize()):
             question, future = self._questions.get()
+            self._answered_at = time.monotonic()
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(question())

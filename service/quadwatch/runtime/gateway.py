@@ -25,7 +25,7 @@ from quadwatch.runtime.session import Intake, Session
 from quadwatch.store.failures import explained
 
 log = logging.getLogger(__name__)
-IDLE_WAIT, WORKING_WAIT = 0.05, 0.005  # seconds, for messages; the second while a checkpoint or relearning goes on
+IDLE_WAIT, WORKING_WAIT = 0.05, 0.005  # seconds, for messages; the second while other work goes on
 POLL_EVERY = 0.2
 STALLED_AFTER = 30.0
 
@@ -102,7 +102,7 @@ class Gateway:
         take_over(self._engine.db, self._committer, self._clock.now())
 
     def _ingest(self) -> None:
-        has_work = self._engine.is_saving or self._engine.is_relearning
+        has_work = self._engine.is_saving or self._engine.is_relearning or self._control.expects_more
         batch = self._connection.receive(WORKING_WAIT if has_work else IDLE_WAIT)
         has_jumped, now = self._clock.follow(), self._clock.now()
         if has_jumped or self._idle() > STALLED_AFTER:  # time that was not watched: no one was silent in it

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from quadwatch.inventory.inventory import Inventory
 from quadwatch.inventory.spreadsheet import escaped, matches
 from quadwatch.inventory.statements import SERIES_FACTS, USERS
 from quadwatch.inventory.tags import cut_of, tag_of
-from quadwatch.inventory.words import shape_of, words_of
+from quadwatch.inventory.words import CACHED_NAMES, shape_of, words_of
 from quadwatch.operations.inventory.listing import csv_row
 
 MAX_QUESTIONS = 500
@@ -84,20 +85,34 @@ def _is_in_doubt(meaning: Meaning) -> bool:
 
 def _worth(inventory: Inventory, series: Series, meaning: Meaning) -> float:
     equipment = inventory.equipment_of(*series)
-    if (meaning.quantity and meaning.context and not equipment) or inventory.is_dismissed(*series):
+    if (meaning.quantity and meaning.context and not equipment) or _is_answered(inventory, series):
         return 0
+    return (SETTING if _is_setting(series[1]) else DOUBTFUL if meaning.quantity else UNKNOWN) * (
+        IN_EQUIPMENT if equipment else 1
+    )
+
+
+def _is_answered(inventory: Inventory, series: Series) -> bool:
+    if not inventory.is_spoken_of(*series):
+        return False
     sources = inventory.sources(*series)
-    if any(sources.get(fact) in USERS for fact in ("quantity", "context", "part")):
-        return 0
-    is_setting = any(word.says.get("is") in ("setting", "request") for word in words_of(_tail(series[1])))
-    return (SETTING if is_setting else DOUBTFUL if meaning.quantity else UNKNOWN) * (IN_EQUIPMENT if equipment else 1)
+    return any(sources.get(fact) in USERS for fact in ("quantity", "context", "part")) or inventory.is_dismissed(
+        *series
+    )
 
 
+@lru_cache(CACHED_NAMES)
+def _is_setting(attribute: str) -> bool:
+    return any(word.says.get("is") in ("setting", "request") for word in words_of(_tail(attribute)))
+
+
+@lru_cache(CACHED_NAMES)
 def _tail(name: str) -> str:
     """The point's own name, after the tag. Its numbers count: `AI_1` is not `AI_2`."""
     return name[cut_of(shape_of(name)).end :].lstrip(" ._-:") or name
 
 
+@lru_cache(CACHED_NAMES)
 def _is_bare(attribute: str) -> bool:
     return all(word.says.get("is") == "filler" or word.text == "state" for word in words_of(attribute))
 
