@@ -59,6 +59,9 @@ def test_a_piece_has_the_rules_that_the_command_names_and_its_state_over_time(pl
     listed = re.findall(r"^(\w+) .* armed", plant.run("rules", "--device", AHU).stdout, re.MULTILINE)
     assert "heating_valve_passes" in {each["id"] for each in piece["armed"]} == set(listed)
     assert not {each["id"] for gap in piece["gaps"] for each in gap["rules"]} & set(listed)
+    assert [each["status"] for each in plant.get("/equipment/incidents", id=AHU) if each["kind"] == "fault"] == [
+        "firing"
+    ]
     course = plant.get("/equipment/states", id=AHU)
     assert (course["told_by"]["attribute"], [each["state"] for each in course["running"]]) == (
         "SF-S",
@@ -135,8 +138,8 @@ def test_from_the_list_to_a_piece_its_incident_and_the_reason_for_a_reading(plan
     for state in ("idle", "running", "medium"):
         expect(page.locator(f".lanes rect.{state}").first).to_be_visible()
     expect(page.locator(".plot svg")).to_have_count(5)
-    ticks = {tuple(each.locator("text.time").all_text_contents()) for each in page.locator(".plot").all()}
-    assert len(ticks) == 1
+    axes = "plots => plots.map(plot => [...plot.querySelectorAll('text.time')].map(tick => tick.outerHTML).join())"
+    assert len(set(page.locator(".plot").evaluate_all(axes))) == 1  # in one call, since a refresh moves them
     expect(page.locator(".armed li", has_text="Heating valve passes")).to_contain_text("DA-T_c, MA-T_c, HTG-O")
     expect(page.locator(".gaps li").first).to_contain_text("Would arm: ")
 
@@ -154,6 +157,8 @@ def test_from_the_list_to_a_piece_its_incident_and_the_reason_for_a_reading(plan
     expect(page.locator(".why")).to_contain_text(re.compile("Yes.*it read 23"))
     visit(page, "Work list")
     expect(page.locator(".case .cost")).to_contain_text("EUR")
+    visit(page, "Incidents")  # the end of the replay resolved its first incident
+    expect(page.locator("a.incident", has_text="Resolved")).to_contain_text("goes on as another")
 
 
 @pytest.mark.slow

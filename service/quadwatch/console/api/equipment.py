@@ -20,6 +20,7 @@ from quadwatch.console.parameters import Moment, Words
 from quadwatch.console.series import Named, named
 from quadwatch.console.states import latest_values
 from quadwatch.domain.equipment import ROOM
+from quadwatch.domain.findings import Cause
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.meanings import Series
 from quadwatch.domain.present import BEING_CONFIRMED, is_mending
@@ -47,6 +48,7 @@ class Piece(BaseModel):
     zone: str
     building: str | None
     room: str | None
+    stands_for_room: bool = Field(description="It is a room, or conditions one.")
     state: State = Field(description="The risk of its worst open trouble, or whether it stood still in the last hour.")
     incident: str | None
     trouble: str | None = Field(description="The title of that trouble.")
@@ -227,8 +229,11 @@ def _known(pipeline: Pipeline, id: str) -> PieceCard:
 
 
 def _its_troubles(db: Database, card: PieceCard) -> list[tuple[Incident, Condition]]:
-    found = incidents.of_devices(db, card.devices[:MOST_POINTS], MOST_INCIDENTS)
-    return [(incident, condition) for _, incident, condition in troubles([card], found)]
+    """One that went on as another incident counts once, as the later."""
+    found: dict[tuple[Cause, float], tuple[Incident, Condition]] = {}
+    for _, incident, each in troubles([card], incidents.of_devices(db, card.devices[:MOST_POINTS], MOST_INCIDENTS)):
+        found.setdefault((each.cause, each.starts_at), (incident, each))
+    return list(found.values())
 
 
 def _listed(live: Live, cards: list[PieceCard], page: slice = slice(None)) -> list[Piece]:
@@ -254,6 +259,7 @@ def _piece(card: PieceCard, incident: Incident | None = None, condition: Conditi
         zone=card.zone,
         building=card.place.building,
         room=card.place.room,
+        stands_for_room=card.equipment.kind in ROOM_KINDS,
         state=_risk(condition) if condition else "idle" if card.is_idle else "normal",
         incident=incident.id if incident else None,
         trouble=trouble,

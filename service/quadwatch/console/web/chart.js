@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { chips, fill, h } from "./dom.js";
 import { plot } from "./plot.js";
-import { exact, measure, plain, pointName } from "./words.js";
+import { exact, measure, pointName, unsaid } from "./words.js";
 
 const HOUR = 3_600_000;
 const RANGES = [[1, "1 h"], [6, "6 h"], [24, "24 h"], [168, "7 days"], [720, "30 days"]];
@@ -113,7 +113,7 @@ class Figure {
     if (answers[0].reason) return this.scales || fill(this.note, answers[0].reason.message);
     this.range = range;
     this.lines = answers.filter((answer) => answer.value).map((answer) => lineOf(answer.value));
-    const key = (line, at) => h(`span.series-${at}`, this.lines.length > 1 && h("i"), h("strong", pointName(line)), line.unit && ` (${line.unit})`, line.part && h("span.muted", ` ${plain(line.part)}`), this.together.namesDevices() && h("span.muted", ` · ${line.title}`));
+    const key = (line, at) => h(`span.series-${at}`, this.lines.length > 1 && h("i"), h("strong", pointName(line)), line.unit && ` (${line.unit})`, unsaid(line, line.part), this.together.namesDevices() && h("span.muted", ` · ${line.title}`));
     const caption = h("", this.lines.map(key));
     if (caption.textContent !== this.caption.textContent) fill(this.caption, [...caption.childNodes]);
   }
@@ -178,6 +178,7 @@ class Figure {
 }
 
 function lineOf({ times, values, low, high, ...named }) {
+  if (named.quantity === "running" && !named.states && values.every((value) => value === 0 || value === 1)) return lineOf({ ...named, times, values, low: [], high: [], states: ["off", "on"] });
   const points = times.map((time, at) => ({ time: 1000 * time, value: values[at], low: low[at], high: high[at] }));
   return { ...named, unit: named.per_hour ? `${named.unit ?? "increase"} per hour` : named.unit, points: points.filter((point) => point.value != null) };
 }

@@ -14,6 +14,8 @@ const SERIES_SHOWN = 30;
 const PIECES_SHOWN = 5;
 const ROWS_SHOWN = 10;
 
+const dullness = ({ role, quantity }) => (role === "housekeeping" ? 3 : role !== "measured" ? 2 : quantity ? 0 : 1);
+
 export async function devicePage(view) {
   const { name } = view.query;
   let device;
@@ -22,7 +24,7 @@ export async function devicePage(view) {
     view.live(async () => {
       let rows;
       [device, rows] = await Promise.all([get("/devices/detail", { name }), get("/devices/rows", { name })]);
-      const numeric = device.attributes.filter((each) => each.numeric).sort((a, b) => (a.role === "housekeeping") - (b.role === "housekeeping"));
+      const numeric = device.attributes.filter((each) => each.numeric).sort((a, b) => dullness(a) - dullness(b));
       charts.show([...numeric, ...device.attributes.filter((each) => !each.numeric && device.state !== "retained")].slice(0, CHARTS).map((each) => [each]));
       return [seriesTable(view, device), h(".columns.even", inventoryCard(view, device), rowsTable(rows))];
     }),

@@ -12,7 +12,8 @@ export const placeOf = ({ building, room, name }) => [building, !name.startsWith
 export function pieceLinks(view, key, pieces) {
   const [shown, more] = view.folded(key, pieces, PIECES_SHOWN);
   const isTwin = ({ name }) => shown.filter((each) => each.name === name).length > 1;
-  const link = (each) => h(`a.room.${each.state}`, { href: `#/equipment${query({ id: each.id })}`, title: `${each.id}: ${each.trouble ?? each.state}` }, isTwin(each) ? `${each.name}, ${placeOf(each)}` : each.name);
+  const label = (each) => [each.name, isTwin(each) ? placeOf(each) : each.stands_for_room && !each.name.includes(each.room) && each.room].filter(Boolean).join(", ");
+  const link = (each) => h(`a.room.${each.state}`, { href: `#/equipment${query({ id: each.id })}`, title: `${each.id}: ${each.trouble ?? each.state}` }, label(each));
   return h(".pieces", shown.map(link), more);
 }
 

@@ -8,7 +8,7 @@ import { reachCard } from "./reach.js";
 import { verdictButtons, verdictNote, verdictOf } from "./review.js";
 import { askForSilence, askToEnd } from "./silences.js";
 import { askToTune, tuningsOf } from "./tune.js";
-import { ago, clock, count, lasted, measure, now, plain, pointName, sentence } from "./words.js";
+import { ago, clock, count, lasted, measure, now, plain, pointName, sentence, unsaid } from "./words.js";
 import { askForNote } from "./work.js";
 
 const CHARTS = 3;
@@ -47,7 +47,7 @@ function evidenceCharts(view, current, window) {
   const card = chartsCard(view, [], window);
   let related = [];
   card.follow = () => {
-    if (current().suspects) return card.show(byQuantity(numeric(current().evidence).map(asProof)).slice(0, PROOF_CHARTS));
+    if (current().suspects) return card.show(proofCharts(current()));
     const own = numeric(current().evidence).slice(0, CHARTS);
     const others = related.filter((each) => !own.some((piece) => piece.device === each.device && piece.attribute === each.attribute));
     const beside = others.filter((each) => each.relation === "set_point" && own.length).slice(0, MOST_LINES - 1);
@@ -57,6 +57,13 @@ function evidenceCharts(view, current, window) {
   card.follow();
   if (!current().suspects) relatedTo(current()).then((found) => ((related = found), card.follow()), () => {}); // a retired device has none
   return card;
+}
+
+/** The cause's points, and below their first chart what suffers. */
+function proofCharts({ conditions }) {
+  const chartsOf = (isCause) => byQuantity(numeric(conditions.filter((each) => Boolean(each.suspects) === isCause).flatMap((each) => each.evidence)).map(asProof));
+  const causes = chartsOf(true);
+  return [...causes.slice(0, 1), ...chartsOf(false).slice(0, 1), ...causes.slice(1)].slice(0, PROOF_CHARTS);
 }
 
 /** Points prove a fault together, so a reading outside its usual band is not marked. */
@@ -128,7 +135,7 @@ function conditionsCard(view, incident, conditions) {
   };
   // A rule for equipment holds its points against each other, so they belong in one list.
   const proof = ({ evidence, starts_at }) => [
-    h("dl.proof", evidence.map((each) => [h("dt", seriesLink(each, pointName(each), starts_at)), h("dd", measure(each.observed ?? "no reading", each.unit), each.quantity && h("span.muted.small", ` ${plain(each.quantity)}`))])),
+    h("dl.proof", evidence.map((each) => [h("dt", seriesLink(each, pointName(each), starts_at)), h("dd", measure(each.observed ?? "no reading", each.unit), each.quantity !== "running" && unsaid(each, each.quantity))])),
     h(".heading", facts(deviceLink(evidence[0].device)), h("button.for-operator", { onclick: () => askToTune(view, evidence[0]) }, "Tune this…")),
   ];
   const item = (each) => {

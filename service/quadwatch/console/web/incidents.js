@@ -90,7 +90,7 @@ function incidentRow(incident) {
   const { silence, acknowledged, verdict, devices } = incident;
   const isOpen = incident.status === "firing";
   const when = isOpen ? ["began ", ago(incident.starts_at)] : `${clock(incident.starts_at)}${lasted(incident)}`;
-  const marks = [incident.mended && "mended, being confirmed", silence && "silenced", incident.partly_silenced && "partly silenced", isOpen && incident.standing && "on the work list", isOpen && acknowledged && `${acknowledged.author} is on it`, verdict && verdictName(verdict.verdict)].filter(Boolean);
+  const marks = [incident.resolution?.includes("goes on as") && "goes on as another", incident.mended && "mended, being confirmed", silence && "silenced", incident.partly_silenced && "partly silenced", isOpen && incident.standing && "on the work list", isOpen && acknowledged && `${acknowledged.author} is on it`, verdict && verdictName(verdict.verdict)].filter(Boolean);
   return h(
     "a.incident",
     { href: `#/incidents/${incident.id}` },

@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 
 export const CATEGORIES = ["safety", "security", "equipment", "sensor", "comfort", "energy", "gateway"];
+const LONGEST_CODE = 16; // characters, as in SAFLOW_SP
 let skew = 0;
 let formats;
 
@@ -40,6 +41,13 @@ export const verdictName = (isTrue) => (isTrue ? "real problem" : "false alarm")
 export const plain = (word) => word.replaceAll("_", " ");
 /** What a series measures, such as "supply air temperature, set point". */
 export const meaningOf = ({ quantity, context, part, role }) => [[quantity && (part ?? context), quantity].filter(Boolean).join(" "), role !== "measured" && role].filter(Boolean).map(plain).join(", ");
-/** Where each point has a topic of its own, its attribute says nothing. */
-export const pointName = ({ device, attribute }) => (/^(value|state|status|present_?value)$/i.test(attribute) ? `${device.split("/").at(-1)} ${attribute}` : attribute);
+
+/** Where each point has a topic of its own, its attribute says nothing. A long one must be able to break. */
+export function pointName({ device, attribute }) {
+  if (/^(value|state|status|present_?value)$/i.test(attribute)) return `${device.split("/").at(-1)} ${attribute}`;
+  return attribute.length > LONGEST_CODE ? plain(attribute) : attribute;
+}
+
+/** A fact of a point, unless its name says that already. */
+export const unsaid = ({ attribute }, fact) => fact && !plain(attribute).toLowerCase().includes(plain(fact)) && h("span.muted", ` ${plain(fact)}`);
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
