@@ -58,7 +58,7 @@ def learn(folder: Path, devices: int) -> list[tuple[str, str]]:
                 sent = plant.past(plant.as_devices, devices, when, when + HOUR, HOUR)
                 while batch := list(islice(sent, BATCH)):
                     engine.commit(engine.process(batch))
-                met = met or time.process_time() - began
+                met = time.process_time() - began if when < now - PAST + DAY / 2 else met
         began = time.monotonic()
         engine.checkpoint()
         took, troubled = time.monotonic() - began, len(list(engine.pipeline.tracker.conditions()))
@@ -68,7 +68,7 @@ def learn(folder: Path, devices: int) -> list[tuple[str, str]]:
     midnight, size = hours.pop(0), max(file.stat().st_size for file in checkpoints.files(folder))
     (cpu, wall), (middle, _) = np.max([*hours.values()], axis=0), np.median([*hours.values()], axis=0)
     return [
-        ("Meeting every series for the first time", f"{met:.0f} s of CPU"),
+        ("The first 12 hours, in which every series is recognised", f"{met:.0f} s of CPU"),
         (
             f"Longest pause on the hour, with {troubled:,} faults open",
             f"{wall:.0f} ms ({cpu:.0f} of CPU, median {middle:.0f})",
