@@ -60,8 +60,11 @@ class Disarming(Part[Armed]):
         if self._is_up_to_date:
             return
         self._is_up_to_date, devices, state = True, self._site.devices, self.state
-        by_meaning = self._site.inventory.by_meaning() if not (state.armed or state.disarmed) else {}
-        found = [each for meaning, members in by_meaning.items() if meaning.role == "alarm" for each in members]
+        unseen, meanings = (
+            devices.values() if not (state.armed or state.disarmed) else (),
+            self._site.inventory.meanings,
+        )
+        found = [(device, key) for device in unseen for key, each in meanings(device).items() if each.role == "alarm"]
         heard = (series for series, watch in self._alarms.state.watches.items() if watch.alarm or watch.named)
         found += [(devices[name], key) for name, key in (*state.armed, *state.disarmed, *heard) if name in devices]
         for device, attribute in found:
