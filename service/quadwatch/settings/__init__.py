@@ -58,13 +58,21 @@ class Settings(
     RuleSettings,
 ):
     listen: Annotated[str, AfterValidator(_check_listen)] = "127.0.0.1:9883"
+    """The address of the console, the API and the metrics."""
     auth_proxy: AuthProxy = AuthProxy()
+    """A proxy that logs people in."""
     timezone: Annotated[str, AfterValidator(_zone_name)] = Field(default_factory=lambda: get_localzone_name() or "UTC")
+    """The site's IANA time zone, or else the machine's. It also reads time stamps that name none."""
     sensitivity: Annotated[Sensitivity, BeforeValidator(lambda text: str(text).strip().lower())] = "normal"
+    """How readily readings count as faults: `low`, `normal` or `high`."""
     holidays: Annotated[Holidays, NoDecode, BeforeValidator(split_list)] = frozenset()
+    """Dates, ranges such as `"2026-12-21..2027-01-06"`, and iCalendar files."""
     weekend: Weekdays = (5, 6)
+    """The days on which the site rests, which are learned apart from workdays."""
     balance: Balance = "weights"
+    """How training evens out faults and normal readings: by weights, or by a resampler such as `smote`."""
     prices: Prices = Prices()
+    """What a kWh and a m³ of water cost, to turn waste into money."""
 
     @property
     def tzinfo(self) -> ZoneInfo:

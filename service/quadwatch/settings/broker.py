@@ -77,17 +77,27 @@ def split_list(value: Any) -> Any:
 
 class BrokerSettings(Section):
     broker: Annotated[str, AfterValidator(_check_url)] = "mqtt://localhost:1883"
+    """`mqtts://` uses TLS. `ws://` and `wss://` use WebSockets, on `/mqtt` unless a path is given."""
     topic: Annotated[
         tuple[Annotated[str, AfterValidator(_check_filter)], ...], NoDecode, BeforeValidator(split_list)
     ] = Field(default=("#",), min_length=1)
+    """The filters to subscribe to. Shared subscriptions are refused, since they split a device's messages."""
     prefix: Annotated[str, AfterValidator(_check_prefix)] = "quadwatch"
+    """The topic below which this gateway publishes. Give each gateway its own."""
     client_id: Annotated[str, AfterValidator(_check_client_id)] | None = None
+    """Made once and kept, unless you give one. A new id loses what the broker queued for the old one."""
     username: str | None = None
+    """The gateway's login."""
     password: SecretStr | None = None
+    """Best given as `QUADWATCH_PASSWORD`."""
     password_file: FilePath | None = None
+    """A file that holds the password instead."""
     ca_file: FilePath | None = None
+    """A private certificate authority, in place of the system's."""
     cert_file: FilePath | None = None
+    """A client certificate."""
     key_file: FilePath | None = None
+    """Its key, without a passphrase."""
 
     @model_validator(mode="after")
     def _check_login(self) -> Self:

@@ -72,7 +72,12 @@ class Rule(Section):
 
 class DecodingSettings(Section):
     rules: tuple[Rule, ...] = ()
+    """How to read the topics that match."""
     zones: dict[str, Names] = Field(default_factory=dict)  # the devices of each zone, with * and ?
+    """Each zone's devices, with `*` and `?`. It stands above topic rules, and below the inventory's rooms."""
     ignore_topics: Annotated[tuple[Pattern, ...], NoDecode, BeforeValidator(split_list)] = ()
+    """Topic filters whose messages give no rows and are not rejected."""
     ignore_attributes: Names = ()
+    """Attributes to drop from all devices, with `*` and `?`."""
     keep_positions: bool = False
+    """Whether to store and score OwnTracks positions."""

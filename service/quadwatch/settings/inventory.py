@@ -12,7 +12,9 @@ from quadwatch.settings.section import Section
 
 class InventorySettings(Section):
     inventory: Path | None = None
+    """A CSV or Excel spreadsheet that says what series measure, and where."""
     building_models: tuple[Path, ...] = ()
+    """Brick or Haystack files that give points, their equipment and what serves it."""
     _model_points: tuple[ModelPoint, ...] = PrivateAttr(())
     _inventory_rows: tuple[spreadsheet.SheetRow, ...] = PrivateAttr(())
 

@@ -71,16 +71,27 @@ NamedChannels = Annotated[dict[str, Annotated[Channels, Field(min_length=1)]], B
 
 class NotifySettings(Section):
     alertmanager: Receivers = ()
+    """The base URL of each Alertmanager instance."""
     webhook: Receivers = ()
+    """URLs to which each alert is posted."""
     notify_risk: Annotated[Literal["medium", "high"], BeforeValidator(lambda text: str(text).strip().lower())] = "high"
+    """The least risk for the default receiver, webhooks and Alertmanager: `high` or `medium`."""
     console_url: Annotated[str, AfterValidator(lambda url: _check_url(url).rstrip("/"))] | None = None
+    """Where operators reach the console. With it, each notification links to its incident."""
     notify: Channels = ()
+    """The Apprise URLs of the default receiver, which gets the pages that no route takes."""
     receivers: NamedChannels = Field(default_factory=dict)
+    """Further receivers, each a name with its Apprise URLs."""
     routes: tuple[Route, ...] = ()
+    """Who hears of what."""
     working_hours: Annotated[str, parsed_by(span_of_day)] = "08:00-17:00"
+    """The hours that routes refer to. Weekends and holidays have none."""
     site_name: Annotated[str, AfterValidator(_check_site_name)] | None = None
+    """Keeps this site's alerts apart from another's at a shared pager or Alertmanager."""
     heartbeat_url: _Url | None = None
+    """A URL that is called every minute while the gateway works."""
     home_assistant: Annotated[str | None, BeforeValidator(_discovery_prefix)] = None
+    """Announces sensors to Home Assistant. Give `true`, or your discovery prefix."""
 
     @property
     def channels(self) -> dict[str, tuple[SecretStr, ...]]:

@@ -15,13 +15,21 @@ AutoBlock = Annotated[Literal["off", "verdict", "high"], BeforeValidator(lambda 
 
 class ResponseSettings(Section):
     vacant_activities: Annotated[tuple[Activity, ...], NoDecode, BeforeValidator(split_list)] = ()
+    """The activity labels that mean an empty room. Without it, they are guessed."""
     mqtt_verdicts: bool = False
+    """Whether operators may publish verdicts over MQTT."""
     block_username: Name | None = None
+    """A second broker login, which may use `$CONTROL/dynamic-security/v1`."""
     block_password: SecretStr | None = None
+    """Its password."""
     block_password_file: FilePath | None = None
+    """A file that holds that password instead."""
     auto_block: AutoBlock = "off"
+    """`verdict` blocks a login for an hour once its attack is confirmed. `high` also blocks gross poisoning at once."""
     auto_blocks_per_hour: PositiveInt = 3
+    """Further automatic blocks are only recorded."""
     never_block: Annotated[tuple[Name, ...], NoDecode, BeforeValidator(split_list)] = ()
+    """Logins that are never blocked, with `*` and `?`. The gateway's own never are."""
 
     @model_validator(mode="after")
     def _blocking_has_its_own_login(self) -> Self:

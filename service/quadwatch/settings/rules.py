@@ -36,7 +36,9 @@ def _known(changes: dict[str, HarmChange]) -> dict[str, HarmChange]:
 
 class RuleSettings(Section):
     harm: Annotated[dict[str, HarmChange], AfterValidator(_known)] = Field(default_factory=dict)
+    """Changes a shipped rule, by its id."""
     rules_file: Path | None = None
+    """A file of your own rules, and of changes to the shipped ones."""
     _rule_tables: tuple[Table, ...] = PrivateAttr(())
 
     @model_validator(mode="after")

@@ -33,5 +33,8 @@ def _default_folder() -> Path:
 
 class StorageSettings(Section):
     data_dir: Annotated[Path, AfterValidator(_expanded)] = Field(default_factory=_default_folder)
+    """The data folder: `~/.local/share/quadwatch` on Linux, or `/var/lib/quadwatch` with no home."""
     retention_days: int = Field(default=90, ge=1, le=36_500)
+    """How long the activity log and the history are kept. Training looks back 28 days."""
     max_disk: Annotated[ByteSize, AfterValidator(_check_size)] = ByteSize(10**10)
+    """The most that the database and the checkpoints may hold."""

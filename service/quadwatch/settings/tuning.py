@@ -71,4 +71,6 @@ class TuningRule(Selection):
 
 class TuningSettings(Section):
     hard_limits: tuple[HardLimit, ...] = Field(default=(), max_length=MAX_PATTERNS)
+    """Bounds that hold from the first message."""
     tuning: tuple[TuningRule, ...] = Field(default=(), max_length=MAX_PATTERNS)
+    """Calms, mutes or raises the series that match."""
