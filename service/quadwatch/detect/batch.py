@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from dataclasses import dataclass, field
 
+from quadwatch.domain.arrays import Array
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry
 from quadwatch.domain.rows import Row
@@ -20,6 +21,7 @@ class Batch:
     flags: list[tuple[int, Device, Row]] = field(default_factory=list)  # rows that are no numbers, by their entry
     admitted: list[tuple[Device, str]] = field(default_factory=list)  # series that have had their first number
     ticks: list[tuple[int, float]] = field(default_factory=list)  # each one's position and time
+    states: Array | None = None  # of each number's equipment, once the rules have seen the batch
 
     def entry_of(self, place: int) -> int:
         return bisect_right(self.ends, place)

@@ -25,6 +25,7 @@ COLLAPSED_SHARE = 0.05  # of the lowest that is expected
 JUMPY = 0.7  # the usual day's largest step of a series that is switched, and does not drift
 STRAYING, STEPPED = 0.5, 0.9  # trips last week, and the share of readings that do not move: such series wander
 OBEYS_WITHIN = 0.1  # of its distance from the band: so near to its set point, it was sent there
+UNEXPLAINED_SHARE = 0.3  # of its distance from the middle of its hour's band
 STIRRED_ZONE, STIRRED_PEERS = 0.2, 0.45
 
 _BEYOND = feature.column(feature.VALUE, feature.RECORD)
@@ -104,6 +105,13 @@ class Deviation:
     @property
     def has_siblings(self) -> bool:
         return bool(self.outcome["siblings"] > 1)
+
+    @property
+    def is_explained(self) -> bool:
+        """Its virtual sensor expects it too: to within its usual error, or for the most part."""
+        observed, implied, low, high = (float(self.outcome[each]) for each in ("observed", "implied", "low", "high"))
+        near = max(float(self.outcome["tolerance"]), UNEXPLAINED_SHARE * abs(observed - (low + high) / 2))
+        return bool(self.outcome["tolerance"] and abs(observed - implied) <= near)
 
     @property
     def is_page(self) -> bool:

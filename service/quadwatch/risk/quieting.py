@@ -50,6 +50,12 @@ def ruled(case: Deviation) -> str | None:
     return "the rules hold it against the other points of its equipment" if is_ruled else None
 
 
+def explained(case: Deviation) -> str | None:
+    """Two probes in one failing freezer explain each other, so a page needs inputs that do nothing new."""
+    is_circular = case.is_page and case.outcome["has_new_input"]
+    return "the points that predict it explain it" if case.is_explained and not is_circular else None
+
+
 def at_rest(case: Deviation) -> str | None:
     rests = about(case.meaning.quantity).rests_hours * HOUR
     rests = UNKNOWN_RESTS if case.is_unknown and case.rests_past_record < RESTS_RECORD else rests
@@ -116,7 +122,7 @@ def repair(case: Deviation) -> str | None:
 
 
 STEPS = [
-    *(Step(each.__name__, each, quiets_pages=True) for each in (idle, controller, ruled)),
+    *(Step(each.__name__, each, quiets_pages=True) for each in (idle, controller, ruled, explained)),
     *(
         Step(each.__name__, each)
         for each in (at_rest, brief, stall, cycling, shared, first_use, single, habit, doubtful, too_small, weather)

@@ -9,7 +9,17 @@ from msgspec import Struct, field
 from quadwatch.detect.batch import Batch
 from quadwatch.detect.contract import Result, Site, mark
 from quadwatch.detect.numeric.bank import Bank, Measured
-from quadwatch.detect.numeric.records import BROKEN, HOUSEKEEPING, LEARNING, MATURE, MEASURED, READING, SET_POINT
+from quadwatch.detect.numeric.records import (
+    BROKEN,
+    HOUSEKEEPING,
+    LEARNING,
+    MATURE,
+    MEASURED,
+    READING,
+    RELATED,
+    SET_POINT,
+    better_band,
+)
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event, Link
@@ -117,7 +127,8 @@ class Readings(Part[Memory]):
             state.away_since = state.away_since or max((d.last_seen for d in self._site.devices.values()), default=0.0)
 
     def recognise(self, device: Device, attribute: str) -> None:
-        self._describe(self._site.inventory.meaning(device.name, attribute), [(device, attribute)])
+        self._describe(meaning := self._site.inventory.meaning(device.name, attribute), [(device, attribute)])
+        self._place(device, attribute, meaning)
 
     def set_up(self) -> None:
         """Once after loading, and at the latest with the first readings."""
@@ -125,6 +136,12 @@ class Readings(Part[Memory]):
             self._is_set_up = True
             for meaning, series in self._site.inventory.by_meaning().items():
                 self._describe(meaning, series)
+            unplaced = set(self._bank.pieces.unplaced(self._bank.state.count).tolist()).difference(
+                self._bank.state.free
+            )
+            for device in self._site.devices.values() if unplaced else ():  # after an upgrade, or a loss of state
+                for attribute in (name for name, index in device.series.items() if index in unplaced):
+                    self._place(device, attribute, self._site.inventory.meaning(device.name, attribute))
 
     def forget(self, device: Device) -> None:
         self.state.stamps.pop(device.id, None)
@@ -158,11 +175,23 @@ class Readings(Part[Memory]):
                 self._traits[chosen] = traits_of(meaning)
                 self._bank.describe(chosen, role if is_judged(meaning) else HOUSEKEEPING, may_count(meaning))
 
+    def _place(self, device: Device, attribute: str, meaning: Meaning) -> None:
+        """Among the series that predict each other. A device's only series joins the others of its zone."""
+        if (index := device.series.get(attribute, -1)) >= 0:
+            piece = self._site.inventory.equipment_of(device.name, attribute)
+            name = piece.id if piece else device.name if len(device.series) > 1 else device.zone
+            is_weather = (meaning.quantity, meaning.context, meaning.role) == ("temperature", "outdoor", "measured")
+            self._bank.pieces.place(index, name, is_weather)
+
     def _judge(self, batch: Batch, readings: Array, start: int, model: RiskModel | None, scored: ScoredBatch) -> Array:
         def locate(place: int) -> Located:
             return Located(batch.entries[batch.entry_of(start + place)], rows[place])
 
-        measured, rows = self._bank.measure(readings), batch.rows[start : start + len(readings)]
+        stop, ends = start + len(readings), np.array(batch.ends) - start
+        ends, rows = ends[(ends > 0) & (ends <= len(readings))], batch.rows[start:stop]
+        measured = self._bank.measure(
+            readings, ends, np.zeros(len(readings)) if batch.states is None else batch.states[start:stop]
+        )
         add_traits(measured.features, measured.outcomes, self._traits.take(readings["series"].astype(np.int64), axis=0))
         scores, signs = Judge(self._site, self.state, self._oversight).judge(readings, measured, model, locate)
         for row, value in zip(rows, scores.round(3).tolist(), strict=True):
@@ -186,7 +215,8 @@ def _history(readings: Array, measured: Measured) -> Array:
     for name in ("series", "time", "value", "slot"):
         history[name] = readings[name]
     has_band = (outcomes["stage"] != LEARNING) & (outcomes["is_rate"] == 0) & (readings["slot"] != BROKEN)
-    for name in ("low", "high"):
-        history[name] = np.where(has_band, outcomes[name], np.nan)
-    history["peers"], history["neighbours"], history["joint"] = measured.peers.take(kept, axis=0).T
+    for name, edge in zip(("low", "high"), better_band(outcomes), strict=True):
+        history[name] = np.where(has_band, edge, np.nan)
+    for name, column in zip(RELATED, measured.related.take(kept, axis=0).T, strict=True):
+        history[name] = column
     return history

@@ -80,4 +80,4 @@ def add_traits(features: Array, outcomes: Array, traits: Array) -> None:
     outside = np.maximum(outcomes["observed"] - outcomes["high"], outcomes["low"] - outcomes["observed"])
     size = (outside / traits[..., 0]).clip(0, LARGEST_SIZE)
     features[:, feature.MATTERS] = np.where(np.isnan(size), -1, size)
-    features[:, feature.FOLLOWS_WEATHER :] = traits[..., 1:]
+    features[:, feature.FOLLOWS_WEATHER : feature.FOLLOWS_PEOPLE + 1] = traits[..., 1:]

@@ -20,5 +20,5 @@ def warm_up(pipeline: Pipeline) -> None:
     if pipeline.site.settings.joint_method != "off":
         compile_kernels()
     import_module("river.drift")
-    measured = pipeline.bank.measure(np.frombuffer(bytearray(), READING))
+    measured = pipeline.bank.measure(np.frombuffer(bytearray(), READING), np.zeros(0, np.int64), np.zeros(0))
     score(measured.features, measured.outcomes, pipeline.models.risk, pipeline.site.settings.sensitivity)

@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
+from zstandard import FRAME_HEADER
 
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.store.database import Database
-from quadwatch.store.packing import Damaged, pack, unpack
+from quadwatch.store.packing import pack, unpack
 
 SERIES_PER_SHARD = 32
 CHUNK_READINGS = 20_000
+FORMAT_2_SIZE = 38  # bytes of a record. Later chunks begin with their own
 _SERIES_AT = HISTORY.fields["series"][1] if HISTORY.fields else 0
 _END = "(SELECT coalesce(max(history_end), 0) FROM checkpoints)"
 
@@ -37,7 +39,7 @@ def chunks(batches: Sequence[Array]) -> Iterator[Chunk]:
 def packed(readings: Array) -> tuple[float, float, bytes]:
     """The first time, the last, and the bytes. Like bytes side by side compress far better than whole records."""
     times, records = readings["time"], readings.view(np.uint8).reshape(-1, HISTORY.itemsize)
-    return float(times.min()), float(times.max()), pack(records.T.tobytes())
+    return float(times.min()), float(times.max()), bytes([HISTORY.itemsize]) + pack(records.T.tobytes())
 
 
 def unpacked(data: bytes) -> Array:
@@ -45,9 +47,12 @@ def unpacked(data: bytes) -> Array:
 
 
 def _columns(data: bytes) -> Array:
+    """Fields that were added since it was written are 0."""
     try:
-        return np.frombuffer(unpack(data), np.uint8).reshape(HISTORY.itemsize, -1)
-    except Damaged:  # a hole in a chart is better than no chart and no training
+        size, data = (FORMAT_2_SIZE, data) if data.startswith(FRAME_HEADER) else (data[0], data[1:])
+        columns = np.frombuffer(unpack(data), np.uint8).reshape(size, -1)
+        return columns if size == HISTORY.itemsize else np.pad(columns, ((0, HISTORY.itemsize - size), (0, 0)))
+    except (ValueError, LookupError, TypeError):  # a hole in a chart is better than no chart and no training
         return np.zeros((HISTORY.itemsize, 0), np.uint8)
 
 

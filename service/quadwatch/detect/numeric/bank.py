@@ -3,16 +3,31 @@
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.baseline import MATURE_DAYS
 from quadwatch.detect.numeric.kernel import measure
 from quadwatch.detect.numeric.peers import add_peers
-from quadwatch.detect.numeric.records import LEARNING, MATURE, MEASURED, READING
+from quadwatch.detect.numeric.pieces import Pieces, Roll
+from quadwatch.detect.numeric.records import (
+    IDLE,
+    JOINT,
+    LEARNING,
+    MATURE,
+    MEASURED,
+    MISFIT,
+    NEIGHBOURS,
+    PEERS,
+    READING,
+    RELATED,
+    STATE,
+    TOLERANCE,
+)
 from quadwatch.detect.numeric.stages import LEAST_READINGS, READY_READINGS
 from quadwatch.detect.numeric.state import GROUP, SERIES, SLOTS
-from quadwatch.domain.arrays import Array
+from quadwatch.detect.numeric.virtual_sensors import predict
+from quadwatch.domain.arrays import Array, make_room
 from quadwatch.domain.devices import Device
 from quadwatch.domain.names import parent
 from quadwatch.domain.parts import Part
@@ -25,13 +40,14 @@ class Index(Struct):
     free: list[int] = []
     groups: dict[str, int] = {}
     free_groups: list[int] = []
+    pieces: Roll = field(default_factory=Roll)
 
 
 @dataclass(frozen=True)
 class Measured:
     features: Array
     outcomes: Array
-    peers: Array
+    related: Array  # what other series say of each reading, with the fields of RELATED
 
 
 class Bank(Part[Index]):
@@ -42,13 +58,15 @@ class Bank(Part[Index]):
         self.state = Index()
         self.series = np.zeros(64, SERIES)
         self.groups = np.zeros(64, GROUP)
+        self.pieces = Pieces(self.state.pieces)
         self._group_names: dict[int, str] = {}
 
     def add(self, device: Device, row: Row) -> int:
         state = self.state
         index = state.free.pop() if state.free else state.count
         state.count = max(state.count, index + 1)
-        _make_room(self.series, index)
+        make_room(self.series, index)
+        make_room(self.pieces.sensors, index)
         self._join_groups(index, device.zone, row.attribute)
         (device.commanded if row.message == "command" else device.series)[row.attribute] = index
         return index
@@ -57,6 +75,7 @@ class Bank(Part[Index]):
         indexes = [index for index in (*device.series.values(), *device.commanded.values()) if index >= 0]
         for index in indexes:
             self._leave_groups(index)
+            self.pieces.remove(index)
         self.series[indexes] = np.zeros(1, SERIES)
         self.state.free += indexes
 
@@ -83,13 +102,15 @@ class Bank(Part[Index]):
             series[name] = np.roll(series[name], hours, 1)
         series["slot_count"], series["last_hour"] = 0, (series["last_hour"] + hours % 24) % 24
 
-    def measure(self, readings: Array) -> Measured:
+    def measure(self, readings: Array, ends: Array, states: Array) -> Measured:
+        """`ends` has the place after each message's last reading, and `states` the state of each one's equipment."""
         features, outcomes = measure(self.series, readings)
-        peers = np.zeros((len(readings), 3), np.float32)
-        add_peers(self.series, self.groups, readings, outcomes, peers)
-        peers[:, 2] = readings["joint"]
-        _set_peers(features, outcomes, peers)
-        return Measured(features, outcomes, peers)
+        related = np.zeros((len(readings), len(RELATED)), np.float32)
+        add_peers(self.series, self.groups, readings, outcomes, related)
+        related[:, JOINT], related[:, STATE] = readings["joint"], states
+        predict(self.pieces.sensors, self.pieces.records, readings, ends, features, outcomes, related)
+        _relate(features, outcomes, related)
+        return Measured(features, outcomes, related)
 
     def learning(self) -> Array:
         """For each index, whether its series is still learning. So is an index that is not in use."""
@@ -124,7 +145,7 @@ class Bank(Part[Index]):
         series["own_weight"] = series["own_shift"] = series["own_unrest"] = 0.0
 
     def _leave_groups(self, index: int) -> None:
-        for group in (int(self.series[index][field]) for field in ("zone", "peer_group")):
+        for group in (int(self.series[index][name]) for name in ("zone", "peer_group")):
             self.groups[group]["members"] -= 1
             if not self.groups[group]["members"]:
                 self.groups[group] = np.zeros(1, GROUP)[0]
@@ -136,27 +157,35 @@ class Bank(Part[Index]):
         if name not in state.groups:
             group = state.groups[name] = state.free_groups.pop() if state.free_groups else len(state.groups)
             self._group_names[group] = name
-            _make_room(self.groups, group)
+            make_room(self.groups, group)
         self.groups[state.groups[name]]["members"] += 1
         return state.groups[name]
 
     def load(self, data: bytes) -> None:
         super().load(data)
+        self.pieces = Pieces(self.state.pieces)
         self._group_names = {group: name for name, group in self.state.groups.items()}
 
     def adopt(self, name: str, stored: Array) -> None:
         """Fill an array from one that had other fields. A new field starts at 0."""
         target = self.arrays()[name]
-        for field in set(target.dtype.names or ()).intersection(stored.dtype.names or ()):
-            target[field] = stored[field]
+        for each in set(target.dtype.names or ()).intersection(stored.dtype.names or ()):
+            target[each] = stored[each]
 
     def arrays(self) -> dict[str, Array]:
         """What a checkpoint holds beside `state`. After `load` they have their stored sizes, ready to be filled."""
         state = self.state
         group_count = len(state.groups) + len(state.free_groups)
-        _make_room(self.series, state.count)
-        _make_room(self.groups, group_count)
-        return {"series": self.series[: state.count], "groups": self.groups[:group_count]}
+        make_room(self.series, state.count)
+        make_room(self.groups, group_count)
+        make_room(self.pieces.sensors, state.count)
+        make_room(self.pieces.records, state.pieces.count)
+        return {
+            "series": self.series[: state.count],
+            "groups": self.groups[:group_count],
+            "sensors": self.pieces.sensors[: state.count],
+            "pieces": self.pieces.records[: state.pieces.count],
+        }
 
 
 def measure_alone(history: Array, may_count: bool = True) -> tuple[Array, Array]:
@@ -167,15 +196,14 @@ def measure_alone(history: Array, may_count: bool = True) -> tuple[Array, Array]
     series = np.zeros(1, SERIES)
     series["never_counts"] = not may_count
     features, outcomes = measure(series, readings)
-    _set_peers(features, outcomes, np.column_stack([history[name] for name in ("peers", "neighbours", "joint")]))
+    _relate(features, outcomes, np.column_stack([history[name] for name in RELATED]))
     return features, outcomes
 
 
-def _set_peers(features: Array, outcomes: Array, peers: Array) -> None:
-    features[:, feature.PEERS] = peers[:, 0] * np.sign(outcomes["shift"])
-    features[:, feature.NEIGHBOURS : feature.JOINT + 1] = peers[:, 1:]
-
-
-def _make_room(array: Array, index: int) -> None:
-    if index >= len(array):
-        array.resize(index + index // 128 + 64, refcheck=False)  # in place: a copy would double the memory
+def _relate(features: Array, outcomes: Array, related: Array) -> None:
+    features[:, feature.PEERS] = related[:, PEERS] * np.sign(outcomes["shift"])
+    features[:, feature.NEIGHBOURS], features[:, feature.JOINT] = related[:, NEIGHBOURS], related[:, JOINT]
+    tolerance = features[:, feature.TOLERANCE] = related[:, TOLERANCE]
+    beyond = np.abs(related[:, MISFIT]) - tolerance
+    features[:, feature.UNEXPLAINED] = np.where(tolerance > 0, beyond, features[:, feature.HOUR_EXCESS])
+    features[:, feature.IS_IDLE] = related[:, STATE] == IDLE

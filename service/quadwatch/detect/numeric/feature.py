@@ -62,10 +62,15 @@ GAP = _add(TABLE, "gap", "log2(1 + usual gaps)", "the time since the last readin
 PEERS = _add(TABLE, "peers", "ranges", "how far this attribute has moved the same way elsewhere in the building", -1)
 NEIGHBOURS = _add(TABLE, "neighbours", "ranges", "how far the zone's other series are outside their bands", -1)
 JOINT = _add(TABLE, "joint", "0 to 1", "the score of the zone's readings taken together", 1)
-# The inventory gives the rest. A model from before a feature was added here ignores it.
+# A model from before a feature was added here ignores it.
 MATTERS = _add(TABLE, "matters", "least sizes", "how far the value is outside its band; -1 if its unit is unknown")
 FOLLOWS_WEATHER = _add(TABLE, "follows_weather", "0 or 1", "whether weather moves it", -1)
 FOLLOWS_PEOPLE = _add(TABLE, "follows_people", "0 or 1", "whether people move it")
+UNEXPLAINED = _add(
+    TABLE, "unexplained", "ranges", "how far it is outside its virtual sensor's band, or else its hour's", 1
+)
+TOLERANCE = _add(TABLE, "tolerance", "ranges", "half the width of its virtual sensor's band; 0 if it has none")
+IS_IDLE = _add(TABLE, "is_idle", "0 or 1", "whether its equipment is off or starting", -1)
 
 NAMES = tuple(each.name for each in TABLE)
 COUNT, VIEW_COUNT, MEASURE_COUNT = len(TABLE), len(VIEWS), len(MEASURES)

@@ -94,7 +94,7 @@ def _score_and_learn(
         measure_rest(series, views[feature.STEP], unit, slot, profile, elapsed, features)
         features[feature.HOUR_DAYS] = min(days, MAX_HOUR_DAYS)
         low, high = band(series, VALUE_BAND, slot)
-        outcome.low, outcome.high = series.origin + low, series.origin + high
+        outcome.low, outcome.high, outcome.unit = series.origin + low, series.origin + high, unit
         outcome.shift = min(max(series.residual / unit, -MAX_SHIFT), MAX_SHIFT)
         outcome.residual = min(max(features[feature.HOUR_EXCESS], 0.0), 1.0)
         outcome.stage = UNJUDGED if series.role == HOUSEKEEPING else series.stage

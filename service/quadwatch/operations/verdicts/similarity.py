@@ -7,6 +7,7 @@ from math import inf, log
 import numpy as np
 from msgspec import Struct
 
+from quadwatch.detect.numeric import feature
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.findings import Evidence
 from quadwatch.domain.rows import Risk
@@ -14,6 +15,7 @@ from quadwatch.domain.times import DAY, HOUR
 from quadwatch.domain.verdicts import JudgedEvidence
 
 FEATURE_REACH = 0.5  # root mean square, of features on a scale that is logarithmic beyond 1
+OWN_FEATURES = feature.UNEXPLAINED  # those that follow come and go with a virtual sensor
 HOURS_REACH = 3.0  # apart on the clock
 READING_REACH = 0.7  # of how far the two readings are outside what was expected
 OTHER_DEVICE = 0.8
@@ -47,6 +49,7 @@ class Case(Struct, frozen=True, array_like=True, gc=False):
                 max(seen, -inf if sign.low is None else sign.low), inf if sign.high is None else sign.high
             )
         family: tuple[str, ...]
+        features = features[:OWN_FEATURES]
         if features:  # those of another version have another length
             family = (sign.attribute or "", str(len(features)))
         else:

@@ -106,8 +106,11 @@ def synthetic() -> Examples:
 
 def from_verdicts(verdicts: list[VerdictExample]) -> Examples:
     usable = [verdict for verdict in verdicts if len(verdict.features) >= feature.MATTERS and verdict.kind in KINDS]
-    # One from before the inventory's features counts as a series that is not recognised.
-    rows = [(*verdict.features, -1, 0, 0)[: feature.COUNT] for verdict in usable]
+    # One from before a feature was added counts as a series that is not recognised, and has no virtual sensor.
+    rows = [
+        (*own, *(-1, 0, 0, own[feature.HOUR_EXCESS], 0, 0)[len(own) - feature.MATTERS :])
+        for own in (verdict.features for verdict in usable)
+    ]
     return Examples(
         np.array(rows, np.float32).reshape(-1, feature.COUNT),
         np.array([KINDS.index(verdict.kind) if verdict.is_fault else NORMAL for verdict in usable], int),
