@@ -20,7 +20,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 @cache
 def _stamp(package: Path) -> str:
     """numba checks only the file of the cached function, not those of the functions that it calls."""
-    return blake2b(b"".join(path.read_bytes() for path in sorted(package.glob("*.py"))), digest_size=8).hexdigest()
+    sources = (*sorted(package.glob("*.py")), Path(__file__).with_name("regression.py"))  # several packages call that
+    return blake2b(b"".join(path.read_bytes() for path in sources), digest_size=8).hexdigest()
 
 
 @cache

@@ -71,9 +71,7 @@ class Pipeline(Part[Timeline]):
         self.detectors, self.models, self.drift = Suite(self.site), Models(artifact), DriftWatch()
         self.tuner = Tuner(self.site.tuning, self.registry.devices)
         self.tracker, self._reviewers = Tracker(self._building_of), (self.tuner, *reviewers)
-        self._readings = Readings(
-            self.site, self.bank, self.detectors.joint.zone_scores, self.detectors.rules.oversight
-        )
+        self._readings = Readings(self.site, self.bank, self.detectors.joint.zone_scores, self.detectors.rules)
         stages = self.stages = Stages(
             self.inventory, self.detectors, self._readings, self.models, self.drift, self._reviewers, self.tracker
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.records import MATURE, MEASURED
+from quadwatch.detect.numeric.rules import OUTSIDE, is_misfit
 from quadwatch.detect.rules.oversight import UNSEEN, Oversight
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.kinds import Kind
@@ -39,6 +40,18 @@ def is_far(features: Array, outcomes: Array) -> Array:
 def is_collapse(features: Array, outcome: np.void) -> bool:
     """Next to nothing is used where there is always some use. In daily ranges that may be a small step."""
     return bool(features[feature.FOLLOWS_PEOPLE] and 0 <= outcome["observed"] < COLLAPSED_SHARE * outcome["low"])
+
+
+def is_against_inputs(outcome: np.void) -> bool:
+    """Whether to tell of its virtual sensor's band: it is outside that, which is the better or the only one broken."""
+    is_outside = 0 < outcome["tolerance"] < abs(outcome["observed"] - outcome["implied"])
+    return bool(is_outside and (outcome["is_better"] or outcome["low"] <= outcome["observed"] <= outcome["high"]))
+
+
+def broken_band(outcome: np.void) -> tuple[float, float]:
+    if is_against_inputs(outcome):
+        return float(outcome["implied"] - outcome["tolerance"]), float(outcome["implied"] + outcome["tolerance"])
+    return float(outcome["low"]), float(outcome["high"])
 
 
 def pull(features: Array, outcome: np.void) -> float:
@@ -105,6 +118,12 @@ class Deviation:
     @property
     def has_siblings(self) -> bool:
         return bool(self.outcome["siblings"] > 1)
+
+    @property
+    def is_only_a_misfit(self) -> bool:
+        """By itself it is as ever at this hour."""
+        is_inside = self.features[feature.HOUR_EXCESS] <= OUTSIDE
+        return bool(is_inside and self.kind in (Kind.OFFSET, Kind.DRIFT) and is_misfit(self.features))
 
     @property
     def is_explained(self) -> bool:

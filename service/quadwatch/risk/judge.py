@@ -11,18 +11,17 @@ from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.bank import Measured
 from quadwatch.detect.numeric.records import MATURE, YOUNG
 from quadwatch.detect.numeric.rules import KINDS
-from quadwatch.detect.rules.oversight import Oversight
+from quadwatch.detect.rules.oversight import Overseer
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.events import Entry
 from quadwatch.domain.findings import ONLINE, Cause, Finding, Persistence, Recovery, Sign
 from quadwatch.domain.incidents import Condition
 from quadwatch.domain.kinds import Kind
-from quadwatch.domain.meanings import Series
 from quadwatch.domain.names import parent
 from quadwatch.domain.rows import Risk, Row
 from quadwatch.domain.times import HOUR, MINUTE, duration
 from quadwatch.risk.anomalies import LINGERS, Anomalies, Anomaly
-from quadwatch.risk.deviations import Call, Deviation, is_collapse, is_far, pull
+from quadwatch.risk.deviations import Call, Deviation, broken_band, is_against_inputs, is_collapse, is_far, pull
 from quadwatch.risk.model import RiskModel
 from quadwatch.risk.quieting import quieted_by
 from quadwatch.risk.scoring import LEVELS, Scores, score
@@ -31,8 +30,6 @@ from quadwatch.risk.wording import explain
 TASK_HOLD = 2 * HOUR  # no one waits for a task to resolve, and its anomaly often comes again
 SHARED_FROM = 0.3  # the same attribute elsewhere in the building has moved this far, in daily ranges
 _ZIGZAG = feature.column(feature.ZIGZAG, feature.SIZE)
-
-Overseer = Callable[[Series, float], Oversight]
 
 
 class Located(NamedTuple):
@@ -48,7 +45,7 @@ class Located(NamedTuple):
 class Judge:
     site: Site
     anomalies: Anomalies
-    oversight: Overseer
+    overseer: Overseer
 
     def judge(
         self, readings: Array, measured: Measured, model: RiskModel | None, locate: Callable[[int], Located]
@@ -75,7 +72,7 @@ class Judge:
             has_collapsed = bool(anomaly and not anomaly.ended_at and is_collapse(features[place], outcome))
             if (is_fault[place] and not is_echo) or has_collapsed:
                 if anomaly is None:
-                    band = float(outcome["low"]), float(outcome["high"])
+                    band = broken_band(outcome)
                     anomaly = self.anomalies.present[index] = Anomaly(time, *band, value, time)
                 anomaly.note(value, time, pull(features[place], outcome))
                 judged_by = model.name if model and scores.by_model[place] else ONLINE
@@ -131,7 +128,7 @@ class Judge:
     def _finding(self, located: Located, index: int, outcome: np.void, features: Array, call: Call) -> Sign:
         (entry, row), anomaly, site = located, self.anomalies.present[index], self.site
         meaning, lasted = site.inventory.meaning(entry.device, row.attribute), anomaly.seen_at - anomaly.since
-        overseen = self.oversight((entry.device, row.attribute), entry.time)
+        overseen = self.overseer.oversight((entry.device, row.attribute))
         case, kind = Deviation(call, meaning, features, outcome, index, anomaly, self.anomalies, overseen), call.kind
         if case.is_page:
             case.set_points = site.inventory.set_points_in(entry, row.attribute)
@@ -140,7 +137,8 @@ class Judge:
         risk: Risk = "high" if case.is_page else "medium"
         clock = site.calendar.clock(anomaly.since, entry.time)
         when = f"since {clock} ({duration(lasted)})" if lasted >= MINUTE else f"on {clock}"
-        text, evidence = explain(kind, (entry.device, row.attribute), meaning, outcome, features, when)
+        lead = self.overseer.series_at(int(outcome["lead"])) if is_against_inputs(outcome) else None
+        text, evidence = explain(kind, (entry.device, row.attribute), meaning, outcome, features, when, lead)
         wider = f"value {parent(entry.zone)} {row.attribute}"
         return Finding(
             cause=located.cause,

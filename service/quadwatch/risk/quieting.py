@@ -12,10 +12,12 @@ from quadwatch.detect.numeric.rules import OUTSIDE
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.quantities import about
 from quadwatch.domain.times import DAY, HOUR, MINUTE, duration
-from quadwatch.risk.deviations import FAR, STRAYING, Deviation
+from quadwatch.risk.deviations import FAR, STEPPED, STRAYING, Deviation
 
 # Sizes are in the series' usual daily ranges.
 CYCLING, CYCLE_LASTS = ("plant", "cold_storage"), 2 * HOUR  # plant starts and stops, and freezers defrost
+CONTROLLER_POINTS = 6  # a device with so many unknown ones probably runs plant
+MISFIT_LASTS, SWITCHED_LASTS = 6 * HOUR, 12 * HOUR
 HUNTING_KNOWN = 14 * HOUR  # by then the rules have named a valve that hunts, if that is what shakes it
 STALL_LASTS = 1.5 * HOUR
 WILD = 20.0  # past its record: a counter that leaps so far has been set, not used
@@ -34,7 +36,8 @@ class Step(NamedTuple):
 
 
 def idle(case: Deviation) -> str | None:
-    return "its equipment is off, or has only just started" if case.oversight.is_idle else None
+    is_idle = case.oversight.is_plant and case.features[feature.IS_IDLE]
+    return "its equipment is off, or has only just started" if is_idle else None
 
 
 def controller(case: Deviation) -> str | None:
@@ -72,7 +75,21 @@ def stall(case: Deviation) -> str | None:
 
 
 def cycling(case: Deviation) -> str | None:
-    return _shorter(case, CYCLE_LASTS, "plant starts and stops") if case.meaning.context in CYCLING else None
+    may_be_plant = case.is_unknown and case.outcome["siblings"] >= CONTROLLER_POINTS
+    return (
+        _shorter(case, CYCLE_LASTS, "plant starts and stops")
+        if case.meaning.context in CYCLING or may_be_plant
+        else None
+    )
+
+
+def switched(case: Deviation) -> str | None:
+    is_switched = case.is_unknown and case.has_siblings and case.features[feature.STILL_SHARE] >= STEPPED
+    return _shorter(case, SWITCHED_LASTS, "it moves as a valve or a set point does") if is_switched else None
+
+
+def settling(case: Deviation) -> str | None:
+    return _shorter(case, MISFIT_LASTS, "it may be slow to follow its inputs") if case.is_only_a_misfit else None
 
 
 def shared(case: Deviation) -> str | None:
@@ -125,7 +142,21 @@ STEPS = [
     *(Step(each.__name__, each, quiets_pages=True) for each in (idle, controller, ruled, explained)),
     *(
         Step(each.__name__, each)
-        for each in (at_rest, brief, stall, cycling, shared, first_use, single, habit, doubtful, too_small, weather)
+        for each in (
+            at_rest,
+            brief,
+            stall,
+            cycling,
+            switched,
+            settling,
+            shared,
+            first_use,
+            single,
+            habit,
+            doubtful,
+            too_small,
+            weather,
+        )
     ),
     *(Step(each.__name__, each, quiets_pages=True) for each in (weekly, repair)),
 ]

@@ -20,6 +20,7 @@ from quadwatch.detect.numeric.records import (
     SET_POINT,
     better_band,
 )
+from quadwatch.detect.rules.oversight import Overseer
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event, Link
@@ -31,7 +32,7 @@ from quadwatch.domain.times import HOUR, MINUTE
 from quadwatch.inventory.inventory import Owned
 from quadwatch.inventory.traits import Traits, is_judged, may_count, traits_of
 from quadwatch.risk.anomalies import Anomalies
-from quadwatch.risk.judge import Judge, Located, Overseer
+from quadwatch.risk.judge import Judge, Located
 from quadwatch.risk.model import RiskModel
 from quadwatch.risk.scoring import add_traits
 
@@ -59,10 +60,10 @@ class ScoredBatch(Struct):
 class Readings(Part[Memory]):
     name, state_type = "readings", Memory
 
-    def __init__(self, site: Site, bank: Bank, joint_scores: Mapping[str, float], oversight: Overseer) -> None:
+    def __init__(self, site: Site, bank: Bank, joint_scores: Mapping[str, float], overseer: Overseer) -> None:
         super().__init__()
         self._site, self._bank, self._joint_scores = site, bank, joint_scores
-        self._oversight = oversight
+        self._overseer = overseer
         self._traits = np.zeros((0, len(Traits._fields)), np.float32)  # by series
         self._is_set_up = False
 
@@ -140,7 +141,9 @@ class Readings(Part[Memory]):
                 self._bank.state.free
             )
             for device in self._site.devices.values() if unplaced else ():  # after an upgrade, or a loss of state
-                for attribute in (name for name, index in device.series.items() if index in unplaced):
+                if attributes := [name for name, index in device.series.items() if index in unplaced]:
+                    self._bank.move(device)
+                for attribute in attributes:
                     self._place(device, attribute, self._site.inventory.meaning(device.name, attribute))
 
     def forget(self, device: Device) -> None:
@@ -150,7 +153,7 @@ class Readings(Part[Memory]):
             self.state.forget(index)
 
     def resume(self, condition: Condition) -> None:
-        Judge(self._site, self.state, self._oversight).resume(condition)
+        Judge(self._site, self.state, self._overseer).resume(condition)
 
     def _taken_at(self, device: Device, stamp: float, latest: float, arrived: float) -> float:
         """A few old times are a backlog. If no later one comes, the clock has been set back or has stopped."""
@@ -193,7 +196,7 @@ class Readings(Part[Memory]):
             readings, ends, np.zeros(len(readings)) if batch.states is None else batch.states[start:stop]
         )
         add_traits(measured.features, measured.outcomes, self._traits.take(readings["series"].astype(np.int64), axis=0))
-        scores, signs = Judge(self._site, self.state, self._oversight).judge(readings, measured, model, locate)
+        scores, signs = Judge(self._site, self.state, self._overseer).judge(readings, measured, model, locate)
         for row, value in zip(rows, scores.round(3).tolist(), strict=True):
             if value == value and (row.score is None or row.score < value):
                 row.score = value

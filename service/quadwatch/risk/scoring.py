@@ -6,7 +6,7 @@ import numpy as np
 
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.records import LEARNING, MEASURED
-from quadwatch.detect.numeric.rules import deviations, is_mature, novelty, possible_kinds
+from quadwatch.detect.numeric.rules import deviations, is_mature, is_misfit, novelty, possible_kinds
 from quadwatch.domain.arrays import Array
 from quadwatch.risk.model import RiskModel
 from quadwatch.settings.detection import Sensitivity
@@ -71,13 +71,14 @@ def score(features: Array, outcomes: Array, model: RiskModel | None, sensitivity
         scores >= level.medium,
         is_doubtful,
         np.full(len(scores), level.records_alone),
-        outcomes["residual"] > STILL_OUT,
+        (outcomes["residual"] > STILL_OUT) | is_misfit(features),
     )
 
 
 def add_traits(features: Array, outcomes: Array, traits: Array) -> None:
     """Fill in the features that the inventory gives. `traits` has the fields of Traits along its last axis."""
     outside = np.maximum(outcomes["observed"] - outcomes["high"], outcomes["low"] - outcomes["observed"])
+    outside = np.maximum(outside, features[:, feature.UNEXPLAINED] * outcomes["unit"])
     size = (outside / traits[..., 0]).clip(0, LARGEST_SIZE)
     features[:, feature.MATTERS] = np.where(np.isnan(size), -1, size)
     features[:, feature.FOLLOWS_WEATHER : feature.FOLLOWS_PEOPLE + 1] = traits[..., 1:]

@@ -142,10 +142,12 @@ class Bank(Part[Index]):
     def _join_groups(self, index: int, zone: str, attribute: str) -> None:
         series = self.series[index]
         series["zone"], series["peer_group"] = self._join(zone), self._join(f"{parent(zone)} {attribute}")
+        series["site_group"] = self._join(f"# {attribute}") + 1
         series["own_weight"] = series["own_shift"] = series["own_unrest"] = 0.0
 
     def _leave_groups(self, index: int) -> None:
-        for group in (int(self.series[index][name]) for name in ("zone", "peer_group")):
+        zone, peers, site = (int(self.series[index][name]) for name in ("zone", "peer_group", "site_group"))
+        for group in (zone, peers, site - 1) if site else (zone, peers):
             self.groups[group]["members"] -= 1
             if not self.groups[group]["members"]:
                 self.groups[group] = np.zeros(1, GROUP)[0]

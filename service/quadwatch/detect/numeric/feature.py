@@ -70,7 +70,7 @@ UNEXPLAINED = _add(
     TABLE, "unexplained", "ranges", "how far it is outside its virtual sensor's band, or else its hour's", 1
 )
 TOLERANCE = _add(TABLE, "tolerance", "ranges", "half the width of its virtual sensor's band; 0 if it has none")
-IS_IDLE = _add(TABLE, "is_idle", "0 or 1", "whether its equipment is off or starting", -1)
+IS_IDLE = _add(TABLE, "is_idle", "0 or 1", "whether its equipment is off or starting")
 
 NAMES = tuple(each.name for each in TABLE)
 COUNT, VIEW_COUNT, MEASURE_COUNT = len(TABLE), len(VIEWS), len(MEASURES)

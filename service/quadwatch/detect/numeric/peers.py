@@ -1,6 +1,7 @@
 """What a series' peers are doing: the same attribute elsewhere in the building, and the rest of its zone.
 
-Weather moves the first and people move the second, while a broken sensor moves alone.
+Weather moves the first and people move the second, while a broken sensor moves alone. A series that is the only one
+of its name in its building, as a substation's or an intake meter's is, has those of the other buildings for peers.
 """
 
 from math import exp
@@ -26,6 +27,9 @@ def add_peers(bank: Array, groups: Array, readings: Array, outcomes: Array, peer
         fade = exp((series.peers_at - time) / MEMORY)
         weight, own = 1 - fade, series.own_weight * fade
         peers[index, 0] = _others(groups[series.peer_group], time, weight, outcome.shift, own, series.own_shift * fade)
+        if series.site_group:
+            further = _others(groups[series.site_group - 1], time, weight, outcome.shift, own, series.own_shift * fade)
+            peers[index, 0] = further if groups[series.peer_group].members == 1 else peers[index, 0]
         peers[index, 1] = _others(groups[series.zone], time, weight, outcome.residual, own, series.own_unrest * fade)
         series.peers_at, series.own_weight = time, own + weight
         series.own_shift = series.own_shift * fade + weight * outcome.shift

@@ -13,7 +13,17 @@ from quadwatch.domain.devices import Device
 from quadwatch.domain.rows import Row
 
 # The fields that a series' own readings do not teach: what it is, its groups, and its share of their sums.
-_GIVEN = ("role", "never_counts", "zone", "peer_group", "peers_at", "own_weight", "own_shift", "own_unrest")
+_GIVEN = (
+    "role",
+    "never_counts",
+    "zone",
+    "peer_group",
+    "site_group",
+    "peers_at",
+    "own_weight",
+    "own_shift",
+    "own_unrest",
+)
 
 
 def standing(bank: Bank, indexes: Sequence[int]) -> list[tuple[int, float, float, bool]]:

@@ -23,6 +23,7 @@ STUCK_PER_DAY, MAX_SUBTLE = 3, 2  # deviations: of a day's stillness, and the mo
 CALM_PEERS, CALM_NEIGHBOURS = 0.1, 0.02  # ranges
 # The least signs of each kind, in the units of their features.
 NEW_BEYOND, OUTSIDE, ODD_BELOW, NOISY, STILL, STILL_DAYS = 0.05, 0.1, 0.3, 0.5, 0.7, 0.1
+LEAST_MISFIT = 0.2  # ranges
 _RECORD_WEIGHTS = {feature.VALUE: 1.0, feature.SLOW_RESIDUAL: 0.5, feature.LIFT: 0.25}
 
 
@@ -64,6 +65,12 @@ def novelty(features: Array) -> Array:
     )
 
 
+def is_misfit(features: Array) -> Array:
+    """It is more than twice as far from what its inputs imply as it usually gets."""
+    tolerance = features[..., feature.TOLERANCE]
+    return np.asarray((tolerance > 0) & (features[..., feature.UNEXPLAINED] > np.maximum(tolerance, LEAST_MISFIT)))
+
+
 def possible_kinds(features: Array) -> Array:
     """The kinds that a reading shows any sign of. With none, no model may call it a fault: it could not say why."""
     possible, of = np.empty((len(features), len(KINDS)), bool), partial(_measure, features)
@@ -71,7 +78,7 @@ def possible_kinds(features: Array) -> Array:
     is_news = (of(feature.VALUE, feature.RECORD) > NEW_BEYOND) | (features[:, feature.EXCURSION] >= BRIEF_HOURS)
     is_outside = (features[:, feature.HOUR_EXCESS] > OUTSIDE) & is_news
     possible[:, SPIKE] = is_outside & (features[:, feature.EXCURSION] < LONGEST_SPIKE_HOURS)
-    possible[:, OFFSET] = possible[:, DRIFT] = is_outside
+    possible[:, OFFSET] = possible[:, DRIFT] = is_outside | is_misfit(features)
     possible[:, ODD_HOUR] = is_outside & (of(feature.VALUE, feature.RECORD) < ODD_BELOW)
     possible[:, NOISE] = (of(feature.ZIGZAG, feature.USUAL) > NOISY) & (of(feature.FLAT, feature.SIZE) == 0)
     possible[:, STUCK] = (of(feature.FLAT, feature.USUAL) > STILL) & (of(feature.FLAT, feature.SIZE) > STILL_DAYS)

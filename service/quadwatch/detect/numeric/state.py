@@ -33,6 +33,7 @@ FIELDS = (  # name, type, shape, meaning. narrow.py explains the types u2 and i1
     ("slot_count", "<i4", (), "readings learned in the present hour"),
     ("zone", "<i4", (), "the group of its zone"),
     ("peer_group", "<i4", (), "the group of its attribute in its building"),
+    ("site_group", "<i4", (), "the group of its attribute on the whole site, plus one; 0 until it has joined"),
     ("least_unit", "<f4", (), "a floor for the range while the series is young"),
     ("strays", "<f4", (), "a fading count of trips far beyond the record"),
     ("step", "<f4", (), "the last change"),

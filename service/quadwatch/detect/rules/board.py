@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct, field
 
+from quadwatch.detect.numeric.records import FAULTY, IDLE, WORKING
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.meanings import Meaning, Series
 from quadwatch.domain.quantities import about
@@ -25,7 +26,17 @@ NOWHERE = -1  # the slot of an optional input that was not found
 STEADY_AFTER_HOURS = 48  # only then can a field be missed
 
 # A reading as rules see it. `entry` is its message's place in the batch, and `row` its own among numbers or flags.
-EVENT = np.dtype([("slot", "i8"), ("entry", "i8"), ("time", "f8"), ("value", "f8"), ("is_broken", "?"), ("row", "i8")])
+EVENT = np.dtype(
+    [
+        ("slot", "i8"),
+        ("entry", "i8"),
+        ("time", "f8"),
+        ("value", "f8"),
+        ("is_broken", "?"),
+        ("row", "i8"),
+        ("state", "i1"),
+    ]
+)
 
 
 class Class(NamedTuple):
@@ -50,6 +61,7 @@ class Columns(Struct):
     free: list[int] = []
     senders: dict[int, None] = {}  # the devices that have spoken in this hour
     idle: frozenset[str] = frozenset()  # the equipment that did not run for all of the last hour
+    faulty: frozenset[str] = frozenset()  # and that for which one of its own rules then held
 
 
 class Feeds:
@@ -58,19 +70,20 @@ class Feeds:
     def __init__(self) -> None:
         self.listed: list[tuple[str, ...]] = [()]
         self._ids: dict[tuple[str, ...], int] = {(): 0}
-        self._idle, self._are_idle = frozenset[str](), np.zeros(0, np.bool_)
+        self._idle, self._faulty, self._states = frozenset[str](), frozenset[str](), np.zeros(0, np.int8)
 
     def id_of(self, feeds: tuple[str, ...]) -> int:
         if (found := self._ids.setdefault(feeds, len(self.listed))) == len(self.listed):
             self.listed.append(feeds)
         return found
 
-    def are_idle(self, idle: frozenset[str]) -> Array:
-        if idle is not self._idle:
-            self._idle, self._are_idle = idle, self._are_idle[:0]
-        if new := self.listed[len(self._are_idle) :]:
-            self._are_idle = np.append(self._are_idle, ~np.fromiter(map(idle.isdisjoint, new), np.bool_))
-        return self._are_idle
+    def states(self, idle: frozenset[str], faulty: frozenset[str]) -> Array:
+        if idle is not self._idle or faulty is not self._faulty:
+            self._idle, self._faulty, self._states = idle, faulty, self._states[:0]
+        if new := self.listed[len(self._states) :]:
+            runs, is_well = (np.fromiter(map(each.isdisjoint, new), np.bool_) for each in (idle, faulty))
+            self._states = np.append(self._states, np.where(runs, np.where(is_well, WORKING, FAULTY), IDLE))
+        return self._states
 
 
 class Board:
@@ -105,7 +118,10 @@ class Board:
         return found
 
     def are_idle(self, slots: Array) -> Array:
-        return self.feeds.are_idle(self.state.idle)[self.feed_ids[slots]].astype(float)
+        return (self.states(slots) == IDLE).astype(float)
+
+    def states(self, slots: Array) -> Array:
+        return self.feeds.states(self.state.idle, self.state.faulty)[self.feed_ids[slots]]
 
     def slots_where(self, is_chosen: Array) -> Array:
         """In rising order."""

@@ -68,7 +68,7 @@ class Rules(Detector[Knowledge]):
         return self._engine
 
     def judge(self, batch: Batch) -> Outcome:
-        """It also marks the broken numbers, from which nothing may learn."""
+        """It also marks the broken numbers, from which nothing may learn, and gives each its equipment's state."""
         engine, readings = self.engine, np.frombuffer(batch.numbers, READING)
         self._drop_memories()
         for device, attribute in batch.admitted:
@@ -83,6 +83,7 @@ class Rules(Detector[Knowledge]):
             events = events.take(np.argsort(events["entry"], kind="stable"))
         outcome = engine.run(events, batch.ticks, batch.senders)
         readings["slot"][events["row"][events["is_broken"]]] = BROKEN
+        batch.states = events["state"][events["row"] >= 0].astype(float)
         for place, finding in outcome.marks:
             row = int(events["row"][place])
             mark(batch.rows[row] if row >= 0 else batch.flags[-1 - row][2], finding.score, finding.risk)
@@ -124,13 +125,13 @@ class Rules(Detector[Knowledge]):
             else [each.rule.id for each in engine.armed if each.covers(slot) and not each.tells_state]
         )
 
-    def oversight(self, series: Series, time: float) -> Oversight:
-        """For a reading of the batch that was last judged."""
-        inventory, engine = self.site.inventory, self.engine
-        if (piece := inventory.equipment_of(*series)) is None or piece.kind in UNCONTROLLED:
+    def oversight(self, series: Series) -> Oversight:
+        if (piece := self.site.inventory.equipment_of(*series)) is None or piece.kind in UNCONTROLLED:
             return UNSEEN
-        is_idle = not engine.idle_at(time).isdisjoint(inventory.feeds(*series))
-        return Oversight(True, is_idle, (slot := engine.slot_of(series)) is not None and engine.is_ruled(slot))
+        return Oversight(True, (slot := self.engine.slot_of(series)) is not None and self.engine.is_ruled(slot))
+
+    def series_at(self, index: int) -> Series | None:
+        return self.engine.board.names[index]
 
     def limits(self) -> dict[Series, list[str]]:
         """The ids of the rules that are limits, by their subjects."""

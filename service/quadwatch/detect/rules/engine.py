@@ -4,7 +4,7 @@ A rule that remembers nothing is answered for the whole batch at once. The other
 what they know changes on the hour. The evaluator then hears the answers and the ticks in their order.
 """
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -65,7 +65,6 @@ class Engine:
         self._asked: dict[bool, list[Armed]] | None = None  # the rules on readings, by whether they remember
         self._ranges, self._screened, self._screened_bits = np.zeros((2, 0)), set[Armed](), 0
         self._calm: tuple[Array, Array] = np.zeros(0), np.zeros(0)  # by class: where no screened rule is true
-        self._idle_from = [(0.0, state.columns.idle)]  # within the latest batch
         self._is_ruled = _NOT_KNOWN  # by slot
 
     def is_ruled(self, slot: int) -> bool:
@@ -75,9 +74,6 @@ class Engine:
             for armed in (each for each in self.armed if each.rule.written.equipment and not each.tells_state):
                 self._is_ruled[armed.bindings.table()[0]] = True
         return bool(self._is_ruled[slot])
-
-    def idle_at(self, time: float) -> frozenset[str]:
-        return self._idle_from[bisect_right(self._idle_from, time, key=itemgetter(0)) - 1][1]
 
     def slot_of(self, series: Series) -> int | None:
         return index if (index := self._index_of(series)) >= 0 else self.state.columns.flags.get(series)
@@ -150,7 +146,6 @@ class Engine:
             self.meet_classes()
             mark_broken(events, self.board, self._ranges)
             self.board.find_repeats(events)
-            self._idle_from = [(0.0, self.state.columns.idle)]
             outcome, entries = Outcome(), np.ascontiguousarray(events["entry"])
             plain = self._at_readings(events, remembering=False)
             hours = [n + 1 for n, (_, time) in enumerate(ticks) if time % HOUR == 0]
@@ -163,6 +158,7 @@ class Engine:
                 self._hear_in_order(sorted(moments, key=_IN_ORDER), ticks[start:stop], outcome)
                 if last > first:
                     self.board.add(events[first:last])
+                    events["state"][first:last] = self.board.states(events["slot"][first:last])
                 self.state.columns.senders |= dict.fromkeys(senders[position:end])
                 if stop is not None:
                     self._end_hour(end, ticks[stop - 1][1], outcome)
@@ -262,6 +258,7 @@ class Engine:
         if self.state.episodes.by_cause:
             self.evaluator.tidy(now)
             self.follow()
+        self._find_faulty()
 
     def _find_idle(self, now: float) -> None:
         board, is_resting = self.board, np.zeros(len(self.board.feeds.listed), np.bool_)
@@ -272,7 +269,17 @@ class Engine:
         idle = frozenset(map(itemgetter(0), compress(board.feeds.listed, is_resting.tolist())))
         if idle != board.state.idle:
             board.state.idle = idle
-            self._idle_from.append((now, idle))
+
+    def _find_faulty(self) -> None:
+        board, own = self.board, {each.rule.id for each in self.armed if each.rule.written.equipment}
+        slots = (
+            self.slot_of(cause.series)
+            for cause, episode in self.state.episodes.by_cause.items()
+            if any(track.holds and name in own for name, track in episode.tracks.items())
+        )
+        feeds = (board.feeds.listed[board.feed_ids[slot]] for slot in slots if slot is not None)
+        if (faulty := frozenset(each[0] for each in feeds if each)) != board.state.faulty:
+            board.state.faulty = faulty
 
     def _holding(self, armed: Armed) -> list[int]:
         episodes = self.state.episodes.by_cause.items() if armed.memories else ()

@@ -9,11 +9,12 @@ from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.bank import measure_alone
 from quadwatch.detect.numeric.records import MATURE
 from quadwatch.detect.numeric.rules import KINDS, deviations, possible_kinds
+from quadwatch.detect.numeric.virtual_sensors import LARGEST
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.inventory.traits import Traits
 from quadwatch.risk.scoring import add_traits
-from quadwatch.risk.training.faults import plant
+from quadwatch.risk.training.faults import plant, swing_of
 from quadwatch.risk.training.synthetic import SYNTHETIC_READINGS, synthetic_series
 from quadwatch.risk.training.variations import vary, with_crowds, with_storms
 
@@ -29,6 +30,7 @@ ECHO_DAYS = 0.03
 VERDICT_DAYS, VERDICT_FAULTS = 3.0, 10.0  # the weight of an operator's "false" and "true"
 CLEAR_DEVIATION = 1.0
 UNKNOWN = Traits()
+MOST_UNEXPLAINED = 0.6  # of a harmless variation
 NAMELESS_SHARE = 0.3  # of the varied copies lose their traits, since many series cannot be recognised
 
 
@@ -143,18 +145,27 @@ def _varied(history: History, rng: np.random.Generator) -> History:
     times = history.readings["time"]
     first = int(np.searchsorted(times, rng.uniform(times[0] - 4 * DAY, max(times[0], times[-1] - 6 * DAY))))
     readings = history.readings[first:].copy()
-    readings["value"], readings["slot"] = vary(readings["time"], readings["value"], readings["slot"], rng)
+    values, readings["slot"] = vary(readings["time"], readings["value"], readings["slot"], rng)
+    _change(readings, values, rng.uniform(0, MOST_UNEXPLAINED))
     traits = UNKNOWN if rng.random() < NAMELESS_SHARE else history.traits
     return _eventful(History(readings, history.excluded[first:], traits, history.may_count), rng)
+
+
+def _change(readings: Array, values: Array, unexplained: float) -> None:
+    """Its inputs follow the change, but for that share of it."""
+    if readings["tolerance"].any() and (swing := swing_of(readings["time"], readings["value"])):
+        misfit = readings["misfit"] + unexplained * (values - readings["value"]) / swing
+        readings["misfit"] = misfit.clip(-LARGEST, LARGEST)
+    readings["value"] = values
 
 
 def _eventful(history: History, rng: np.random.Generator) -> History:
     """With the harmless events that its traits allow."""
     readings = history.readings
     if history.traits.follows_weather:
-        readings["value"] = with_storms(readings["time"], readings["value"], rng)
+        _change(readings, with_storms(readings["time"], readings["value"], rng), rng.random())
     elif history.traits.follows_people:
-        readings["value"] = with_crowds(readings["time"], readings["value"], readings["slot"], rng)
+        _change(readings, with_crowds(readings["time"], readings["value"], readings["slot"], rng), rng.random())
     return history
 
 
@@ -185,8 +196,8 @@ def _thinned(normal: Examples, most: int, rng: np.random.Generator) -> Examples:
 def _faulty(history: History, rng: np.random.Generator) -> Examples:
     readings = history.readings.copy()
     times = readings["time"]
-    planted = plant(times, readings["value"], readings["slot"], times[0] + 2 * DAY, rng)
-    readings["value"] = planted.values
+    planted = plant(times, readings["value"], readings["slot"], readings["tolerance"], times[0] + 2 * DAY, rng)
+    _change(readings, planted.values, 1.0)
     features, outcomes = features_of(replace(history, readings=readings))
     usable = (outcomes["stage"] == MATURE) & possible_kinds(features).any(axis=1)
     shown = np.flatnonzero(usable & (planted.fault >= 0))

@@ -51,6 +51,7 @@ class Spot:
     hours: Array  # since the start
     values: Array
     slots: Array
+    tolerances: Array  # of its virtual sensor, in ranges
     real: Whole
     swing: float
     longest_flat: float  # hours
@@ -136,6 +137,20 @@ def odd_hour(spot: Spot) -> Change | None:
     return changed, sign * changed > then.max() + 0.7 * room
 
 
+def passing(spot: Spot) -> Change | None:
+    """Equipment that does more than it is told, such as a valve that passes. Only the point's inputs may show it."""
+    tolerances = spot.tolerances[: (count := spot.first(spot.between(8, 48)))].astype(float)
+    size = spot.between(2.5, 6) * tolerances.max()
+    return spot.values[:count] + spot.sign() * size * spot.swing, (tolerances > 0) & (size < 1.5)
+
+
+def unresponsive(spot: Spot) -> Change | None:
+    """Equipment that does little of what it is told, such as a damper whose linkage slips."""
+    tolerances = spot.tolerances[: (count := spot.first(spot.between(12, 60)))].astype(float)
+    lost = (spot.values[:count] - spot.values[0]) * spot.rng.uniform(0.6, 0.95)
+    return spot.values[:count] - lost, (tolerances > 0) & (np.abs(lost) > 2.5 * tolerances * spot.swing)
+
+
 PLANTERS: tuple[tuple[Callable[[Spot], Change | None], int], ...] = (
     (spike, rules.SPIKE),
     (offset, rules.OFFSET),
@@ -147,6 +162,7 @@ PLANTERS: tuple[tuple[Callable[[Spot], Change | None], int], ...] = (
     (odd_hour, rules.ODD_HOUR),
     (odd_hour, rules.ODD_HOUR),
 )
+EQUIPMENT_PLANTERS = ((passing, rules.OFFSET), (unresponsive, rules.OFFSET))
 TRIES = 6  # spots for one kind of fault, before another kind is drawn
 
 
@@ -165,7 +181,9 @@ def swing_of(times: Array, values: Array) -> float:
     return float(max(_quantile(np.sort(ranges), 0.9), 4 * steps[steps > 0].min())) if steps.any() else 0.0
 
 
-def plant(times: Array, values: Array, slots: Array, start: float, rng: np.random.Generator) -> Planted:
+def plant(
+    times: Array, values: Array, slots: Array, tolerances: Array, start: float, rng: np.random.Generator
+) -> Planted:
     """Plant a fault every few days from `start` on."""
     planted = Planted(values.copy(), np.full(len(values), -1), [])
     swing = swing_of(times, values)
@@ -173,11 +191,21 @@ def plant(times: Array, values: Array, slots: Array, start: float, rng: np.rando
     longest_flat = float(np.sort(np.diff(changes))[-3:][0]) / HOUR  # but for two, which may be gaps or faults
     start += rng.uniform(0, 3 * DAY)
     whole, tries = Whole(values, slots), 0
+    planters = PLANTERS + EQUIPMENT_PLANTERS * bool(tolerances.any())
     while swing and (first := int(times.searchsorted(start))) < len(times) - 4:
         if tries % TRIES == 0:
-            planter, kind = PLANTERS[rng.integers(len(PLANTERS))]
+            planter, kind = planters[rng.integers(len(planters))]
         ahead = slice(first, max(int(times.searchsorted(times[first] + LONGEST_FAULT)), first + 4))
-        spot = Spot((times[ahead] - times[first]) / HOUR, values[ahead], slots[ahead], whole, swing, longest_flat, rng)
+        spot = Spot(
+            (times[ahead] - times[first]) / HOUR,
+            values[ahead],
+            slots[ahead],
+            tolerances[ahead],
+            whole,
+            swing,
+            longest_flat,
+            rng,
+        )
         change = planter(spot)
         if change is not None:  # a value that the series has had before is a fault only once it lasts
             is_known = (change[0] >= whole.edge(-1)) & (change[0] <= whole.edge(1))
