@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from math import inf
 
 from msgspec import Struct
 
@@ -28,7 +27,7 @@ class PieceCard(Struct, gc=False):
         points = tuple(each for each in inventory.points_of(id) if each[0] in devices)
         if not (points and (equipment := inventory.equipment(id))):
             return None
-        device, is_idle = devices[points[0][0]], id in pipeline.detectors.rules.engine.idle_at(inf)
+        device, is_idle = devices[points[0][0]], id in pipeline.detectors.rules.state.columns.idle
         return cls(equipment, points, device.zone, inventory.place(device.name, device.zone), is_idle)
 
     @property

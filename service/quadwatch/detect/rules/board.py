@@ -118,7 +118,7 @@ class Board:
         return found
 
     def are_idle(self, slots: Array) -> Array:
-        return (self.states(slots) == IDLE).astype(float)
+        return np.asarray(self.states(slots) == IDLE, float)
 
     def states(self, slots: Array) -> Array:
         return self.feeds.states(self.state.idle, self.state.faulty)[self.feed_ids[slots]]

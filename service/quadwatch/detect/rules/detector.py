@@ -6,7 +6,7 @@ import numpy as np
 
 from quadwatch.detect.batch import Batch
 from quadwatch.detect.contract import Detector, Site, mark
-from quadwatch.detect.numeric.records import BROKEN, READING
+from quadwatch.detect.numeric.records import BROKEN, READING, WORKING
 from quadwatch.detect.rules.binding import looks_around
 from quadwatch.detect.rules.board import EVENT
 from quadwatch.detect.rules.engine import Engine, Knowledge, Outcome
@@ -225,7 +225,7 @@ class Rules(Detector[Knowledge]):
                 slot = self.engine.board.new_flag(series)
                 self._know(device, row.attribute)
                 self._changed |= {device.name: None} if device.name not in inventory.state.waiting else {}
-            found.append((slot, entry, batch.entries[entry].time, own, False, -1 - number))
+            found.append((slot, entry, batch.entries[entry].time, own, False, -1 - number, WORKING))
         return np.array(found, EVENT)
 
     def _reviewed(self, names: Iterable[str]) -> Iterator[Series]:
