@@ -35,6 +35,7 @@ FUNCTIONS = {
     "hours_unread": Function(("input",), "The hours since its last reading"),
     "hours_missing": Function(("input",), "The hours in which its device spoke without it, after two steady days"),
     "hours_still": Function(("input",), "The hours that it has been heard for, if it has never moved, or else 0"),
+    "starts": Function(("input",), "How often a status or a command to run has gone from off to on in this hour"),
     "low": Function(_OF_PERIOD, "The lowest reading of the hour or the day", True, True),
     "high": Function(_OF_PERIOD, "The highest", True, True),
     "mean": Function(_OF_PERIOD, "The mean", True, True),

@@ -18,9 +18,9 @@ from quadwatch.domain.times import HOUR
 
 COUNT, TOTAL, LOW, HIGH, BEFORE = range(5)  # of the hour, and again of the day. BEFORE is the last reading before it
 DAY_ROWS = 5
-# LAST is the last good reading. Still hours are -1 once it has moved.
-LAST, STEADY_HOURS, ABSENT_HOURS, STILL_HOURS, RAW, TIME, HAS_REPEATED = range(10, 17)
-_EMPTY = np.array([*(0, 0, np.inf, -np.inf, np.nan) * 2, np.nan, 0, 0, 0, np.nan, np.nan, 0])[:, None]
+# LAST is the last good reading. Still hours are -1 once it has moved. STARTS are those of this hour.
+LAST, STEADY_HOURS, ABSENT_HOURS, STILL_HOURS, RAW, TIME, HAS_REPEATED, STARTS = range(10, 18)
+_EMPTY = np.array([*(0, 0, np.inf, -np.inf, np.nan) * 2, np.nan, 0, 0, 0, np.nan, np.nan, 0, 0])[:, None]
 
 NOWHERE = -1  # the slot of an optional input that was not found
 STEADY_AFTER_HOURS = 48  # only then can a field be missed
@@ -167,7 +167,15 @@ class Board:
         np.add.at(table[TOTAL], slots, values)
         np.minimum.at(table[LOW], slots, values)
         np.maximum.at(table[HIGH], slots, values)
+        if np.count_nonzero(runs := self.by_class(_tells_of_running)[self.class_ids[slots]]):
+            self._count_starts(slots[runs], values[runs])
         table[LAST][slots] = values
+
+    def _count_starts(self, slots: Array, values: Array) -> None:
+        order = np.argsort(slots, kind="stable")
+        slots, values, before = slots[order], values[order], self.table[LAST][slots[order]]
+        before[1:] = np.where(slots[1:] == slots[:-1], values[:-1], before[1:])
+        np.add.at(self.table[STARTS], slots[(values > 0) & (before == 0)], 1.0)
 
     def find_repeats(self, events: Array) -> None:
         """A message whose flags all say what they said before shows that they are not only sent on a change."""
@@ -212,7 +220,7 @@ class Board:
     def restart(self, period: float) -> None:
         first = first_row(period)
         self.table[first : first + BEFORE] = _EMPTY[:BEFORE]
-        self.table[first + BEFORE] = self.table[LAST]
+        self.table[first + BEFORE], self.table[STARTS] = self.table[LAST], 0
 
     def _widen(self, at: int, more: int) -> None:
         self.state.table = np.hstack([self.table[:, :at], empty(more), self.table[:, at:]])
@@ -222,6 +230,10 @@ class Board:
         self.class_ids = np.insert(self.class_ids, [at] * more, 0)
         self.owners = np.insert(self.owners, [at] * more, 0)
         self.followers = np.insert(self.followers, [at] * more, 0)
+
+
+def _tells_of_running(meaning: Meaning) -> bool:
+    return meaning.quantity == "running"
 
 
 def first_row(period: float) -> int:

@@ -172,6 +172,7 @@ OF_INPUTS: dict[str, Callable[[Frame, Column], Array]] = {
     "idle_duct": lambda frame, column: frame.board.are_idle(column.slots) * frame.by_class(column, _is_in_plant),
     "readings": lambda frame, column: frame.summed(rows.COUNT, column),
     "hours_unread": lambda frame, column: (frame.now - frame.stored(rows.TIME, column)) / HOUR,
+    "starts": lambda frame, column: frame.stored(rows.STARTS, column),
     "hours_still": lambda frame, column: frame.stored(rows.STILL_HOURS, column).clip(0),
     "peers": lambda frame, column: _among_peers(frame, column)[0],
     "peer_spread": lambda frame, column: _among_peers(frame, column)[1],
