@@ -23,8 +23,9 @@ EXCESS_FROM, EXCESS_UP_TO = 0.6, 2.0  # outside its hour's band
 PAGING_EXCESS = 2.0  # range-hours: this pages for a series that no rule covers
 NOVELTY, GROSS = 0.05, 3.0  # past its record
 COLLAPSED_SHARE = 0.05  # of the lowest that is expected
-JUMPY = 0.7  # the usual day's largest step of a series that is switched, and does not drift
+JUMPY = 0.6  # the usual day's largest step of a series that is switched, and does not drift
 STRAYING, STEPPED = 0.5, 0.9  # trips last week, and the share of readings that do not move: such series wander
+STRAYING_EXCESS, STRAYING_BEYOND = 8.0, 1.0  # what it takes for one that strays to page
 OBEYS_WITHIN = 0.1  # of its distance from the band: so near to its set point, it was sent there
 UNEXPLAINED_SHARE = 0.3  # of its distance from the middle of its hour's band
 STIRRED_ZONE, STIRRED_PEERS = 0.2, 0.45
@@ -143,11 +144,15 @@ class Deviation:
         near = OBEYS_WITHIN * max(observed - high, low - observed)
         if is_cold_spell or any(abs(observed - each) <= near for each in self.set_points):
             return False
-        return is_uncovered and self.anomaly.integrated_excess >= PAGING_EXCESS and _is_unexplained(self.features)
+        return is_uncovered and _is_unexplained(self.features, self.anomaly.integrated_excess)
 
 
-def _is_unexplained(features: Array) -> bool:
-    if features[feature.STRAYS] >= STRAYING or features[feature.STILL_SHARE] >= STEPPED:
+def _is_unexplained(features: Array, integrated_excess: float) -> bool:
+    if integrated_excess < PAGING_EXCESS or features[feature.STILL_SHARE] >= STEPPED:
+        return False
+    if features[feature.STRAYS] >= STRAYING and (
+        integrated_excess < STRAYING_EXCESS or features[_BEYOND] < STRAYING_BEYOND
+    ):
         return False
     is_stirred = features[feature.NEIGHBOURS] >= STIRRED_ZONE or features[feature.PEERS] >= STIRRED_PEERS
     is_switched = features[feature.JUMPINESS] >= JUMPY
