@@ -37,6 +37,17 @@ def test_only_a_series_of_unknown_meaning_is_excused(step, excuse):
     assert quieted_by(case(Meaning(), **excuse, is_wanted=True)) is None
 
 
+def test_a_valve_of_no_known_name_must_stay_out_for_long():
+    still = {feature.STILL_SHARE: 0.95}
+    assert quieted_by(case(Meaning(), still, lasted=3 * 3600.0))[0] == "switched"
+    assert quieted_by(case(Meaning(), still, lasted=13 * 3600.0)) is None
+
+
+def test_a_series_that_strays_pages_once_it_is_gross():
+    gross = {feature.STRAYS: 1.0, BEYOND: 1.5}
+    assert [case(Meaning(), gross, integrated_excess=each).is_page for each in (3.0, 9.0)] == [False, True]
+
+
 def test_a_long_excess_pages_only_where_no_rule_applies():
     assert case(Meaning(), lasted=7200.0, integrated_excess=2.5).is_page
     assert not case(ROOM, lasted=7200.0, integrated_excess=2.5).is_page

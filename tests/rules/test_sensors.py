@@ -2,6 +2,7 @@
 
 import pytest
 
+from quadwatch.domain.times import DAY, HOUR
 from quadwatch.incidents.conditions import STANDING_FROM
 from support.sensors import (
     HOURS,
@@ -15,6 +16,7 @@ from support.sensors import (
     told,
     wavy,
 )
+from support.traffic import MONDAY, message, opened, run_online
 
 PROBE = "uni/physics/214/node"
 
@@ -138,3 +140,15 @@ def test_calibration_ends_it_and_is_no_new_fault():
 def test_a_room_that_is_aired_only_at_weekends_has_a_sound_sensor():
     revisions = alerts(sensor(PROBE, 16, co2(lambda day: 900 if day % 7 < 5 else 420), 900))
     assert not any("Calibrate" in each.summary for each in revisions)
+
+
+def test_a_field_that_came_back_by_itself_is_given_as_long_again():
+    def told(second_gap_hours):
+        gaps = (3 * DAY, 12 * HOUR), (10 * DAY, second_gap_hours * HOUR)
+        items = [
+            message(MONDAY + t, "plant/loop", {"x1": 1} | ({} if any(0 <= t - a < n for a, n in gaps) else {"x2": 2}))
+            for t in range(0, int(11 * DAY), int(HOUR))
+        ]
+        return len([each for each in opened(run_online(items).incidents) if each.kind == "missing"])
+
+    assert (told(8), told(16)) == (1, 2)

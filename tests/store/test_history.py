@@ -5,6 +5,7 @@ import numpy as np
 from quadwatch.domain.arrays import HISTORY
 from quadwatch.store import checkpoints, history
 from quadwatch.store.database import open_for_writing
+from quadwatch.store.packing import pack
 
 
 def test_each_series_reads_back_in_its_order_of_arrival(tmp_path, monkeypatch):
@@ -22,3 +23,10 @@ def test_each_series_reads_back_in_its_order_of_arrival(tmp_path, monkeypatch):
     for series, table in found.items():
         wanted = (readings["series"] == series) & (readings["time"] >= 20) & (readings["time"] <= 80)
         assert table.tobytes() == readings[wanted].tobytes()
+
+
+def test_a_chunk_of_format_2_reads_as_having_no_virtual_sensor():
+    readings = np.zeros(43, HISTORY)
+    readings["series"], readings["value"], readings["joint"] = 7, np.arange(43), 0.5
+    columns = readings.view(np.uint8).reshape(43, -1).T[: history.FORMAT_2_SIZE]
+    assert history.unpacked(pack(columns.tobytes())).tobytes() == readings.tobytes()

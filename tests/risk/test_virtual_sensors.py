@@ -1,0 +1,139 @@
+"""A point is predicted from the others of its equipment, or of its device."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+
+from quadwatch.detect.numeric.records import FAULTY, IDLE, WORKING
+from quadwatch.domain.times import DAY, HOUR, MINUTE
+from quadwatch.ingest.decoders.decoder import Decoder
+from quadwatch.pipeline.pipeline import Pipeline
+from quadwatch.risk.training.faults import plant
+from quadwatch.settings import Settings
+from quadwatch.store import checkpoints
+from support.traffic import MONDAY, message, opened, run_online
+
+CHANGE, RIG = 10 * DAY, "shop/hall/rig"
+
+
+def rig(cause=0.0, effect=0.0, hours=5, names=("x1", "x2")):
+    """The second follows the first, which wanders. From CHANGE on they are moved by so much."""
+    rng, level, items = random.Random(1), 0.0, []
+    for t in range(0, int(CHANGE + hours * HOUR), int(10 * MINUTE)):
+        level = 0.95 * level + rng.gauss(0, 0.3)
+        first = 100 + level + cause * (t >= CHANGE)
+        second = 500 + 2 * first + rng.gauss(0, 0.1) + effect * (t >= CHANGE)
+        items.append(message(MONDAY + t, RIG, dict(zip(names, (round(first, 2), round(second, 2)), strict=True))))
+    return items
+
+
+def pipeline_after(items):
+    settings = Settings(timezone="UTC")
+    decoder, pipeline = Decoder(settings), Pipeline(settings, lambda _: b"")
+    events = [event for item in items for event in decoder.decode(item)]
+    return pipeline, events
+
+
+def bands(output):
+    history = np.concatenate(output.history)
+    return history[history["series"] == 1]
+
+
+def test_a_change_that_the_inputs_explain_is_quiet_and_says_why():
+    output = run_online(rig(cause=12, hours=1))
+    assert not output.incidents
+    assert "explained" in {reason.step for reason in output.reasons}
+
+
+def test_a_point_that_leaves_its_input_is_told_with_the_narrower_band():
+    (incident,) = opened(run_online(rig(effect=24, hours=1)).incidents)
+    (evidence,) = (each for each in incident.evidence if each.attribute == "x2")
+    assert evidence.detector == "virtual_sensor"
+    assert evidence.high - evidence.low < 2
+    assert "from x1 and the other points" in incident.summary
+
+
+def test_two_probes_that_run_away_together_still_page():
+    assert "high" in {each.risk for each in run_online(rig(cause=40)).incidents}
+
+
+def test_the_chart_has_the_better_band():
+    last_day = bands(run_online(rig(hours=0)))[-144:]
+    assert np.median(last_day["high"] - last_day["low"]) < 2 < np.ptp(last_day["value"])
+    assert np.mean((last_day["low"] <= last_day["value"]) & (last_day["value"] <= last_day["high"])) > 0.95
+
+
+def test_the_weather_is_an_input_of_other_devices():
+    rng, level, items = random.Random(2), 0.0, []
+    for t in range(0, int(6 * DAY), int(10 * MINUTE)):
+        level = 0.97 * level + rng.gauss(0, 0.4)
+        items.append(message(MONDAY + t, "site/roof/weather", {"outdoor_temp_c": round(8 + level, 1)}))
+        items.append(message(MONDAY + t, RIG, {"x1": round(300 - 5 * level + rng.gauss(0, 0.2), 1)}))
+    last_day = bands(run_online(items))[-144:]
+    assert np.median(last_day["high"] - last_day["low"]) < 0.2 * np.ptp(last_day["value"])
+
+
+@pytest.mark.parametrize(
+    ("fan", "heating", "state"), [(1, 0, WORKING), (0, 0, IDLE), (1, 60, FAULTY)], ids=["working", "idle", "faulty"]
+)
+def test_only_working_equipment_is_learned_from(fan, heating, state):
+    def day(start, fan, heating):
+        for t in range(int(start), int(start + DAY), int(10 * MINUTE)):
+            swing = math.sin(t / HOUR)
+            points = {"MA-T_c": 22 + swing, "DA-T_c": 13 + swing, "CLG-O": 50, "HTG-O": heating, "SF-S": fan}
+            yield message(MONDAY + t, "bas/chem/AHU-1", points)
+
+    pipeline, events = pipeline_after(
+        [*day(0, 1, 0), *day(DAY, 1, 0), *day(2 * DAY, 1, 0), *day(3 * DAY, fan, heating)]
+    )
+    pipeline.process(events[:-100])
+    before = pipeline.bank.pieces.sensors["samples"][1]
+    assert before > 0
+    assert set(bands(pipeline.process(events[-100:]))["state"]) == {state}
+    assert (pipeline.bank.pieces.sensors["samples"][1] > before) == (state == WORKING)
+
+
+def test_batches_and_a_restart_change_no_prediction(tmp_path):
+    items = rig(effect=24)
+    whole, (first, events), (second, _) = bands(run_online(items)), pipeline_after(items), pipeline_after([])
+    for start in range(0, 1000, 125):
+        first.process(events[start : start + 125])
+    with (tmp_path / "state").open("wb") as file:
+        checkpoints.write(file, first)
+    assert not checkpoints.load(tmp_path / "state", second, second.parts.values())
+    rest = bands(second.process(events[1000:]))
+    assert rest["tolerance"].all()
+    assert rest.tobytes() == whole[-len(rest) :].tobytes()
+
+
+def test_a_forgotten_device_frees_its_piece():
+    pipeline, events = pipeline_after(rig()[:200])
+    pipeline.process(events)
+    assert list(pipeline.bank.state.pieces.numbers) == [RIG]
+    pipeline.bank.remove(pipeline.site.devices[RIG])
+    assert not pipeline.bank.state.pieces.numbers
+    assert not pipeline.bank.pieces.records["points"].any()
+
+
+def test_a_series_alone_in_its_building_has_peers_in_the_others():
+    rng = random.Random(3)
+    items = [
+        message(MONDAY + t, f"campus/{building}/intake/meter", {"x1": rng.gauss(50, 1) + 30 * (t >= 4 * DAY)})
+        for t in range(0, int(4 * DAY + 2 * HOUR), int(10 * MINUTE))
+        for building in "abc"
+    ]
+    assert bands(run_online(items))["peers"][-1] > 1
+
+
+def test_faults_of_equipment_are_planted_only_where_a_virtual_sensor_could_show_them():
+    times = np.arange(0, 200 * DAY, 30 * MINUTE)
+    values, slots = np.sin(times / DAY * 2 * np.pi), times / HOUR % 24
+
+    def small_lasting_shifts(tolerance):
+        planted = plant(times, values, slots, np.full(len(times), tolerance), 0.0, np.random.default_rng(0))
+        shifts = [(planted.values - values)[planted.fault == n] for n in range(len(planted.kinds))]
+        return sum(len(each) > 12 and np.ptp(each) < 1e-6 and abs(each[0]) < 1 for each in shifts)
+
+    assert small_lasting_shifts(0.05) > 0 == small_lasting_shifts(0.0)
