@@ -10,7 +10,7 @@ import click
 import numpy as np
 
 from benchmarks.detecting import runs, sites, trend_logs
-from benchmarks.detecting.ablation import without_each_step
+from benchmarks.detecting.ablation import PARTS, without_each_step
 from benchmarks.detecting.harms import COLD_BOILER, COLD_ROOM, HOT_ROOM, STALE_AIR, Exposure, with_harms
 from benchmarks.detecting.scoring import ABOUT_SILENCE, Score, namings
 from benchmarks.detecting.sites import WARM_UP, Site
@@ -89,7 +89,10 @@ def row(name: str, found: Counter[str]) -> str:
 @click.option("--nameless", is_flag=True, help="Hide every name, which leaves only the statistics.")
 @click.option("--harm/--no-harm", default=True, help="Also run a copy of each site with harm planted in it.")
 @click.option("--seed", default=1, show_default=True, help="Decides where the harm is planted.")
-def main(data: Path, names: tuple[str, ...], nameless: bool, harm: bool, seed: int) -> None:
+@click.option("--without", type=click.Choice(list(PARTS)), help="Leave out one part of the detection.")
+def main(data: Path, names: tuple[str, ...], nameless: bool, harm: bool, seed: int, without: str | None) -> None:
+    if without:
+        click.get_current_context().with_resource(PARTS[without]())
     total, held_back = Counter[str](), defaultdict[str, list[str]](list)
     print(
         "| Site | Series-days | Pages (per 100) | All incidents (per 100) | Harm paged in time |\n" + "|---" * 5 + "|"
@@ -99,9 +102,9 @@ def main(data: Path, names: tuple[str, ...], nameless: bool, harm: bool, seed: i
         if not (real := load(data)).series:
             raise click.UsageError(f"{data} has no readings of {name}; docs/reference/results.md lists the files")
         site = anonymous(real)[0] if nameless else real
-        with without_each_step() as without:
+        with without_each_step() as by_step:
             found = counted(site, runs.learning(site.messages(), timezone=site.timezone).revisions)
-        for step, revisions in without.items():
+        for step, revisions in by_step.items():
             more = counted(site, revisions)
             more.subtract(found)
             held_back[step] += [f"{name} {n:+}{' pages' * (key == 'pages')}" for key, n in more.items() if n]

@@ -4,17 +4,26 @@ A step is a pure function of one case, so each step gets an incident tracker of 
 hears, but for the findings which this step alone holds back. The risk model is the real run's.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
+from quadwatch.detect.numeric import bank
+from quadwatch.detect.rules import detector as rules
 from quadwatch.domain.findings import Persistence, Sign
 from quadwatch.domain.incidents import Incident
 from quadwatch.incidents.tracker import Tracker
 from quadwatch.pipeline import pipeline
 from quadwatch.risk import judge, quieting
 from quadwatch.risk.deviations import Deviation
+from quadwatch.risk.models import Models
+
+PARTS: dict[str, Callable[[], Any]] = {
+    "rules": lambda: patch.multiple(rules, in_force=lambda _: {}, idle_rules=tuple),
+    "virtual-sensors": lambda: patch.object(bank, "predict", lambda *_: None),
+    "dart": lambda: patch.object(Models, "ask", lambda *_: None),
+}
 
 
 @contextmanager

@@ -16,6 +16,7 @@ READING_GAP, LONGEST_EXAMPLE, MOST_ROOMS = 10 * MINUTE, 60 * DAY, 20
 DEVICE = "example/building/room/device"
 
 _ROOMS = re.compile(r"(\d+) rooms (.+)")
+_BRIEF = re.compile(r" for [1-9]m\b")
 _STRETCHES = re.compile(r"\s*(?:(\d+) x )?(.+)", re.DOTALL)
 
 
@@ -47,36 +48,37 @@ def device_for(rule: Rule) -> str:
 def hours(example: Example, device: str = DEVICE) -> Iterator[list[Event]]:
     """The example's messages, an hour at a time."""
     columns: dict[str, dict[str, list[Value | None]]] = {}
+    gap = MINUTE if any(map(_BRIEF.search, example.readings.values())) else READING_GAP
     for key, text in example.readings.items():
         rooms = _ROOMS.fullmatch(key)
         others = [f"example/building/room{n}/device" for n in range(min(int(rooms[1]), MOST_ROOMS))] if rooms else []
         for name in others or [device]:
-            columns.setdefault(name, {})[rooms[2] if rooms else key] = _values(text)
+            columns.setdefault(name, {})[rooms[2] if rooms else key] = _values(text, gap)
     count = max((len(values) for own in columns.values() for values in own.values()), default=0)
-    in_an_hour = int(HOUR / READING_GAP)
+    in_an_hour = int(HOUR / gap)
     for first in range(0, count, in_an_hour):
         steps = range(first, min(first + in_an_hour, count))
-        entries = (_entry(name, own, step) for step in steps for name, own in columns.items())
-        yield [*(each for each in entries if each.rows), Tick(START + steps.stop * READING_GAP)]
+        entries = (_entry(name, own, step, gap) for step in steps for name, own in columns.items())
+        yield [*(each for each in entries if each.rows), Tick(START + steps.stop * gap)]
 
 
-def _entry(device: str, columns: dict[str, list[Value | None]], step: int) -> Entry:
-    time = START + step * READING_GAP + 1
+def _entry(device: str, columns: dict[str, list[Value | None]], step: int, gap: float) -> Entry:
+    time = START + step * gap + 1
     values = ((key, own[step]) for key, own in columns.items() if step < len(own))
     rows = [Row(time, key, value) for key, value in values if value is not None]
     return Entry(time, device, device, device.rpartition("/")[0], "json", 100, rows)
 
 
-def _values(text: str) -> list[Value | None]:
+def _values(text: str, gap: float) -> list[Value | None]:
     values: list[Value | None] = []
     total = 0.0
     for group in filter(None, map(_STRETCHES.fullmatch, text.split(";"))):
-        for stretch in group[2].split(",") * min(int(group[1] or 1), int(LONGEST_EXAMPLE / READING_GAP)):
+        for stretch in group[2].split(",") * min(int(group[1] or 1), int(LONGEST_EXAMPLE / gap)):
             word, found, length = (each.strip() for each in stretch.partition(" for "))
             if not found:
                 raise ValueError(f'{stretch.strip()!r} is not a value and a time, such as "21 for 1h"')
-            count = round(seconds(length) / READING_GAP)
-            if (len(values) + count) * READING_GAP > LONGEST_EXAMPLE:
+            count = round(seconds(length) / gap)
+            if (len(values) + count) * gap > LONGEST_EXAMPLE:
                 raise ValueError(f"an example may last {LONGEST_EXAMPLE / DAY:g} days")
             if word.startswith("+"):
                 values += [total := total + float(word) for _ in range(count)]
