@@ -10,7 +10,9 @@ from quadwatch.domain.commands import Split
 from quadwatch.domain.events import Tick
 from quadwatch.domain.findings import Cause, Evidence, Recovery
 from quadwatch.domain.kinds import Kind
-from quadwatch.domain.times import HOUR, MINUTE
+from quadwatch.domain.times import HOUR, MINUTE, iso
+from quadwatch.operations.inventory import stored
+from quadwatch.runtime.queries import Queries
 from support.api import api_client
 from support.browser import PHONE, enter, press, refresh, visit
 from support.console import Site
@@ -88,6 +90,22 @@ def test_the_report_counts_a_trouble_that_goes_on_once(site):
         site.send(Split(time.time(), "gateway", site.get("/incidents", status="firing")[0]["id"]))
     report = site.get("/report")
     assert (len(site.get("/incidents")), report["totals"]["tasks"], report["noisiest"]) == (4, 1, [])
+
+
+def test_the_report_copies_the_live_inventory_and_is_the_same_from_the_folder_while_ingest_is_stuck(site, monkeypatch):
+    def stuck(*_):
+        raise TimeoutError
+
+    broken(site)
+    site.hear(OVEN, {"level": 1})
+    site.post("/inventory/corrections", device=PROBE, building="Elm", room="7")
+    asked = {"building": "elm", "until": iso(int(time.time()))}
+    with monkeypatch.context() as patched:
+        patched.delattr(stored, "read")
+        live = site.get("/report", **asked)
+    assert [each["examples"] for each in live["unwatched"]] == [["Elm 7 probe: temp_c"]]
+    monkeypatch.setattr(Queries, "read", stuck)
+    assert site.get("/report", **asked) == live
 
 
 def test_a_chart_in_the_report_has_the_corrected_unit(tmp_path, broker):

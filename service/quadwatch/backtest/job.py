@@ -14,7 +14,8 @@ from pydantic import BaseModel, SecretStr
 from quadwatch.backtest.shares import Share
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.events import Tick
-from quadwatch.operations.reports.gathering import Known, gather
+from quadwatch.operations.reports.gathering import gather
+from quadwatch.operations.reports.known import Known
 from quadwatch.operations.reports.report_data import ReportData
 from quadwatch.runtime.engine import Engine
 from quadwatch.runtime.replay import YOUNG_OBJECTS, Player
@@ -45,8 +46,8 @@ class Job:
                     refused.note_rejection(rejection)
             engine.checkpoint()
             site = engine.pipeline.site
-            known = Known(site.devices, site.inventory, site.tuning, self.settings.tzinfo)
-            report_data = gather(engine.db, known, self.since, self.until)
+            known = Known.of(site.devices, site.inventory)
+            report_data = gather(engine.db, known, site.tuning, self.settings.tzinfo, self.since, self.until)
         report_data.add(refused)
         return report_data
 

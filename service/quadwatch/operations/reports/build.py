@@ -5,7 +5,8 @@ from quadwatch.domain.adjustments import Adjustment
 from quadwatch.domain.commands import Adjust, UndoAdjustment
 from quadwatch.operations.inventory import stored
 from quadwatch.operations.notify import silences
-from quadwatch.operations.reports.gathering import Known, gather
+from quadwatch.operations.reports.gathering import gather
+from quadwatch.operations.reports.known import Known
 from quadwatch.operations.reports.report import Report
 from quadwatch.operations.reports.summary import Period
 from quadwatch.settings import Settings
@@ -13,10 +14,19 @@ from quadwatch.store import log, log_search, rejections
 from quadwatch.store.database import Database
 
 
-def build_report(db: Database, settings: Settings, since: float, until: float, building: str | None = None) -> Report:
-    snapshot = stored.read(db, settings)
-    known = Known(snapshot.devices, snapshot.inventory, _tuning(db, settings), settings.tzinfo)
-    report_data = gather(db, known, since, until, building)
+def build_report(
+    db: Database,
+    settings: Settings,
+    since: float,
+    until: float,
+    building: str | None = None,
+    known: Known | None = None,
+) -> Report:
+    """A gateway gives `known`, which is quicker than to load the folder's inventory."""
+    if known is None:
+        snapshot = stored.read(db, settings)
+        known = Known.of(snapshot.devices, snapshot.inventory)
+    report_data = gather(db, known, _tuning(db, settings), settings.tzinfo, since, until, building)
     for silence in silences.active(db, until):
         report_data.note("silenced", [f"{silence.scope}: {silence.reason}".removesuffix(": ")])
     for rejection in rejections.latest(db) if building is None else ():
