@@ -198,6 +198,25 @@ def test_what_was_mended_saves_until_the_period_ends_or_it_comes_back():
     assert "gone on wasting" in html and "Only dry air counts." in html and "54 &lt;€&gt;" in html and "<€>" not in html
 
 
+def test_standing_problems_are_counted_as_the_work_list_counts_them():
+    valve, box, tap, probe = (standing(name, 1).incident for name in ("valve", "box", "tap", "probe"))
+    acute = replace(standing("freezer", 1).incident.conditions[0], standing=False, risk="high")
+    found = [valve.of([*valve.conditions, *box.conditions]), tap, probe.of([acute, *probe.conditions])]
+    cases = [Case(each, MONDAY + DAY) for each in found]
+    report = Period(Settings(timezone="UTC"), MONDAY, MONDAY + 7 * DAY).report(ReportData(cases))
+    html = page.as_html(report)
+    assert "2 standing problems" in as_text(report) and "<b>2</b>Standing problems" in html
+    assert "Also: valve" in html and "Part of other open incidents (1)" in html and len(report.standing) == 4
+
+
+def test_a_number_stays_with_its_unit_and_a_length_is_counted_from_the_time_beside_it():
+    case = Case(standing("it is -15.7 °C (20 h)", 1, Waste(500, "L")).incident, MONDAY + 3 * DAY)
+    report = Period(Settings(timezone="UTC"), MONDAY, MONDAY + 7 * DAY).report(ReportData([case]))
+    html = page.as_html(report)
+    assert html.count("-15.7\xa0°C (20\xa0h)") == 3 and "-15.7 °C" not in html and "about 3,000\xa0L" in html
+    assert re.search(r"began Tue [^·]+· still open after 6\sdays", html) and "3,000 L</b>Water wasted" in html
+
+
 def replace_id(case, name):
     return Case(replace(case.incident, id=name), case.announced_at)
 

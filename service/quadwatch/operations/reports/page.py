@@ -46,6 +46,7 @@ def _template() -> Template:
     templates = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    templates.filters["unbroken"] = words.unbroken
     return templates.get_template("report.html")
 
 

@@ -45,6 +45,7 @@ class Standing(Struct):
     """A problem that stays until someone mends it."""
 
     incident: str
+    is_on_work_list: bool  # its incident is, or was; one that is headed by something acute is not
     risk: Risk
     kind: str
     category: str
@@ -126,3 +127,11 @@ class Report(Struct, kw_only=True):
     incidents: list[Listed]  # all that were announced in the period
     comparison: Comparison | None = None
     charts: dict[str, Any] = field(default_factory=dict)  # a Chart by its incident's id; not in the JSON
+
+    def to_mend(self) -> list[list[Standing]]:
+        """The work list at the end of the period: an entry for each incident, with its conditions."""
+        found: dict[str, list[Standing]] = {}
+        for each in self.standing:
+            if each.ends_at is None and each.is_on_work_list:
+                found.setdefault(each.incident, []).append(each)
+        return list(found.values())

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from quadwatch.detect.tuning import Tuning
 from quadwatch.domain.costs import Cost, daily_cost, total_cost
 from quadwatch.domain.findings import Cause
-from quadwatch.domain.incidents import MAX_CONDITIONS_SHOWN, Condition
+from quadwatch.domain.incidents import MAX_CONDITIONS_SHOWN, Condition, Incident
 from quadwatch.domain.kinds import Ending
 from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import DAY, duration
@@ -27,7 +27,7 @@ SAVING_ASSUMES = "Unmended, each fault is taken to have gone on wasting as much 
 
 
 class Problem(NamedTuple):
-    incident: str
+    incident: Incident
     condition: Condition
     end: float | None  # if it was over within the period
     days: float  # of the period, in which it held
@@ -132,11 +132,11 @@ class Period:
 
     def _problems(self, cases: list[Case], data_until: float) -> Iterator[Problem]:
         """A condition that goes on from one incident to the next is listed once."""
-        latest: dict[object, tuple[str, Condition]] = {}
+        latest: dict[object, tuple[Incident, Condition]] = {}
         for case in sorted(cases, key=lambda case: (case.incident.status == "firing", case.incident.updated_at)):
             for each in case.incident.conditions if case.is_true is not False else ():
                 if (each.standing or each.waste) and each.starts_at <= self._until:
-                    latest[each.cause, each.starts_at] = case.incident.id, each
+                    latest[each.cause, each.starts_at] = case.incident, each
         returns: dict[Cause, float] = {}
         for incident, each in sorted(latest.values(), key=lambda pair: -pair[1].starts_at):
             end, saves_until = self._end(each.ends_at) if each.is_over else None, returns.get(each.cause, data_until)
@@ -150,7 +150,8 @@ class Period:
     def _standing(self, problem: Problem) -> Standing:
         incident, each, end, days, days_mended = problem
         return Standing(
-            incident=incident,
+            incident=incident.id,
+            is_on_work_list=incident.standing,
             risk=each.risk,
             kind=each.kind.value,
             category=(each.category or each.kind.category).value,

@@ -10,7 +10,7 @@ WORST_NAMED = 3
 
 def as_text(report: Report) -> str:
     lines = [words.title(report), words.headline(report)]
-    if standing := sum(problem.ends_at is None for problem in report.standing):
+    if standing := len(report.to_mend()):
         lines.append(f"{words.count(standing, 'standing problem')} still to be mended.")
     if report.cost:
         lines.append(f"Estimated waste: {report.cost.phrase}.")

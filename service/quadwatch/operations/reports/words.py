@@ -1,5 +1,6 @@
 """A report's words for things, shared by its page and its plain text."""
 
+import re
 from datetime import date, datetime
 
 from quadwatch.domain import quantities
@@ -8,6 +9,7 @@ from quadwatch.domain.times import DAY, HOUR, duration
 from quadwatch.domain.wording import about as about
 from quadwatch.operations.reports.report import Report
 
+_BEFORE_UNIT = re.compile(r"(?<=\d) (?=[°%µ]|\S{1,4}(?:[\s.,)]|$))")
 CATEGORIES = {
     "safety": "Safety",
     "security": "Security",
@@ -53,6 +55,11 @@ UNWATCHED = {
 
 def count(amount: int, noun: str, plural: str | None = None) -> str:
     return f"{amount:,} {noun if amount == 1 else plural or f'{noun}s'}"
+
+
+def unbroken(text: str) -> str:
+    """A line must not break between a number and its unit."""
+    return _BEFORE_UNIT.sub("\N{NO-BREAK SPACE}", text)
 
 
 def day(moment: date) -> str:
