@@ -63,15 +63,36 @@ _ALARMS = {
     "safety": ("Someone calls for help", "Someone called for help"),
     "tamper": ("Device is tampered with", "Device was tampered with"),
 }
+# For the titles of rules. The first of these that a title has is taken for its verb.
+_PAST = {
+    "is": "was",
+    "are": "were",
+    "has": "had",
+    "have": "had",
+    "does": "did",
+    "may freeze": "was close to freezing",
+    "falls": "fell",
+    "passes": "passed",
+    "hunts": "hunted",
+    "fights": "fought",
+    "takes": "took",
+    "lacks": "lacked",
+    "stays": "stayed",
+    "disagree": "disagreed",
+    "runs": "ran",
+    "Runs": "Ran",
+}
 
 
 def _in_the_past(title: str) -> str:
     """
-    >>> _in_the_past("Cold storage is warming"), _in_the_past("Heating valve passes")
-    ('Cold storage was warming', 'Over: Heating valve passes')
+    >>> [_in_the_past(each) for each in ("Cooling falls short", "Count of runs is high", "Low pressure")]
+    ['Cooling fell short', 'Count of runs was high', 'Low pressure (ended)']
     """
-    past = title.replace(" is ", " was ", 1).replace(" has ", " had ", 1)
-    return past if past != title else f"Over: {title}"
+    for present, past in _PAST.items():
+        if f" {present} " in f" {title} ":
+            return f" {title} ".replace(f" {present} ", f" {past} ", 1).strip()
+    return f"{title} (ended)"
 
 
 def title_of(trouble: Description, is_over: bool = False) -> str:
