@@ -15,6 +15,7 @@ from support.shipped import ROOT, ShippedMosquitto
 def test_the_demo_alerts_everywhere_touches_nothing_real_and_ends_cleanly(tmp_path, broker, peer):
     real = {"QUADWATCH_BROKER": broker.url, "QUADWATCH_DATA_DIR": str(tmp_path / "real")}
     with Demo(tmp_path, env=real) as demo, Peer(demo.broker_port) as listener:
+        assert httpx.get(f"{demo.url}/readyz", trust_env=False, timeout=60).status_code == 200  # once the link is out
         assert "reports a leak" in demo.alerts()[0]
         wait_for(lambda: any("reports a leak" in line and line.endswith("(live)") for line in demo.alerts()))
         wait_for(lambda: any(alert["status"] == "firing" for alert in listener.alerts()))
@@ -22,6 +23,7 @@ def test_the_demo_alerts_everywhere_touches_nothing_real_and_ends_cleanly(tmp_pa
             assert browser.get("/api/v1/incidents").status_code == 401
             browser.get(demo.link)
             assert browser.get("/api/v1/incidents").json()
+            assert browser.get("/api/v1/report").json()["cost"]["currency"] == "EUR"
             assert "quadwatch_incidents_total{" in browser.get("/metrics").text
         demo.process.send_signal(signal.SIGINT)
         assert demo.process.wait(60) == 0

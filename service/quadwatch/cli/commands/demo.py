@@ -1,9 +1,10 @@
 import logging
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -26,9 +27,12 @@ from quadwatch.domain.names import printable
 from quadwatch.settings import Settings
 from quadwatch.settings.broker import broker_address
 from quadwatch.settings.load import load
+from quadwatch.settings.prices import Prices
 
 if TYPE_CHECKING:
     from quadwatch.runtime.gateway import Gateway
+
+PRICES = Prices(currency="EUR", heating=0.1, cooling=0.07, electricity=0.25, water=4)  # made up, like the campus
 
 
 @click.command()
@@ -54,7 +58,8 @@ def demo(duration: float | None, seed: int, data_dir: Path | None, **flags: Any)
         from quadwatch.demo.broker import embedded_broker
 
         folder = data_dir or Path(stack.enter_context(TemporaryDirectory(prefix="quadwatch-demo-")))
-        _run(Settings(**chosen, data_dir=folder, broker=stack.enter_context(embedded_broker())), seed, duration)
+        broker = stack.enter_context(embedded_broker())
+        _run(Settings(**chosen, data_dir=folder, broker=broker, prices=PRICES), seed, duration)
 
 
 def _run(settings: Settings, seed: int, duration: float | None) -> None:
@@ -70,13 +75,17 @@ def _run(settings: Settings, seed: int, duration: float | None) -> None:
         gateway = assembly.gateway
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: gateway.stopping.set())
-        host, port, _ = broker_address(settings.broker)
-        click.echo(f"Console  {login_link(settings, url, Account('demo', 'admin'))}")
-        click.echo(f"Metrics  {url}/metrics")
-        click.echo(f"MQTT     mosquitto_sub -h {host} -p {port} -v -t '{settings.prefix}/alerts/#'")
-        click.echo("The campus is live, and its faults are staged. Ctrl-C ends the demo.", err=True)
-        with _playing(settings, gateway, campus, story.earlier(campus, began), learned_until, duration):
+        invite = partial(_invite, settings, url, login_link(settings, url, Account("demo", "admin")))
+        with _playing(settings, gateway, invite, campus, story.earlier(campus, began), learned_until, duration):
             gateway.run()
+
+
+def _invite(settings: Settings, url: str, link: str) -> None:
+    host, port, _ = broker_address(settings.broker)
+    click.echo(f"Console  {link}")
+    click.echo(f"Metrics  {url}/metrics")
+    click.echo(f"MQTT     mosquitto_sub -h {host} -p {port} -v -t '{settings.prefix}/alerts/#'")
+    click.echo("The campus is live, and its faults are staged. Ctrl-C ends the demo.", err=True)
 
 
 def _replay_past(settings: Settings, campus: Campus, now: float) -> float:
@@ -93,7 +102,13 @@ def _replay_past(settings: Settings, campus: Campus, now: float) -> float:
 
 @contextmanager
 def _playing(
-    settings: Settings, gateway: "Gateway", campus: Campus, earlier: list[Fault], since: float, duration: float | None
+    settings: Settings,
+    gateway: "Gateway",
+    on_ready: Callable[[], None],
+    campus: Campus,
+    earlier: list[Fault],
+    since: float,
+    duration: float | None,
 ) -> Iterator[None]:
     """Plays the campus from a thread, once the gateway listens. When either ends, so does the other."""
 
@@ -102,6 +117,7 @@ def _playing(
             while not gateway.is_ready:
                 if gateway.stopping.wait(0.05):
                     return
+            on_ready()
             stop_after(duration, gateway.stopping)
             stage(settings, campus, [*earlier, *story.live(campus, time.time())], since, gateway.stopping)
         finally:
