@@ -2,13 +2,14 @@
 
 import re
 import time
+from urllib.parse import unquote
 
 import pytest
 from playwright.sync_api import expect
 
 from quadwatch.domain.commands import Split
 from quadwatch.domain.events import Tick
-from quadwatch.domain.findings import Cause, Evidence, Recovery
+from quadwatch.domain.findings import Cause, Evidence, Recovery, Suspect
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import HOUR, MINUTE, iso
 from quadwatch.operations.inventory import stored
@@ -84,6 +85,17 @@ def test_a_silence_says_since_when_and_an_outage_of_retired_devices_is_not_back_
         assert site.get("/report")["devices"] == 4
 
 
+def test_a_reading_in_an_incident_that_paged_is_not_said_to_be_a_task(site):
+    site.hear(OVEN, {"level": 30, "fan": 1})
+    facts = ("too_warm", "high", "level"), ("drift", "medium", "level"), ("damp", "medium", "fan")
+    found = [trouble(OVEN, kind, risk, attribute=key, groups=("oven",)) for kind, risk, key in facts]
+    assert len(set(raise_all(site, *found))) == 1
+    told = [
+        each for key in ("level", "fan") for each in site.get("/devices/why", name=OVEN, attribute=key)["incidents"]
+    ]
+    assert [(each["kind"], each["risk"]) for each in told] == [("too_warm", "high"), ("damp", "high")]
+
+
 def test_the_report_counts_a_trouble_that_goes_on_once(site):
     broken(site)
     for _ in range(3):
@@ -114,6 +126,33 @@ def test_a_chart_in_the_report_has_the_corrected_unit(tmp_path, broker):
         broken(site)
         site.post("/inventory/corrections", device=PROBE, attribute="temp_c", unit="°F")
         assert "temp_c (°F)" in site.api.get("/report", params={"format": "html"}).text
+
+
+@pytest.mark.slow
+def test_the_chart_follows_a_typed_time_and_a_long_name_does_not_repeat_its_unit(tmp_path, broker, page):
+    now, attribute = time.time(), "supply_air_temperature_c"
+    readings = [message(now - hours * HOUR, PROBE, {attribute: 20}) for hours in range(72, 0, -1)]
+    with Site(broker, tmp_path).learn(readings) as site:
+        enter(page, site)
+        page.evaluate("address => location.hash = address", f"#/devices?name={PROBE}&attribute={attribute}")
+        expect(page.locator("figcaption")).to_have_text("supply air temperature (°C)")
+        then = iso(int(now - 50 * HOUR))
+        with page.expect_request(lambda sent: "/history" in sent.url and unquote(sent.url).split("since=")[1] < then):
+            page.get_by_label("Time").fill(then[:16])
+
+
+@pytest.mark.slow
+def test_evidence_says_on_and_off_and_a_flag_has_no_worst_reading(site, page):
+    status = Evidence("rules", OVEN, "status", 0.0, quantity="running")
+    fault = trouble(OVEN, "fault", evidence=(status,), suspects=(Suspect(OVEN, "fan"),))
+    leak = trouble(PROBE, evidence=(Evidence("physical", PROBE, "wet", True, first=True, worst=True, latest=True),))
+    ids = raise_all(site, fault, leak)
+    enter(page, site)
+    page.evaluate("id => location.hash = `#/incidents/${id}`", ids[0])
+    expect(page.locator(".proof dd")).to_have_text("off")
+    page.evaluate("id => location.hash = `#/incidents/${id}`", ids[1])
+    expect(page.locator(".evidence")).to_contain_text("wet was true")
+    expect(page.locator(".course")).to_have_count(0)
 
 
 def test_taking_over_leaves_the_first_acknowledgement_in_the_timeline(site):

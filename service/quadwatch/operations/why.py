@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+from quadwatch.detect.rules.coverage import fits
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.errors import QuadwatchError
@@ -14,7 +15,7 @@ from quadwatch.domain.times import DAY, HOUR, iso
 from quadwatch.domain.wording import amount
 from quadwatch.inventory.traits import is_judged
 from quadwatch.operations.inventory import stored
-from quadwatch.operations.inventory.watching import fits_of, readers
+from quadwatch.operations.inventory.watching import readers
 from quadwatch.operations.notify import notification_log
 from quadwatch.rulebook.expressions import nearest
 from quadwatch.rulebook.files import in_force
@@ -39,7 +40,7 @@ def explain(db: Database, settings: Settings, device: str, at: float | None) -> 
     snapshot = stored.read(db, settings)
     inventory, devices = snapshot.inventory, snapshot.devices
     own = [(device, attribute) for attribute in devices[device].series] if device in devices else []
-    rules = readers(fits_of(in_force(settings.all_rules()).values(), inventory, devices, own), device)
+    rules = readers(fits(in_force(settings.all_rules()).values(), inventory, devices, own), device)
     known = Known(partial(inventory.meaning, device), rules, partial(series.readings, db, device))
     found = account(db, settings, known, device, at)
     if not (found["series"] or found["incidents"] or device in devices):
@@ -65,7 +66,7 @@ def account(
             if _names(condition, device, attribute)
         ]
         why += [
-            f"{each.kind.replace('_', ' ')} from {clock(each.first, at)} to {clock(each.last, at)}, "
+            f"{each.kind.replace('_', ' ')} {_during(clock(each.first, at), clock(each.last, at))}, "
             f"quieted by {each.step}: {each.detail}"
             for each in quieted
             if each.attribute == attribute
@@ -84,7 +85,10 @@ def account(
             }
         )
     told = [pair for pair in told if not only or _names(pair[1], device, only)]
-    by_id = {incident.id: _told(db, incident, condition) for incident, condition in told}
+    by_id: dict[str, dict[str, Any]] = {}
+    for incident, condition in told:  # an incident's worst condition comes first
+        if incident.id not in by_id:
+            by_id[incident.id] = _told(db, incident, condition)
     return {"device": device, "at": iso(at), "local": clock(at, at), "series": found, "incidents": list(by_id.values())}
 
 
@@ -117,6 +121,14 @@ def sentences(found: dict[str, Any]) -> Iterator[str]:
         yield from (f"  {line}" for line in incident["notifications"] or ["No notification of it is recorded."])
     if not found["incidents"]:
         yield "\nNo incident was open for this device within an hour of that time."
+
+
+def _during(first: str, last: str) -> str:
+    """
+    >>> _during("Tue 12:00", "Tue 12:00"), _during("Tue 12:00", "Tue 12:10")
+    ('on Tue 12:00', 'from Tue 12:00 to Tue 12:10')
+    """
+    return f"on {first}" if first == last else f"from {first} to {last}"
 
 
 def _names(condition: Condition, device: str, attribute: str) -> bool:
@@ -165,6 +177,6 @@ def _incidents(db: Database, device: str, at: float) -> Iterator[tuple[Incident,
 
 def _told(db: Database, incident: Incident, condition: Condition) -> dict[str, Any]:
     sent = [f"{iso(int(each.time))} {each.text}" for each in notification_log.of(db, incident.id)]
-    return {"id": incident.id, "notifications": sent} | {
-        key: condition.public()[key] for key in ("kind", "risk", "title", "summary", "starts_at", "ends_at")
+    return {"id": incident.id, "risk": incident.risk, "notifications": sent} | {
+        key: condition.public()[key] for key in ("kind", "title", "summary", "starts_at", "ends_at")
     }

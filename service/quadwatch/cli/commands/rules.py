@@ -56,9 +56,10 @@ def _coverage(chosen: dict[str, Rule], settings: Settings, device: str | None) -
         snapshot = stored.read(db, settings)
     if device and device not in snapshot.devices:
         raise QuadwatchError(f"no device is named {device}{nearest(device, snapshot.devices)}")
+    subjects = [(device, attribute) for attribute in snapshot.devices[device].series] if device else None
     found = []
     for name, rule in chosen.items():
-        own = list(fits(in_force({name: rule}).values(), snapshot.inventory, snapshot.devices, device))
+        own = list(fits(in_force({name: rule}).values(), snapshot.inventory, snapshot.devices, subjects))
         places = [({"device": each.subject[0], "attribute": each.subject[1]}, each) for each in own]
         armed = [place | {"inputs": each.inputs} for place, each in places if not each.lack]
         is_on = bool(in_force({name: rule}))

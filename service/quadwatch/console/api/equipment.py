@@ -19,6 +19,7 @@ from quadwatch.console.api.inventory import Partner
 from quadwatch.console.parameters import Moment, Words
 from quadwatch.console.series import Named, named
 from quadwatch.console.states import latest_values
+from quadwatch.detect.rules import coverage
 from quadwatch.domain.equipment import ROOM
 from quadwatch.domain.findings import Cause
 from quadwatch.domain.incidents import Condition, Incident
@@ -26,7 +27,7 @@ from quadwatch.domain.meanings import Series
 from quadwatch.domain.present import BEING_CONFIRMED, is_mending
 from quadwatch.domain.rows import Risk, Value
 from quadwatch.domain.search import folded
-from quadwatch.operations.inventory.watching import fits_of, gaps, title_of
+from quadwatch.operations.inventory.watching import gaps, title_of
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.rulebook.rule import Rule
 from quadwatch.runtime.equipment_snapshot import PieceCard, piece_cards, troubles
@@ -135,7 +136,7 @@ def get_piece(live: Live, db: Db, id: str) -> Detail:
     def look(pipeline: Pipeline) -> tuple[PieceCard, list[PieceCard], list[PieceCard], dict[str, object]]:
         card, inventory, devices = _known(pipeline, id), pipeline.inventory, pipeline.site.devices
         rules, points = pipeline.detectors.rules.rules.values(), card.points[:MOST_POINTS]
-        fits = list(fits_of(rules, inventory, devices, points))
+        fits = list(coverage.fits(rules, inventory, devices, points))
         armed: dict[Rule, dict[Series, None]] = {}
         for fit in sorted((each for each in fits if not each.lack), key=lambda each: not each.rule.written.equipment):
             armed.setdefault(fit.rule, {}).update(dict.fromkeys(fit.inputs.values()))

@@ -11,11 +11,12 @@ from quadwatch.console import charts
 from quadwatch.console.access import Config, Db, Live
 from quadwatch.console.parameters import Moment, span
 from quadwatch.console.series import known
+from quadwatch.detect.rules.coverage import fits
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.rows import Value
 from quadwatch.operations import why
-from quadwatch.operations.inventory.watching import fits_of, readers, title_of
+from quadwatch.operations.inventory.watching import readers, title_of
 from quadwatch.pipeline.pipeline import Pipeline
 
 router = APIRouter(tags=["devices"])
@@ -47,7 +48,7 @@ def explain(live: Live, db: Db, settings: Config, name: str, attribute: str, at:
         piece = inventory.equipment_of(name, attribute)
         others = inventory.points_of(piece.id) if piece else ((name, key) for key in device.series)
         subjects = [(name, attribute), *islice(others, MOST_SUBJECTS)]
-        armed = readers(fits_of(rules.values(), inventory, pipeline.site.devices, subjects), name)
+        armed = readers(fits(rules.values(), inventory, pipeline.site.devices, subjects), name)
         limits = pipeline.site.tuning.limits_of(name, pipeline.renaming.state.former.get(name), attribute)
         now = {
             "rules": {each: title_of(rules[each]) for each in armed.get(attribute, ())},

@@ -44,6 +44,7 @@ export function chartsCard(view, charts, window, { title = "Readings", above, pi
   const ranges = chips(RANGES, memory.hours, (hours) => ((memory.hours = hours), together.zoom(null)));
   const card = h("section.card", h(".heading", h("h2", title), h(".buttons", zoomOut, ranges)), above?.element, stack, legend);
   card.reload = () => load();
+  card.zoomOut = () => together.zoom(null);
   card.show = (wanted) => {
     const key = (chart) => JSON.stringify(chart.map(({ device, attribute, total }) => [device, attribute, total]));
     card.hidden = !wanted.length;

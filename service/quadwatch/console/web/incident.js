@@ -125,7 +125,7 @@ function scopesOf({ id, revision, devices, zone, kind }) {
 
 function conditionsCard(view, incident, conditions) {
   const piece = (each, starts_at) => {
-    const course = each.attribute && each.first != null && [["First", each.first], ["Worst", each.worst], ["Latest", each.latest]];
+    const course = each.attribute && each.first != null && typeof each.first !== "boolean" && [["First", each.first], ["Worst", each.worst], ["Latest", each.latest]];
     const canTune = each.device && each.attribute && typeof each.observed !== "string";
     return [
       h("p", inWords(each)),
@@ -135,7 +135,7 @@ function conditionsCard(view, incident, conditions) {
   };
   // A rule for equipment holds its points against each other, so they belong in one list.
   const proof = ({ evidence, starts_at }) => [
-    h("dl.proof", evidence.map((each) => [h("dt", seriesLink(each, pointName(each), starts_at)), h("dd", measure(each.observed ?? "no reading", each.unit), each.quantity !== "running" && unsaid(each, each.quantity))])),
+    h("dl.proof", evidence.map((each) => [h("dt", seriesLink(each, pointName(each), starts_at)), h("dd", (each.quantity === "running" && ["off", "on"][each.observed]) || measure(each.observed ?? "no reading", each.unit), each.quantity !== "running" && unsaid(each, each.quantity))])),
     h(".heading", facts(deviceLink(evidence[0].device)), h("button.for-operator", { onclick: () => askToTune(view, evidence[0]) }, "Tune this…")),
   ];
   const item = (each) => {

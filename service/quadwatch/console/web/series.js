@@ -10,15 +10,16 @@ import { clock, exact, meaningOf, measure, number, pointName, sentence } from ".
 
 export async function seriesPage(view) {
   const { name, attribute } = view.query;
-  const asked = Date.parse(view.query.at); // an incident's link opens the chart there
+  let asked = Date.parse(view.query.at); // an incident's link, or a typed time, opens the chart there
   let [device, chosen] = [null, asked];
   const latest = upToLastSeen(() => Date.parse(device.last_seen));
   const window = (length) => {
     const until = Math.min(asked + length / 2 || Infinity, latest(length).until);
     return { since: until - length, until, chosen };
   };
-  const moment = h("input.moment", { type: "datetime-local", "aria-label": "Time", onchange: () => choose(moment.value) });
+  const moment = h("input.moment", { type: "datetime-local", "aria-label": "Time", onchange: () => goTo(moment.value) });
   const choose = async (at) => (await view.filter(why, { at }), charts.reload());
+  const goTo = async (at) => (await view.filter(why, { at }), (asked = at ? chosen : NaN), charts.zoomOut());
   const charts = chartsCard(view, [], window, { title: "History", pick: (time) => choose(new Date(time).toISOString()) });
   const [head, why] = await Promise.all([
     view.live(async () => {

@@ -43,9 +43,11 @@ export const plain = (word) => word.replaceAll("_", " ");
 export const meaningOf = ({ quantity, context, part, role }) => [[quantity && (part ?? context), quantity].filter(Boolean).join(" "), role !== "measured" && role].filter(Boolean).map(plain).join(", ");
 
 /** Where each point has a topic of its own, its attribute says nothing. A long one must be able to break. */
-export function pointName({ device, attribute }) {
+export function pointName({ device, attribute, unit }) {
   if (/^(value|state|status|present_?value)$/i.test(attribute)) return `${device.split("/").at(-1)} ${attribute}`;
-  return attribute.length > LONGEST_CODE ? plain(attribute) : attribute;
+  if (attribute.length <= LONGEST_CODE) return attribute;
+  const suffix = unit && `_${unit.normalize("NFKC").replace(/[°/]/g, "").toLowerCase()}`; // the "c" of "temperature c" is no word
+  return plain(suffix && attribute.toLowerCase().endsWith(suffix) ? attribute.slice(0, -suffix.length) : attribute);
 }
 
 /** A fact of a point, unless its name says that already. */

@@ -1,13 +1,18 @@
 """Where each rule is armed, and which input it lacks elsewhere. It needs only the inventory."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from quadwatch.detect.rules.binding import Binder, Lack
 from quadwatch.domain.devices import Device
-from quadwatch.domain.meanings import Series
-from quadwatch.inventory.inventory import Inventory
+from quadwatch.domain.meanings import Meaning, Series
+from quadwatch.inventory.inventory import Inventory, Owned
 from quadwatch.rulebook.rule import Rule
+from quadwatch.rulebook.selectors import Selector
+
+CACHED_MATCHES = 50_000
 
 
 class Fit(NamedTuple):
@@ -18,26 +23,40 @@ class Fit(NamedTuple):
 
 
 def fits(
-    rules: Iterable[Rule], inventory: Inventory, devices: Mapping[str, Device], only: str | None = None
+    rules: Iterable[Rule], inventory: Inventory, devices: Mapping[str, Device], subjects: Iterable[Series] | None = None
 ) -> Iterator[Fit]:
-    """For each series that a rule's first input stands for, on all devices or only on one."""
-
-    def is_flag(series: Series) -> bool:
-        device = devices.get(series[0])
-        return device is None or device.series.get(series[1], -1) < 0
-
-    binder, by_meaning = Binder(inventory, is_flag), inventory.by_meaning()
+    """For each series that a rule's first input stands for. With `subjects`, its cost does not grow with the site."""
+    binder = Binder(inventory, partial(is_flag, devices))
+    by_meaning = inventory.by_meaning() if subjects is None else _by_meaning(inventory, devices, subjects)
     for rule in rules:
-        choices = rule.inputs[rule.subject].choices
         for meaning, members in by_meaning.items():
-            if not any(choice.fits(meaning, flag) for choice in choices for flag in (False, True)):
+            if not may_fit(rule.inputs[rule.subject], meaning):
                 continue
-            for series in ((device.name, attribute) for device, attribute in members if only in (None, device.name)):
+            for series in ((device.name, attribute) for device, attribute in members):
                 found = binder.bind(rule, series)
                 if isinstance(found, Lack):
                     yield Fit(rule, series, {}, found)
                 elif found:
                     yield Fit(rule, series, {name: each.series for name, each in found.items() if each}, None)
+
+
+def is_flag(devices: Mapping[str, Device], series: Series) -> bool:
+    return (device := devices.get(series[0])) is None or device.series.get(series[1], -1) < 0
+
+
+@lru_cache(CACHED_MATCHES)
+def may_fit(wanted: Selector, meaning: Meaning) -> bool:
+    return any(choice.fits(meaning, flag) for choice in wanted.choices for flag in (False, True))
+
+
+def _by_meaning(
+    inventory: Inventory, devices: Mapping[str, Device], subjects: Iterable[Series]
+) -> dict[Meaning, list[Owned]]:
+    found: defaultdict[Meaning, list[Owned]] = defaultdict(list)
+    for name, attribute in dict.fromkeys(subjects):
+        if name in devices:
+            found[inventory.meaning(name, attribute)].append((devices[name], attribute))
+    return found
 
 
 def why_unarmed(rule: Rule, lacking: Fit | None) -> str:

@@ -4,20 +4,17 @@ Its cost does not grow with the site, so a running gateway can afford it.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from quadwatch.detect.rules.binding import Binder, Lack
-from quadwatch.detect.rules.coverage import Fit
+from quadwatch.detect.rules.coverage import Fit, is_flag, may_fit
 from quadwatch.domain.devices import Device
 from quadwatch.domain.equipment import Equipment
-from quadwatch.domain.meanings import Meaning, Series
+from quadwatch.domain.meanings import Meaning
 from quadwatch.inventory.inventory import Inventory
 from quadwatch.rulebook.rule import Rule
 from quadwatch.rulebook.selectors import Selector
 
-CACHED_MATCHES = 50_000
 _UNSPOKEN = ("any", "raw", "measured", "its", "no_part", "flag", "number")
 _LAST_WORDS = ("set_point", "status", "command")  # as in "supply air temperature set point"
 
@@ -25,20 +22,6 @@ _LAST_WORDS = ("set_point", "status", "command")  # as in "supply air temperatur
 class Gap(NamedTuple):
     needs: tuple[str, ...]  # all that these rules lack, in words
     rules: list[Rule]
-
-
-def fits_of(
-    rules: Iterable[Rule], inventory: Inventory, devices: Mapping[str, Device], subjects: Iterable[Series]
-) -> Iterator[Fit]:
-    binder = Binder(inventory, partial(_is_flag, devices))
-    meanings = {series: inventory.meaning(*series) for series in subjects}
-    for rule in rules:
-        for series in (each for each, meaning in meanings.items() if _may_fit(rule.inputs[rule.subject], meaning)):
-            found = binder.bind(rule, series)
-            if isinstance(found, Lack):
-                yield Fit(rule, series, {}, found)
-            elif found:
-                yield Fit(rule, series, {name: each.series for name, each in found.items() if each}, None)
 
 
 def readers(fits: Iterable[Fit], device: str) -> dict[str, list[str]]:
@@ -55,7 +38,7 @@ def gaps(
 ) -> list[Gap]:
     """The rules for its kind that are not armed on it. Those that lack the least come first."""
     armed, lacks = {each.rule for each in fits if not each.lack}, {each.rule: each.lack for each in fits if each.lack}
-    points = [(*each, inventory.meaning(*each), _is_flag(devices, each)) for each in inventory.points_of(piece.id)]
+    points = [(*each, inventory.meaning(*each), is_flag(devices, each)) for each in inventory.points_of(piece.id)]
     found: defaultdict[tuple[str, ...], list[Rule]] = defaultdict(list)
     for rule in (each for each in rules if piece.kind in each.written.equipment and each not in armed):
         needed = {name: each for name, each in rule.inputs.items() if name not in rule.written.optional}
@@ -72,18 +55,9 @@ def title_of(rule: Rule) -> str:
     return rule.written.title or rule.id.replace("_", " ").capitalize()
 
 
-def _is_flag(devices: Mapping[str, Device], series: Series) -> bool:
-    return (device := devices.get(series[0])) is None or device.series.get(series[1], -1) < 0
-
-
-@lru_cache(CACHED_MATCHES)
-def _may_fit(wanted: Selector, meaning: Meaning) -> bool:
-    return any(choice.fits(meaning, is_flag) for choice in wanted.choices for is_flag in (False, True))
-
-
 def _is_absent(wanted: Selector, points: Collection[tuple[str, str, Meaning, bool]], inventory: Inventory) -> bool:
     """Of what lies outside the piece, only the weather is looked for. The binder tells of the rest."""
-    if any(_may_fit(wanted, point[2]) and wanted.choice(*point) for point in points):
+    if any(may_fit(wanted, point[2]) and wanted.choice(*point) for point in points):
         return False
     words = {word for choice in wanted.choices for word in choice.words}
     if "outdoor" in words:
