@@ -74,6 +74,7 @@ _PAST = {
     "falls": "fell",
     "passes": "passed",
     "hunts": "hunted",
+    "short-cycles": "short-cycled",
     "fights": "fought",
     "takes": "took",
     "lacks": "lacked",
