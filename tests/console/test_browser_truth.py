@@ -209,9 +209,10 @@ def test_a_silence_is_picked_or_spelled_as_in_a_headline_and_says_what_its_end_m
 def test_labels_show_what_became_of_them_and_a_relearn_warns_of_their_loss(tmp_path, broker, page, monkeypatch):
     monkeypatch.setattr("quadwatch.operations.labels.held_labels.MAX_KEPT", 12)
     monkeypatch.setattr("quadwatch.operations.labels.held_labels.KEPT_PER_PRINCIPAL", 8)
-    # What the room does depends on the time, so it gets no days off, and two empty hours before the lies.
-    empty = [reading(time.time() - 600 * n, "empty") for n in range(12, 1, -1)]
-    past = [*honest_days(3, time.time() - 3 * DAY - 7800), *empty]
+    # The room has the same past whenever this runs: no days off, and it is now the middle of its night.
+    days = honest_days(3.1)
+    shift = time.time() - 600 - days[-1].time
+    past = [message(each.time + shift, each.topic, each.payload.decode()) for each in days]
     with Site(broker, tmp_path / "data", weekend=[]).learn(past) as site:
         site.hear(f"{ZONE}/air", reading(0, "empty").payload.decode())
         for principal in ("ann", *["eve"] * 30):
