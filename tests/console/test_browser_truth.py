@@ -211,8 +211,8 @@ def test_labels_show_what_became_of_them_and_a_relearn_warns_of_their_loss(tmp_p
     monkeypatch.setattr("quadwatch.operations.labels.held_labels.KEPT_PER_PRINCIPAL", 8)
     # The room has the same past whenever this runs: no days off, and it is now the middle of its night.
     days = honest_days(3.1)
-    shift = time.time() - 600 - days[-1].time
-    past = [message(each.time + shift, each.topic, each.payload.decode()) for each in days]
+    shift = time.time() - 600 - days[-1].received
+    past = [message(each.received + shift, each.topic, each.payload.decode()) for each in days]
     with Site(broker, tmp_path / "data", weekend=[]).learn(past) as site:
         site.hear(f"{ZONE}/air", reading(0, "empty").payload.decode())
         for principal in ("ann", *["eve"] * 30):

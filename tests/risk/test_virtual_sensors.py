@@ -1,7 +1,9 @@
 """A point is predicted from the others of its equipment, or of its device."""
 
+import json
 import math
 import random
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -11,6 +13,8 @@ from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.risk.training.faults import plant
+from quadwatch.runtime.engine import Engine
+from quadwatch.runtime.replay import replay
 from quadwatch.settings import Settings
 from quadwatch.store import checkpoints
 from support.traffic import MONDAY, message, opened, run_online
@@ -137,3 +141,20 @@ def test_faults_of_equipment_are_planted_only_where_a_virtual_sensor_could_show_
         return sum(len(each) > 12 and np.ptp(each) < 1e-6 and abs(each[0]) < 1 for each in shifts)
 
     assert small_lasting_shifts(0.05) > 0 == small_lasting_shifts(0.0)
+
+
+def test_points_that_are_sent_one_by_one_explain_each_other_too():
+    items = [
+        message(each.received, RIG, {key: value})
+        for each in rig(cause=12, hours=1)
+        for key, value in json.loads(each.payload).items()
+    ]
+    assert not run_online(items).incidents
+
+
+def test_a_point_that_leaves_its_input_within_its_usual_range_is_a_task_once_that_lasts(tmp_path):
+    with closing(Engine(Settings(data_dir=tmp_path, timezone="UTC"))) as engine:
+        told = [each for step in replay(engine, rig(effect=2.5, hours=12)) for each in step.output.incidents]
+    told = [each for each in told if each.updated_at > MONDAY + CHANGE]
+    assert told[0].risk == "medium"
+    assert "virtual_sensor" in {each.detector for each in told[0].evidence}

@@ -25,6 +25,7 @@ class Anomaly(Struct, array_like=True, gc=False):
     ended_at: float = 0.0
     was_spike: bool = False
     echo: float = 0.0  # the zigzag that one bad reading has left, while that only fades
+    unexplained: int = 0  # readings in a row that its virtual sensor did not expect
 
     def note(self, value: float, time: float, pull: float) -> None:
         self.integrated_excess = self.integrated_excess + pull * min(time - self.seen_at, HOUR) / HOUR if pull else 0.0

@@ -123,8 +123,7 @@ class Deviation:
     @property
     def is_only_a_misfit(self) -> bool:
         """By itself it is as ever at this hour."""
-        is_inside = self.features[feature.HOUR_EXCESS] <= OUTSIDE
-        return bool(is_inside and self.kind in (Kind.OFFSET, Kind.DRIFT) and is_misfit(self.features))
+        return bool(self.features[feature.HOUR_EXCESS] <= OUTSIDE and is_misfit(self.features))
 
     @property
     def is_explained(self) -> bool:

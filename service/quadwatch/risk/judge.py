@@ -130,6 +130,7 @@ class Judge:
         meaning, lasted = site.inventory.meaning(entry.device, row.attribute), anomaly.seen_at - anomaly.since
         overseen = self.overseer.oversight((entry.device, row.attribute))
         case, kind = Deviation(call, meaning, features, outcome, index, anomaly, self.anomalies, overseen), call.kind
+        anomaly.unexplained = 0 if case.is_explained else anomaly.unexplained + 1
         if case.is_page:
             case.set_points = site.inventory.set_points_in(entry, row.attribute)
         if quieted := quieted_by(case):

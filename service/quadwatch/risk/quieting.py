@@ -55,6 +55,8 @@ def ruled(case: Deviation) -> str | None:
 
 def explained(case: Deviation) -> str | None:
     """Two probes in one failing freezer explain each other, so a page needs inputs that do nothing new."""
+    if case.outcome["tolerance"] and case.outcome["has_due_input"] and case.anomaly.unexplained == 1:
+        return "the points that predict it are about to be sent again"
     is_circular = case.is_page and case.outcome["has_new_input"]
     return "the points that predict it explain it" if case.is_explained and not is_circular else None
 

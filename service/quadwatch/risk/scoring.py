@@ -6,7 +6,7 @@ import numpy as np
 
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.records import LEARNING, MEASURED
-from quadwatch.detect.numeric.rules import deviations, is_mature, is_misfit, novelty, possible_kinds
+from quadwatch.detect.numeric.rules import OUTSIDE, deviations, is_mature, is_misfit, novelty, possible_kinds
 from quadwatch.domain.arrays import Array
 from quadwatch.risk.model import RiskModel
 from quadwatch.settings.detection import Sensitivity
@@ -27,6 +27,7 @@ LEVELS: dict[Sensitivity, Level] = {
 STILL_OUT = 0.2  # this far outside its hour's band, in daily ranges, a series keeps its incident open
 FEW_ATTRIBUTES = 4
 GROSS = 4.0  # a deviation that no model may excuse
+GROSS_MISFIT = 5.0  # the same, in tolerances of a virtual sensor
 SECONDED = 0.1  # a lesser deviation stands if the model gives a fault this probability
 LARGEST_SIZE = 1e4
 
@@ -63,6 +64,10 @@ def score(features: Array, outcomes: Array, model: RiskModel | None, sensitivity
     seconded = (deviation >= caution) & (probability >= max(SECONDED, level.least_doubt))
     is_doubtful = (broken | seconded) & (scores < level.medium) & (not level.records_alone)
     scores[broken | seconded] = np.maximum(scores[broken | seconded], level.medium)
+    # Nothing else would show it, and a small site's model has seen too few of its kind to be sure.
+    is_hidden = by_model & (features[:, feature.HOUR_EXCESS] <= OUTSIDE) & (outcomes["has_new_input"] == 0)
+    has_left_inputs = is_hidden & is_misfit(features, GROSS_MISFIT)
+    scores[has_left_inputs], is_doubtful[has_left_inputs] = np.maximum(scores[has_left_inputs], level.medium), False
     scores[outcomes["stage"] == LEARNING] = np.nan
     return Scores(
         scores,

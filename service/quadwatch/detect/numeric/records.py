@@ -24,6 +24,7 @@ OUTCOME = np.dtype(
         *((name, "<f4") for name in ("gap", "siblings")),  # the usual seconds between readings; as given
         *((name, "i1") for name in ("stage", "role", "is_rate", "keep")),  # `keep`: it belongs in the history
         ("has_new_input", "i1"),  # an input is past its own record
+        ("has_due_input", "i1"),  # an input is about to be sent again
         ("is_better", "i1"),  # the virtual sensor's band is usually the narrower
     ],
     align=True,

@@ -65,10 +65,12 @@ def novelty(features: Array) -> Array:
     )
 
 
-def is_misfit(features: Array) -> Array:
-    """It is more than twice as far from what its inputs imply as it usually gets."""
+def is_misfit(features: Array, tolerances: float = 1.0) -> Array:
+    """It is outside its virtual sensor's band, by more than so many times half its width."""
     tolerance = features[..., feature.TOLERANCE]
-    return np.asarray((tolerance > 0) & (features[..., feature.UNEXPLAINED] > np.maximum(tolerance, LEAST_MISFIT)))
+    return np.asarray(
+        (tolerance > 0) & (features[..., feature.UNEXPLAINED] > np.maximum(tolerances * tolerance, LEAST_MISFIT))
+    )
 
 
 def possible_kinds(features: Array) -> Array:

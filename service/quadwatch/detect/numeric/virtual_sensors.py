@@ -35,6 +35,7 @@ SAMPLE_EVERY, FIT_EVERY, MEMORY, ERROR_MEMORY = 9 * MINUTE, 4 * HOUR, 14 * DAY, 
 LEAST_SAMPLES, LEAST_ERRORS = 30, 24
 LONGEST_SAMPLE = HOUR  # after a gap, a sample weighs no more than this
 STALE_GAPS, STALE_AFTER = 3, HOUR  # a measurement older than both no longer counts
+DUE_GAPS = 0.95  # points that are sent one by one, in rounds, are this old just before their turn
 WEATHER_LOST = DAY  # then another outdoor temperature takes its place
 LEAST_EXPLAINED = 0.5  # of a point's variance
 SPREADS, LEAST_TOLERANCE = 3.0, 0.03  # the band is this many usual errors wide on each side, and these ranges more
@@ -47,6 +48,7 @@ SENSOR = np.dtype(
     [
         *((name, "<f8") for name in ("latest", "mean")),
         ("expires", "<f8"),  # when the latest reading is stale
+        ("due", "<f8"),  # when the next is about to come
         ("far_since", "<f8"),
         ("piece", "<i4"),
         *((name, "<f4") for name in ("samples", "errors")),  # how many it has learned from
@@ -107,6 +109,7 @@ def _note(sensors: Array, site: Any, index: int, time: float, beyond: float, out
     is_measured = outcome.role == MEASURED
     sensor.latest = outcome.observed
     sensor.expires = time + max(STALE_GAPS * outcome.gap, STALE_AFTER) if is_measured else inf
+    sensor.due = time + DUE_GAPS * outcome.gap if is_measured else inf
     sensor.is_new, sensor.is_held = is_measured and beyond > KNOWN_GROUND, is_measured and beyond > HOLD_BEYOND
     known = site.points[WEATHER]
     if sensor.is_weather and (not known or time - sensors[known - 1].expires > WEATHER_LOST):
@@ -126,6 +129,7 @@ def _judge(sensors: Array, piece: Any, site: Any, sensor: Any, time: float, outc
             return
         effect = sensor.weights[step] * (other.latest - (piece.weather_mean if place == WEATHER else other.mean))
         implied, is_new = implied + effect, is_new or (other.is_new and place != WEATHER)
+        outcome.has_due_input |= other.due <= time
         if abs(effect) > most:
             lead, most = index - 1, abs(effect)
     tolerance = SPREADS * sqrt(sensor.square_error) + LEAST_TOLERANCE * outcome.unit
