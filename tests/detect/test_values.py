@@ -239,7 +239,7 @@ def test_a_constant_that_jumps_is_caught():
 def test_forty_attributes_with_one_fault_are_one_incident(judge):
     def body(time):
         rng = random.Random(time)
-        return {f"a{n}": round(rng.gauss(50 + 40 * (0 <= time - FAULT < HOUR), 1), 2) for n in range(40)}
+        return {f"a{n}": round(rng.gauss(50 + 40 * (0 <= time - FAULT < 3 * HOUR), 1), 2) for n in range(40)}
 
     incidents = opened(judge([message(time, ROOM, body(time)) for time in times(18, 1800)]))
     assert [incident.starts_at for incident in incidents if incident.starts_at > MONDAY + 7 * DAY] == [FAULT]
@@ -263,8 +263,11 @@ def test_a_flapping_signal_does_not_reopen_again_and_again(judge):
 
 
 def test_higher_sensitivity_never_finds_less():
-    bumps = {size: during(FAULT, 3, "temperature", lambda _, value, by=size / 5: value + by) for size in range(1, 12)}
-    rooms = merged(*(climate(f"campus/b{size}/1/climate", 16, 900, change=bump) for size, bump in bumps.items()))
+    bumps = {  # on different days, or each would explain the others
+        size: during(FAULT + 7 * DAY - size * DAY, 3, "temperature", lambda _, value, by=size / 5: value + by)
+        for size in range(1, 12)
+    }
+    rooms = merged(*(climate(f"campus/b{size}/1/climate", 23, 900, change=bump) for size, bump in bumps.items()))
     found = [
         len(opened(run_online(rooms, office_model(), sensitivity=level).incidents))
         for level in ("low", "normal", "high")

@@ -8,7 +8,7 @@ import numpy as np
 
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.records import MATURE, MEASURED
-from quadwatch.detect.numeric.rules import OUTSIDE, is_misfit
+from quadwatch.detect.numeric.rules import is_misfit, is_outside_band
 from quadwatch.detect.rules.oversight import UNSEEN, Oversight
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.kinds import Kind
@@ -123,7 +123,7 @@ class Deviation:
     @property
     def is_only_a_misfit(self) -> bool:
         """By itself it is as ever at this hour."""
-        return bool(self.features[feature.HOUR_EXCESS] <= OUTSIDE and is_misfit(self.features))
+        return bool(is_misfit(self.features) and not is_outside_band(self.features))
 
     @property
     def is_explained(self) -> bool:

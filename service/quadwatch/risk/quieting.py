@@ -55,6 +55,8 @@ def ruled(case: Deviation) -> str | None:
 
 def explained(case: Deviation) -> str | None:
     """Two probes in one failing freezer explain each other, so a page needs inputs that do nothing new."""
+    if case.kind in (Kind.STUCK, Kind.NOISE):  # a prediction of its level says nothing of those
+        return None
     if case.outcome["tolerance"] and case.outcome["has_due_input"] and case.anomaly.unexplained == 1:
         return "the points that predict it are about to be sent again"
     is_circular = case.is_page and case.outcome["has_new_input"]
@@ -91,7 +93,8 @@ def switched(case: Deviation) -> str | None:
 
 
 def settling(case: Deviation) -> str | None:
-    return _shorter(case, MISFIT_LASTS, "it may be slow to follow its inputs") if case.is_only_a_misfit else None
+    is_slow = case.is_only_a_misfit and case.kind is not Kind.NOISE
+    return _shorter(case, MISFIT_LASTS, "it may be slow to follow its inputs") if is_slow else None
 
 
 def shared(case: Deviation) -> str | None:

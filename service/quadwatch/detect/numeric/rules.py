@@ -73,12 +73,17 @@ def is_misfit(features: Array, tolerances: float = 1.0) -> Array:
     )
 
 
+def is_outside_band(features: Array) -> Array:
+    """Its hour's. A value that the series has had before means something only once it lasts."""
+    is_new = features[..., column(feature.VALUE, feature.RECORD)] > NEW_BEYOND
+    is_news = is_new | (features[..., feature.EXCURSION] >= BRIEF_HOURS)
+    return np.asarray((features[..., feature.HOUR_EXCESS] > OUTSIDE) & is_news)
+
+
 def possible_kinds(features: Array) -> Array:
     """The kinds that a reading shows any sign of. With none, no model may call it a fault: it could not say why."""
     possible, of = np.empty((len(features), len(KINDS)), bool), partial(_measure, features)
-    # A value that the series has had before means something only once it lasts.
-    is_news = (of(feature.VALUE, feature.RECORD) > NEW_BEYOND) | (features[:, feature.EXCURSION] >= BRIEF_HOURS)
-    is_outside = (features[:, feature.HOUR_EXCESS] > OUTSIDE) & is_news
+    is_outside = is_outside_band(features)
     possible[:, SPIKE] = is_outside & (features[:, feature.EXCURSION] < LONGEST_SPIKE_HOURS)
     possible[:, OFFSET] = possible[:, DRIFT] = is_outside | is_misfit(features)
     possible[:, ODD_HOUR] = is_outside & (of(feature.VALUE, feature.RECORD) < ODD_BELOW)
