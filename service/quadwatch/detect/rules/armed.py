@@ -209,7 +209,10 @@ class Armed:
     def fill_windows(self, frame: Frame) -> None:
         for node, memory in self._learning(frame.period, is_baseline=False):
             if learn := LEARNERS[node.op].learn:
-                memory.put(frame.subjects, learn(memory.rows(frame.subjects, width_of(node)), node, frame))
+                before = memory.rows(frame.subjects, width_of(node))
+                is_unknown, after = np.isnan(before).all(axis=1), learn(before, node, frame)
+                has_row = ~(is_unknown & np.isnan(after).all(axis=1))  # most series never need one
+                memory.put(frame.subjects[has_row], after[has_row])
             else:
                 memory.push(frame.subjects, frame.each(node.arguments[0]), width_of(node), kind_of(node))
 
