@@ -48,6 +48,13 @@ def test_a_series_that_strays_pages_once_it_is_gross():
     assert [case(Meaning(), gross, integrated_excess=each).is_page for each in (3.0, 9.0)] == [False, True]
 
 
+@pytest.mark.parametrize(("lasted", "step"), [(600.0, "brief"), (2400.0, None)])
+def test_one_jolt_is_no_noise(lasted, step):
+    jolt = case(ROOM, {BEYOND: -0.5}, lasted)
+    jolt.call = jolt.call._replace(kind=Kind.NOISE)
+    assert (quieted_by(jolt) or [None])[0] == step
+
+
 def test_a_long_excess_pages_only_where_no_rule_applies():
     assert case(Meaning(), lasted=7200.0, integrated_excess=2.5).is_page
     assert not case(ROOM, lasted=7200.0, integrated_excess=2.5).is_page

@@ -19,6 +19,7 @@ CYCLING, CYCLE_LASTS = ("plant", "cold_storage"), 2 * HOUR  # plant starts and s
 CONTROLLER_POINTS = 6  # a device with so many unknown ones probably runs plant
 MISFIT_LASTS, SWITCHED_LASTS = 6 * HOUR, 12 * HOUR
 HUNTING_KNOWN = 14 * HOUR  # by then the rules have named a valve that hunts, if that is what shakes it
+NOISE_LASTS = 30 * MINUTE  # one jolt within its record, as after a gap, looks like noise for a while
 STALL_LASTS = 1.5 * HOUR
 WILD = 20.0  # past its record: a counter that leaps so far has been set, not used
 WEATHER_FAR = 1.5  # past its record, from which an outdoor reading is the sensor's fault
@@ -70,7 +71,9 @@ def at_rest(case: Deviation) -> str | None:
 
 
 def brief(case: Deviation) -> str | None:
-    return _shorter(case, about(case.meaning.quantity).lasts_hours * HOUR, "people and controllers move it in bursts")
+    is_jolt = case.kind is Kind.NOISE and case.meaning.quantity is not None and case.beyond < 0
+    lasts = max(about(case.meaning.quantity).lasts_hours * HOUR, NOISE_LASTS * is_jolt)
+    return _shorter(case, lasts, "people and controllers move it in bursts")
 
 
 def stall(case: Deviation) -> str | None:
