@@ -24,7 +24,7 @@ from quadwatch.domain.events import Tick
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.runtime.checkpointer import ROWS_PER_EVENT, events_between_checkpoints
 from quadwatch.runtime.engine import Engine
-from quadwatch.runtime.replay import YOUNG_OBJECTS
+from quadwatch.runtime.garbage import YOUNG_OBJECTS
 from quadwatch.runtime.warm_up import warm_up
 from quadwatch.store import checkpoints, log
 from quadwatch.store.database import open_for_reading

@@ -41,3 +41,15 @@ def test_kernels_compile_with_no_folder_to_cache_them_in(tmp_path):
     done = subprocess.run([sys.executable, script], env=env | {"HOME": str(blocked)}, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "2\n")
     assert "Set XDG_CACHE_HOME" in done.stderr
+
+
+@pytest.mark.slow
+def test_a_first_run_leaves_every_kernel_compiled_for_the_next(tmp_path):
+    check = (
+        "from quadwatch.runtime.first_run import *; from quadwatch.detect.numeric import bank, kernel\n"
+        "compile_side_by_side(); bank.Bank().measure_nothing(); stats = kernel._measure.stats\n"
+        "print(len(stats.cache_hits), len(stats.cache_misses), awaits_compiling(Path(numeric.__file__).parent))"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", check], env=env, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("1 0 False\n", "")

@@ -55,10 +55,10 @@ def small_backtest(sites: Sites) -> Results:
 
 
 def _by_turns(sites: Sites, arguments: Sequence[str | Path], is_first: bool = False) -> list[Run]:
-    """The medians of each version. A run beforehand compiles, unless each is to be a user's first."""
+    """The medians of each version. A run beforehand compiles the bytecode, and the kernels unless each is a first."""
     commands = [QUADWATCH, *([shlex.split(sites.other)] if sites.other else [])]
     runs = [[] for _ in commands]
-    for _ in range(RUNS + (not is_first)):
+    for _ in range(RUNS + 1):
         for command, own in zip(commands, runs, strict=True):
             cache = mkdtemp(dir=sites.folder) if is_first else str(sites.folder / "compiled")
             own.append(_run([*command, *arguments, "--timezone", "UTC"], cache))
@@ -67,9 +67,9 @@ def _by_turns(sites: Sites, arguments: Sequence[str | Path], is_first: bool = Fa
 
 def _run(command: Sequence[str | Path], cache: str) -> Run:
     cpu, began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.monotonic()
-    done = subprocess.run(
-        command, capture_output=True, text=True, check=True, env=os.environ | {"NUMBA_CACHE_DIR": cache}
-    )
+    env = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONPYCACHEPREFIX": str(Path(cache).with_name("bytecode"))}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # an install has its bytecode
+    done = subprocess.run(command, capture_output=True, text=True, check=True, env=env)
     training = sum(map(float, re.findall(r"took ([\d.]+) s", done.stderr)))
     return Run(time.monotonic() - began, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu, training)
 

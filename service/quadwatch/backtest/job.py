@@ -18,7 +18,8 @@ from quadwatch.operations.reports.gathering import gather
 from quadwatch.operations.reports.known import Known
 from quadwatch.operations.reports.report_data import ReportData
 from quadwatch.runtime.engine import Engine
-from quadwatch.runtime.replay import YOUNG_OBJECTS, Player
+from quadwatch.runtime.garbage import YOUNG_OBJECTS
+from quadwatch.runtime.replay import Player
 from quadwatch.settings import Settings
 
 

@@ -1,5 +1,7 @@
 """The `quadwatch` command."""
 
+import atexit
+import gc
 import logging
 from pkgutil import iter_modules, resolve_name
 from typing import Any
@@ -9,6 +11,7 @@ import click
 from quadwatch.cli import commands
 from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.domain.names import printable
+from quadwatch.runtime.garbage import YOUNG_OBJECTS
 
 COMMANDS = [module.name.replace("_", "-") for module in iter_modules(commands.__path__)]
 
@@ -18,6 +21,8 @@ class _Commands(click.Group):
         return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        gc.set_threshold(YOUNG_OBJECTS)
+        atexit.register(gc.freeze)  # or the last collections walk every library, for a third of a second
         name = cmd_name.replace("-", "_")
         return resolve_name(f"{commands.__name__}.{name}:{name}") if cmd_name in COMMANDS else None
 

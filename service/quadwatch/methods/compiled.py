@@ -10,11 +10,14 @@ from tempfile import TemporaryFile
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
 log = logging.getLogger(__name__)
 config: Any = numba.config
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @cache
@@ -42,9 +45,21 @@ def _warn_of_no_cache() -> None:
 
 
 def compiled(function: Function) -> Function:
+    """For a function that Python calls."""
     folder, home = _cache_folder(Path(function.__code__.co_filename).parent), config.CACHE_DIR
     config.CACHE_DIR = str(folder or "")
     try:
-        return cast(Function, numba.njit(function, cache=folder is not None, error_model="numpy"))
+        return cast(Function, numba.njit(function, cache=folder is not None, **_OPTIONS))
     finally:
         config.CACHE_DIR = home
+
+
+def subroutine(function: Function) -> Function:
+    """For one that only compiled code calls. With no entry from Python and no cache of its own, it compiles sooner."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+def awaits_compiling(package: Path) -> bool:
+    """Whether its cache is there, and still empty."""
+    folder = _cache_folder(package)
+    return folder is not None and not any(folder.glob("*/*.nbc"))

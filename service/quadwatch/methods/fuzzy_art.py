@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct
 
 from quadwatch.domain.arrays import Array
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import compiled, subroutine
 
 ALPHA = 0.001
 
@@ -23,7 +23,7 @@ class Match(NamedTuple):
     culprit: int  # for a new category, the input that fits the nearest old one worst
 
 
-@compiled
+@subroutine
 def _choose(overlaps: Array, sizes: Array, vigilance: float) -> tuple[int, float, int]:
     """From I ∧ w and w by category and input: the category that resonates or -1, the mismatch and the culprit."""
     chosen, best_choice, best_match, culprit = -1, -1.0, -np.inf, -1

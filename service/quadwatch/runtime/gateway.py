@@ -17,10 +17,10 @@ from quadwatch.runtime.committer import Committer, Item
 from quadwatch.runtime.control import Control
 from quadwatch.runtime.engine import Engine
 from quadwatch.runtime.error_boundary import ErrorBoundary
+from quadwatch.runtime.garbage import YOUNG_OBJECTS
 from quadwatch.runtime.handover import take_over
 from quadwatch.runtime.outbox_publisher import OutboxPublisher
 from quadwatch.runtime.quarantine import Quarantine
-from quadwatch.runtime.replay import YOUNG_OBJECTS
 from quadwatch.runtime.session import Intake, Session
 from quadwatch.store.failures import explained
 

@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 
 BATCH = 2_000
 CHECKPOINT_EVENTS = 500_000
-YOUNG_OBJECTS = 50_000  # for the garbage collector: a batch is many short-lived objects, with no cycles among them
 
 
 Item = Message | Rejection | Event

@@ -2,11 +2,8 @@
 
 from importlib import import_module
 
-import numpy as np
-
 from quadwatch.detect.joint.detector import compile_kernels
 from quadwatch.detect.labels import trees
-from quadwatch.detect.numeric.records import READING
 from quadwatch.detect.rules.frames import compile_kernel
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.risk.scoring import score
@@ -20,5 +17,5 @@ def warm_up(pipeline: Pipeline) -> None:
     if pipeline.site.settings.joint_method != "off":
         compile_kernels()
     import_module("river.drift")
-    measured = pipeline.bank.measure(np.frombuffer(bytearray(), READING), np.zeros(0, np.int64), np.zeros(0))
+    measured = pipeline.bank.measure_nothing()
     score(measured.features, measured.outcomes, pipeline.models.risk, pipeline.site.settings.sensitivity)

@@ -1,4 +1,3 @@
-import gc
 import logging
 from contextlib import ExitStack
 from functools import partial
@@ -63,15 +62,16 @@ def backtest(
     from quadwatch.backtest import sources
     from quadwatch.backtest.backtest import Trial, backtest
     from quadwatch.backtest.workers import Cores, cluster
-    from quadwatch.runtime.replay import YOUNG_OBJECTS
+    from quadwatch.runtime.first_run import compile_side_by_side
 
     logging.getLogger("quadwatch").setLevel(logging.WARNING)  # each share's trainings are of no interest
-    gc.set_threshold(YOUNG_OBJECTS)
     with interruptible("no report was made"), ExitStack() as stack:
         source: sources.Source = partial(sources.from_files, files, hints)
         if not files:
             db = stack.enter_context(sources.untouched(settings.data_dir))
             source = partial(sources.from_log, db, start - LEARNED_BEFORE, end)
+        if not scheduler:
+            compile_side_by_side()
         pool = stack.enter_context(cluster(scheduler)) if scheduler else Cores(workers)
         advance = stack.enter_context(progress("Backtesting", 1))
         report = backtest(source, [Trial(*each) for each in named], pool, start, end, advance, counts_gaps=not files)

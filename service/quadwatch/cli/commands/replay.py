@@ -1,4 +1,3 @@
-import gc
 import logging
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -47,12 +46,13 @@ def replay(
         _check_outputs(files, outputs)
         from quadwatch.runtime import replay as runtime
         from quadwatch.runtime.engine import Engine
+        from quadwatch.runtime.first_run import compile_side_by_side
         from quadwatch.runtime.readiness import learning_summary
         from quadwatch.runtime.tally import Tally
 
         alerts, rows = _open(alerts_file, stack), rows_file and _open(rows_file, stack)
-        gc.set_threshold(runtime.YOUNG_OBJECTS)
         stack.enter_context(interruptible("run the same command again to go on" if data_dir else "nothing was kept"))
+        compile_side_by_side()
         engine = stack.enter_context(closing(Engine(settings)))
         advance = stack.enter_context(
             progress("Replaying", sum(path.stat().st_size for path in files), alerts.isatty())

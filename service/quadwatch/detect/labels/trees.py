@@ -7,7 +7,7 @@ is gone without trace when it is removed. A library forest would stall ingest wi
 import numpy as np
 
 from quadwatch.domain.arrays import Array
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import compiled, subroutine
 
 CUTS_TRIED = 4
 MAX_CUTS = 24
@@ -47,7 +47,7 @@ def class_shares(columns: Array, classes: Array, weights: Array, question: Array
     return answer / trees
 
 
-@compiled
+@subroutine
 def _best_cut(
     columns: Array,
     classes: Array,
@@ -82,7 +82,7 @@ def _best_cut(
     return best_feature, best_cut
 
 
-@compiled
+@subroutine
 def _tally(by_class: Array, members: Array, classes: Array, weights: Array) -> float:
     by_class[:] = 0.0
     for member in members:
@@ -90,7 +90,7 @@ def _tally(by_class: Array, members: Array, classes: Array, weights: Array) -> f
     return float(by_class.sum())
 
 
-@compiled
+@subroutine
 def _draw(random: Array) -> float:
     """Park and Miller's generator, so that no global random state is touched."""
     random[0] = random[0] * 48271 % 2147483647

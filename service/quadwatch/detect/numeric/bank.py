@@ -112,6 +112,10 @@ class Bank(Part[Index]):
         _relate(features, outcomes, related)
         return Measured(features, outcomes, related)
 
+    def measure_nothing(self) -> Measured:
+        """This compiles the kernels, or loads them."""
+        return self.measure(np.frombuffer(bytearray(), READING), np.zeros(0, np.int64), np.zeros(0))
+
     def learning(self) -> Array:
         """For each index, whether its series is still learning. So is an index that is not in use."""
         return np.asarray(self.series["stage"][: self.state.count] == LEARNING)

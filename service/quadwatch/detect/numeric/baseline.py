@@ -9,7 +9,7 @@ from quadwatch.detect.numeric.narrow import from_byte, from_half, to_byte, to_ha
 from quadwatch.detect.numeric.state import KEPT_DAYS, SLOTS
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import DAY
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import subroutine
 
 NOTHING = -1e30
 MATURE_DAYS = 2
@@ -19,7 +19,7 @@ RECORD_FADE = 0.05  # a day, toward the extreme of the kept days
 SEEN_FADE = 0.02  # a day, toward the record
 
 
-@compiled
+@subroutine
 def restart(series: Any, time: float, value: float) -> None:
     """Learn afresh, keeping only the extremes."""
     series.count, series.days, series.slot_count = 1, 0, 0
@@ -35,7 +35,7 @@ def restart(series: Any, time: float, value: float) -> None:
             series.record[view, side] = series.seen[view, side]
 
 
-@compiled
+@subroutine
 def learn_view(series: Any, view: int, value: float, most_beyond: float) -> None:
     for side in range(2):
         extreme = min(value * (1 - 2 * side), series.record[view, side] + most_beyond)
@@ -45,13 +45,13 @@ def learn_view(series: Any, view: int, value: float, most_beyond: float) -> None
             series.record[view, side] = series.usual[view, side] = record
 
 
-@compiled
+@subroutine
 def middle_of(series: Any, view: int, side: int) -> float:
     """A rather quiet day's extreme."""
     return float(series.middle[view, side] if series.days >= MATURE_DAYS else series.record[view, side])
 
 
-@compiled
+@subroutine
 def close_day(series: Any, time: float) -> None:
     today = series.days % KEPT_DAYS
     series.days += 1
@@ -84,7 +84,7 @@ def close_day(series: Any, time: float) -> None:
     series.swing = max(ranges[int(LIVELY_DAY * kept)], OF_WIDEST_DAY * ranges[-1], OF_RECORD * extent)
 
 
-@compiled
+@subroutine
 def _sort(values: Array) -> None:
     """Insertion sort: numba's own sort takes seconds to compile."""
     for end in range(1, len(values)):

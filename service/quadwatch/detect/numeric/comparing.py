@@ -9,7 +9,7 @@ from quadwatch.detect.numeric.profile import KNOWN_HOUR_DAYS, band, spread_at
 from quadwatch.detect.numeric.state import KEPT_DAYS, MOVE_BAND, VALUE_BAND
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import HOUR, MINUTE
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import subroutine
 
 TRIP_PAUSE = 2 * HOUR  # between two trips beyond the record
 LEAST_STEPS = 4  # of the sensor, in a range
@@ -19,13 +19,13 @@ LEAST_NOISE, LEAST_SCALE, LEAST_BAND, LEAST_SPREAD, UNKNOWN_SPREAD = 0.02, 0.1, 
 RUN = 4 * HOUR  # novelty gained in small steps adds up over about this long
 
 
-@compiled
+@subroutine
 def unit_of(series: Any) -> float:
     """A lively day's range, but no less than a few of the sensor's own steps."""
     return float(max(series.swing, LEAST_STEPS * series.resolution, series.least_unit, 1e-20))
 
 
-@compiled
+@subroutine
 def measure_views(series: Any, views: Array, unit: float, elapsed: float, out: Array) -> None:
     fade = exp(-elapsed / RUN)
     for view in range(feature.VIEW_COUNT):
@@ -55,7 +55,7 @@ def measure_views(series: Any, views: Array, unit: float, elapsed: float, out: A
         out[first + feature.TAIL] = (x - middle) / (record - middle + LEAST_SCALE * scale)
 
 
-@compiled
+@subroutine
 def measure_rest(
     series: Any, step: float, unit: float, slot: float, profile: float, elapsed: float, out: Array
 ) -> None:

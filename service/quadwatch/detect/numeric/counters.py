@@ -4,7 +4,7 @@ from typing import Any
 
 from quadwatch.detect.numeric import feature
 from quadwatch.domain.times import HOUR, MINUTE
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import subroutine
 
 LEAST_RISES = 40
 MEMORY = 2000  # changes
@@ -14,7 +14,7 @@ LONG_GAP = 2.5  # usual gaps
 DIP = 12  # a counter restarts now and then, but hardly ever dips: a dip counts as this many restarts
 
 
-@compiled
+@subroutine
 def level_of(series: Any, raw: float, elapsed: float) -> float:
     """The reading itself or, for a counter, its increase per hour."""
     change = raw - series.raw
@@ -43,7 +43,7 @@ def level_of(series: Any, raw: float, elapsed: float) -> float:
     return float(rate)
 
 
-@compiled
+@subroutine
 def is_gap_known(series: Any, elapsed: float, unsure_until: float) -> bool:
     """A queue stretches one gap and squeezes the next few. The doubt ends after a gap of the usual length."""
     was_unsure, is_long = series.is_unsure, elapsed > LONG_GAP * series.gap + MINUTE
@@ -52,7 +52,7 @@ def is_gap_known(series: Any, elapsed: float, unsure_until: float) -> bool:
     return not (was_unsure or is_long or may_have_queued)
 
 
-@compiled
+@subroutine
 def goes_one_way(series: Any) -> bool:
     """A slow counter not yet known as one, or a store that drains: for these a new record is no news."""
     dips = series.falls // DIP

@@ -19,7 +19,7 @@ from quadwatch.detect.numeric.state import VALUE_BAND
 from quadwatch.detect.numeric.views import update_views
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import MINUTE
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import compiled, subroutine
 
 LARGEST = 1e18  # leaves room in single precision
 LARGEST_FEATURE = 1e4
@@ -69,7 +69,7 @@ def _measure(bank: Array, readings: Array, features: Array, outcomes: Array) -> 
         outcome.role, outcome.is_rate = series.role, series.is_counter
 
 
-@compiled
+@subroutine
 def _is_taken(series: Any, raw: float, elapsed: float) -> bool:
     """A fast sensor's readings are thinned, but for those that leap or follow one outside the band."""
     if series.is_counter:
@@ -80,7 +80,7 @@ def _is_taken(series: Any, raw: float, elapsed: float) -> bool:
     return bool(abs(raw - series.raw) > LEAP * unit_of(series))
 
 
-@compiled
+@subroutine
 def _score_and_learn(
     series: Any, value: float, elapsed: float, slot: float, views: Array, features: Array, outcome: Any
 ) -> None:

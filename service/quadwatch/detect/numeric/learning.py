@@ -14,7 +14,7 @@ from quadwatch.detect.numeric.records import MATURE, YOUNG
 from quadwatch.detect.numeric.views import share
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import DAY, HOUR
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import subroutine
 
 HOLD_BEYOND, HOLD_YOUNG_BEYOND = 0.6, 2.0  # daily ranges past the record, from which a value is not learned
 ACCEPT_AFTER = 2 * DAY
@@ -26,7 +26,7 @@ ACCEPT_SHARE = 1 / 3  # of its age: the less a series has seen, the sooner it gi
 MEMORY = 7 * DAY
 
 
-@compiled
+@subroutine
 def learn(series: Any, views: Array, features: Array, change: float, elapsed: float, slot: float) -> None:
     is_held, is_mature = _hold(series, features), series.stage == MATURE
     for view in range(feature.VIEW_COUNT):
@@ -56,7 +56,7 @@ def learn(series: Any, views: Array, features: Array, change: float, elapsed: fl
     series.still_share += max(share(elapsed, MEMORY), 1 / series.count) * ((change == 0) - series.still_share)
 
 
-@compiled
+@subroutine
 def _hold(series: Any, features: Array) -> bool:
     limit = HOLD_BEYOND if series.stage == MATURE else HOLD_YOUNG_BEYOND
     if features[feature.VALUE * feature.MEASURE_COUNT + feature.RECORD] <= limit:
@@ -71,14 +71,14 @@ def _hold(series: Any, features: Array) -> bool:
     return True
 
 
-@compiled
+@subroutine
 def _accept_if_lasting(series: Any) -> None:
     if series.held_time > min(ACCEPT_AFTER, (series.time - series.born) * ACCEPT_SHARE + HOUR):
         restart(series, series.time, series.value)
         series.stage = YOUNG
 
 
-@compiled
+@subroutine
 def _learn_flat(series: Any, change: float) -> None:
     """A flat episode is learned once it is over, or has lasted too long to be news."""
     if change:

@@ -10,7 +10,7 @@ from typing import Any
 from quadwatch.detect.numeric.records import MATURE
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import HOUR
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import compiled, subroutine
 
 LEAST_WEIGHT, PRIOR_WEIGHT = 0.01, 0.2  # in series: the mean of very few is pulled toward 0
 MEMORY = 0.5 * HOUR
@@ -36,7 +36,7 @@ def add_peers(bank: Array, groups: Array, readings: Array, outcomes: Array, peer
         series.own_unrest = series.own_unrest * fade + weight * outcome.residual
 
 
-@compiled
+@subroutine
 def _others(group: Any, time: float, weight: float, value: float, own_weight: float, own_total: float) -> float:
     if time > group.time:
         fade = exp((group.time - time) / MEMORY)

@@ -9,7 +9,7 @@ from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.narrow import from_half, to_half
 from quadwatch.detect.numeric.records import MATURE
 from quadwatch.detect.numeric.state import VALUE_BAND
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import subroutine
 
 KNOWN_HOUR_DAYS, MAX_DAYS = 3, 30
 WIDEN_BY_WIDTH, WIDEN_BY_RANGE, EARLY_WIDENING = 0.5, 0.1, 8  # a day's step is these shares, and more at first
@@ -17,7 +17,7 @@ MEAN_RATE, SPREAD_RATE = 0.2, 0.1  # a day
 BAND_FADE = 0.06  # a day
 
 
-@compiled
+@subroutine
 def expected(series: Any, slot: float) -> tuple[float, int]:
     """The mean at this time of day, and the days of this kind that it rests on."""
     kind, hour = int(slot // 24), slot % 24 - 0.5
@@ -31,18 +31,18 @@ def expected(series: Any, slot: float) -> tuple[float, int]:
     return series.mean_12h, 0
 
 
-@compiled
+@subroutine
 def spread_at(series: Any, slot: float) -> float:
     """How far from its mean the series usually gets in this hour."""
     return float(from_half(series.hour_spread[int(slot)]))
 
 
-@compiled
+@subroutine
 def _days_seen(series: Any, hour: int) -> int:
     return int(series.hour_days[hour] + series.hour_days[24 + hour] + series.hour_days[48 + hour])
 
 
-@compiled
+@subroutine
 def band(series: Any, which: int, slot: float) -> tuple[float, float]:
     """The recent lowest and highest at this hour and the nearer of its neighbours."""
     hour = int(slot) % 24
@@ -59,7 +59,7 @@ def band(series: Any, which: int, slot: float) -> tuple[float, float]:
     return min(low, high), max(low, high)
 
 
-@compiled
+@subroutine
 def _edges(series: Any, which: int, hour: int) -> tuple[float, float]:
     """The highest, and the negated lowest."""
     if which == VALUE_BAND:
@@ -67,7 +67,7 @@ def _edges(series: Any, which: int, hour: int) -> tuple[float, float]:
     return from_half(series.move_bands[hour, 0]), from_half(series.move_bands[hour, 1])
 
 
-@compiled
+@subroutine
 def _set_edge(series: Any, which: int, hour: int, side: int, edge: float) -> None:
     if which == VALUE_BAND:
         series.value_bands[hour, side] = edge
@@ -75,7 +75,7 @@ def _set_edge(series: Any, which: int, hour: int, side: int, edge: float) -> Non
         series.move_bands[hour, side] = to_half(edge)
 
 
-@compiled
+@subroutine
 def learn_hour(series: Any, slot: int, unit: float) -> None:
     if series.slot_count and slot != series.slot:
         _close_hour(series, unit)
@@ -90,7 +90,7 @@ def learn_hour(series: Any, slot: int, unit: float) -> None:
     series.slot_sum += series.value
 
 
-@compiled
+@subroutine
 def _close_hour(series: Any, unit: float) -> None:
     slot, hour = series.slot, series.slot % 24
     days, all_days = series.hour_days[slot], _days_seen(series, hour)

@@ -6,7 +6,7 @@ from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.baseline import MATURE_DAYS, NOTHING, close_day, restart
 from quadwatch.detect.numeric.records import LEARNING, MATURE, YOUNG
 from quadwatch.domain.times import DAY
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import subroutine
 
 READY_READINGS = 500
 LEAST_READINGS = 40
@@ -17,7 +17,7 @@ FIRST_STEP = 0.03  # of its level: the most that a constant's first change says 
 WORK_STARTS, WORK_ENDS = 5, 17  # local hours
 
 
-@compiled
+@subroutine
 def begin(series: Any, level: float) -> None:
     """Values are kept relative to the first, so that single precision is enough."""
     series.origin, series.stage = level, LEARNING
@@ -27,7 +27,7 @@ def begin(series: Any, level: float) -> None:
     restart(series, series.time, 0.0)
 
 
-@compiled
+@subroutine
 def advance(series: Any, slot: float, change: float) -> None:
     if series.time - series.day_start >= DAY:
         close_day(series, series.time)
@@ -46,7 +46,7 @@ def advance(series: Any, slot: float, change: float) -> None:
         series.resolution = min(change, max(FIRST_STEP * level, 1.0)) if is_news else change
 
 
-@compiled
+@subroutine
 def _first_workday(series: Any, level: float) -> None:
     """A weekend in an empty building says little about Monday, so only its order of magnitude is kept."""
     series.has_worked = 1

@@ -9,7 +9,7 @@ from quadwatch.detect.numeric.profile import KNOWN_HOUR_DAYS, spread_at
 from quadwatch.detect.numeric.records import YOUNG
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import HOUR
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import subroutine
 
 RESIDUAL_MEMORY, SLOW_RESIDUAL_MEMORY, NOISE_MEMORY = 0.5 * HOUR, 4 * HOUR, HOUR
 SLOWEST_NOISE, QUICKEST_NOISE = 0.03, 0.25  # a reading's weight in the views of noise
@@ -18,12 +18,12 @@ AT_EDGE, COARSE = 0.1, 10  # in the sensor's steps: a distance from the daily ex
 IDLE_WEIGHT = 0.5  # an office that is unused for a day is not stuck
 
 
-@compiled
+@subroutine
 def share(elapsed: float, memory: float) -> float:
     return 1.0 - exp(-elapsed / memory)
 
 
-@compiled
+@subroutine
 def update_views(series: Any, value: float, elapsed: float, slot: float, profile: float, view: Array) -> None:
     step = value - series.value
     tame, tame_step = value, step
@@ -62,7 +62,7 @@ def update_views(series: Any, value: float, elapsed: float, slot: float, profile
     view[feature.FLAT] = series.flat_hours
 
 
-@compiled
+@subroutine
 def _stillness_weight(series: Any, slot: float, profile: float) -> float:
     """At the value where a series ends up most days, time counts only in part, and only when it is usually busy."""
     for side in range(2):

@@ -25,7 +25,7 @@ from quadwatch.detect.numeric.records import (
 )
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.times import DAY, HOUR, MINUTE
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import compiled, subroutine
 from quadwatch.methods.regression import choose_inputs
 
 PLACES, INPUTS = 32, 3
@@ -96,7 +96,7 @@ def predict(
         start = end
 
 
-@compiled
+@subroutine
 def _note(sensors: Array, site: Any, index: int, time: float, beyond: float, outcome: Any) -> None:
     sensor = sensors[index]
     sensor.misfit, sensor.expires = nan, 0.0
@@ -116,7 +116,7 @@ def _note(sensors: Array, site: Any, index: int, time: float, beyond: float, out
         site.points[WEATHER] = index + 1
 
 
-@compiled
+@subroutine
 def _judge(sensors: Array, piece: Any, site: Any, sensor: Any, time: float, outcome: Any) -> None:
     implied, lead, most, is_new = sensor.mean, 0, -1.0, False
     for step in range(INPUTS):
@@ -144,7 +144,7 @@ def _judge(sensors: Array, piece: Any, site: Any, sensor: Any, time: float, outc
         outcome.has_new_input, outcome.is_better = is_new, 2 * tolerance < sensor.usual_hour_width
 
 
-@compiled
+@subroutine
 def _learn(sensors: Array, piece: Any, site: Any, time: float) -> None:
     elapsed, piece.sampled_at = min(time - piece.sampled_at, LONGEST_SAMPLE), time
     offsets, rates, width = np.zeros(PLACES), np.zeros(PLACES), 0
@@ -176,7 +176,7 @@ def _learn(sensors: Array, piece: Any, site: Any, time: float) -> None:
         _fit(sensors, piece, site, time, width)
 
 
-@compiled
+@subroutine
 def _learn_error(sensor: Any, elapsed: float) -> None:
     if sensor.misfit != sensor.misfit:
         return
@@ -187,7 +187,7 @@ def _learn_error(sensor: Any, elapsed: float) -> None:
     sensor.misfit = nan
 
 
-@compiled
+@subroutine
 def _fit(sensors: Array, piece: Any, site: Any, time: float, width: int) -> None:
     """The weather takes the place after the last point."""
     covariance, usable = np.zeros((width + 1, width + 1), np.float32), np.zeros(width + 1, np.bool_)

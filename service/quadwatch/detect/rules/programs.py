@@ -11,7 +11,7 @@ import numpy as np
 
 from quadwatch.detect.rules import board as rows
 from quadwatch.domain.arrays import Array
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import compiled, subroutine
 from quadwatch.rulebook.expressions import Node
 
 _OF_COLUMNS = "input", "low", "high", "mean"
@@ -118,13 +118,13 @@ def run(
             found[first + n] = values[len(steps) - 1, n]
 
 
-@compiled
+@subroutine
 def _extreme(is_high: bool, own: float, carried: float) -> float:
     """A reading that holds until the next is carried into the period. `own` is infinite if none came."""
     return carried if own == (-inf if is_high else inf) or (carried > own if is_high else carried < own) else own
 
 
-@compiled
+@subroutine
 def _of_values(op: int, a: Array, b: Array, c: Array, found: Array, count: int) -> None:
     """Adding 0 times a value makes the answer unknown where that is. No loop branches, so each runs on vectors."""
     if op >= LESS:

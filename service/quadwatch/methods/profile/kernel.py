@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from quadwatch.domain.arrays import Array
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import compiled, subroutine
 from quadwatch.methods.profile import layout
 from quadwatch.methods.profile.states import judge_state
 
@@ -20,7 +20,7 @@ ODD_WEIGHT = 0.01  # of an anomalous row in learning, until anomalies have gone 
 LARGEST = 1e15  # its square must fit the covariance's 32 bits
 
 
-@compiled
+@subroutine
 def _predict(covariance: Array, offsets: Array, usable: Array, target: int) -> tuple[float, float, int, int]:
     """Regress a channel's offset from its mean on the best other channel, then on the best for what is left.
 
@@ -47,7 +47,7 @@ def _predict(covariance: Array, offsets: Array, usable: Array, target: int) -> t
     return covariance[target, first] / covariance[first, first] * offsets[first] + rest, left, first, second
 
 
-@compiled
+@subroutine
 def _lacks_partner(covariance: Array, row: Array, target: int) -> bool:
     """Without it, the others predict less well than the learned limits suppose."""
     for other in range(len(row)):
@@ -58,7 +58,7 @@ def _lacks_partner(covariance: Array, row: Array, target: int) -> bool:
     return False
 
 
-@compiled
+@subroutine
 def _judge(channel: Array, signal: int, value: float, is_young: bool, floor: float) -> tuple[float, float]:
     """Smooth a signal. Gives its size as a multiple of its limits, and the limit of the smoothed signal."""
     smooth_square = channel[signal + layout.SMOOTH_SQUARE]
@@ -78,7 +78,7 @@ def _judge(channel: Array, signal: int, value: float, is_young: bool, floor: flo
     return max(abs(value) / limit, abs(channel[signal + layout.SMOOTH]) / smooth_limit), smooth_limit
 
 
-@compiled
+@subroutine
 def _peak(peak: float, size: float, rate: float) -> float:
     """A running high quantile."""
     if size <= peak:
@@ -86,7 +86,7 @@ def _peak(peak: float, size: float, rate: float) -> float:
     return min(size, peak * (1 + min(1.0, rate / PEAK_SHARE))) if peak else size
 
 
-@compiled
+@subroutine
 def _learn(channel: Array, signal: int, value: float, rate: float, slow_rate: float) -> None:
     smooth = channel[signal + layout.SMOOTH]
     channel[signal + layout.SLOW] += slow_rate * (value - channel[signal + layout.SLOW])
@@ -99,14 +99,14 @@ def _learn(channel: Array, signal: int, value: float, rate: float, slow_rate: fl
     channel[signal + layout.SMOOTH_PEAK] = _peak(channel[signal + layout.SMOOTH_PEAK], abs(smooth), rate)
 
 
-@compiled
+@subroutine
 def _clipped(value: float, square: float) -> float:
     """One wild reading must not widen a limit for weeks."""
     most = LIMIT * math.sqrt(square)
     return min(max(value, -most), most) if most else value
 
 
-@compiled
+@subroutine
 def _ends(width: int, slots: int) -> tuple[int, int, int, int, int]:
     """Of the arrays in a buffer, with the widest numbers first."""
     totals = 8 * layout.TOTAL_FIELDS

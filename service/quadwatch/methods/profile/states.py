@@ -3,14 +3,14 @@
 import numpy as np
 
 from quadwatch.domain.arrays import Array
-from quadwatch.methods.compiled import compiled
+from quadwatch.methods.compiled import subroutine
 from quadwatch.methods.profile import layout
 
 SETTLED = 1 / 300  # new states per row, below which one more is an anomaly
 HIGHEST = 10.0
 
 
-@compiled
+@subroutine
 def _code(channel: Array, value: float) -> int:
     distinct = int(channel[layout.DISTINCT])
     if value != value or distinct > layout.MAX_LEVELS:
@@ -25,7 +25,7 @@ def _code(channel: Array, value: float) -> int:
     return distinct
 
 
-@compiled
+@subroutine
 def _find(states: Array, tallies: Array, count: int, codes: Array) -> int:
     """A state that no present channel contradicts, and a normal one if there is one."""
     found = -1
@@ -44,7 +44,7 @@ def _find(states: Array, tallies: Array, count: int, codes: Array) -> int:
     return found
 
 
-@compiled
+@subroutine
 def judge_state(
     channels: Array, states: Array, tallies: Array, totals: Array, row: Array, young: Array, memory: int
 ) -> tuple[float, int]:

@@ -1,0 +1,27 @@
+"""The first run after an install compiles for seconds. Two processes share that work."""
+
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from quadwatch.detect import numeric
+from quadwatch.detect.rules.frames import compile_kernel
+from quadwatch.methods.compiled import awaits_compiling
+
+_COMPILE_NUMERIC = "from quadwatch.detect.numeric.bank import Bank; Bank().measure_nothing()"
+
+
+def compile_side_by_side() -> None:
+    """Both fill the cache. What the other process leaves undone is compiled here when it is needed."""
+    if not awaits_compiling(Path(numeric.__file__).parent):
+        return
+    # In a session of its own, since Ctrl-C is for this process.
+    with subprocess.Popen([sys.executable, "-P", "-c", _COMPILE_NUMERIC], start_new_session=True) as other:
+        try:
+            compile_kernel()
+            for module in ("river.drift", "quadwatch.risk.training.risk_job"):  # slow to import, and needed soon
+                import_module(module)
+            other.wait()
+        finally:
+            other.kill()
