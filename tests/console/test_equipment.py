@@ -6,8 +6,10 @@ import time
 import pytest
 from playwright.sync_api import expect
 
+from quadwatch.domain.findings import Cause, Persistence
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import HOUR, MINUTE, iso
-from support.browser import PHONE, enter, press, visit
+from support.browser import PHONE, enter, press, refresh, visit
 from support.console import Site
 from support.processes import Mosquitto
 from support.traffic import message
@@ -97,7 +99,9 @@ def test_a_chiller_s_incident_tells_what_suffers_from_what_is_only_served(tmp_pa
     with Site(broker, tmp_path).learn(list(past(time.time() - 16 * HOUR))[-24:]) as site:
         cause = trouble(CHILLER, "stopped", "high", attribute="CH-S", spreads=True)
         (incident, same) = raise_all(site, cause, trouble(BOXES[0], "too_warm", attribute="ZN-T_c"))
-        reach = {key: [each["id"] for each in found] for key, found in site.get(f"/incidents/{same}/equipment").items()}
+        found = site.get(f"/incidents/{same}/equipment")
+    assert found.pop("spreads")
+    reach = {key: [each["id"] for each in pieces] for key, pieces in found.items()}
     assert (incident, reach) == (same, {"causes": [CHILLER], "affected": BOXES[:1], "rooms": BOXES[1:]})
 
 
@@ -144,13 +148,13 @@ def test_from_the_list_to_a_piece_its_incident_and_the_reason_for_a_reading(plan
     expect(page.locator(".gaps li").first).to_contain_text("Would arm: ")
 
     page.locator("a.incident", has_text="Heating valve passes").first.click()
-    expect(page.locator(".reach dd")).to_have_text(["AHU-1", "Heating valve, or else sensor", "VAV-9VAV-10"])
+    expect(page.locator(".reach dd")).to_have_text(["AHU-1", "Heating valve, or else sensor", "chem 9chem 10"])
     expect(page.locator(".alarm .cost")).to_contain_text(re.compile(r"kWh of heating a day, or \S+\sEUR.*It prices"))
     expect(page.locator("figcaption").first).to_contain_text(re.compile("DA-T_c.*MA-T_c"))
     page.locator(".proof").get_by_role("link", name="DA-T_c").first.click()
     expect(page.locator(".why")).to_contain_text(re.compile("Yes.*Heating valve passes"))
     page.get_by_label("Time").fill(iso(int(plant.began + HOUR))[:16])
-    expect(page.locator(".why")).to_contain_text(re.compile(r"No\. On .* it read 14.*No rule was true"))
+    expect(page.locator(".why")).to_contain_text(re.compile(r"No\. On .* it read 14.*No limit or check was broken"))
     plot = page.locator(".stage")
     expect(plot.locator("svg")).to_be_visible()
     plot.click(position={"x": plot.bounding_box()["width"] - 30, "y": 50})
@@ -201,3 +205,43 @@ def test_a_point_is_drawn_with_its_set_point_and_what_was_expected(tmp_path, bro
         expect(page.locator(".plot .band")).to_have_attribute("d", re.compile("^M"))
         page.get_by_role("link", name="ZN-T_c").click()
         expect(page.locator(".why")).to_contain_text(re.compile(r"it read 22.*, where \S+ to \S+\s°C was expected"))
+
+
+@pytest.mark.slow
+def test_a_stopped_chiller_names_its_rooms_before_they_suffer(tmp_path, broker, page):
+    with Site(broker, tmp_path).learn(list(past(time.time() - 16 * HOUR))[-24:]) as site:
+        (incident,) = raise_all(site, trouble(CHILLER, "stopped", "high", attribute="CH-S", spreads=True))
+        enter(page, site, f"incidents/{incident}")
+        rooms = page.locator(".reach dt:text('Rooms affected') + dd a")
+        expect(rooms).to_have_text(["chem 9", "chem 10"])
+        raise_all(site, trouble(BOXES[1], "too_warm", attribute="ZN-T_c"), trouble(AHU, attribute="DA-T_c"))
+        refresh(page)
+        expect(rooms).to_have_text(["chem 10", "chem 9"])
+        expect(rooms.first).to_have_class("room medium")
+        expect(page.locator(".reach dt:text('Plant affected') + dd")).to_have_text("AHU-1")
+
+
+def test_the_report_and_set_up_agree_on_what_is_not_understood(site):
+    def counts():
+        asked, groups = site.get("/inventory/questions"), site.get("/report")["unwatched"]
+        return asked["series"] - asked["understood"], sum(e["count"] for e in groups if e["reason"] == "unrecognised")
+
+    site.hear(AHU, {"DA-T_c": 14, "temperature": 20, "AI_1": 3, "word": "eco"})
+    site.ask(lambda: site.pipeline._review(time.time(), is_urgent=True))
+    assert counts() == (3, 3)
+    site.post("/inventory/answers", device=AHU, attribute="AI_1", quantity="-")
+    assert counts() == (2, 2)
+
+
+@pytest.mark.slow
+def test_what_held_a_reading_back_is_told_in_plain_words(tmp_path, broker, page):
+    with Site(broker, tmp_path, hard_limits=[{"attribute": "ZN-T_c", "max": 30, "for": "1h"}]) as site:
+        site.hear(BOXES[0], {"ZN-T_c": 31})
+        drifted = Persistence(Cause(Kind.UNUSUAL, BOXES[0], "ZN-T_c"), "doubtful", "the model", kind=Kind.DRIFT)
+        site.ask(lambda: site.pipeline.stages.record([drifted], time.time()))
+        site.send()
+        enter(page, site, f"devices?name={BOXES[0]}&attribute=ZN-T_c")
+        why = page.locator(".why")
+        expect(why).to_contain_text(re.compile(r"It broke the hard limit .* only once it has lasted 60\smin"))
+        expect(why).to_contain_text(re.compile("Temperature drifted on .* no alert: it is further out than before"))
+        expect(why).not_to_contain_text(re.compile("quieted|pending|doubtful|model|score", re.IGNORECASE))

@@ -2,7 +2,8 @@
 
 import re
 import time
-from urllib.parse import unquote
+from datetime import datetime
+from urllib.parse import parse_qs, unquote
 
 import pytest
 from playwright.sync_api import expect
@@ -115,7 +116,7 @@ def test_the_report_copies_the_live_inventory_and_is_the_same_from_the_folder_wh
     with monkeypatch.context() as patched:
         patched.delattr(stored, "read")
         live = site.get("/report", **asked)
-    assert [each["examples"] for each in live["unwatched"]] == [["Elm 7 probe: temp_c"]]
+    assert [each["examples"] for each in live["unwatched"]] == [["Elm 7 probe: temp_c"]] * 2
     monkeypatch.setattr(Queries, "read", stuck)
     assert site.get("/report", **asked) == live
 
@@ -408,3 +409,32 @@ def test_only_an_admin_silences_a_danger_and_every_page_then_says_so(site, page)
     site.api.delete(f"/silences/{site.get('/silences')[0]['id']}").raise_for_status()
     refresh(page)
     expect(bar).to_be_empty()
+
+
+def test_no_list_tells_the_age_that_a_trouble_had_when_its_sentence_was_written(site):
+    said = "cedar/105 probe: it is shut, since Thu 21:00 (38 h). Check it"
+    site.hear(PROBE, {"level": 1})
+    raise_all(site, trouble(PROBE, summary=said, standing=True, since=time.time() - 46 * HOUR))
+    site.send(Split(time.time(), "gateway", site.get("/incidents")[0]["id"]))
+    assert ["(38 h)" in each.summary for each in site.alerts if each.status == "firing"] == [True, False]
+    raise_all(site, trouble(PROBE, summary=said, standing=True))
+    why = f"/devices/why?name={PROBE}&attribute=level"
+    for path in ("/incidents", "/work", "/work.csv", "/report", "/devices", why):
+        assert "since Thu 21:00. Check it" in (text := site.api.get(path).text) and "(38 h)" not in text, path
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("hours", "shown"), [(0.1, 6.1), (72, 144)])
+def test_an_incidents_chart_fits_it_and_each_other_range_is_as_long_as_it_says(site, page, hours, shown):
+    def hours_drawn(act):
+        with page.expect_request(re.compile("/history")) as sent:
+            act()
+        since, until = (datetime.fromisoformat(parse_qs(sent.value.url)[key][0]) for key in ("since", "until"))
+        return (until - since).total_seconds() / HOUR
+
+    site.hear(OVEN, {"level": 30})
+    (incident,) = raise_all(site, trouble(OVEN, since=time.time() - hours * HOUR))
+    assert hours_drawn(lambda: enter(page, site, f"incidents/{incident}")) == pytest.approx(shown, abs=0.1)
+    expect(page.locator("[aria-pressed=true]")).to_have_text("Incident")
+    press(page, "24 h")
+    assert hours_drawn(lambda: press(page, "24 h")) == pytest.approx(24)

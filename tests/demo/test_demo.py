@@ -22,7 +22,8 @@ def test_the_demo_alerts_everywhere_touches_nothing_real_and_ends_cleanly(tmp_pa
         with httpx.Client(base_url=demo.url, trust_env=False, follow_redirects=True, timeout=60) as browser:
             assert browser.get("/api/v1/incidents").status_code == 401
             browser.get(demo.link)
-            assert browser.get("/api/v1/incidents").json()
+            kinds = [each["kind"] for each in browser.get("/api/v1/incidents").json()]
+            assert [kinds.count(each) for each in ("fault", "broken_sensor", "alarm")] == [1, 1, 2]
             assert browser.get("/api/v1/report").json()["cost"]["currency"] == "EUR"
             assert "quadwatch_incidents_total{" in browser.get("/metrics").text
         demo.process.send_signal(signal.SIGINT)

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from contextlib import closing
 from datetime import UTC, datetime
+from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from quadwatch.demo import story
-from quadwatch.demo.equipment import WEATHER
+from quadwatch.demo.equipment import LEAK_SENSOR, WEATHER
 from quadwatch.demo.faults import VALVE_PASSES_KW, traffic
 from quadwatch.demo.plant import AIR_HANDLER, BOXES, CHILLER
 from quadwatch.demo.simulation import past
@@ -88,3 +89,10 @@ def worst_by_zone(revisions):
     for incident in {each.id: each for each in revisions if each.status == "firing"}.values():
         found[incident.zone.removeprefix("campus/")].add((incident.kind, incident.risk))
     return found
+
+
+@pytest.mark.parametrize("minute", range(0, 15, 2))
+def test_the_opening_leak_pages_once_whenever_its_sensor_next_reports(minute):
+    now = MONDAY + minute * MINUTE
+    opening = takewhile(lambda each: each.received < now - story.PAST + 2 * HOUR, past(story.campus(1, UTC), now))
+    assert len(opened(run_online([each for each in opening if each.topic == LEAK_SENSOR]).incidents)) == 1

@@ -76,7 +76,8 @@ def test_why_tells_of_the_wait_and_of_the_incident(site):
     def why(time):
         return quadwatch("why", FIGHTING, "--at", iso(time), "--config", site / "new.toml").stdout
 
-    assert "quieted by pending: both_valves_open must hold for" in why(MONDAY + 30 * MINUTE)
+    waiting = r"signs of “Both valves open” from .*\. That alerts only once it has lasted .*\n  Quieted by: pending"
+    assert re.search(waiting, why(MONDAY + 30 * MINUTE))
     assert "cooling_valve_pct read 70" in why(MONDAY + 150 * MINUTE) and "a task" in why(MONDAY + 150 * MINUTE)
     assert "AHU-1" in quadwatch("why", "bas/chem/AHU1", "--config", site / "new.toml", expect=1).stderr
 

@@ -19,6 +19,7 @@ THAW_BY, THAW_LAG, PULL_DOWN_LAG = 35.0, 7 * HOUR, 30 * MINUTE  # K up to the ro
 TOILET_LITRES_AN_HOUR = 25.0
 STORM_COOLS_BY, HOT_DAY_WARMS_BY = 8.0, 13.0  # K
 VALVE_PASSES_KW = 12.0
+WET_AFTER = 0.5  # seconds
 NO_PROBE = -127.0  # what a DS18B20 thermometer reads with a broken wire
 
 
@@ -46,8 +47,9 @@ def overlaid(messages: Iterable[Message], faults: Sequence[Fault], start: float,
 
 
 def leak(start: float, story: str, lasts: float) -> Fault:
-    wet = {"water_leak": True}
-    return _changed(LEAK_SENSOR, story, start, lasts, lambda *_: wet, [message(start, LEAK_SENSOR, wet)])
+    """The sensor first says that it is dry. Each report of one that has never done so would be another leak."""
+    extra = [message(start + delay, LEAK_SENSOR, {}) for delay in (0, WET_AFTER)]
+    return _changed(LEAK_SENSOR, story, start, lasts, lambda _, since: {"water_leak": since > WET_AFTER / 2}, extra)
 
 
 def running_toilet(start: float, lasts: float) -> Fault:

@@ -36,6 +36,7 @@ def learn_past(
     """Replay the week before `now` into the data folder, telling of it as it goes. Returns the time that it reaches."""
     from quadwatch.runtime.engine import Engine, Step
     from quadwatch.runtime.replay import Player
+    from quadwatch.store.database import REPLAYED, set_fact
 
     def tell(steps: Iterator[Step]) -> None:
         for step in steps:
@@ -51,6 +52,7 @@ def learn_past(
         end = max(now, time.time())  # learning took a while, and the campus went on
         tell(player.play(traffic(campus, story.earlier(campus, now), now, end)))
         tell(player.finish())
+        set_fact(engine.db, REPLAYED, "no")  # its incidents have been told, so they go on and are not opened anew
     return end
 
 

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.names import short
+from quadwatch.domain.wording import ageless
 
 BEING_CONFIRMED = "mended, being confirmed"
 
@@ -20,11 +21,17 @@ def is_mended(incident: Incident) -> bool:
 
 
 def present(incident: Incident) -> Incident:
-    """A stored summary quotes the last bad reading, which is no longer so once its condition has recovered."""
+    """A stored summary tells the age that its trouble had then, and a bad reading that may since have recovered."""
+    incident = without_ages(incident)
     if not any(map(is_mending, incident.conditions)):
         return incident
     conditions = [replace(each, summary=_mended(each)) if is_mending(each) else each for each in incident.conditions]
     return replace(incident.of(conditions), devices=incident.devices)
+
+
+def without_ages(incident: Incident) -> Incident:
+    conditions = tuple(replace(each, summary=ageless(each.summary)) for each in incident.conditions)
+    return replace(incident, summary=ageless(incident.summary), conditions=conditions)
 
 
 def _mended(condition: Condition) -> str:

@@ -97,11 +97,15 @@ def _in_the_past(title: str) -> str:
 
 
 def title_of(trouble: Description, is_over: bool = False) -> str:
-    """A kind that has no entry goes by its own word."""
     if trouble.own_title:
         return _in_the_past(trouble.own_title) if is_over else trouble.own_title
     tenses = _ALARMS.get(trouble.cause.variant.partition(" ")[0]) if trouble.kind is Kind.ALARM else None
-    tenses = tenses or _BY_KIND.get(trouble.kind, (trouble.kind.replace("_", " "),) * 2)
     quantity = next((piece.quantity for piece in trouble.evidence), None)
+    return tenses[is_over] if tenses else title_of_kind(trouble.kind, quantity, is_over)
+
+
+def title_of_kind(kind: Kind, quantity: str | None, is_over: bool) -> str:
+    """A kind that has no entry goes by its own word."""
+    tenses = _BY_KIND.get(kind, (kind.replace("_", " "),) * 2)
     text = tenses[is_over].format(it=(about(quantity).label or quantity or "reading").replace("_", " "))
     return text[0].upper() + text[1:]

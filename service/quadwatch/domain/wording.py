@@ -1,11 +1,14 @@
 """Readings as an alert spells them."""
 
+import re
 from collections.abc import Iterable
 from math import floor, log10
 
 from quadwatch.domain.rows import Value
 
 DIGITS = 4
+_LENGTH = r"[\d.]+ (?:s|min|h|days)\b"
+_AGE = re.compile(rf" \((?<=\d\d:\d\d \(){_LENGTH}\)|; outside for {_LENGTH}")
 
 
 def amount(value: Value, unit: str | None = None) -> str:
@@ -26,6 +29,15 @@ def about(amount: float) -> str:
     ('12,000', '0.46')
     """
     return f"{round(amount, 1 - floor(log10(abs(amount) or 1))):,.12g}"
+
+
+def ageless(sentence: str) -> str:
+    """How long a trouble has lasted is true only when its sentence is written. When it began stays true.
+
+    >>> ageless("it is shut, since Thu 21:00 (38 h). Check it"), ageless("heat 9, expected 5; outside for 2 days")
+    ('it is shut, since Thu 21:00. Check it', 'heat 9, expected 5')
+    """
+    return _AGE.sub("", sentence)
 
 
 def listed(words: Iterable[str]) -> str:

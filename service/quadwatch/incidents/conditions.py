@@ -56,7 +56,7 @@ def updated(old: Condition, finding: Finding, now: float) -> Condition:
         model=finding.model,
         category=finding.category,
         waste=finding.waste,
-        own_title=old.own_title if is_lesser else finding.own_title,
+        own_title=finding.own_title,
         suspects=finding.suspects or old.suspects,
         spreads=finding.spreads or old.spreads,
         severity=severity,

@@ -24,6 +24,7 @@ from quadwatch.domain.names import parent
 from quadwatch.domain.parts import Part
 from quadwatch.domain.rows import RANK
 from quadwatch.domain.times import DAY, HOUR, MINUTE
+from quadwatch.domain.wording import ageless
 from quadwatch.incidents import conditions
 from quadwatch.incidents.grouping import Grouping
 
@@ -409,7 +410,7 @@ class Tracker(Part[Ledger]):
             return []
         case = self._open(kept[0], now)
         for condition in kept:
-            self._put(case, replace(condition, joined=1))
+            self._put(case, replace(condition, joined=1, summary=ageless(condition.summary)))
         case.news = list(case.conditions)
         return self._announce(case, now)
 

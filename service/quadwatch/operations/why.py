@@ -5,17 +5,21 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from quadwatch.detect.rules.coverage import fits
+from quadwatch.detect.rules.evaluator import PENDING
 from quadwatch.domain.arrays import Array
 from quadwatch.domain.calendar import Calendar
 from quadwatch.domain.errors import QuadwatchError
 from quadwatch.domain.incidents import Condition, Incident
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Meaning
+from quadwatch.domain.present import present
 from quadwatch.domain.rows import Row
 from quadwatch.domain.times import DAY, HOUR, iso
+from quadwatch.domain.titles import title_of_kind
 from quadwatch.domain.wording import amount
 from quadwatch.inventory.traits import is_judged
 from quadwatch.operations.inventory import stored
-from quadwatch.operations.inventory.watching import readers
+from quadwatch.operations.inventory.watching import readers, title_of
 from quadwatch.operations.notify import notification_log
 from quadwatch.rulebook.expressions import nearest
 from quadwatch.rulebook.files import in_force
@@ -25,6 +29,12 @@ from quadwatch.store.database import Database
 
 NEAR = HOUR  # on both sides of the time
 LAST_READING_WITHIN, MOST_ENTRIES, MOST_INCIDENTS = DAY, 5_000, 1_000
+# By step, where its own reason speaks of the method.
+PLAINER = {
+    "ruled": "the checks of its equipment judge this point, together with the others",
+    "explained": "the related points account for it, or are about to report",
+    "doubtful": "it is further out than before, but does not look like a fault",
+}
 
 
 class Known(NamedTuple):
@@ -57,17 +67,17 @@ def account(
     rows, told = _last_rows(db, device, at, only), list(_incidents(db, device, at))
     clock = Calendar(settings.tzinfo, settings.holidays, settings.weekend).clock
     quieted, found = reasons.between(db, device, at - NEAR, at + NEAR), []
+    titles = {name: title_of(rule) for name, rule in settings.all_rules().items()}
     for attribute in [only] if only else sorted({*rows, *(each.attribute for each in quieted)}):
         row, meaning = rows.get(attribute), known.meaning(attribute)
         band = _band(known.readings(attribute, row.timestamp - NEAR, row.timestamp + 1)) if row else None
         why = [
-            f"{(condition.cause.variant or condition.kind).replace('_', ' ')}: it is in incident {incident.id}"
+            f"{condition.title}: it is in incident {incident.id}"
             for incident, condition in told
             if _names(condition, device, attribute)
         ]
         why += [
-            f"{each.kind.replace('_', ' ')} {_during(clock(each.first, at), clock(each.last, at))}, "
-            f"quieted by {each.step}: {each.detail}"
+            _held_back(each, _during(clock(each.first, at), clock(each.last, at)), meaning, titles)
             for each in quieted
             if each.attribute == attribute
         ]
@@ -109,6 +119,7 @@ def sentences(found: dict[str, Any]) -> Iterator[str]:
             value is not None
         )
         yield from (f"  {why[0].upper()}{why[1:]}." for why in each["why"])
+        yield from [f"  Quieted by: {', '.join(dict.fromkeys(each['steps']))}."] * bool(each["steps"])
         yield from [f"  Rules armed now: {', '.join(each['rules'])}."] * bool(each["rules"])
     for incident in found["incidents"]:
         span = (
@@ -121,6 +132,15 @@ def sentences(found: dict[str, Any]) -> Iterator[str]:
         yield from (f"  {line}" for line in incident["notifications"] or ["No notification of it is recorded."])
     if not found["incidents"]:
         yield "\nNo incident was open for this device within an hour of that time."
+
+
+def _held_back(quieted: reasons.Quieted, during: str, meaning: Meaning, titles: Mapping[str, str]) -> str:
+    if quieted.step == PENDING:
+        name, _, wait = quieted.detail.rpartition(" must hold for ")
+        seen = f"there were signs of “{titles[name]}”" if name in titles else f"it broke {name}"
+        return f"{seen} {during}. That alerts only once it has lasted {wait}"
+    seen = title_of_kind(Kind(quieted.kind), meaning.quantity, is_over=True)
+    return f"{seen} {during}. That raised no alert: {PLAINER.get(quieted.step, quieted.detail)}"
 
 
 def _during(first: str, last: str) -> str:
@@ -159,17 +179,17 @@ def _why_quiet(row: Row | None, meaning: Meaning, is_forgotten: bool) -> str:
     if meaning.role == "alarm":
         return "it is an alarm, and none was raised"
     if not is_judged(meaning):
-        return "no rule was true; such a series is charted, and never called unusual"
+        return "no limit or check was broken. Any value may be normal for such a point, so it is never called unusual"
     if row is None:
         return "no reading of the day before that time is stored"
     if row.score is None:
-        return "no rule was true, and the series was still being learned"
-    return f"no rule was true, and it was not called unusual (score {row.score:g})"
+        return "no limit or check was broken, and what is usual for it was still being learned"
+    return "no limit or check was broken, and it was not unusual enough for an alert"
 
 
 def _incidents(db: Database, device: str, at: float) -> Iterator[tuple[Incident, Condition]]:
     found = incidents.find(db, device=device, since=at - NEAR, until=at + NEAR, limit=MOST_INCIDENTS)
-    for incident in sorted(found, key=lambda each: (each.starts_at, each.id)):
+    for incident in sorted(map(present, found), key=lambda each: (each.starts_at, each.id)):
         for each in incident.conditions:
             if device in each.devices and each.starts_at <= at + NEAR and (each.ends_at or at) >= at - NEAR:
                 yield incident, each

@@ -115,6 +115,7 @@ def test_what_is_not_watched_is_named_with_its_reason(tmp_path):
     assert found == {
         "learning": (1, "alder/1 probe: x"),
         "never_alerts": (1, "birch/1 probe: x"),
+        "unrecognised": (2, "alder/1 probe: x"),
         "ignored": (1, "lab/#"),
     }
 

@@ -112,6 +112,7 @@ class Reach(BaseModel):
     causes: list[Piece] = Field(description="Where the trouble lies.")
     affected: list[Piece] = Field(description="What is seen to suffer from it.")
     rooms: list[Piece] = Field(description="The other boxes, fan coils and rooms that the causes serve.")
+    spreads: bool = Field(description="The fault takes the supply from those too, though they may not show it yet.")
 
 
 @router.get("/equipment")
@@ -220,7 +221,7 @@ def get_reach(live: Live, db: Db, incident_id: str) -> Reach:
         return [piece_cards(pipeline, causes), piece_cards(pipeline, affected), rooms]
 
     causes, affected, rooms = (_listed(live, cards) for cards in live.read(look))
-    return Reach(causes=causes, affected=affected, rooms=rooms)
+    return Reach(causes=causes, affected=affected, rooms=rooms, spreads=any(each.spreads for each in conditions))
 
 
 def _known(pipeline: Pipeline, id: str) -> PieceCard:

@@ -15,10 +15,11 @@ export const MOST_LINES = 6; // there are as many colours
 /**
  * Each chart is a list of series, {device, attribute}, of which the first may be a piece of evidence.
  * `window(length)` gives {since, until, marked?, chosen?}. All are in milliseconds. The card's `show` changes the charts.
+ * `own` names one more range, which comes first. For it, `window` is given no length.
  * `above` is drawn first on the same axis, and `pick` hears of the time that a click or a tap chooses.
  */
-export function chartsCard(view, charts, window, { title = "Readings", above, pick } = {}) {
-  const memory = (view.memory.charts ??= { hours: 24, zoom: null });
+export function chartsCard(view, charts, window, { title = "Readings", own, above, pick } = {}) {
+  const memory = (view.memory.charts ??= { hours: own ? 0 : 24, zoom: null });
   const [stack, legend] = [h(".charts"), h(".legend")];
   let figures = new Map();
   let loadedAt = 0;
@@ -41,7 +42,7 @@ export function chartsCard(view, charts, window, { title = "Readings", above, pi
     zoom: (zoom) => ((memory.zoom = zoom), load()),
   };
   const zoomOut = h("button.plain", { onclick: () => together.zoom(null) }, "Zoom out");
-  const ranges = chips(RANGES, memory.hours, (hours) => ((memory.hours = hours), together.zoom(null)));
+  const ranges = chips(own ? [[0, own], ...RANGES] : RANGES, memory.hours, (hours) => ((memory.hours = hours), together.zoom(null)));
   const card = h("section.card", h(".heading", h("h2", title), h(".buttons", zoomOut, ranges)), above?.element, stack, legend);
   card.reload = () => load();
   card.zoomOut = () => together.zoom(null);
@@ -55,7 +56,8 @@ export function chartsCard(view, charts, window, { title = "Readings", above, pi
     fill(stack, [...figures.values()].map((figure) => figure.element));
     load([...figures.values()].filter((figure) => !figure.turn)); // the words do not wait for it
   };
-  view.updates.push(() => void (Date.now() - loadedAt > (memory.hours * HOUR) / RELOADS_IN_RANGE && load()));
+  const length = ({ since, until }) => until - since;
+  view.updates.push(() => void (Date.now() - loadedAt > (memory.hours * HOUR || length(window(0))) / RELOADS_IN_RANGE && load()));
   card.show(charts);
   return card;
 }

@@ -8,12 +8,14 @@ const PIECES_SHOWN = 24;
 
 export const placeOf = ({ building, room, name }) => [building, !name.startsWith(room) && room].filter(Boolean).join(" ");
 
-/** Pieces as small links in the colour of their state. */
-export function pieceLinks(view, key, pieces) {
+/** Pieces as small links in the colour of their state. `asRooms` names each by the room that it conditions, if that is known. */
+export function pieceLinks(view, key, pieces, asRooms) {
   const [shown, more] = view.folded(key, pieces, PIECES_SHOWN);
   const isTwin = ({ name }) => shown.filter((each) => each.name === name).length > 1;
   const label = (each) => [each.name, isTwin(each) ? placeOf(each) : each.stands_for_room && !each.name.includes(each.room) && each.room].filter(Boolean).join(", ");
-  const link = (each) => h(`a.room.${each.state}`, { href: `#/equipment${query({ id: each.id })}`, title: `${each.id}: ${each.trouble ?? each.state}` }, label(each));
+  const roomOf = ({ building, room }) => room && [building, room].filter(Boolean).join(" ");
+  const asRoom = (each) => (pieces.filter((other) => roomOf(other) === roomOf(each)).length > 1 ? `${roomOf(each)}, ${each.name}` : roomOf(each));
+  const link = (each) => h(`a.room.${each.state}`, { href: `#/equipment${query({ id: each.id })}`, title: `${each.id}: ${each.trouble ?? each.state}` }, asRooms && each.room ? asRoom(each) : label(each));
   return h(".pieces", shown.map(link), more);
 }
 

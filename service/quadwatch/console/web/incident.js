@@ -17,7 +17,9 @@ const PROOF_CHARTS = 4;
 const CONDITIONS_SHOWN = 5;
 const DEVICES_SHOWN = 12;
 const STEPS_SHOWN = 12;
-const LONGEST_SHOWN = 21 * 86_400_000;
+const HOUR = 3_600_000;
+const [SHORTEST_LEAD, LONGEST_LEAD] = [6 * HOUR, 7 * 24 * HOUR]; // before an incident, to show what was usual
+const LONGEST_SHOWN = 90 * 24 * HOUR;
 
 export async function incidentPage(view) {
   let incident, verdict, timeline, conditions, charts;
@@ -33,8 +35,9 @@ export async function incidentPage(view) {
   details.push(view.updates.pop()); // it shows what the head has fetched
   const window = (length) => {
     const [start, end] = [Date.parse(incident.starts_at), incident.ends_at ? Date.parse(incident.ends_at) : now()];
-    const until = Math.min(end + length / 6, now() + 1000);
-    return { since: Math.max(start, until - LONGEST_SHOWN) - length, until, marked: [start, end] };
+    const lead = Math.min(Math.max(end - start, SHORTEST_LEAD), LONGEST_LEAD);
+    const until = Math.min(end + (length || lead) / 6, now() + 1000);
+    return { since: length ? until - length : Math.max(start - lead, until - LONGEST_SHOWN), until, marked: [start, end] };
   };
   charts = evidenceCharts(view, () => incident, window);
   const tuned = view.later(tuningsOf(view, incident.devices));
@@ -44,7 +47,7 @@ export async function incidentPage(view) {
 
 /** The series in the evidence at once, and then the ones that help to read the first. */
 function evidenceCharts(view, current, window) {
-  const card = chartsCard(view, [], window);
+  const card = chartsCard(view, [], window, { own: "Incident" });
   let related = [];
   card.follow = () => {
     if (current().suspects) return card.show(proofCharts(current()));

@@ -44,9 +44,13 @@ def questions(inventory: Inventory, devices: Mapping[str, Device], chosen: Itera
 
 
 def survey(inventory: Inventory, device: Device) -> Survey:
+    return Survey(device.name, tuple(device.series), doubts(inventory, device))
+
+
+def doubts(inventory: Inventory, device: Device) -> dict[str, float]:
+    """The series that are not understood, each with the worth of an answer."""
     doubtful = ((key, meaning) for key, meaning in inventory.meanings(device).items() if _is_in_doubt(meaning))
-    worth = {key: value for key, meaning in doubtful if (value := _worth(inventory, (device.name, key), meaning))}
-    return Survey(device.name, tuple(device.series), worth)
+    return {key: value for key, meaning in doubtful if (value := _worth(inventory, (device.name, key), meaning))}
 
 
 def grouped(surveys: Iterable[Survey]) -> list[Question]:

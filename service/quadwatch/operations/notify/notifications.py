@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 from msgspec import Struct
 
 from quadwatch.domain.incidents import Condition, Incident
+from quadwatch.domain.present import without_ages
 from quadwatch.domain.times import duration
 from quadwatch.operations.notify.notification_log import Why
 from quadwatch.settings import Settings
@@ -69,7 +70,8 @@ def link(settings: Settings, incident_id: str) -> str | None:
 
 def of_incident(view: Incident, why: Why, news: Sequence[Condition], now: float, settings: Settings) -> Notification:
     """The worst condition comes first, then those that are news."""
-    worst, *others = view.conditions
+    is_late = why in ("reminder", "escalation", "handover")
+    worst, *others = (without_ages(view) if is_late else view).conditions
     is_page, new = view.risk == "high", {each.cause for each in news}
     urgency = "Act now" if is_page else "To do"
     lead, first = f"{_LEADS[why]}, {urgency.lower()}" if why in _LEADS else urgency, view.of([worst])
@@ -81,7 +83,7 @@ def of_incident(view: Incident, why: Why, news: Sequence[Condition], now: float,
     if cost := view.cost(settings.prices):
         lines.append(f"Estimated waste: {cost.phrase}.")
     began = f"Since {_clock(view.starts_at, settings)}"
-    if why in ("reminder", "escalation", "handover"):
+    if is_late:
         began += f" ({duration(max(now - view.starts_at, 1))}), and no one has acknowledged it"
     place = f" in {cut(view.building, LONGEST_TITLE)}" if view.building else ""
     lines += [f"{began}.", f"{view.category.capitalize()} incident {view.id}{place}, {view.risk} risk."]

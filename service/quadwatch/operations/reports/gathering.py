@@ -73,7 +73,7 @@ def _all_series(db: Database, known: Known) -> Iterator[tuple[KnownDevice, Itera
 def _survey(
     db: Database, known: Known, tuning: Tuning, report_data: ReportData, until: float, building: str | None
 ) -> None:
-    """Counts the series, and gives each that is not fully watched its first reason."""
+    """Counts the series, and gives each that is not fully watched its first reason. One in doubt is listed too."""
     unheard_before = min(until, last_stored(db) or until) - UNHEARD_AFTER
     for device, listed in _all_series(db, known):
         own = [each for each in listed if not each.is_command and each.attribute in device.meanings]
@@ -86,6 +86,8 @@ def _survey(
         for each in own:
             if reason := _why_unwatched(each, device.meanings[each.attribute], tuning, unheard_before):
                 report_data.note(reason, [f"{device.title}: {each.attribute}"])
+            if each.attribute in device.in_doubt:
+                report_data.note("unrecognised", [f"{device.title}: {each.attribute}"])
 
 
 def _why_unwatched(each: series.Series, meaning: Meaning, tuning: Tuning, unheard_before: float) -> str | None:
@@ -93,8 +95,4 @@ def _why_unwatched(each: series.Series, meaning: Meaning, tuning: Tuning, unhear
         return "never_alerts"
     if each.last < unheard_before and meaning.role == "measured":
         return "unheard"
-    if meaning.role == "housekeeping":
-        return None
-    if each.is_learning:
-        return "learning"
-    return "unrecognised" if meaning.quantity is None and each.number is not None else None
+    return "learning" if each.is_learning and meaning.role != "housekeeping" else None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from quadwatch.domain.devices import Device
 from quadwatch.domain.meanings import Meaning
 from quadwatch.inventory.inventory import Inventory
+from quadwatch.operations.inventory.questions import doubts
 
 
 class KnownDevice(NamedTuple):
@@ -17,6 +18,7 @@ class KnownDevice(NamedTuple):
     first_seen: float
     last_seen: float
     meanings: dict[str, Meaning]  # of all its series
+    in_doubt: Collection[str]  # those that Set-up asks about
 
 
 class Known(NamedTuple):
@@ -38,4 +40,5 @@ def copy_of(devices: Mapping[str, Device], inventory: Inventory, name: str) -> K
     if (device := devices.get(name)) is None:
         return None
     where = device.zone, inventory.title(name), inventory.place(name, device.zone).building
-    return KnownDevice(name, *where, device.first_seen, device.last_seen, dict(inventory.meanings(device)))
+    series = dict(inventory.meanings(device)), doubts(inventory, device)
+    return KnownDevice(name, *where, device.first_seen, device.last_seen, *series)

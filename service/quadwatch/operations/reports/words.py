@@ -28,10 +28,10 @@ UNWATCHED = {
         "There is too little history to say what is unusual. Hard limits and alarms already apply.",
     ),
     "unrecognised": (
-        "point is of an unknown kind",
-        "points are of an unknown kind",
-        "They are only compared with their own past. Say what they measure in the inventory spreadsheet, "
-        "and the checks for rooms, plant and meters apply too.",
+        "point is not understood",
+        "points are not understood",
+        "The checks for rooms, plant and meters need to know what they measure, and where. "
+        "Say so in the console's Set-up, or in the inventory spreadsheet.",
     ),
     "unheard": (
         "point has given no usable reading for days",
