@@ -21,6 +21,7 @@ from benchmarks.timing.latency import PROBES
 from benchmarks.timing.sites import BROKER, Results, settings_for
 from benchmarks.timing.throughput import cpu_seconds
 from quadwatch.domain.events import Tick
+from quadwatch.domain.rows import Message
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.runtime.checkpointer import ROWS_PER_EVENT, events_between_checkpoints
 from quadwatch.runtime.engine import Engine
@@ -75,6 +76,24 @@ def learn(folder: Path, devices: int) -> list[tuple[str, str]]:
         ),
         ("Pause at midnight", "{1:.0f} ms ({0:.0f} of CPU)".format(*midnight)),
         ("Checkpoint", f"{size / 1e6:,.0f} MB in {took:.1f} s"),
+    ]
+
+
+def load(folder: Path, devices: int) -> list[tuple[str, str]]:
+    """In a process that has only run an empty site. Each device then speaks once."""
+    with closing(Engine(settings_for(folder.with_name("empty site")))) as empty:
+        warm_up(empty.pipeline)
+    sent = plant.as_devices(devices, time.time())
+    least, began = psutil.Process().memory_info().rss, time.process_time()
+    with closing(Engine(settings_for(folder))) as engine:
+        engine.pipeline.set_up()
+        took, now = time.process_time() - began, engine.pipeline.state.now
+        for start in range(0, devices, BATCH):
+            engine.process([Message(now, *each) for each in sent[start : start + BATCH]])
+        memory = (psutil.Process().memory_info().rss - least) / engine.pipeline.registry.state.series
+    return [
+        ("Loading the checkpoint and binding the rules", f"{took:.1f} s of CPU"),
+        ("Memory after that and a message from each device", f"{memory:,.0f} bytes a series"),
     ]
 
 
@@ -141,8 +160,9 @@ def restart_after_kill(gateway: GatewayProcess, port: int, devices: int) -> Resu
 def measures(home: Path, devices: int, live: bool) -> Iterator[tuple[str, str]]:
     folder, settings = home / "data", home / "settings.toml"
     settings.write_text(SETTINGS)
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # its memory is free again before the gateway starts
-        yield from pool.submit(learn, folder, devices).result()
+    for part in (learn, load):
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # its memory is free again before the next starts
+            yield from pool.submit(part, folder, devices).result()
     if not live:
         return
     with Mosquitto(home / "broker", BROKER) as broker:

@@ -7,8 +7,13 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from msgspec import msgpack
+from msgspec.structs import replace
 
+from quadwatch.detect.numeric.bank import Bank
+from quadwatch.detect.numeric.pieces import Pieces, Roll
 from quadwatch.detect.numeric.records import FAULTY, IDLE, WORKING
+from quadwatch.detect.numeric.virtual_sensors import PLACES, SENSOR
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.pipeline.pipeline import Pipeline
@@ -119,6 +124,37 @@ def test_a_forgotten_device_frees_its_piece():
     pipeline.bank.remove(pipeline.site.devices[RIG])
     assert not pipeline.bank.state.pieces.numbers
     assert not pipeline.bank.pieces.records["points"].any()
+
+
+def test_a_piece_that_gains_points_keeps_its_covariances_and_leaves_none_behind():
+    pieces = Pieces(Roll())
+    for index in range(3):
+        pieces.place(index, "first", is_weather=False)
+    pieces.covariances[:12] = np.arange(1, 13)
+    pieces.place(3, "first", is_weather=False)
+    pieces.place(4, "second", is_weather=False)
+    assert pieces.records[["first_cell", "columns"]][1:3].tolist() == [(12, 8), (0, 4)]
+    assert not pieces.covariances[:12].any()
+    rows = pieces.covariances[12 : 12 + 7 * 8].reshape(7, 8)
+    assert rows[:3, [0, 1, 2, 7]].ravel().tolist() == list(range(1, 13))
+    assert np.count_nonzero(rows) == 12
+
+
+def test_covariances_that_were_stored_with_each_series_are_taken_over():
+    pipeline, events = pipeline_after(rig())
+    pipeline.process(events)
+    arrays, bank = pipeline.bank.arrays(), Bank()
+    sensors, columns = arrays["sensors"], int(arrays["pieces"]["columns"][1])
+    stored = np.zeros(len(sensors), [*((name, SENSOR[name]) for name in SENSOR.names), ("covariance", "<f4", PLACES)])
+    for name in SENSOR.names:
+        stored[name] = sensors[name]
+    rows = arrays["covariances"][arrays["pieces"]["first_cell"][1] :].reshape(-1, columns)
+    stored["covariance"][:, [*range(columns - 1), -1]] = rows[sensors["place"]]
+    state = pipeline.bank.state
+    bank.load(msgpack.encode(replace(state, pieces=Roll(state.pieces.count, state.pieces.numbers))))
+    bank.adopt("sensors", stored)
+    assert rows.any()
+    assert bank.arrays()["covariances"].tobytes() == arrays["covariances"].tobytes()
 
 
 def test_a_series_alone_in_its_building_has_peers_in_the_others():

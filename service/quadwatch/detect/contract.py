@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from quadwatch.detect.tuning import Tuning
 from quadwatch.domain.calendar import Calendar
@@ -113,9 +114,18 @@ class PerDevice(Detector[dict[int, State]]):
         super().load(data)
         loaded = self.state  # keyed again, so that all detectors share each id
         self.state = {device.id: loaded[device.id] for device in self.site.devices.values() if device.id in loaded}
+        share_zeros(self.state.values())
 
     def forget(self, device: Device) -> None:
         self.state.pop(device.id, None)
+
+
+def share_zeros(records: Iterable[Any]) -> None:
+    """Each zero that is loaded is an object of its own, and most fields of a healthy device's records are zero."""
+    for record in records:
+        for name in record.__struct_fields__:
+            if not (value := getattr(record, name)) and type(value) is float:
+                setattr(record, name, 0.0)
 
 
 def is_routine(entry: Entry, device: Device) -> bool:

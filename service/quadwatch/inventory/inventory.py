@@ -31,7 +31,7 @@ from quadwatch.inventory.naming import stem
 from quadwatch.inventory.neighbours import Neighbours
 from quadwatch.inventory.plant import Plant
 from quadwatch.inventory.recognition import alarm_of, shared
-from quadwatch.inventory.records import Facts, Record, Retained, UnitChange
+from quadwatch.inventory.records import Facts, Record, Retained, UnitChange, loaded
 from quadwatch.inventory.spreadsheet import Spreadsheet, matches
 from quadwatch.inventory.statements import SERIES_FACTS, USERS, WHOLE_DEVICE, Origin, source_of, summed
 from quadwatch.inventory.words import sections
@@ -68,9 +68,7 @@ class Inventory(Part[Facts]):
         self._adopt()
 
     def load(self, data: bytes) -> None:
-        super().load(data)
-        for name, record in self.state.records.items():
-            record.compact(name)
+        self.state = loaded(data, self._devices)
         self._adopt()
 
     def _adopt(self) -> None:
@@ -354,7 +352,9 @@ class Inventory(Part[Facts]):
             self._met.pop(device.id, None)
         record = state.records.get(old[0])
         if record and old[1] in record.learned:
-            state.records.setdefault(new[0], Record("")).learned[new[1]] = record.learned.pop(old[1])
+            heir, learned = state.records.setdefault(new[0], Record("")), record.learned[old[1]]
+            record.learned = {key: each for key, each in record.learned.items() if key != old[1]}
+            heir.learned = heir.learned | {new[1]: learned}
         if sample := state.samples.get(old[0], {}).pop(old[1], None):
             state.samples.setdefault(new[0], {})[new[1]] = sample
         if change := state.unit_changes.get(old[0], {}).pop(old[1], None):
@@ -377,6 +377,7 @@ class Inventory(Part[Facts]):
 
     def _judge(self, name: str, attributes: list[str], now: float) -> None:
         record = self.state.records.setdefault(name, Record(""))
+        record.learned = record.learned.copy()  # it is shared
         open_samples, hints = self.state.samples.get(name, {}), self._catalogue.hints(name)
         attributes = [attribute for attribute in attributes if attribute in open_samples]
         machines = inference.machines(record.meanings, open_samples)

@@ -1,13 +1,17 @@
 """The rooms and buildings that the devices are in, so that a place which is stated joins one that exists."""
 
-from collections import Counter, defaultdict
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from operator import itemgetter
 
 from quadwatch.domain.meanings import Place
 from quadwatch.domain.names import parent
 from quadwatch.inventory.records import Facts, Record
 
 FEWEST_SIBLINGS = 2
+Counts = tuple[tuple[str, int], ...]  # in order. Each room has some, and a dictionary takes four times the memory
 
 
 class KnownPlaces:
@@ -15,10 +19,10 @@ class KnownPlaces:
 
     def __init__(self, state: Facts) -> None:
         self._state = state
-        self._zones: defaultdict[str, Counter[str]] = defaultdict(Counter)  # that topics give, by building/room
-        self._paths: defaultdict[str, Counter[str]] = defaultdict(Counter)  # the same, by building
-        self._spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)  # of stated buildings
-        self._families: defaultdict[str, Counter[str]] = defaultdict(Counter)  # stated buildings or "", by branch
+        self._zones: dict[str, Counts] = {}  # that topics give, by building/room
+        self._paths: dict[str, Counts] = {}  # the same, by building
+        self._spellings: dict[str, Counts] = {}  # of stated buildings
+        self._families: dict[str, Counts] = {}  # stated buildings or "", by branch
         for name, record in state.records.items():
             self._count(name, record, 1)
 
@@ -30,28 +34,28 @@ class KnownPlaces:
     def spelled(self, place: Place) -> Place:
         """As the topics of other devices spell it, or else as it is stated most often."""
         if place.room and (zones := self._zones.get(_key(place))):
-            *_, building, room = min(zones).split("/")
+            *_, building, room = zones[0][0].split("/")
             return Place(place.name, building, room)
         key = (place.building or "").casefold()
         if paths := self._paths.get(key):
-            return Place(place.name, min(paths).rpartition("/")[2], place.room)
+            return Place(place.name, paths[0][0].rpartition("/")[2], place.room)
         if (spellings := self._spellings.get(key)) and len(spellings) > 1:
-            return Place(place.name, max(sorted(spellings), key=spellings.__getitem__), place.room)
+            return Place(place.name, max(spellings, key=itemgetter(1))[0], place.room)
         return place
 
     def zone(self, place: Place, own: str) -> str | None:
         """The zone of that room, or a new one in that building. `own` is the device's so far."""
         if not place.room:
             return None
-        if zones := self._zones.get(_key(place)):
+        if zones := dict(self._zones.get(_key(place), ())):
             return own if own in zones else min(zones)
-        if paths := self._paths.get((place.building or "").casefold()):
+        if paths := dict(self._paths.get((place.building or "").casefold(), ())):
             return f"{parent(own) if parent(own) in paths else min(paths)}/{place.room.replace('/', '-')}"
         return None
 
     def building_of_siblings(self, device: str) -> str | None:
         """The one that is stated for most devices on its branch, if no other is stated there."""
-        counts = next(filter(None, map(self._families.get, _branches(device))), Counter[str]())
+        counts = Counter(dict(next(filter(None, map(self._families.get, _branches(device))), ())))
         stated = {building.casefold(): building for building in sorted(counts) if building}
         count = counts.total() - counts[""]
         return stated.popitem()[1] if len(stated) == 1 and count >= FEWEST_SIBLINGS and count > counts[""] else None
@@ -60,12 +64,13 @@ class KnownPlaces:
         if not record.zone:
             return
         for branch in _branches(name):
-            _add(self._families, branch, record.stated_building or "", step)
+            _add(self._families, record.zone if branch == record.zone else branch, record.stated_building or "", step)
         if record.stated_building:
             _add(self._spellings, record.stated_building.casefold(), record.stated_building, step)
         elif not record.is_placed and "/" in record.zone:
             *_, building, room = record.zone.casefold().split("/")
-            _add(self._zones, f"{building}/{room}", record.zone, step)
+            key = f"{building}/{room}"
+            _add(self._zones, record.room if record.room == key else key, record.zone, step)  # one text for both
             _add(self._paths, building, parent(record.zone), step)
 
 
@@ -84,10 +89,14 @@ def _branches(device: str) -> Iterator[str]:
         yield "/".join(levels[:-2])
 
 
-def _add(table: defaultdict[str, Counter[str]], key: str, value: str, step: int) -> None:
-    counts = table[key]
-    counts[value] += step
-    if not counts[value]:
-        del counts[value]
-    if not counts:
-        del table[key]
+def _add(table: dict[str, Counts], key: str, value: str, step: int) -> None:
+    if counts := _added(table.pop(key, ()), value, step):
+        table[key] = counts
+
+
+@lru_cache(256)  # which also lets like rooms share one
+def _added(counts: Counts, value: str, step: int) -> Counts:
+    at = bisect_left(counts, (value,))
+    is_known = at < len(counts) and counts[at][0] == value
+    count = step + (counts[at][1] if is_known else 0)
+    return (*counts[:at], *([(value, count)] if count else ()), *counts[at + is_known :])

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from quadwatch.domain.meanings import Meaning, Relation, Series
 from quadwatch.inventory.partners import Candidates, follows_weather, is_outdoor_temperature, partners_of
-from quadwatch.inventory.records import Facts, Record
+from quadwatch.inventory.records import OWN, Facts, Record
 
 LARGEST_ROOM = 40  # devices; a zone with more is a system or a floor, and its devices are not paired
 SITE = ""  # in place of a building
@@ -15,10 +15,10 @@ _NOBODY = Candidates({})
 class Neighbours:
     def __init__(self, state: Facts) -> None:
         self._state = state
-        self._rooms: defaultdict[str, set[str]] = defaultdict(set)
+        self._rooms: defaultdict[str, list[str]] = defaultdict(list)
         for name, record in state.records.items():
             if record.room:
-                self._rooms[record.room].add(name)
+                self._rooms[record.room].append(name)
 
     def partner(self, device: str, attribute: str, relation: Relation) -> Series | None:
         if (record := self._state.records.get(device)) is None:
@@ -28,6 +28,7 @@ class Neighbours:
             found = _outdoor_of(record, self._state.outdoor) if is_related else None
         else:
             found = record.partners.get(attribute, {}).get(relation)
+            found = (device, found[1]) if found and found[0] == OWN else found
         # A forgotten device is someone's partner until the next review.
         return found if found and (other := self._state.records.get(found[0])) and found[1] in other.meanings else None
 
@@ -57,12 +58,12 @@ class Neighbours:
         changed: set[Series] = set()
         for name, before in earlier.items():
             after = records.get(name)
-            if before.room:
-                self._rooms[before.room].discard(name)
-                rooms.add(before.room)
-            if after and after.room:
-                self._rooms[after.room].add(name)
-                rooms.add(after.room)
+            room = after.room if after else None
+            rooms.update(filter(None, (before.room, room)))
+            if before.room and before.room != room:
+                self._rooms[before.room].remove(name)
+            if room and room != before.room:
+                self._rooms[room].append(name)
             if after and _outdoor_of(before, outdoor) != _outdoor_of(after, outdoor):
                 changed |= _following_weather(name, after)
         present = [name for name in earlier if name in records]
@@ -76,14 +77,15 @@ class Neighbours:
                 del self._rooms[room]
             elif len(members) <= LARGEST_ROOM:
                 in_room[room] = Candidates({name: records[name].meanings for name in sorted(members)})
-                to_pair |= members
+                to_pair.update(members)
         for name in to_pair:
             record = records[name]
             own, nearby = Candidates({name: record.meanings}), in_room.get(record.room, _NOBODY)
             series = record.meanings.items() if own or nearby else ()
             found = {key: some for key, each in series if (some := partners_of((name, key), each, own, nearby))}
-            changed |= {(name, key) for key in record.meanings if found.get(key) != record.partners.get(key)}
-            record.partners = found
+            before = record.partners
+            record.pair(name, found)
+            changed |= {(name, key) for key in record.meanings if before.get(key) != record.partners.get(key)}
         return changed
 
     def _choose_outdoor(self, names: Collection[str]) -> set[Series]:

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from quadwatch.domain.corrections import UNKNOWN
 from quadwatch.domain.equipment import EQUIPMENT_KINDS, OTHER, ROOM, Equipment
 from quadwatch.domain.meanings import Series
-from quadwatch.inventory.pieces import Piece, shown_kind
+from quadwatch.inventory.pieces import shown_kind
 from quadwatch.inventory.records import Facts, Record
 from quadwatch.inventory.serving import SUPPLIERS, Link, Suppliers, Unit, likelihood, names_of, supplied_by
 
 MAX_UPSTREAM = 32  # pieces, with the one that they serve
+MOST_SEARCHED = 32  # points of a device; one with more, or with several pieces, gets a table of them
 _WATERS = {"heating": "hot_water", "cooling": "chilled_water"}
 
 
@@ -20,7 +21,7 @@ class Plant:
 
     def __init__(self, state: Facts) -> None:
         self._state = state
-        self._shares: dict[str, dict[str, Piece]] = {}  # by id, and device
+        self._shares: dict[str, tuple[str, ...]] = {}  # the devices, by id
         self._ids: dict[str, dict[str, str]] = {}  # by device, and attribute
         self._units: dict[str, Unit] = {}
         self._takers: Counter[tuple[str, str]] = Counter()  # by building and medium
@@ -33,8 +34,7 @@ class Plant:
         self._relink(list(self._shares))
 
     def equipment_of(self, device: str, attribute: str) -> Equipment | None:
-        ids = self._ids.get(device)
-        return self.equipment(ids[attribute]) if ids and attribute in ids else None
+        return None if (id := self._id_of(device, attribute)) is None else self.equipment(id)
 
     def equipment(self, id: str) -> Equipment | None:
         return unit.equipment if (unit := self._units.get(id)) else None
@@ -43,15 +43,15 @@ class Plant:
         return list(self._units)
 
     def points_of(self, id: str) -> Sequence[Series]:
-        return sorted((name, each) for name, piece in self._shares.get(id, {}).items() for each in piece.attributes)
+        records, names = self._state.records, self._shares.get(id, ())
+        return sorted((name, each) for name in names for each in records[name].pieces[id].attributes)
 
     def served_by(self, id: str) -> Sequence[str]:
         return list(self._feeds_of(id)[1:])
 
     def feeds(self, device: str, attribute: str) -> tuple[str, ...]:
         """A point's equipment, and what serves that."""
-        ids = self._ids.get(device)
-        return self._feeds_of(ids[attribute]) if ids and attribute in ids else ()
+        return () if (id := self._id_of(device, attribute)) is None else self._feeds_of(id)
 
     def upstream(self, id: str) -> tuple[str, ...]:
         """All that serves it, the nearest first."""
@@ -87,15 +87,26 @@ class Plant:
                     changed.update((name, each) for each in attributes if each in after.meanings)
         return changed.union(*map(self.points_of, touched | self._relink(touched)))
 
+    def _id_of(self, device: str, attribute: str) -> str | None:
+        if ids := self._ids.get(device):
+            return ids.get(attribute)
+        if record := self._state.records.get(device):
+            for id, piece in record.pieces.items():
+                if attribute in piece.attributes:
+                    return id
+        return None
+
     def _add(self, name: str, record: Record) -> None:
         for id, piece in record.pieces.items():
-            self._shares.setdefault(id, {})[name] = piece
-            self._ids.setdefault(name, {}).update(dict.fromkeys(piece.attributes, id))
+            self._shares[id] = (*self._shares.get(id, ()), name)
+            if len(record.pieces) > 1 or len(piece.attributes) > MOST_SEARCHED:
+                self._ids.setdefault(name, {}).update(dict.fromkeys(piece.attributes, id))
 
     def _remove(self, name: str, record: Record) -> None:
         self._ids.pop(name, None)
         for id in record.pieces:
-            del self._shares[id][name]
+            at = (names := self._shares[id]).index(name)
+            self._shares[id] = names[:at] + names[at + 1 :]
             if not self._shares[id]:
                 del self._shares[id]
                 self._feeds.pop(id, None)
@@ -132,7 +143,7 @@ class Plant:
     def _link(self, id: str) -> bool:
         old, new = self._links.pop(id, Link()), self._suppliers.link(self._units[id]) if id in self._units else Link()
         if new.source:
-            self._links[id] = new
+            self._links[id] = _shared_link(new)
         if old == new:
             return False
         self._feeds.clear()
@@ -145,9 +156,10 @@ class Plant:
         return True
 
     def _unit(self, id: str) -> Unit | None:
-        if not (shares := sorted(self._shares.get(id, {}).items())):
+        records = self._state.records
+        if not (shares := [(name, records[name].pieces[id]) for name in sorted(self._shares.get(id, ()))]):
             return None
-        records, pieces = self._state.records, [piece for _, piece in shares]
+        pieces = [piece for _, piece in shares]
         meanings = frozenset(
             found for name, piece in shares for each in piece.attributes if (found := records[name].meanings.get(each))
         )
@@ -187,6 +199,11 @@ class Plant:
 @cache
 def _shared(media: frozenset[str]) -> frozenset[str]:
     return media
+
+
+@lru_cache(1_024)
+def _shared_link(link: Link) -> Link:
+    return link
 
 
 def _reached(id: str, suppliers: Callable[[str], Sequence[str]]) -> dict[str, None]:

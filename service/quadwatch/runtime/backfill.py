@@ -14,7 +14,7 @@ from quadwatch.detect.rules.armed import Armed
 from quadwatch.detect.rules.board import EVENT, NOWHERE
 from quadwatch.detect.rules.engine import Engine, Knowledge
 from quadwatch.detect.rules.evaluator import Episode
-from quadwatch.detect.rules.learners import kind_of, width_of
+from quadwatch.detect.rules.learners import keeps_answers, width_of
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.times import DAY, HOUR
 from quadwatch.pipeline.pipeline import Pipeline
@@ -119,7 +119,7 @@ def _take_over(
         own = np.array([places[slot] for slot in slots.tolist()], np.int64)
         memory.days |= {slot: learned.days[places[slot]] for slot in slots.tolist() if places[slot] in learned.days}
         if len(learned.slots) and len(slots):
-            memory.put(slots, learned.rows(own, width_of(node)), kind_of(node))
+            memory.put(slots, learned.rows(own, width_of(node)), keeps_answers(node))
     episodes = live.state.episodes
     episodes.excursions = shadow.state.episodes.excursions | episodes.excursions
     for cause, past in shadow.state.episodes.by_cause.items():

@@ -108,7 +108,8 @@ class Bank(Part[Index]):
         related = np.zeros((len(readings), len(RELATED)), np.float32)
         add_peers(self.series, self.groups, readings, outcomes, related)
         related[:, JOINT], related[:, STATE] = readings["joint"], states
-        predict(self.pieces.sensors, self.pieces.records, readings, ends, features, outcomes, related)
+        pieces = self.pieces
+        predict(pieces.sensors, pieces.records, pieces.covariances, readings, ends, features, outcomes, related)
         _relate(features, outcomes, related)
         return Measured(features, outcomes, related)
 
@@ -177,6 +178,8 @@ class Bank(Part[Index]):
         target = self.arrays()[name]
         for each in set(target.dtype.names or ()).intersection(stored.dtype.names or ()):
             target[each] = stored[each]
+        if "covariance" in (stored.dtype.names or ()):
+            self.pieces.adopt_covariances(stored["covariance"])
 
     def arrays(self) -> dict[str, Array]:
         """What a checkpoint holds beside `state`. After `load` they have their stored sizes, ready to be filled."""
@@ -186,11 +189,13 @@ class Bank(Part[Index]):
         make_room(self.groups, group_count)
         make_room(self.pieces.sensors, state.count)
         make_room(self.pieces.records, state.pieces.count)
+        make_room(self.pieces.covariances, state.pieces.cells)
         return {
             "series": self.series[: state.count],
             "groups": self.groups[:group_count],
             "sensors": self.pieces.sensors[: state.count],
             "pieces": self.pieces.records[: state.pieces.count],
+            "covariances": self.pieces.covariances[: state.pieces.cells],
         }
 
 

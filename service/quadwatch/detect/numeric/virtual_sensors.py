@@ -56,7 +56,6 @@ SENSOR = np.dtype(
         *((name, "<f4") for name in ("hour_width", "usual_hour_width")),  # of the other model's band
         ("misfit", "<f4"),  # of the latest reading, or NaN
         ("weights", "<f4", (INPUTS,)),
-        ("covariance", "<f4", (PLACES,)),  # with the point in each place
         ("inputs", "i1", (INPUTS,)),  # places, each plus one
         *((name, "i1") for name in ("place", "is_weather", "is_new", "is_held")),
     ],
@@ -66,6 +65,8 @@ PIECE = np.dtype(
     [
         *((name, "<f8") for name in ("sampled_at", "fitted_at", "weather_mean")),
         *((name, "<f4") for name in ("weather_variance", "weather_samples")),
+        # Its covariances lie in one pool. Each point has a row of `columns`, and the last column is the weather's.
+        *((name, "<i4") for name in ("first_cell", "columns")),
         ("points", "<i4", (PLACES,)),  # series, each plus one
     ],
     align=True,
@@ -74,7 +75,14 @@ PIECE = np.dtype(
 
 @compiled
 def predict(
-    sensors: Array, pieces: Array, readings: Array, ends: Array, features: Array, outcomes: Array, related: Array
+    sensors: Array,
+    pieces: Array,
+    covariances: Array,
+    readings: Array,
+    ends: Array,
+    features: Array,
+    outcomes: Array,
+    related: Array,
 ) -> None:
     """Fills in what the inputs imply. `ends` has the place after each message's last reading."""
     start, site = 0, pieces[SITE]
@@ -85,14 +93,16 @@ def predict(
         for at in range(start, end):
             sensor, outcome = sensors[int(readings[at].series)], outcomes[at]
             if sensor.inputs[0] and outcome.stage == MATURE and outcome.role == MEASURED and related[at, STATE] != IDLE:
-                _judge(sensors, pieces[sensor.piece], site, sensor, readings[at].time, outcome)
+                piece = pieces[sensor.piece]
+                variance = covariances[piece.first_cell + sensor.place * (piece.columns + 1)]
+                _judge(sensors, piece, site, sensor, variance, readings[at].time, outcome)
             if outcome.tolerance:
                 related[at, MISFIT] = min(max(sensor.misfit / outcome.unit, -LARGEST), LARGEST)
                 related[at, TOLERANCE] = min(outcome.tolerance / outcome.unit, LARGEST)
         for at in range(start, end):
             number, time = sensors[int(readings[at].series)].piece, readings[at].time
             if number != SITE and time - pieces[number].sampled_at >= SAMPLE_EVERY and related[at, STATE] == WORKING:
-                _learn(sensors, pieces[number], site, time)
+                _learn(sensors, pieces[number], covariances, site, time)
         start = end
 
 
@@ -117,7 +127,7 @@ def _note(sensors: Array, site: Any, index: int, time: float, beyond: float, out
 
 
 @subroutine
-def _judge(sensors: Array, piece: Any, site: Any, sensor: Any, time: float, outcome: Any) -> None:
+def _judge(sensors: Array, piece: Any, site: Any, sensor: Any, variance: float, time: float, outcome: Any) -> None:
     implied, lead, most, is_new = sensor.mean, 0, -1.0, False
     for step in range(INPUTS):
         place = sensor.inputs[step] - 1
@@ -139,13 +149,13 @@ def _judge(sensors: Array, piece: Any, site: Any, sensor: Any, time: float, outc
     is_far = abs(sensor.misfit) > FAR_MISFIT * tolerance
     sensor.far_since = (sensor.far_since or time) if is_far else 0.0
     sensor.is_held = is_far and time - sensor.far_since < ACCEPT_AFTER
-    if sensor.square_error < (1 - LEAST_EXPLAINED) * sensor.covariance[sensor.place]:
+    if sensor.square_error < (1 - LEAST_EXPLAINED) * variance:
         outcome.implied, outcome.tolerance, outcome.lead = implied, tolerance, lead
         outcome.has_new_input, outcome.is_better = is_new, 2 * tolerance < sensor.usual_hour_width
 
 
 @subroutine
-def _learn(sensors: Array, piece: Any, site: Any, time: float) -> None:
+def _learn(sensors: Array, piece: Any, covariances: Array, site: Any, time: float) -> None:
     elapsed, piece.sampled_at = min(time - piece.sampled_at, LONGEST_SAMPLE), time
     offsets, rates, width = np.zeros(PLACES), np.zeros(PLACES), 0
     for place in range(WEATHER):
@@ -165,15 +175,15 @@ def _learn(sensors: Array, piece: Any, site: Any, time: float) -> None:
         piece.weather_variance = (1 - rate) * (piece.weather_variance + rate * offset**2)
     for place in range(width):
         if rates[place]:
-            covariance = sensors[piece.points[place] - 1].covariance
+            row = piece.first_cell + place * piece.columns
             for each in range(width + 1):
-                other = each if each < width else WEATHER
+                other, cell = (each, row + each) if each < width else (WEATHER, row + piece.columns - 1)
                 if rates[other]:
                     rate = max(rates[place], rates[other])
-                    covariance[other] = (1 - rate) * (covariance[other] + rate * offsets[place] * offsets[other])
+                    covariances[cell] = (1 - rate) * (covariances[cell] + rate * offsets[place] * offsets[other])
     if time - piece.fitted_at >= FIT_EVERY:
         piece.fitted_at = time
-        _fit(sensors, piece, site, time, width)
+        _fit(sensors, piece, covariances, site, time, width)
 
 
 @subroutine
@@ -188,16 +198,16 @@ def _learn_error(sensor: Any, elapsed: float) -> None:
 
 
 @subroutine
-def _fit(sensors: Array, piece: Any, site: Any, time: float, width: int) -> None:
+def _fit(sensors: Array, piece: Any, covariances: Array, site: Any, time: float, width: int) -> None:
     """The weather takes the place after the last point."""
     covariance, usable = np.zeros((width + 1, width + 1), np.float32), np.zeros(width + 1, np.bool_)
     for place in range(width):
         if piece.points[place]:
-            sensor = sensors[piece.points[place] - 1]
+            sensor, row = sensors[piece.points[place] - 1], piece.first_cell + place * piece.columns
             usable[place] = sensor.samples >= LEAST_SAMPLES and sensor.expires >= time
             for other in range(width):
-                covariance[place, other] = sensor.covariance[other]
-            covariance[place, width] = covariance[width, place] = sensor.covariance[WEATHER]
+                covariance[place, other] = covariances[row + other]
+            covariance[place, width] = covariance[width, place] = covariances[row + piece.columns - 1]
     covariance[width, width] = piece.weather_variance
     has_weather = piece.weather_samples >= LEAST_SAMPLES and sensors[site.points[WEATHER] - 1].expires >= time
     inputs, weights = np.zeros(INPUTS, np.int64), np.zeros(INPUTS)

@@ -19,7 +19,7 @@ from quadwatch.detect.rules.learners import (
     PREDICTED,
     Memory,
     Regressions,
-    kind_of,
+    keeps_answers,
     width_of,
 )
 from quadwatch.detect.rules.programs import Program, Programs
@@ -214,7 +214,7 @@ class Armed:
                 has_row = ~(is_unknown & np.isnan(after).all(axis=1))  # most series never need one
                 memory.put(frame.subjects[has_row], after[has_row])
             else:
-                memory.push(frame.subjects, frame.each(node.arguments[0]), width_of(node), kind_of(node))
+                memory.push(frame.subjects, frame.each(node.arguments[0]), width_of(node), keeps_answers(node))
 
     def learn_baselines(self, frame: Frame, holding: list[int], may_start: bool) -> None:
         """`holding` are the slots whose rule holds. One that has no baseline at all starts one only if it may."""

@@ -4,7 +4,7 @@ A series has a *slot*, which is a column. A number's is its index in the numeric
 ones, which count from the other end. Series with the same meaning share a *class*, and all that follows from it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -86,10 +86,33 @@ class Feeds:
         return self._states
 
 
+class Names:
+    """The series in each slot. A pair for each would take four times the room."""
+
+    def __init__(self, width: int) -> None:
+        self.devices: list[str | None] = [None] * width
+        self._attributes = [""] * width
+
+    def __len__(self) -> int:
+        return len(self.devices)
+
+    def __iter__(self) -> Iterator[Series | None]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, slot: int) -> Series | None:
+        return None if (device := self.devices[slot]) is None else (device, self._attributes[slot])
+
+    def __setitem__(self, slot: int, series: Series | None) -> None:
+        self.devices[slot], self._attributes[slot] = series or (None, "")
+
+    def widen(self, at: int, more: int) -> None:
+        self.devices[at:at], self._attributes[at:at] = [None] * more, [""] * more
+
+
 class Board:
     def __init__(self, state: Columns) -> None:
         self.state, width = state, state.table.shape[1]
-        self.names: list[Series | None] = [None] * width
+        self.names = Names(width)
         self.class_ids, self.owners = np.zeros(width, np.int32), np.zeros(width, np.int32)  # class 0 is no series
         self.followers = np.zeros(width, np.int64)  # the bits of the rules for which the evaluator has something on it
         self.is_held = np.zeros(width, np.bool_)  # as its class says
@@ -224,7 +247,7 @@ class Board:
 
     def _widen(self, at: int, more: int) -> None:
         self.state.table = np.hstack([self.table[:, :at], empty(more), self.table[:, at:]])
-        self.names[at:at] = [None] * more
+        self.names.widen(at, more)
         self.feed_ids = np.insert(self.feed_ids, [at] * more, 0)
         self.is_held = np.insert(self.is_held, [at] * more, False)
         self.class_ids = np.insert(self.class_ids, [at] * more, 0)

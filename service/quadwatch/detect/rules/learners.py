@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct, field
 
-from quadwatch.detect.rules import virtual_sensor
+from quadwatch.detect.rules import answers, virtual_sensor
 from quadwatch.detect.rules.frames import Frame, high, low, mean
 from quadwatch.detect.rules.programs import CONDITIONS
 from quadwatch.domain.arrays import Array
@@ -31,33 +31,42 @@ class Memory(Struct):
     table: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
     days: dict[int, list[tuple[float, ...]]] = {}  # for a regression, by slot
 
+    def __post_init__(self) -> None:
+        if self.table.dtype == np.float16:  # as answers were once stored
+            self.table = answers.packed(self.table)
+
     def has(self, slots: Array) -> Array:
         return np.isin(slots, [*self.days] if self.days else self.slots)
 
     def rows(self, slots: Array, width: int) -> Array:
         """NaN for a series that it does not know."""
         if self._are_all(slots):
-            return self.table.astype(float)
+            return self._numbers(self.table.copy(), width)
         if not len(self.slots):
             return np.full((len(slots), width), np.nan)
         at = self.slots[:-1].searchsorted(slots)
-        found = self.table[at].astype(float, copy=False)
+        found = self._numbers(self.table.take(at, axis=0), width)
         found[self.slots[at] != slots] = np.nan
         return found
 
-    def put(self, slots: Array, rows: Array, kind: type = float) -> None:
-        places = self._places(slots, rows.shape[1], kind)
-        self.table[places] = rows
+    def put(self, slots: Array, rows: Array, of_answers: bool = False) -> None:
+        places = self._places(slots, rows.shape[1], of_answers)
+        self.table[places] = answers.packed(rows) if self._is_packed else rows
 
-    def push(self, slots: Array, values: Array, width: int, kind: type) -> None:
+    def push(self, slots: Array, values: Array, width: int, of_answers: bool) -> None:
         """Into a window, whose oldest value goes."""
-        if isinstance(places := self._places(slots, width, kind), slice):
-            cells = self.table.reshape(-1)
-            cells[1:] = cells[:-1]  # in place: a large site's week is too much to copy
-            self.table = cells.reshape(self.table.shape)
+        places = self._places(slots, width, of_answers)
+        rows = np.ascontiguousarray(self.table[places])  # all are no copy, which would be too much on a large site
+        if self._is_packed:
+            answers.push(rows, values)
         else:
-            self.table[places, 1:] = self.table[places, :-1]
-        self.table[places, 0] = values
+            cells = rows.reshape(-1)
+            cells[1:] = cells[:-1]
+            rows[:, 0] = values
+        if isinstance(places, slice):
+            self.table = rows
+        else:
+            self.table[places] = rows
 
     def drop(self, slots: list[int]) -> None:
         places = self.slots[:-1].searchsorted(slots)
@@ -66,15 +75,22 @@ class Memory(Struct):
         for slot in slots if self.days else ():
             self.days.pop(slot, None)
 
-    def _places(self, slots: Array, width: int, kind: type) -> Array | slice:
+    @property
+    def _is_packed(self) -> bool:
+        return bool(self.table.dtype == answers.PACKED)
+
+    def _numbers(self, rows: Array, width: int) -> Array:
+        return answers.unpacked(rows, width) if self._is_packed else rows
+
+    def _places(self, slots: Array, width: int, of_answers: bool) -> Array | slice:
         """It makes room for those that are new."""
         if self._are_all(slots):
             return slice(None)
         if not len(self.slots):
-            self.table = np.zeros((0, width), kind)
+            self.table = answers.packed(np.zeros((0, width))) if of_answers else np.zeros((0, width))
         if len(new := np.unique(slots[~np.isin(slots, self.slots)])):
-            at = self.slots.searchsorted(new)
-            self.slots, self.table = np.insert(self.slots, at, new), np.insert(self.table, at, np.nan, axis=0)
+            at, unknown = self.slots.searchsorted(new), 0 if self._is_packed else np.nan
+            self.slots, self.table = np.insert(self.slots, at, new), np.insert(self.table, at, unknown, axis=0)
         return self.slots.searchsorted(slots)
 
     def _are_all(self, slots: Array) -> bool:
@@ -93,9 +109,8 @@ def width_of(node: Node) -> int:
     return LEARNERS[node.op].width or int(node.arguments[1].number)
 
 
-def kind_of(node: Node) -> type:
-    """A window of a condition's answers fits in a quarter of the room."""
-    return np.float16 if LEARNERS[node.op].learn is None and node.arguments[0].op in CONDITIONS else float
+def keeps_answers(node: Node) -> bool:
+    return LEARNERS[node.op].learn is None and node.arguments[0].op in CONDITIONS
 
 
 def _pushed(rows: Array, values: Array) -> Array:
