@@ -1,4 +1,6 @@
-"""Plots what each label gains SSDO on AReM, asked actively and at random. Usage: label_gain.py DATA_FOLDER PLOT.svg
+"""Plots what each label gains SSDO on AReM, asked actively and at random.
+
+    scripts/benchmark label_gain DATA_FOLDER PLOT.svg
 
 Cycling is normal, and stretches of walking are mixed into it. Readings are means of ten rows. SSDO learns from
 recordings 1 to 5 of each activity, and is judged on recordings 6 to 10.

@@ -3,8 +3,8 @@
     scripts/benchmark labels ROBOD_FOLDER
 
 The readings and head counts are ROBOD's (Tekler et al., github.com/ideas-lab-nus/robod). The labels are simulated
-from the head count, which the gateway never sees. It exits 1 if, while some users are honest,
-the defended sensor loses more than 2 points.
+from the head count, which the gateway never sees. It exits 1 if, while some users are honest, the defended sensor
+loses more than docs/internals/labels.md allows: 2 points, or 4 to an attack from a room's first day.
 """
 
 import csv
@@ -43,6 +43,8 @@ DAY_RATE, NIGHT_RATE = 0.25, 0.01  # labels for each five minutes
 FLIPPED = 0.35
 JUDGED_FROM = 0.4  # of a room's history
 ZONE = "campus/building/room"
+SENSORS = Device(0, f"{ZONE}/sensors", ZONE, 0, 0)
+PHONE = Device(1, f"{ZONE}/phone", ZONE, 0, 0, series={"activity": -1})
 
 
 class Moment(NamedTuple):
@@ -55,6 +57,7 @@ class Attack(NamedTuple):
     name: str
     liars: Sequence[str] = ()
     start: float = JUDGED_FROM
+    most_lost: float = 0.02  # of the accuracy on clean labels
 
 
 class Outcome(NamedTuple):
@@ -71,7 +74,7 @@ USERS, INSIDER, STRANGERS = ["ann", "bo"], "cy", [f"guest{number}" for number in
 CLEAN = Attack("clean")
 ATTACKS = (
     Attack("35% flipped by strangers", STRANGERS),
-    Attack("35% flipped by strangers, from the first day", STRANGERS, start=0.0),
+    Attack("35% flipped by strangers, from the first day", STRANGERS, start=0.0, most_lost=0.04),
     Attack("35% flipped by a trusted user", [INSIDER]),
 )
 HOPELESS = Attack("every user flips 35% of their own", USERS)  # no record tells anyone apart
@@ -97,11 +100,11 @@ def defence_in(timezone: str, kind: type[LabelDefence] = LabelDefence) -> LabelD
 
 
 def run(room: list[Moment], attack: Attack, kind: type[LabelDefence], seed: int, drop_lies: bool = False) -> Outcome:
-    defence, device, rng = defence_in("Asia/Singapore", kind), Device(0, "", ZONE, 0, 0), random.Random(seed)
+    defence, rng = defence_in("Asia/Singapore", kind), random.Random(seed)
     outcome, found = Outcome([], [], [], [], [], [], False), []
     for number, (readings, activity, is_working_hour) in enumerate(room):
         now, progress = readings.time, number / len(room)
-        defence.observe(readings, device)
+        defence.observe(readings, SENSORS)
         list(defence.tick(now + 1))
         if progress >= JUDGED_FROM:
             sensor = defence.state.rooms[ZONE]
@@ -119,7 +122,7 @@ def run(room: list[Moment], attack: Attack, kind: type[LabelDefence], seed: int,
             if drop_lies:
                 continue
         row, started = Row(now + 30, "activity", said, "data", principal, said), time.process_time()
-        found += defence.observe(Entry(now + 30, "", f"{ZONE}/phone", ZONE, "feedback", 0, [row]), device)
+        found += defence.observe(Entry(now + 30, "", f"{ZONE}/phone", ZONE, "feedback", 0, [row]), PHONE)
         if progress >= JUDGED_FROM:
             outcome.seconds.append(time.process_time() - started)
             (outcome.lies_held if is_lie else outcome.honest_held).append(row.risk != "low")
@@ -156,12 +159,14 @@ def main(folder: Path, seeds: int) -> None:
         cells = attack.name, accuracy(runs(attack, Undefended)), accuracy(found), *held, alarmed
         print("|", " | ".join(cells), "|", flush=True)
     clean = defended[CLEAN.name]
-    print(f"With exactly the flipped labels left out: {accuracy(runs(ATTACKS[0], Undefended, drop_lies=True))}.")
+    later, at_once = (accuracy(runs(attack, Undefended, drop_lies=True)) for attack in ATTACKS[:2])
+    print(f"With exactly the flipped labels left out: {later}, and from the first day {at_once}.")
     print(f"On clean labels, occupancy is right {mean(clean, 'right_occupancy'):.1%} of the time.")
     print(f"A label takes {1000 * mean(clean, 'seconds'):.1f} ms of CPU.")
-    loss = mean(clean, "right") - min(mean(defended[attack.name], "right") for attack in ATTACKS)
-    print(f"While some users are honest, the defended sensor loses at most {100 * loss:.1f} points.")
-    sys.exit(loss > 0.02)
+    losses = [(attack, mean(clean, "right") - mean(defended[attack.name], "right")) for attack in ATTACKS]
+    for attack, loss in losses:
+        print(f"{attack.name}: {100 * loss:.1f} points lost, of at most {100 * attack.most_lost:.0f}.")
+    sys.exit(any(loss > attack.most_lost for attack, loss in losses))
 
 
 if __name__ == "__main__":

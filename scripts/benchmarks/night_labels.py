@@ -17,8 +17,7 @@ from typing import NamedTuple
 
 import click
 
-from benchmarks.labels import ACTIVITIES, JUDGED_FROM, USERS, ZONE, defence_in, moments
-from quadwatch.domain.devices import Device
+from benchmarks.labels import ACTIVITIES, JUDGED_FROM, PHONE, SENSORS, USERS, ZONE, defence_in, moments
 from quadwatch.domain.events import Entry
 from quadwatch.domain.rows import Row
 
@@ -75,16 +74,16 @@ def labels(hour: float, activity: str, rate: float, attacked: bool, rng: random.
 
 def run(room: Room, timezone: str, rate: float, seed: int) -> Counter[tuple[str, bool]]:
     """How many labels of each kind were held back, and how many were not."""
-    defence, device, rng = defence_in(timezone), Device(0, "", ZONE, 0, 0), random.Random(seed)
+    defence, rng = defence_in(timezone), random.Random(seed)
     outcome: Counter[tuple[str, bool]] = Counter()
     for number, (readings, activity) in enumerate(room):
         now, attacked = readings.time, number / len(room) >= JUDGED_FROM
-        defence.observe(readings, device)
+        defence.observe(readings, SENSORS)
         if known := defence.state.rooms.get(ZONE):
             known.sensor.smooth(now)
         for kind, principal, word in labels(defence.site.calendar.slot(now) % 24, activity, rate, attacked, rng):
             row = Row(now + 30, "activity", word, "data", principal, word)
-            list(defence.observe(Entry(now + 30, "", f"{ZONE}/phone", ZONE, "feedback", 0, [row]), device))
+            list(defence.observe(Entry(now + 30, "", f"{ZONE}/phone", ZONE, "feedback", 0, [row]), PHONE))
             outcome[kind, row.risk != "low"] += attacked
     return outcome
 

@@ -1,4 +1,4 @@
-"""The five classifiers of Bugeja and Persson on simulated logs built to their recipe. Usage: benchmark_poisoning.py"""
+"""The five classifiers of Bugeja and Persson on simulated logs built to their recipe."""
 
 from datetime import datetime
 from random import Random

@@ -1,4 +1,4 @@
-"""The unsupervised methods on TLIGHT, SKAB and GECCO, as Markdown. Usage: benchmark_tables.py DATA_FOLDER"""
+"""The unsupervised methods on TLIGHT, SKAB and GECCO, as Markdown. Usage: scripts/benchmark tables DATA_FOLDER"""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,3 @@
-import csv
 import json
 from datetime import datetime
 from statistics import mean
@@ -11,7 +10,7 @@ from quadwatch.demo import story
 from quadwatch.demo.campus import Campus
 from quadwatch.demo.equipment import WATER_METER
 from quadwatch.demo.faults import poisoning, traffic
-from quadwatch.demo.label_log import poisoned_log, write_poisoned_log
+from quadwatch.demo.label_log import poisoned_log
 from quadwatch.demo.simulation import past
 from quadwatch.domain.times import DAY, HOUR
 from support.traffic import MONDAY
@@ -66,9 +65,8 @@ def test_honest_labels_are_true_and_poisoned_ones_are_not():
     assert verdicts == {("User1", True), ("User2", True), ("User66", False)}
 
 
-def test_the_poisoned_log_follows_the_recipe(tmp_path):
-    write_poisoned_log(tmp_path / "log.csv")
-    rows = list(csv.DictReader((tmp_path / "log.csv").read_text().splitlines()))
+def test_the_poisoned_log_follows_the_recipe():
+    rows = poisoned_log(1)
     assert len(rows) == 600
     assert mean(int(row["anomaly"]) for row in rows) == 0.35
     for row in rows:
@@ -76,4 +74,4 @@ def test_the_poisoned_log_follows_the_recipe(tmp_path):
         is_late = row["activity"] in ("gathering", "convo/meeting") and not 8 <= time.hour < 19
         assert (time.year, time.month) == (2021, 11)
         assert int(row["anomaly"]) == (is_late or row["principal"] not in ("User1", "User2"))
-    assert poisoned_log(1) == poisoned_log(1) != poisoned_log(2)
+    assert rows == poisoned_log(1) != poisoned_log(2)

@@ -5,9 +5,7 @@ Their log has 600 rows from one room in November 2021, 35% of them poisoned: a m
 the mix of the honest rows: here the split is even, and the honest rows are a sample of the room's labels and commands.
 """
 
-import csv
 from datetime import UTC, datetime
-from pathlib import Path
 from random import Random
 
 from msgspec import json
@@ -31,13 +29,6 @@ def poisoned_log(seed: int = 1) -> list[dict[str, Value]]:
     rows = [_row(each, 0) for each in rng.sample(by_people, ROWS - POISONED)]
     rows += [_row(_lie(campus.rooms[0], rng, after_hours=number % 2 == 0), 1) for number in range(POISONED)]
     return sorted(rows, key=lambda row: str(row["timestamp"]))
-
-
-def write_poisoned_log(path: Path, seed: int = 1) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, COLUMNS)
-        writer.writeheader()
-        writer.writerows(poisoned_log(seed))
 
 
 def _lie(room: Room, rng: Random, after_hours: bool) -> Message:
