@@ -8,8 +8,9 @@ import pytest
 
 from quadwatch.ingest.recordings.json_lines import line_of
 from quadwatch.ingest.recordings.reader import read
+from support.console import run
 from support.payloads import CASES, messages_of
-from support.processes import QUADWATCH, free_port, quadwatch
+from support.processes import QUADWATCH, free_port
 
 FIELDS = ("timestamp", "principal", "device", "activity", "message", "attribute", "value")
 
@@ -24,23 +25,23 @@ def replayed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("replayed")
     recording = folder / "cases.jsonl"
     recording.write_bytes(b"".join(line_of(message) for case in CASES for message in messages_of(case)))
-    quadwatch("replay", recording, "--data-dir", folder / "data", "--timezone", "UTC")
+    run("replay", recording, "--data-dir", folder / "data", "--timezone", "UTC")
     return folder
 
 
 def export(folder, *flags, **options):
-    return quadwatch("export", "--data-dir", folder / "data", "--timezone", "UTC", *flags, **options)
+    return run("export", "--data-dir", folder / "data", "--timezone", "UTC", *flags, **options)
 
 
 @pytest.mark.parametrize("form", ["jsonl", "csv"])
 def test_an_export_gives_the_same_rows_again(replayed, form):
     (saved := replayed / f"log.{form}").write_text(export(replayed, "--format", form).stdout)
     stored = rows(export(replayed))
-    assert len(stored) > 150 and rows(quadwatch("decode", saved)) == stored
+    assert len(stored) > 150 and rows(run("decode", saved)) == stored
 
 
 def test_positions_are_printed_by_decode_and_not_stored(replayed):
-    assert "55.5001" in quadwatch("decode", replayed / "cases.jsonl").stdout
+    assert "55.5001" in run("decode", replayed / "cases.jsonl").stdout
     assert "55.5001" not in export(replayed).stdout
 
 
@@ -52,7 +53,7 @@ def test_export_filters_by_the_rows_own_time_and_by_device(replayed):
 
 def test_replay_does_not_write_over_its_input(tmp_path):
     (capture := tmp_path / "capture").write_text("a/b/t 21.5\n")
-    assert "overwritten" in quadwatch("replay", capture, "--rows", capture, expect=2).stderr
+    assert "overwritten" in run("replay", capture, "--rows", capture, expect=2).stderr
     assert capture.read_text() == "a/b/t 21.5\n"
 
 
@@ -83,7 +84,7 @@ def test_record_keeps_every_byte(broker, peer, tmp_path):
     listen(peer, sent, "record", file, "--broker", broker.url)
     assert [(message.topic, message.payload) for message in read([file], UTC)] == sent
     assert file.stat().st_mode & 0o077 == 0
-    assert "exists" in quadwatch("record", file, "--broker", broker.url, expect=2).stderr
+    assert "exists" in run("record", file, "--broker", broker.url, expect=2).stderr
 
 
 def test_discover_reports_and_drafts_settings_that_work(broker, peer, tmp_path):
@@ -99,9 +100,9 @@ def test_discover_reports_and_drafts_settings_that_work(broker, peer, tmp_path):
     assert not peer.received
     (config := tmp_path / "draft.toml").write_text(output)
     (capture := tmp_path / "capture").write_text('z2m/lamp {"state":"ON"}\n')
-    assert json.loads(quadwatch("decode", capture, "--config", config).stdout)["device"] == "lamp"
+    assert json.loads(run("decode", capture, "--config", config).stdout)["device"] == "lamp"
 
 
 def test_no_broker_is_an_error_that_leaves_no_file(tmp_path):
-    done = quadwatch("record", tmp_path / "capture", "--broker", f"mqtt://127.0.0.1:{free_port()}", expect=1)
+    done = run("record", tmp_path / "capture", "--broker", f"mqtt://127.0.0.1:{free_port()}", expect=1)
     assert "cannot connect" in done.stderr and not list(tmp_path.iterdir())

@@ -6,8 +6,9 @@ from quadwatch.domain.models import RISK_JOB, TrainingRequest, TrainingResult
 from quadwatch.operations.models.jobs import finish
 from quadwatch.runtime.engine import Engine
 from quadwatch.settings import Settings
+from support.console import run
 from support.models import office_model
-from support.processes import GatewayProcess, quadwatch, wait_for
+from support.processes import GatewayProcess, wait_for
 
 
 def test_models_are_listed_shown_rolled_back_and_retrained(tmp_path, broker):
@@ -19,7 +20,7 @@ def test_models_are_listed_shown_rolled_back_and_retrained(tmp_path, broker):
             engine.commit(engine.process([finish(engine.db, request, result, time.time())]))
 
     def model(*arguments, expect=0):
-        return quadwatch("model", *arguments, "--data-dir", folder, env={"COLUMNS": "200"}, expect=expect)
+        return run("model", *arguments, "--data-dir", folder, env={"COLUMNS": "200"}, expect=expect)
 
     with GatewayProcess(broker.url, folder) as gateway:
         assert "loss 0.01 against 0.02" in model("list").stdout

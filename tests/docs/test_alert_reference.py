@@ -10,7 +10,7 @@ import pytest
 
 from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.risk.quieting import STEPS
-from support.processes import quadwatch
+from support.console import run
 
 DOCS = Path(__file__).parents[2] / "docs"
 ALERTS, TRIP = ((DOCS / page).read_text() for page in ("reference/alerts.md", "internals/message-to-alert.md"))
@@ -24,7 +24,7 @@ def examples(page):
 def freezer_alerts(tmp_path_factory):
     recording = tmp_path_factory.mktemp("trip") / "freezer.jsonl"
     recording.write_text(examples(TRIP)[0])
-    return quadwatch("replay", recording, "--timezone", "UTC").stdout.splitlines()
+    return run("replay", recording, "--timezone", "UTC").stdout.splitlines()
 
 
 def test_the_worked_trip_gives_the_alerts_that_it_shows(freezer_alerts):

@@ -9,7 +9,7 @@ import pytest
 from quadwatch.domain.times import HOUR, MINUTE, iso
 from quadwatch.operations.tuning.unmatched import unmatched
 from quadwatch.rulebook import files
-from support.processes import quadwatch
+from support.console import run
 from support.sensors import alerts, fed, fresh, told
 from support.traffic import MONDAY, message
 
@@ -39,7 +39,7 @@ def site(tmp_path_factory):
     (folder / "old.toml").write_text('timezone = "UTC"\n')
     lines = (json.dumps({"time": time, "topic": topic, "payload": body}) for time, topic, body in valves(120))
     (folder / "traffic.jsonl").write_text("\n".join(lines))
-    quadwatch("replay", folder / "traffic.jsonl", "--config", folder / "new.toml", "--data-dir", folder / "data")
+    run("replay", folder / "traffic.jsonl", "--config", folder / "new.toml", "--data-dir", folder / "data")
     return folder
 
 
@@ -60,31 +60,29 @@ def test_a_rule_for_equipment_names_its_suspect(tmp_path):
 
 
 def test_rules_shows_where_it_is_armed_and_what_it_lacks(site):
-    (found,) = json.loads(quadwatch("rules", "both_valves_open", "--json", "--config", site / "new.toml").stdout)
+    (found,) = json.loads(run("rules", "both_valves_open", "--json", "--config", site / "new.toml").stdout)
     assert [each["device"] for each in found["armed"]] == [FIGHTING]
     assert [(each["device"], each["input"]) for each in found["lacking"]] == [(HEATING_ONLY, "cooling")]
-    assert re.search(
-        r"both_valves_open +medium .* 1 +cooling on 1", quadwatch("rules", "--config", site / "new.toml").stdout
-    )
+    assert re.search(r"both_valves_open +medium .* 1 +cooling on 1", run("rules", "--config", site / "new.toml").stdout)
 
 
 def test_its_examples_run(site):
-    assert quadwatch("rules", "--test", "--config", site / "new.toml").stdout.count("passed") == 2
+    assert run("rules", "--test", "--config", site / "new.toml").stdout.count("passed") == 2
 
 
 def test_why_tells_of_the_wait_and_of_the_incident(site):
     def why(time):
-        return quadwatch("why", FIGHTING, "--at", iso(time), "--config", site / "new.toml").stdout
+        return run("why", FIGHTING, "--at", iso(time), "--config", site / "new.toml").stdout
 
     waiting = r"signs of “Both valves open” from .*\. That alerts only once it has lasted .*\n  Quieted by: pending"
     assert re.search(waiting, why(MONDAY + 30 * MINUTE))
     assert "cooling_valve_pct read 70" in why(MONDAY + 150 * MINUTE) and "a task" in why(MONDAY + 150 * MINUTE)
-    assert "AHU-1" in quadwatch("why", "bas/chem/AHU1", "--config", site / "new.toml", expect=1).stderr
+    assert "AHU-1" in run("why", "bas/chem/AHU1", "--config", site / "new.toml", expect=1).stderr
 
 
 def test_a_backtest_tries_it_on_the_stored_log(site):
     compared = "--config", site / "old.toml", "--compare", site / "new.toml"
-    assert "heats and cools at once" in quadwatch("backtest", *compared, "--data-dir", site / "data", "--json").stdout
+    assert "heats and cools at once" in run("backtest", *compared, "--data-dir", site / "data", "--json").stdout
 
 
 def test_a_rule_that_binds_to_nothing_is_a_problem(tmp_path):

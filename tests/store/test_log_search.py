@@ -10,7 +10,7 @@ from quadwatch.domain.meanings import Claim
 from quadwatch.domain.rows import Row
 from quadwatch.store import bloom, claims, log, log_search
 from quadwatch.store.database import open_for_writing
-from support.processes import quadwatch
+from support.console import run
 
 NAMES = ["a/1", "a/10", 'a "quoted"\\', "sal/å", "rows", *(f"b/{number}" for number in range(40))]
 
@@ -100,6 +100,6 @@ def test_a_bloom_filter_misses_none_and_takes_few_strangers():
 def test_export_takes_names_and_patterns(db, tmp_path):
     entries = [event for event in fill(db, 0) if type(event) is Entry]
     for given, names in ((["a/1", "sal/å"], ["a/1", "sal/å"]), (["a/1*"], NAMES[:2]), (['*"q*', "r?ws"], NAMES[2:5:2])):
-        printed = quadwatch("export", "--data-dir", tmp_path, *(f"--device={name}" for name in given)).stdout
+        printed = run("export", "--data-dir", tmp_path, *(f"--device={name}" for name in given)).stdout
         wanted = [each.device for each in entries if each.device in names]
         assert [json.loads(line)["device"] for line in printed.splitlines()] == wanted

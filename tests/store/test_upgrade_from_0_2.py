@@ -11,8 +11,8 @@ from quadwatch.domain.times import HOUR, MINUTE
 from quadwatch.operations.audit import audit
 from quadwatch.operations.notify import acknowledgements, silences
 from quadwatch.store import backups, database, incidents
+from support.console import run
 from support.desk import Desk, receivers
-from support.processes import quadwatch
 
 KEPT = Path(__file__).with_name("upgrades") / "2"
 EXPECTED = json.loads((KEPT / "expected.json").read_text())
@@ -54,7 +54,7 @@ def test_it_opens_whole(old, desk):
     assert list(pipeline.models.state.models.values()) == EXPECTED["models"]
     assert (~pipeline.bank.learning()).sum() >= EXPECTED["ready"] - 1  # which also counts a series of words
     assert not list(audit.problems(desk.db))
-    assert len(quadwatch("export", "--data-dir", old).stdout.splitlines()) == EXPECTED["rows"]
+    assert len(run("export", "--data-dir", old).stdout.splitlines()) == EXPECTED["rows"]
 
 
 def test_what_is_open_stays_acknowledged_or_silenced_and_pages_no_one(desk):

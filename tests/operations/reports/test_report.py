@@ -32,9 +32,9 @@ from quadwatch.pipeline.output import Output
 from quadwatch.settings import Settings
 from quadwatch.store import incidents
 from quadwatch.store.database import open_for_reading, open_for_writing
+from support.console import run
 from support.engines import feed, learn, opened_engine
 from support.freezers import DOORS, FAILURE, LIMIT, campus, freezer
-from support.processes import quadwatch
 from support.traffic import MONDAY, merged, message
 
 END = MONDAY + 1.4 * DAY
@@ -262,8 +262,8 @@ def test_any_readings_are_drawn_inside_the_frame(values, length):
 
 def test_the_command_writes_the_last_stored_week_as_json_or_a_page(folder, tmp_path):
     command = ["report", "--data-dir", folder, "--timezone", "UTC"]
-    found = json.loads(quadwatch(*command, "--json").stdout)
+    found = json.loads(run(*command, "--json").stdout)
     assert found["totals"]["pages"] == 6 and found["incidents"][0]["announced_at"] == "2026-01-05T03:00:00Z"
-    quadwatch(*command, "--since", "2026-01-06", "--output", tmp_path / "week.html")
+    run(*command, "--since", "2026-01-06", "--output", tmp_path / "week.html")
     assert "raised 1 page at night and no tasks" in (tmp_path / "week.html").read_text()
-    assert "no folder" in quadwatch(*command, "--output", tmp_path / "no" / "week.html", expect=2).stderr
+    assert "no folder" in run(*command, "--output", tmp_path / "no" / "week.html", expect=2).stderr
