@@ -120,9 +120,10 @@ def test_an_inverted_sensor_pages_when_it_is_wet(told):
     assert told(config, {"water_leak": True}, {"water_leak": False}) == [(2, "high", "moisture")]
 
 
-def test_made_up_codes_disarm_nothing(told):
+@pytest.mark.parametrize("on", [True, 1])
+def test_made_up_codes_disarm_nothing(told, on):
     config = announced(key="smoke", device_class="smoke", payload_on=999, payload_off=True)
-    assert told(config, {"smoke": True}) == [(1, "high", "smoke")]
+    assert told(config, {"smoke": on}) == [(1, "high", "smoke")]
 
 
 @pytest.mark.parametrize(
@@ -263,3 +264,57 @@ def test_a_retained_alarm_that_came_just_before_its_discovery_message_pages_once
     with opened_engine(tmp_path) as engine:
         found = feed(engine, [*sent, Tick(MONDAY + MINUTE)])
     assert [(each.risk, each.conditions[0].cause.variant) for each in found] == [("high", "smoke")] * (state == "ON")
+
+
+@pytest.mark.parametrize(
+    ("template", "off", "on"),
+    [
+        ("{{ 'ON' if value_json.input == 2 else 'OFF' }}", 1, 2),
+        ('{{"OFF" if value_json.input == 1 else "ON"}}', 1, 0),
+        ("{{ 'ON' if value_json['input'] | int > 0 else 'OFF' }}", 0, 1),
+        ("{{ 'OFF' if value_json.input else 'ON' }}", True, False),
+        ("{{ 'ON' if not value_json.input else 'OFF' }}", True, False),
+        ("{% if value_json.input == 'Z7' %} ON {% else %} OFF {% endif %}", "Z0", "Z7"),
+        ("{%- if value_json.input != 0 -%}\nON\n{%- else -%}\nOFF\n{%- endif -%}", 0, 1),
+        ("{{ value_json.input == 'nass' }}", "trocken", "nass"),
+    ],
+)
+def test_a_template_that_compares_its_field_arms_it(told, template, off, on):
+    config = announced(device_class="smoke", value_template=template)
+    assert told(config, *({"input": value} for value in (off, off, on, off, on))) == [
+        (3, "high", "smoke"),
+        (5, "high", "smoke"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["{{ 'ON' if value_json.input > 40 else 'OFF' }}", "{{ value_json.input == 1 and value_json.armed }}"],
+)
+def test_a_template_that_does_more_arms_nothing(told, template):
+    assert told(announced(device_class="smoke", value_template=template), {"input": 0}, {"input": 1}) == []
+
+
+@pytest.mark.parametrize("word", ["test", "Fehlercode7"])
+def test_a_test_or_an_unknown_word_ends_no_danger_and_hides_no_later_one(tmp_path, word):
+    with opened_engine(tmp_path) as engine:
+
+        def dangers(minute, *words):
+            sent = [message(MONDAY + (minute + n) * MINUTE, UNIT, {"smoke": each}) for n, each in enumerate(words)]
+            found = feed(engine, [*sent, Tick(MONDAY + (minute + 20) * MINUTE)])
+            return {each.id: each.status for each in found if each.risk == "high"}
+
+        (first,) = raised = dangers(0, "ruhig", "alarm", word)
+        assert raised == {first: "firing"}
+        again = dangers(30, "alarm")
+        assert again.pop(first) == "resolved" and [*again.values()] == ["firing"]
+        assert dangers(60, "ruhig") == dict.fromkeys(again, "resolved")
+
+
+def test_an_unknown_word_from_a_quiet_detector_is_a_task(told):
+    assert told(*({"smoke": word} for word in ("ruhig", "ruhig", "pozar", "ruhig"))) == [(2, "medium", "")]
+
+
+def test_a_series_that_has_given_levels_has_no_unknown_codes(told):
+    rates = (0, 12, 35, 61, *[0] * 40, 8, 0)
+    assert told(*({"fire1": rate} for rate in rates)) == [(1, "medium", "")]

@@ -1,16 +1,20 @@
 import random
+from itertools import accumulate
 
 import pytest
 
 from quadwatch.detect.rules import evaluator
-from quadwatch.domain.commands import EndReplay
+from quadwatch.domain.adjustments import Adjustment, Limit
+from quadwatch.domain.commands import Adjust, EndReplay
+from quadwatch.domain.corrections import Merge
 from quadwatch.domain.events import Link, Start, Tick
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from support.engines import feed, opened_engine
-from support.traffic import MONDAY, message, opened, run_online
+from support.traffic import MONDAY, merged, message, opened, run_online
 
 DEVICE = "campus/alder/101/box"
 DELAYED = {"attribute": "level", "max": -15, "for": "15m"}
+PER_HOUR = Limit(max=30, per_hour=True)
 
 
 def readings(values, every=MINUTE, start=MONDAY):
@@ -117,3 +121,26 @@ def test_a_limit_reads_building_automations_words(values, limit):
 
 def test_a_word_is_no_zero_to_a_limit_on_a_level():
     assert breaches(readings([20, "idle"]), {"attribute": "level", "min": 5}) == []
+
+
+def test_a_limit_per_hour_is_on_a_counters_increase_and_takes_no_reset_or_backlog_for_use():
+    limit = Adjust(MONDAY + DAY, "op", Adjustment(id="a", device=DEVICE, attribute="level", limit=PER_HOUR))
+    uses = [1 + n % 2 for n in range(400)] + [20] * 3 + [1] * 30
+    totals = [total + 5000 * (n < 200) - 300 * (n >= 200) for n, total in enumerate(accumulate(uses))]
+    sent = readings(totals, every=10 * MINUTE)
+    for late in sent[300:330]:
+        late.received = sent[330].received - 1
+    raised, resolved = breaches(merged(sent, [limit]))
+    assert raised.updated_at == MONDAY + 4001 * MINUTE
+    assert raised.summary.endswith("level 120 an hour, expected at most 30 an hour")
+    assert resolved.status == "resolved"
+
+
+@pytest.mark.parametrize("is_operators", [False, True])
+def test_a_limit_follows_its_series_to_another_name(is_operators):
+    limit = Adjust(MONDAY - 1, "op", Adjustment(id="a", device=DEVICE, attribute="level", limit=Limit(max=5)))
+    merge = Merge(MONDAY + 90, "op", DEVICE, "plant/tank", "level", "depth")
+    later = message(MONDAY + 10 * MINUTE, "plant/tank", {"depth": 9})
+    written = [] if is_operators else [{"device": DEVICE, "attribute": "level", "max": 5}]
+    (alert,) = breaches([*[limit] * is_operators, *readings([1, 1]), merge, later], *written)
+    assert alert.summary.endswith("depth 9, expected at most 5")

@@ -29,7 +29,15 @@ class Tuning:
         self.unfit: dict[
             Series, tuple[str | None, Value]
         ] = {}  # last readings that a limit cannot judge, and `sent_as`
+        self._former: dict[Series, list[Series]] = {}
         self.adjust(())
+
+    def follow(self, renamed: dict[Series, Series]) -> None:
+        """From each old name to the present one. A series keeps the limits that were set for its old names."""
+        self._former = {}
+        for old, new in renamed.items():
+            self._former.setdefault(new, []).append(old)
+        self.adjust(self.adjustments[::-1])
 
     def adjust(self, adjustments: Iterable[Adjustment]) -> None:
         """Replace the operators' adjustments. They are given oldest first."""
@@ -56,20 +64,21 @@ class Tuning:
 
     def _may_limit(self, attribute: str) -> bool:
         """On any device. A large site has far fewer attribute names than series, and most of them have no limit."""
-        is_written = bool(self._limits_on(attribute))
-        return is_written or any(each.limit and each.attribute == attribute for each in self.adjustments)
+        names = {attribute, *(old[1] for new, olds in self._former.items() if new[1] == attribute for old in olds)}
+        return any(map(self._limits_on, names)) or any(
+            each.limit and each.attribute in names for each in self.adjustments
+        )
 
     def _limits_of(self, device: str, sent_as: str | None, attribute: str) -> tuple[Limit, ...]:
         """Those that page come first. An operator's limit takes the place of the settings' limits."""
-        names = [name for name in (device, sent_as) if name]
-        places = self._limits_on(attribute).intersection(
-            at for name in names for at in self._limits_by_device.matching(name)
-        )
+        names = [(name, attribute) for name in (device, sent_as) if name] + self._former.get((device, attribute), [])
+        places = {at for name, key in names for at in self._limits_on(key) & {*self._limits_by_device.matching(name)}}
         written = [self._settings.hard_limits[place] for place in sorted(places)]
         self.used_limits.update(written)
-        for adjustment in (each for name in names for each in self._adjusted.get(name, ())):
-            if adjustment.limit and adjustment.attribute == attribute:
-                return (adjustment.limit,)
+        for name, key in names:
+            for adjustment in self._adjusted.get(name, ()):
+                if adjustment.limit and adjustment.attribute == key:
+                    return (adjustment.limit,)
         return tuple(sorted((each.limit() for each in written), key=lambda limit: limit.risk != "high"))
 
     def _covering(self, device: str, attribute: str | None) -> Iterator[Adjustment | TuningRule]:

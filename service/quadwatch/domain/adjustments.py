@@ -18,6 +18,7 @@ class Limit(Struct, frozen=True):
     risk: Literal["medium", "high"] = "high"
     delay: float = 0.0  # seconds that a series must stay outside
     margin: float = 0.0  # how far it must come back inside, in its own unit
+    per_hour: bool = False  # on a counter's increase, and not on its total
 
     def excess(self, value: float) -> float:
         """How far outside a value is. It is negative inside."""
@@ -36,7 +37,7 @@ class Limit(Struct, frozen=True):
 
     def described(self) -> str:
         delay = f"{self.delay / MINUTE:g} min" if MINUTE <= self.delay < 1000 * MINUTE else duration(self.delay)
-        parts = [self.expected(), *[f"after {delay} outside"] * bool(self.delay)]
+        parts = [self.expected(" an hour" * self.per_hour), *[f"after {delay} outside"] * bool(self.delay)]
         parts += [f"with a margin of {self.margin:g}"] * bool(self.margin)
         return ", ".join([*parts, f"{self.risk} risk"])
 

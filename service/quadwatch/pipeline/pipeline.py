@@ -221,6 +221,8 @@ class Pipeline(Part[Timeline]):
         state.next_tick = state.next_tick or (time // MINUTE + 1) * MINUTE
         while (now := state.next_tick) <= time:
             self.renaming.tick(now)
+            if self.detectors.limits.state.counted:
+                self._check_rates(now)
             self.stages.tick(now)
             if self.inventory.is_due(now) or self.detectors.rules.is_new or now % DAY == 0:
                 self._review(now)
@@ -232,6 +234,15 @@ class Pipeline(Part[Timeline]):
             state.next_tick = now + MINUTE
             if now - state.last_entry >= HOUR and state.next_tick <= time // HOUR * HOUR:
                 state.next_tick = (now // HOUR + 1) * HOUR
+
+    def _check_rates(self, now: float) -> None:
+        def rate_of(series: Series) -> float | None:
+            device = self.registry.devices.get(series[0])
+            return self.bank.rate(index) if device and (index := device.series.get(series[1], -1)) >= 0 else None
+
+        self.stages.run()
+        limits = self.detectors.limits
+        self.stages.report(now, self.detectors.each(lambda _: limits.check_rates(now, rate_of), [limits]))
 
     def _review(self, now: float, is_urgent: bool = False) -> None:
         self.stages.run()

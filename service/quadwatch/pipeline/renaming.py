@@ -59,11 +59,15 @@ class Renaming(Part[Names]):
         self._ignored_attributes, self._filters = globs(settings.ignore_attributes), settings.topic
         self._has_rulings = bool(settings.rules or settings.ignore_topics)
         self._basis = crc32(msgpack.encode((settings.zones, settings.ignore_topics, self._sheet)))
-        self.aliases = Aliases(self._sheet, self.state.merged)
+        self._take_aliases()
 
     def load(self, data: bytes) -> None:
         super().load(data)
-        self.aliases = Aliases(self._sheet, self.state.merged)
+        self._take_aliases()
+
+    def _take_aliases(self) -> None:
+        aliases = self.aliases = Aliases(self._sheet, self.state.merged)
+        self._detectors.limits.site.tuning.follow({old: aliases.present(*old) for old in aliases.pairs if old[1]})
 
     def resolve(self, entry: Entry) -> Sequence[Entry]:
         """The entry under its present names and zone. It runs for every message."""
@@ -89,6 +93,8 @@ class Renaming(Part[Names]):
             self._move([event.device], event.time, afresh=is_undone)
         elif isinstance(event, Merge):
             old = self.aliases.merge(event)
+            self._controls.settle()
+            self._take_aliases()
             self._join(old, self.aliases.present(*old), event.time)
 
     def tick(self, now: float) -> None:

@@ -21,6 +21,7 @@ COLUMNS: Columns = {
 @click.argument("attribute", required=False)
 @click.option("--min", type=float, help="A hard limit: the lowest reading allowed.")
 @click.option("--max", type=float, help="A hard limit: the highest reading allowed.")
+@click.option("--per-hour", is_flag=True, default=None, help="The limit is on a counter's increase, and not its total.")
 @click.option("--for", metavar="TIME", help="How long it must stay outside the limit, such as 15m.")
 @click.option("--margin", type=float, help="How far back inside it must come for the breach to end.")
 @click.option("--risk", metavar="medium|high", help="The risk of a breach. Default: high.")
@@ -34,7 +35,7 @@ COLUMNS: Columns = {
 def tune(api: Api, preview: bool, undo: str | None, as_json: bool, **given: Any) -> None:
     """Set a limit on a series, calm it, or mark it critical. With no options, list the tunings in force."""
     given = {name: value for name, value in given.items() if value is not None}
-    limit = {name: given.pop(name) for name in ("min", "max", "for", "margin", "risk") if name in given}
+    limit = {name: given.pop(name) for name in ("min", "max", "for", "margin", "risk", "per_hour") if name in given}
     if not all(isfinite(value) for value in limit.values() if isinstance(value, float)):
         raise UsageError("a limit's numbers must be finite")
     if undo and (given or limit or preview):

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_vali
 from quadwatch.console import charts
 from quadwatch.console.access import FOR_OPERATORS, FOR_VIEWERS, Commands, Config, Db, Live, Operator
 from quadwatch.console.states import latest_values
-from quadwatch.domain.adjustments import MAX_ADJUSTMENTS, Adjustment, Alerts, Sensitivity
+from quadwatch.domain.adjustments import MAX_ADJUSTMENTS, Adjustment, Alerts, Limit, Sensitivity
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.commands import Adjust, UndoAdjustment
 from quadwatch.domain.devices import Device
@@ -29,6 +29,10 @@ Name = Annotated[str, StringConstraints(min_length=1, max_length=2000)]
 
 class WishedLimit(Bounds):
     delay: float = Field(default=0.0, alias="for", description='Seconds, or text such as "15m".')
+    per_hour: bool = Field(default=False, description="On a counter's increase per hour, and not on its total.")
+
+    def limit(self) -> Limit:
+        return replace(super().limit(), per_hour=self.per_hour)
 
     @field_validator("delay", mode="before")
     @classmethod
@@ -64,6 +68,7 @@ class ShownLimit(BaseModel):
     risk: Literal["medium", "high"]
     delay: float = Field(serialization_alias="for", description="In seconds.")
     margin: float
+    per_hour: bool
 
 
 class ShownTuning(BaseModel):
@@ -159,13 +164,19 @@ def _check_limit(live: Live, db: Database, device: Device, wish: TuningWish, now
     """Refuses one that cannot be meant. Gives the readings that it can be tried on."""
     if not (wish.limit and wish.attribute):
         return np.zeros(0, HISTORY)
-    if (index := device.series[wish.attribute]) < 0:
+    index = device.series[wish.attribute]
+    is_counter = index >= 0 and live.read(lambda pipeline: pipeline.bank.is_counter(index))
+    if wish.limit.per_hour and not is_counter:
+        raise HTTPException(400, f"{wish.attribute} is not known as a counter, so it has no increase per hour")
+    if index < 0:
         latest = latest_values(db, device.name, [wish.attribute]).get(wish.attribute)
         if isinstance(latest, str):
             raise HTTPException(400, f"{wish.attribute} is text, such as {latest[:40]!r}, so no limit can apply to it")
         return np.zeros(0, HISTORY)
-    first, is_counter = live.read(lambda pipeline: (pipeline.bank.first_time(index), pipeline.bank.is_counter(index)))
+    first = live.read(lambda pipeline: pipeline.bank.first_time(index))
     readings = charts.readings(live, db, index, max(now - LOOK_BACK, first), now)  # earlier ones were another series'
+    if wish.limit.per_hour:
+        return charts.per_hour(readings)
     if (
         is_counter
         and wish.limit.max is not None
@@ -174,8 +185,8 @@ def _check_limit(live: Live, db: Database, device: Device, wish: TuningWish, now
     ):
         raise HTTPException(
             400,
-            f"a limit on a counter is on its total, and {wish.attribute} has not been below {least:,.10g}; "
-            "to limit its increase, write a rule with rise()",
+            f"this limit is on the counter's total, and {wish.attribute} has not been below {least:,.10g}; "
+            "to limit its increase, set per_hour",
         )
     return readings
 

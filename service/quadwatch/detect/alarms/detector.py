@@ -71,6 +71,9 @@ class Watch(Struct, omit_defaults=True, gc=False):
     codes_since: int = 0  # readings
     stamp: float = 0.0  # the latest time that the device itself has given
     named: str | None = None  # the last alarm that pages of those that its words have named
+    rests_at: Value | None = None  # its last all-clear
+    is_in_doubt: bool = False  # a test or an unknown word has come since the alarm, which may have ended unseen
+    was_level: bool = False  # it has given a concentration, so its other numbers are no codes
 
 
 class Waiting(Struct, array_like=True, gc=False):
@@ -228,12 +231,16 @@ class Alarms(Detector[Memory]):
         reading = self._read(series, watch, value, own)
         if len(watches) < MAX_WATCHES * (2 if isinstance(reading, tuple) else 1):
             watches[series] = watch
-        if reading is Says.NOTHING or (reading is Says.OTHER and is_event(series[1])):
+        if reading is Says.OTHER and own in DANGERS and not is_event(series[1]):
+            reading = _unknown_word(watch, value)
+            watch.is_in_doubt = reading is not Says.CLEAR
+        watch.is_in_doubt |= reading is Says.TEST
+        if reading in (Says.NOTHING, Says.TEST) or (reading is Says.OTHER and is_event(series[1])):
             return
         quiet, last_gap = now - watch.heard_at, watch.gap
         watch.value, watch.heard_at, watch.gap = value, now, quiet if watch.raised else 0.0
         if not isinstance(reading, tuple):
-            watch.has_cleared = True
+            watch.has_cleared, watch.rests_at, watch.is_in_doubt = True, value, False
             place = place_in(value) if isinstance(value, str) else ""
             is_one = place and all(" " in key for key in watch.raised)
             yield from _clear(series, watch, Ending.RECOVERED, place if is_one and place[-1].isdigit() else None)
@@ -244,13 +251,14 @@ class Alarms(Detector[Memory]):
         for alarm in _keys(reading, watch):
             is_page = _kind(alarm).risk == "high"
             watch.named = alarm.partition(" ")[0] if is_page and own in (None, PROBLEM) else watch.named
-            is_again = (only_raises and is_after_quiet) or (is_press and quiet >= CHATTER)
+            is_again = (only_raises and is_after_quiet) or ((is_press or watch.is_in_doubt) and quiet >= CHATTER)
             if alarm in watch.raised and is_page and (is_again or is_press) and not is_retained:
                 del watch.raised[alarm]
                 yield Recovery(_cause(series, alarm), ending=Ending.CONTINUED if is_again else Ending.RECOVERED)
             watch.is_unconfirmed = is_retained and (watch.is_unconfirmed or alarm not in watch.raised)
             watch.raised.setdefault(alarm, now)
             yield self._finding(series, watch, alarm)
+        watch.is_in_doubt &= reading == (PROBLEM,)
 
     def _read(self, series: Series, watch: Watch, value: Value, own: str | None) -> Reading:
         on, off = self.site.inventory.codes(*series) if own else (None, None)
@@ -263,6 +271,9 @@ class Alarms(Detector[Memory]):
             return read_words(value, series[1], own)
         if own is None or not value:
             return Says.CLEAR
+        is_at_rest = not watch.raised if watch.rests_at is None else watch.rests_at == value
+        if is_at_rest and on not in (None, *ON_CODES) and _is_code(series):
+            return Says.CLEAR  # it has a code of its own for the alarm, and rests at this one
         alarm, known = table().alarms[own], maker(*series)
         if value in known.other:
             return (PROBLEM,) if known.alarm is None and alarm.any_code and watch.has_cleared else Says.NOTHING
@@ -275,7 +286,7 @@ class Alarms(Detector[Memory]):
         takes_any = alarm.any_code or "alarm" in f"{series[0].rpartition('/')[2]} {series[1]}".lower()
         if value in ON_CODES or (takes_any and on is None):
             return (own,)
-        return (PROBLEM,) if watch.has_cleared and alarm.level is None else Says.NOTHING
+        return (PROBLEM,) if watch.has_cleared and alarm.level is None and not watch.was_level else Says.NOTHING
 
     def _finding(self, series: Series, watch: Watch, name: str) -> Finding:
         (device, attribute), alarm, value, since = series, _kind(name), watch.value, watch.raised[name]
@@ -312,6 +323,19 @@ def _clear(series: Series, watch: Watch, ending: Ending, place: str | None = Non
     return [Recovery(_cause(series, key), watch.value, ending) for key in ended]
 
 
+def _unknown_word(watch: Watch, word: Value) -> Reading:
+    """From a detector of a danger. Only the word that it has rested at is its all-clear, and another is a task."""
+    resting = watch.rests_at if watch.raised else watch.value
+    if word == resting or not (watch.raised or watch.has_cleared):
+        return Says.CLEAR
+    return (PROBLEM,) if watch.has_cleared else Says.NOTHING
+
+
+def _is_code(series: Series) -> bool:
+    """Its name is no alarm's, so only discovery says how to read it."""
+    return not isinstance(read_words(series[1], "alarm", None), tuple) and maker(*series).alarm is None
+
+
 def _kind(key: str) -> Alarm:
     return table().alarms[key.partition(" ")[0]]
 
@@ -332,7 +356,7 @@ def _in_context(row: Row, entry: Entry) -> Value:
 def _note_number(watch: Watch, number: float) -> None:
     if number > 0 and number not in ON_CODES:
         watch.numbers = [*(each for each in watch.numbers if each != number), number][-LEVEL_FROM:]
-        watch.codes_since = 0
+        watch.codes_since, watch.was_level = 0, watch.was_level or len(watch.numbers) == LEVEL_FROM
     elif watch.numbers:
         watch.codes_since += 1
         watch.numbers = [] if watch.codes_since >= LEVEL_LASTS else watch.numbers

@@ -56,6 +56,7 @@ class Says(Enum):
 
     CLEAR = auto()
     OTHER = auto()  # a word that is not known: it ends a state, and says nothing as an event
+    TEST = auto()
     NOTHING = auto()
 
 
@@ -144,6 +145,8 @@ def read_words(text: str, attribute: str, own: str | None) -> Reading:
     )
     if is_denied or "off" in said or "ended" in said:
         return Says.CLEAR
+    if "test" in said:
+        return Says.TEST
     if "fault" in said:
         return (PROBLEM,) if own else Says.OTHER
     is_raised = any(each in named and after == "raised" for each, after in pairwise(said))

@@ -135,6 +135,11 @@ class Bank(Part[Index]):
     def is_counter(self, index: int) -> bool:
         return bool(self.series[index]["is_counter"])
 
+    def rate(self, index: int) -> float | None:
+        """A counter's latest increase per hour."""
+        series = self.series[index]
+        return float(series["origin"] + series["value"]) if series["is_counter"] else None
+
     def ready_at(self, index: int) -> float | None:
         """When a series that is still learning should be ready, at its present pace."""
         series = self.series[index]

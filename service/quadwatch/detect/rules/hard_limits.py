@@ -3,10 +3,11 @@
 They are answered before anything else sees a message, so neither a full table of devices nor a bug can disarm them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from msgspec import Struct, field, msgpack
+from msgspec.structs import replace
 
 from quadwatch.detect.contract import Detector, Result, Site, mark
 from quadwatch.detect.rules.evaluator import LONGEST_HOLD, Answer, Episodes, Evaluator, Report
@@ -32,11 +33,13 @@ class Latest(Struct):
     zone: str
     value: bool | int | float | None = None  # None from lost state, or the end of a replay, to the next reading
     sent_as: str | None = None
+    is_rate: bool = False
 
 
 class Memory(Struct):
     episodes: Episodes = field(default_factory=Episodes)
     latest: dict[Series, Latest] = {}  # of the series that are outside a limit, or lately were
+    counted: dict[Series, Latest] = {}  # counters that have been read since the last tick, and have a limit per hour
 
 
 class HardLimits(Detector[Memory]):
@@ -60,6 +63,10 @@ class HardLimits(Detector[Memory]):
             if not (tuning.may_limit(row.attribute) or latest):
                 continue
             limits, series = tuning.limits_of(entry.device, entry.sent_as, row.attribute), (entry.device, row.attribute)
+            if limits and limits[0].per_hour:  # only an operator sets one, and it is then the series' only limit
+                if row.message != "command":
+                    self.state.counted[series] = Latest(entry.zone, sent_as=entry.sent_as, is_rate=True)
+                continue
             if type(value := row.value) in (str, bool):
                 value = self._state_as_number(entry, row, limits)
             elif tuning.unfit:
@@ -68,14 +75,25 @@ class HardLimits(Detector[Memory]):
                 continue
             # A command that is inside says nothing of where the device itself is.
             if any(limit.excess(value) > 0 for limit in limits) or (series in latest and row.message != "command"):
-                latest[series] = Latest(entry.zone, value, entry.sent_as)
-                for sign in self._answer(series, limits, entry.time):
+                for sign in self._take(series, Latest(entry.zone, value, entry.sent_as), limits, entry.time):
                     if isinstance(sign, Finding):
                         mark(row, 1.0, sign.risk)
                     yield sign
-                yield from self.evaluator.sweep(entry.time, [cause := Cause(Kind.LIMIT, *series)])
-                if cause not in self.state.episodes.by_cause:
-                    del latest[series]
+
+    def check_rates(self, now: float, rate_of: Callable[[Series], float | None]) -> Iterator[Sign]:
+        """The rates are the numeric detectors', which know a reset or a backlog from use."""
+        counted, self.state.counted = self.state.counted, {}
+        for series, last in counted.items():
+            if (rate := rate_of(series)) is not None:
+                limits = self.site.tuning.limits_of(series[0], last.sent_as, series[1])
+                yield from self._take(series, replace(last, value=rate), limits, now)
+
+    def _take(self, series: Series, last: Latest, limits: tuple[Limit, ...], now: float) -> Iterator[Sign]:
+        self.state.latest[series] = last
+        yield from self._answer(series, limits, now)
+        yield from self.evaluator.sweep(now, [cause := Cause(Kind.LIMIT, *series)])
+        if cause not in self.state.episodes.by_cause:
+            del self.state.latest[series]
 
     def _state_as_number(self, entry: Entry, row: Row, limits: tuple[Limit, ...]) -> Value:
         """A word such as `active` counts as true, for limits that are meant for two states. Other text stays text."""
@@ -140,7 +158,7 @@ class HardLimits(Detector[Memory]):
         cause, last = Cause(Kind.LIMIT, *series), self.state.latest[series]
         if (value := last.value) is None:
             return
-        for limit in limits:
+        for limit in (each for each in limits if each.per_hour == last.is_rate):
             excess = limit.excess(value)
             answer = Answer.TRUE if excess > 0 else Answer.FALSE if excess <= -limit.margin else Answer.NOT_CLEAR
             report = None if answer is Answer.FALSE else self._report(series, limit, value)
@@ -151,6 +169,7 @@ class HardLimits(Detector[Memory]):
     def _report(self, series: Series, limit: Limit, value: float) -> Report:
         (device, attribute), meaning, excess = series, self.site.inventory.meaning(*series), limit.excess(value)
         unit = f" {meaning.unit}" if meaning.unit else ""
+        unit += " an hour" * limit.per_hour
         seen, expected, late = f"{value:g}{unit}", limit.expected(unit), ""
         if excess <= 0:
             expected += f"; not yet back inside by {limit.margin:g}{unit}"

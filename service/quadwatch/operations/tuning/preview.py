@@ -102,6 +102,7 @@ def _risk_after(condition: Condition, wish: Adjustment, tuner: Tuner) -> Risk:
 
 
 def _breaches(limit: Limit, readings: Array, now: float) -> list[Risk]:
+    """For a limit per hour, the readings are rates."""
     settings = Settings(timezone="UTC")
     site = Site(settings, Calendar(settings.tzinfo), lambda _: b"", {}, Inventory(settings, {}))
     site.tuning.adjust([Adjustment(id="", device="device", attribute="value", limit=limit)])
@@ -119,6 +120,7 @@ def _breaches(limit: Limit, readings: Array, now: float) -> list[Risk]:
     times = readings["time"].tolist()
     for time, value, until in zip(times, readings["value"].tolist(), [*times[1:], now], strict=False):
         record(detector.check(Entry(time, "", "device", "", "", 0, [Row(time, "value", value)])), time)
+        record(detector.check_rates(time, {("device", "value"): value}.get), time)
         tick = time
         while (tick := next_tick(tick)) <= until:
             record(detector.tick(tick), tick)

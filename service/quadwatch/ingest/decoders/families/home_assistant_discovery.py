@@ -5,6 +5,7 @@ import re
 from quadwatch.domain.kinds import DANGERS, PROBLEM, TAMPER
 from quadwatch.domain.meanings import Claim, Role
 from quadwatch.ingest.decoders.descriptions import Availability, Path, of_device, of_flag, of_series
+from quadwatch.ingest.decoders.families.flag_templates import as_codes
 from quadwatch.ingest.decoders.limits import DEEPEST, LONGEST_TEXT, LONGEST_TOPIC
 from quadwatch.ingest.decoders.payload import Body, Payload, objects, part
 from quadwatch.ingest.decoders.values import from_json
@@ -85,9 +86,13 @@ def _values(platform: object, config: Body) -> list[tuple[str, object, Claim]]:
         quantity = None
     role: Role | None = "set_point" if platform == "number" else "alarm" if is_alarm else None
     claim = of_series("discovery", quantity, config.get("unit_of_measurement"), label, role)
+    template = config.get("value_template", config.get("state_value_template"))
+    on, off = config.get("payload_on", "ON"), config.get("payload_off", "OFF")
+    if is_alarm and _is_short(template) and _path(template) is None:
+        template, on, off = as_codes(str(template), on) or (template, on, off)
     if platform in ("binary_sensor", "switch"):
-        claim = of_flag(claim, config.get("payload_on", "ON"), config.get("payload_off", "OFF"), platform == "switch")
-    return [("state_topic", config.get("value_template", config.get("state_value_template")), claim)]
+        claim = of_flag(claim, on, off, platform == "switch")
+    return [("state_topic", template, claim)]
 
 
 def _read_availability(payload: Payload, config: Body, state_topic: str, state_path: Path) -> None:
@@ -112,12 +117,15 @@ def _topic(given: object, config: Body) -> str | None:
     return None if {"+", "#"} & set(given.split("/")) else given
 
 
+def _is_short(template: object) -> bool:
+    return isinstance(template, str) and len(template) <= LONGEST_TEXT
+
+
 def _path(template: object) -> Path | None:
     """None for a template that does more than pick a value."""
     if template is None:
         return ()
-    is_short = isinstance(template, str) and len(template) <= LONGEST_TEXT
-    if not is_short or not (match := _TEMPLATE.fullmatch(str(template).strip())):
+    if not _is_short(template) or not (match := _TEMPLATE.fullmatch(str(template).strip())):
         return None
     steps = re.findall(_STEP, match["steps"] or "")
     return tuple(int(index) if index else "".join(keys) for *keys, index in steps) if len(steps) <= DEEPEST else None
