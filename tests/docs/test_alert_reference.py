@@ -50,6 +50,7 @@ def test_the_generated_tables_are_up_to_date():
     subprocess.run([sys.executable, DOCS.parent / "scripts/tables", "--check"], check=True)
 
 
-def test_every_step_that_quiets_a_finding_is_listed_in_its_order():
-    listed = re.findall(r"^\| `(\w+)`", (DOCS / "tasks/what-pages.md").read_text().partition("## What quiets")[2], re.M)
-    assert listed == ["pending", *(step.name for step in STEPS), "tuning", "verdicts", "aftermath"]
+def test_every_step_that_why_can_name_is_explained():
+    rows = re.findall(r"^\|.*", (DOCS / "tasks/what-pages.md").read_text().partition("## What quiets")[2], re.M)
+    listed = set(re.findall(r"`(\w+)`", "".join(rows)))
+    assert listed == {"pending", *(step.name for step in STEPS), "tuning", "verdicts", "aftermath"}

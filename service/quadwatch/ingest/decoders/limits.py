@@ -1,4 +1,4 @@
-"""How much one message may hold. docs/reference/payloads.md lists these; inventory/registry.py caps the series."""
+"""How much one message may hold. inventory/registry.py caps the series."""
 
 LARGEST_PAYLOAD = 1 << 20
 LARGEST_DOCUMENT = 8 << 20  # of discovery: Zigbee2MQTT describes its whole network in one message
