@@ -1,4 +1,6 @@
 import os
+from collections import defaultdict
+from math import ceil
 
 import pytest
 from hypothesis import settings
@@ -7,6 +9,18 @@ from support.processes import Mosquitto, Peer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    sampled = defaultdict(list)
+    for item in items:
+        if mark := item.get_closest_marker("sampled"):
+            sampled[item.path, item.originalname, *mark.args].append(item)
+    for (*_, quick), cases in sampled.items():
+        for number, case in enumerate(cases):
+            if number % ceil(len(cases) / quick):
+                case.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)
