@@ -1,11 +1,15 @@
+import gc
 import os
 from collections import defaultdict
+from functools import partial
 from math import ceil
 
 import pytest
 from hypothesis import settings
 
 from support.processes import Mosquitto, Peer
+
+YOUNG_OBJECTS = 50_000  # between two collections
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,6 +25,15 @@ def pytest_collection_modifyitems(items):
         for number, case in enumerate(cases):
             if number % ceil(len(cases) / quick):
                 case.add_marker("slow")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def brief_collections():
+    """A gateway collects in full when it loads its state. Inside a test, that would walk all that pytest holds."""
+    gc.set_threshold(YOUNG_OBJECTS)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gc, "collect", partial(gc.collect, 1))
+        yield
 
 
 @pytest.fixture(autouse=True)

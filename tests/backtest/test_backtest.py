@@ -50,6 +50,7 @@ def test_a_small_site_gives_the_incidents_of_a_replay(recording, tmp_path):
         backtest(files(recording), [trial()], Cores(), MONDAY + 9 * DAY)
 
 
+@pytest.mark.slow
 def test_the_report_does_not_depend_on_the_number_of_workers(recording, monkeypatch):
     monkeypatch.setattr(shares, "SMALLEST_SHARE", 1)
     monkeypatch.setattr(shares, "HELD_ROWS", 100)

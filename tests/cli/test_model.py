@@ -2,6 +2,8 @@ import json
 import time
 from contextlib import closing
 
+import pytest
+
 from quadwatch.domain.models import RISK_JOB, TrainingRequest, TrainingResult
 from quadwatch.operations.models.jobs import finish
 from quadwatch.runtime.engine import Engine
@@ -11,6 +13,7 @@ from support.models import office_model
 from support.processes import GatewayProcess, wait_for
 
 
+@pytest.mark.slow
 def test_models_are_listed_shown_rolled_back_and_retrained(tmp_path, broker):
     folder = tmp_path / "data"
     with closing(Engine(Settings(data_dir=folder))) as engine:

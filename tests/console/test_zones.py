@@ -5,10 +5,12 @@ import pytest
 from quadwatch.domain.times import DAY
 from support.api import api_client
 from support.combinations import INTRUSION, ROOM, room
+from support.console import run
 from support.processes import GatewayProcess, quadwatch, wait_for
 from support.traffic import write_recording
 
 
+@pytest.mark.slow
 def test_controls_reach_a_live_gateway_and_outlast_a_kill(broker, peer, tmp_path):
     folder, url = tmp_path / "data", f"mqtt://127.0.0.1:{broker.port}"
     with GatewayProcess(url, folder, env={"QUADWATCH_JOINT_METHOD": "fuzzy-art"}) as gateway:
@@ -23,7 +25,7 @@ def test_controls_reach_a_live_gateway_and_outlast_a_kill(broker, peer, tmp_path
 
         publish()
         wait_for(lambda: len(zones()) == 2)
-        said = quadwatch("zones", "tune", "alder", "--vigilance", 0.9, "--interval", 2, "--data-dir", folder).stdout
+        said = run("zones", "tune", "alder", "--vigilance", 0.9, "--interval", 2, "--data-dir", folder).stdout
         assert said == "Tuned 3 devices.\n"
         assert api.post("/joint/tune", json={"target": "alder/101", "paused": True}).json() == {"devices": 2}
         assert api.post("/joint/regroup", json={"target": "alder/102/door", "zone": "alder/101"}).status_code == 200
@@ -37,7 +39,7 @@ def test_controls_reach_a_live_gateway_and_outlast_a_kill(broker, peer, tmp_path
         gateway.start()
         (zone,) = zones().values()
         assert (zone["state"], zone["vigilance"], zone["interval_minutes"]) == ("paused", 0.9, 2)
-        assert "vigilance 0.9" in quadwatch("zones", "list", "--data-dir", folder).stdout
+        assert "vigilance 0.9" in run("zones", "list", "--data-dir", folder).stdout
         api.post("/joint/tune", json={"target": "alder", "reset": True, "paused": False})
         assert (zones()["alder/101"]["state"], zones()["alder/101"]["vigilance"]) == ("learning", 0.75)
 

@@ -12,6 +12,7 @@ from support.processes import GatewayProcess, Peer, quadwatch, wait_for
 from support.shipped import ROOT, ShippedMosquitto
 
 
+@pytest.mark.slow
 def test_the_demo_alerts_everywhere_touches_nothing_real_and_ends_cleanly(tmp_path, broker, peer):
     real = {"QUADWATCH_BROKER": broker.url, "QUADWATCH_DATA_DIR": str(tmp_path / "real")}
     with Demo(tmp_path, env=real) as demo, Peer(demo.broker_port) as listener:

@@ -63,6 +63,7 @@ def test_each_staged_fault_is_found_and_nothing_else(when, tmp_path):
     assert by_zone["campus/alder/101"].model.startswith("dart")
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     ("seed", "zone", "when"),
     [

@@ -140,6 +140,7 @@ def test_a_bad_name_changes_nothing(tmp_path):
     assert (broker.folder / "data/passwords").read_text() == before
 
 
+@pytest.mark.slow
 def test_messages_wait_for_a_stopped_gateway_through_a_restart_of_the_broker(shipped, tmp_path):
     gateway = GatewayProcess(shipped.url, tmp_path / "data", env=shipped.variables("gateway"))
     gateway.start().stop()

@@ -14,6 +14,7 @@ SECRET = "hunter2hunter2"
 DEVICE = "campus/alder/101/lamp"
 
 
+@pytest.mark.slow
 def test_a_running_gateway_shows_no_secret(tmp_path):
     with ShippedMosquitto(tmp_path / "broker") as broker, broker.peer("operator") as operator:
         dead = f"127.0.0.1:{free_port()}"
@@ -57,6 +58,7 @@ def every_page(gateway, token, incident):
     return {path: f"{answer.headers.raw} {answer.text}" for path, answer in answers.items()}
 
 
+@pytest.mark.slow
 def test_a_refused_password_is_not_logged(tmp_path):
     with ShippedMosquitto(tmp_path / "broker") as broker:
         env = {"QUADWATCH_USERNAME": "gateway", "QUADWATCH_PASSWORD": SECRET}

@@ -32,6 +32,7 @@ def tls_gateway(broker, tmp_path, issuer=CA, trusts_ca=True):
     return GatewayProcess(f"mqtts://127.0.0.1:{broker.tls_port}", tmp_path / "data", env=env)
 
 
+@pytest.mark.slow
 def test_a_certificate_from_the_private_ca_is_a_login_with_its_own_topics(tmp_path):
     device = ssl.create_default_context(cadata=CA.cert_pem.bytes().decode())
     CA.issue_cert("client.example", common_name="alder/101/lamp").configure_cert(device)
@@ -41,6 +42,7 @@ def test_a_certificate_from_the_private_ca_is_a_login_with_its_own_topics(tmp_pa
         assert wait_for(lambda: gateway.metric("rows_scored_total")) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("host", "changes", "cause"),
     [

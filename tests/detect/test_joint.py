@@ -75,6 +75,7 @@ def test_a_motion_sensor_that_reports_only_changes_keeps_its_value():
     assert len(Run(traffic).combinations) == 1
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("method", ["default", "fuzzy-art"])
 @pytest.mark.parametrize("member", ["motion", "climate", "lamp"])
 def test_a_member_that_dies_or_joins_is_no_anomaly(member, method):
@@ -110,6 +111,7 @@ def test_fuzzy_art_names_the_zone_that_puts_a_building_in_a_new_state():
     assert (incident.zone, incident.evidence[0].detector) == (ROOM, "fuzzy_art_building")
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("commands", "count"),
     [
@@ -146,6 +148,7 @@ def test_a_low_vigilance_lets_fuzzy_art_accept_the_state():
     assert Run(room(10, unseen=INTRUSION), tuning, joint_method="fuzzy-art").combinations == []
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("method", ["default", "fuzzy-art", "stacking"])
 def test_a_restart_changes_nothing(method):
     traffic = merged(
@@ -181,6 +184,7 @@ def test_a_large_zone_is_judged_in_parts_at_different_minutes():
     assert len({panel.due for panel in panels}) == 5
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("method", ["default", "fuzzy-art", "stacking"])
 def test_any_mix_of_values_and_commands_keeps_the_roster_whole(method):
     rng, items = random.Random(method), []

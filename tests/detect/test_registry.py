@@ -41,6 +41,7 @@ def test_a_full_table_refuses_new_series_and_goes_on_with_known_ones():
     assert [(incident.kind, incident.risk) for incident in opened(output.incidents)] == [("capacity", "high")]
 
 
+@pytest.mark.slow
 def test_devices_that_spoke_once_give_way_unless_they_are_in_trouble():
     churn = [(f"campus/alder/{n:x}/reply", {"a": 1, "b": 2}) for n in range(2_000)]
     traffic = [("campus/alder/1/oven", {"heat": 99}), *churn, ("campus/alder/900/freezer", {"t": 1})]

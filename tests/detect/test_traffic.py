@@ -105,6 +105,7 @@ def test_a_device_that_sleeps_at_night_and_at_weekends_is_quiet():
     assert late == []
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("seed", range(5))
 def test_a_rarely_used_door_is_quiet(seed):
     rng, time, door = random.Random(seed), MONDAY, []

@@ -73,11 +73,13 @@ def test_fast_and_slow_reporters_are_judged_alike(judge, every):
     assert (incident.risk, incident.starts_at) == ("high", start)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("first_day", range(7))
 def test_weekends_are_quiet_whatever_day_the_gateway_starts(judge, first_day):
     assert judge(climate(ROOM, 17, start=MONDAY + first_day * DAY + 9 * HOUR)) == []
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("first_day", [date(2026, 3, 9), date(2026, 10, 5)])
 def test_clock_changes_are_quiet(judge, first_day):
     def lamp(time):
@@ -88,6 +90,7 @@ def test_clock_changes_are_quiet(judge, first_day):
     assert judge(series("lux", lamp, 28, start=start), timezone="Europe/Stockholm") == []
 
 
+@pytest.mark.slow
 def test_slow_seasonal_change_is_quiet(judge):
     spring = during(MONDAY, 120 * 24, "temperature", lambda hours, value: value + hours / 24 / 15)
     assert judge(climate(ROOM, 120, every=1800, change=spring)) == []
@@ -105,6 +108,7 @@ def meter(resets_every, boost=lambda time: 1):
     return reading
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("resets_every", [DAY, 12 * DAY])
 def test_counters_and_their_resets_are_quiet(judge, resets_every):
     assert judge(series("total", meter(resets_every))) == []
@@ -119,11 +123,13 @@ def test_a_leak_shows_in_a_counters_rate(judge):
     assert "total rises by" in incident.summary
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("name", ["battery", "reserve"])
 def test_a_battery_runs_down_and_is_replaced_quietly(judge, name):
     assert judge(series(name, lambda time: 100 - int((time - MONDAY) / DAY * 2.2) % 80, days=45, every=1800)) == []
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("name", ["rssi", "linkquality", "Wifi.Signal"])
 def test_radio_signal_strength_is_quiet(judge, name):
     assert judge(series(name, lambda time: random.Random(time).randint(-62, -58) - 30 * (time > FAULT))) == []
@@ -154,6 +160,7 @@ def test_darkness_at_night_is_quiet_and_dart_finds_days_of_it(judge):
     assert opened(run_online(series("lux", lux(NIGHT), days=19), office_model()).incidents)
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize(
     ("name", "hours", "risks"),
     [("power", 0.1, []), ("power", 6, ["medium"]), ("ch2", 0.1, ["medium"]), ("ch2", 6, ["high"])],
@@ -179,6 +186,7 @@ def test_a_restart_with_a_backlog_is_quiet(judge):
     assert judge(merged([Start(back - 1), Link(back - 0.5, up=True)], traffic)) == []
 
 
+@pytest.mark.sampled(1)
 def test_a_holiday_has_its_own_baseline_and_still_detects(judge):
     def closed(time, body):
         return body | {"co2": 430 + int(time) % 11} if time >= MONDAY + 14 * DAY else body
@@ -190,6 +198,7 @@ def test_a_holiday_has_its_own_baseline_and_still_detects(judge):
     assert incident.starts_at == MONDAY + 22.5 * DAY
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("size", [-8, 4.5, 6])
 def test_a_lasting_change_is_one_incident_and_then_normal(judge, size):
     revisions = judge(climate(ROOM, 32, change=during(FAULT, 1000, "temperature", lambda _, value: value + size)))
@@ -213,6 +222,7 @@ def test_a_fault_does_not_teach_the_baseline(judge):
     assert other.evidence[0].high == pytest.approx(one.evidence[0].high, abs=1)
 
 
+@pytest.mark.sampled(1)
 def test_a_harmless_habit_is_accepted(judge):
     def dropouts(time, body):
         return body | {"co2": 1900} if time > FAULT and time % (36 * HOUR) == 0 else body
@@ -251,6 +261,7 @@ def test_a_change_shared_by_a_room_is_one_incident(judge):
     assert (incident.zone, len(incident.devices)) == ("campus/alder/101", 4)
 
 
+@pytest.mark.sampled(1)
 def test_weather_in_every_room_is_at_most_one_incident(judge):
     wave = during(FAULT, 60, "temperature", lambda hours, value: value + 7 * math.sin(math.pi * hours / 60))
     rooms = merged(*(climate(f"campus/alder/{room}/climate", 20, 900, change=wave) for room in range(8)))
@@ -262,6 +273,7 @@ def test_a_flapping_signal_does_not_reopen_again_and_again(judge):
     assert 1 <= len(opened(judge(climate(ROOM, 19, change=flap)))) <= 2
 
 
+@pytest.mark.slow
 def test_higher_sensitivity_never_finds_less():
     bumps = {  # on different days, or each would explain the others
         size: during(FAULT + 7 * DAY - size * DAY, 3, "temperature", lambda _, value, by=size / 5: value + by)

@@ -204,6 +204,7 @@ def test_trouble_goes_on_under_the_new_name(learned):
     assert {"alarm", "too_warm"} <= {each.kind for each in active}
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("seed", range(8))
 def test_any_run_of_changes_leaves_the_tables_whole(seed):
     rng, gateway, now = random.Random(seed), Gateway(), MONDAY

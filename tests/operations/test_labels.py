@@ -127,6 +127,7 @@ def test_made_up_names_are_one_incident(each):
     assert [incident.risk for incident in opened(run.incidents)] == ["high"]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("name", [lambda n: f"made-up-{n}", lambda n: f"made-up-{n % 30}", lambda _: "ann"])
 def test_numbers_do_not_outvote_the_room(name):
     """For three days, twenty false labels for each honest one, a few of them true to win trust."""

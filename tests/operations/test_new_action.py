@@ -1,12 +1,15 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from quadwatch.store import checkpoints
 from support.api import api_client
 from support.blaster import Blaster
 from support.processes import GatewayProcess, quadwatch, wait_for
 
 
+@pytest.mark.slow
 def test_an_action_needs_only_a_package_a_route_and_a_command(broker, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("new_action")), prepend=":")
     folder = tmp_path / "data"

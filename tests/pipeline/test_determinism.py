@@ -47,6 +47,7 @@ def replayed(folder, pieces, batch_size=2000):
     return outcome(steps)
 
 
+@pytest.mark.slow
 def test_replays_agree_across_batch_sizes_and_restarts_with_training(tmp_path, monkeypatch):
     monkeypatch.setattr(examples, "MAX_COPIES", 30)
     monkeypatch.setattr(examples, "SYNTHETIC_SERIES", 20)
@@ -123,6 +124,7 @@ def crowd(seed):
     return messages
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(("seed", "joint_method"), [(1, "off"), (2, "off"), (3, "off"), (4, "default")])
 def test_entries_that_are_observed_together_give_what_they_give_one_by_one(tmp_path, seed, joint_method):
     limits, results = [{"attribute": "temperature", "max": 50}], []

@@ -51,6 +51,7 @@ def odd_device(name, attributes, rng):
         yield message(MONDAY + day * DAY, f"site/a/1/{name}", {each: value(day) for each, value in series.items()})
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("seed", range(8))
 def test_weeks_of_odd_series_break_nothing(seed):
     rng, pipeline = random.Random(seed), Pipeline(Settings(timezone="UTC"), lambda _: office_model())

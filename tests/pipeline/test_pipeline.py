@@ -27,6 +27,7 @@ def fed(messages, pipeline=None):
     return pipeline, pipeline.process([entry for item in messages for entry in Decoder(options).decode(item)])
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(
     st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=8),

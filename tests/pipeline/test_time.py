@@ -43,6 +43,7 @@ def test_a_restarts_queue_is_no_burst_of_use(name, every, gaps):
     assert alerts(restart, held_back(meter(name, every), MISHAP, back)) == []
 
 
+@pytest.mark.sampled(6)
 @meters
 @pytest.mark.parametrize("clock", [None, int], ids=["no clock", "clock"])
 @pytest.mark.parametrize("later", [0, 0.05, 40])
@@ -52,6 +53,7 @@ def test_a_duplicate_is_quiet(name, every, clock, later):
     assert alerts(traffic, [message(first.received + later, METER, first.payload.decode())]) == []
 
 
+@pytest.mark.sampled(6)
 @meters
 @pytest.mark.parametrize(("hours", "lag"), [(-1, 0), (-1, 2), (-0.3, 2), (-0.13, 0), (-30, 2), (1, 2)])
 def test_a_clock_that_is_set_is_quiet(name, every, hours, lag):

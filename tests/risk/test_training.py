@@ -76,6 +76,7 @@ def test_constant_series_give_no_model():
     assert risk_job.train([History(flat, nowhere)], [], None, "weights", 1).outcome == "refused"
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("balance", get_args(Balance))
 def test_each_way_of_balancing_gives_a_model_that_separates(balance, monkeypatch):
     monkeypatch.setattr(cascade, "_search", lambda _: cascade.TRIALS[0])

@@ -188,6 +188,7 @@ def test_points_that_are_sent_one_by_one_explain_each_other_too():
     assert not run_online(items).incidents
 
 
+@pytest.mark.slow
 def test_a_point_that_leaves_its_input_within_its_usual_range_is_a_task_once_that_lasts(tmp_path):
     with closing(Engine(Settings(data_dir=tmp_path, timezone="UTC"))) as engine:
         told = [each for step in replay(engine, rig(effect=2.5, hours=12)) for each in step.output.incidents]

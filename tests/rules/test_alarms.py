@@ -77,6 +77,7 @@ def test_a_devices_own_fault_flag_is_a_task():
     assert told(alerts([message(MONDAY, UNIT, {"filter_alarm": True})])) == [("medium", "alarm")]
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     ("attribute", "good", "low", "every"),
     [

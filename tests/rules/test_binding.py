@@ -36,6 +36,7 @@ def bound(pipeline):
     )
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("seed", range(6))
 def test_devices_that_come_go_and_are_corrected_leave_what_a_restart_finds(seed):
     rng, pipeline, most = random.Random(seed), fresh(), 0

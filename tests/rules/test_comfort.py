@@ -32,6 +32,7 @@ def schedule(day):
     return 21 if is_working(day, 6, 19) else 16
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     ("names", "wanted", "stays", "written"),
     [
@@ -72,6 +73,7 @@ SIGNALS = [
 ]
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("sent", [list, on_change])
 @pytest.mark.parametrize(("names", "words"), SIGNALS)
 def test_a_fan_that_stops_against_its_command_pages_and_the_night_does_not_mend_it(names, words, sent):

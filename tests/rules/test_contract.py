@@ -14,7 +14,7 @@ from quadwatch.rulebook.files import shipped
 from support.engines import feed, opened_engine
 from support.sensors import fresh
 
-pytestmark = pytest.mark.parametrize("rule", shipped().values(), ids=shipped())
+pytestmark = [pytest.mark.parametrize("rule", shipped().values(), ids=shipped()), pytest.mark.sampled(6)]
 
 
 def traffic(rule):

@@ -45,6 +45,7 @@ def cold_store(level, day, failure=(FAILS, MENDED)):
     return round(level + cycle + max(defrost, door, thaw), 2)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(("topic", "attribute", "level", "written", "every"), STORES)
 def test_cold_storage_that_keeps_warming_pages_once_and_in_time(topic, attribute, level, written, every):
     traffic = sensor(topic, 6.2, lambda day: {attribute: written(cold_store(level, day))}, every)
@@ -98,6 +99,7 @@ def room(attribute, usual, swing, odd, hours, written=float, every=600):
     return sensor(ROOM, 4 + hours * HOURS, body, every)
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize(
     ("traffic", "risk", "kind", "within_hours"),
     [
@@ -204,6 +206,7 @@ def standby(attribute, on, off, long_run):
     return sensor(PLANT, 20, body)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("signal", [("generator_power_kw", 140, 0), ("sump_pump_running", True, False)])
 def test_standby_plant_that_does_not_stop_is_a_task_and_its_weekly_test_is_not(signal):
     assert of_kind("running_on", alerts(standby(*signal, (0, 0)))) == []

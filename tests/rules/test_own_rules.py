@@ -80,6 +80,7 @@ def test_why_tells_of_the_wait_and_of_the_incident(site):
     assert "AHU-1" in run("why", "bas/chem/AHU1", "--config", site / "new.toml", expect=1).stderr
 
 
+@pytest.mark.slow
 def test_a_backtest_tries_it_on_the_stored_log(site):
     compared = "--config", site / "old.toml", "--compare", site / "new.toml"
     assert "heats and cools at once" in run("backtest", *compared, "--data-dir", site / "data", "--json").stdout

@@ -21,6 +21,7 @@ from support.traffic import MONDAY, message, opened, run_online
 PROBE = "uni/physics/214/node"
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     ("attribute", "level", "code", "every"),
     [
@@ -84,6 +85,7 @@ def test_a_loose_wire_is_one_standing_incident_until_it_is_mended():
     assert last[-1].status == "resolved" and last[-1].conditions[0].count == 10 and day_of(last[-1].ends_at) > 11
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("gone", [{"humidity": None}, {}, {"humidity": "nan"}])
 @pytest.mark.parametrize("every", [300, 7200])
 def test_a_field_that_goes_missing_is_a_task_until_it_is_back(gone, every):
@@ -109,6 +111,7 @@ def test_the_fields_of_a_dead_device_are_not_missing_one_by_one():
     assert {each.kind for incident in alerts(dead, other) for each in incident.conditions} == {"silent"}
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(("attribute", "value", "true"), [("temperature", 0, 21), ("rh", 50, 44), ("eCO2", 400, 520)])
 def test_a_value_that_has_never_moved_is_a_task_until_it_does(attribute, value, true):
     first, last = steady_alerts(sensor(PROBE, 10, lambda day: {attribute: value if day < 6 else wavy(true, 1, day)}))

@@ -29,6 +29,7 @@ def water(attribute, litres_per_unit, leak, every=900, days=9):
     return sensor("estate/gym/cellar/meter", days, lambda day: {attribute: total(day)}, every)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("sent", [list, on_change])
 @pytest.mark.parametrize(("attribute", "litres"), [("water_m3", 1000), ("water_total_l", 1), ("WaterGallons", 3.785)])
 def test_water_that_never_stops_is_a_task_that_gives_the_litres(attribute, litres, sent):
@@ -58,6 +59,7 @@ def classroom(attribute, on, off, is_lit, sent=list):
     return sent(lamp), sent(people)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     ("attribute", "on", "off", "sent"),
     [("power_w", 600, 1, list), ("state", "ON", "OFF", list), ("state", "ON", "OFF", on_change)],
@@ -93,6 +95,7 @@ def heated(counter, extra_kw=0, written=float, is_heard=lambda _: True):
     return sensor("estate/hall/cellar/main", 52, body, 3600), weather
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("counter", "written"), [(True, float), (False, fahrenheit)])
 def test_a_meter_is_judged_against_the_weather(counter, written):
     assert of_kind("waste", alerts(*heated(counter, 0, written))) == []

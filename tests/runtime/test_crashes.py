@@ -10,6 +10,7 @@ from support.threaded import LIMIT, stored_values
 LIMITS = {"QUADWATCH_HARD_LIMITS": json.dumps(LIMIT)}
 
 
+@pytest.mark.slow
 def test_kills_and_stops_under_load_lose_and_double_nothing(tmp_path):
     with Mosquitto(tmp_path / "broker", kills.BROKER) as broker:
         gateway = GatewayProcess(broker.url, tmp_path / "data", env=LIMITS)

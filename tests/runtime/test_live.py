@@ -1,6 +1,8 @@
 import json
 import time
 
+import pytest
+
 from quadwatch.domain.times import DAY
 from support.processes import GatewayProcess, quadwatch, wait_for
 from support.traffic import climate, merged, write_recording
@@ -8,6 +10,7 @@ from support.traffic import climate, merged, write_recording
 ROOM = "campus/alder/101/climate"
 
 
+@pytest.mark.slow
 def test_a_site_learns_its_history_then_alerts_live_with_dart(tmp_path, broker, peer):
     start = time.time() - 6 * DAY
     history = merged(*(climate(f"campus/alder/{room}/climate", 6, start=start) for room in (101, 102, 103)))

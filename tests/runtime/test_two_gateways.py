@@ -14,6 +14,7 @@ from support.threaded import LIMIT, GatewayThread, logged
 from support.traffic import climate, merged, opened
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     "prefixes", [("quadwatch", "ops/south"), ("quadwatch/a", "quadwatch/b"), ("north", "ops/south")]
 )

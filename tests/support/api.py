@@ -8,6 +8,8 @@ import httpx
 from quadwatch.domain.accounts import Account
 from quadwatch.store import credentials
 
+TLS = httpx.create_ssl_context(trust_env=False)  # or each client would read all certificates again
+
 
 def new_token(data_dir, operator="ada", role="admin"):
     with closing(credentials.open_beside_gateway(data_dir)) as db:
@@ -15,7 +17,7 @@ def new_token(data_dir, operator="ada", role="admin"):
 
 
 def http_client(base_url, **options):
-    return httpx.Client(base_url=base_url, timeout=60, trust_env=False, **options)
+    return httpx.Client(base_url=base_url, timeout=60, trust_env=False, **{"verify": TLS} | options)
 
 
 def api_client(gateway, operator="ada", role="admin"):

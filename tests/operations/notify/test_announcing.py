@@ -129,6 +129,7 @@ def test_an_incident_that_the_notifier_failed_on_still_reaches_its_receivers(des
     assert (len(desk.alerts()), desk.notifications()) == (1, [("default", "Act now")])
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("seed", range(12))
 def test_whatever_happens_nothing_silenced_is_told_nothing_else_is_lost_and_all_ends(desk, monkeypatch, seed):
     monkeypatch.setattr("quadwatch.incidents.grouping.BUILDING_STORM", seed % 3)

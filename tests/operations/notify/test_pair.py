@@ -90,6 +90,7 @@ def test_a_neighbour_gets_time_to_come_back_after_the_broker_has(desk):
     assert [each.kind for each in desk.open()] == ["gateway_down"]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(("prefixes", "topic"), [(("quadwatch", "quadwatch/b"), "#"), (("one", "ops/two"), "campus/#")])
 def test_a_live_pair_shares_one_alert_and_each_misses_the_other(tmp_path, broker, peer, monkeypatch, prefixes, topic):
     def held(site):
