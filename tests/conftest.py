@@ -7,9 +7,8 @@ from math import ceil
 import pytest
 from hypothesis import settings
 
+from quadwatch.runtime.garbage import YOUNG_OBJECTS
 from support.processes import Mosquitto, Peer
-
-YOUNG_OBJECTS = 50_000  # between two collections
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,3 +1,4 @@
+import shutil
 from math import inf
 
 import pytest
@@ -29,18 +30,26 @@ def whole_state(engine):
     )
 
 
-@pytest.fixture
-def expected(tmp_path):
-    """Also leaves the same traffic in `data`, with two checkpoints and more log after them."""
-    with opened_engine(tmp_path / "data") as engine:
+@pytest.fixture(scope="module")
+def lived(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lived")
+    with opened_engine(folder / "data") as engine:
         for part in (TRAFFIC[:THIRD], TRAFFIC[THIRD : 2 * THIRD]):
             feed(engine, part)
             engine.checkpoint()
         feed(engine, TRAFFIC[2 * THIRD :])
-    with opened_engine(tmp_path / "straight") as engine:
+    with opened_engine(folder / "straight") as engine:
         feed(engine, TRAFFIC)
         state = whole_state(engine)
     assert all(state[2].values())
+    return folder, state
+
+
+@pytest.fixture
+def expected(lived, tmp_path):
+    """Also leaves the same traffic in `data`, with two checkpoints and more log after them."""
+    folder, state = lived
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     return state
 
 

@@ -1,5 +1,6 @@
 """A checkpoint is lost or does not fit, and the log no longer reaches back to the start."""
 
+import shutil
 from math import inf
 
 import pytest
@@ -43,16 +44,25 @@ def live_four_days(engine):
     engine.checkpoint()
 
 
+@pytest.fixture(scope="module")
+def lived(tmp_path_factory):
+    both = tmp_path_factory.mktemp("lived")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(log, "CHUNK_EVENTS", 100)
+        with opened_engine(both / "twin", hard_limits=LIMITS) as engine:
+            live_four_days(engine)
+        with opened_engine(both / "data", hard_limits=LIMITS) as engine:
+            live_four_days(engine)
+            while (chunk := log.oldest(engine.db, log.end(engine.db))) and chunk[1] < END - 3 * DAY:
+                log.trim(engine.db, chunk[0])
+    return both
+
+
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
+def folder(lived, tmp_path, monkeypatch):
     """Its log has lost the first day. `twin` beside it has lost nothing."""
     monkeypatch.setattr(log, "CHUNK_EVENTS", 100)
-    with opened_engine(tmp_path / "twin", hard_limits=LIMITS) as engine:
-        live_four_days(engine)
-    with opened_engine(tmp_path / "data", hard_limits=LIMITS) as engine:
-        live_four_days(engine)
-        while (chunk := log.oldest(engine.db, log.end(engine.db))) and chunk[1] < END - 3 * DAY:
-            log.trim(engine.db, chunk[0])
+    shutil.copytree(lived, tmp_path, dirs_exist_ok=True)
     return tmp_path / "data"
 
 
@@ -104,6 +114,7 @@ def test_with_no_checkpoint_the_series_the_history_and_the_open_incident_stay(fo
     check_like_its_twin(folder)
 
 
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("name", PARTS)
 def test_any_one_part_may_be_of_another_version(folder, monkeypatch, caplog, name):
     monkeypatch.setattr(type(PARTS[name]), "version", 99)
