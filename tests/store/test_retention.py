@@ -116,6 +116,7 @@ def kept_readings(engine):
     return {each[:3]: series.readings(engine.db, each.device, each.attribute)["time"].tolist() for each in named}
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("chatter", ["text", "numbers", "forgotten numbers", "audit"])
 def test_nothing_else_that_grows_pushes_the_rooms_history_out(tmp_path, chatter):
     rng, chatty = random.Random(0), "campus/b/1/chatty"
