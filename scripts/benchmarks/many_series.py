@@ -24,6 +24,7 @@ from quadwatch.domain.events import Tick
 from quadwatch.domain.rows import Message
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.runtime.checkpointer import ROWS_PER_EVENT, events_between_checkpoints
+from quadwatch.runtime.committer import MOST_REFRESHED
 from quadwatch.runtime.engine import Engine
 from quadwatch.runtime.garbage import YOUNG_OBJECTS
 from quadwatch.runtime.warm_up import warm_up
@@ -100,7 +101,7 @@ def load(folder: Path, devices: int) -> list[tuple[str, str]]:
 def _timed(engine: Engine, events: list[Tick]) -> tuple[float, float]:
     """In milliseconds of CPU, and elapsed."""
     cpu, wall = time.process_time(), time.monotonic()
-    engine.commit(engine.process(events))
+    engine.commit(engine.process(events, MOST_REFRESHED))
     return 1000 * (time.process_time() - cpu), 1000 * (time.monotonic() - wall)
 
 

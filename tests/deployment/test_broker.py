@@ -175,7 +175,7 @@ def test_the_queue_for_a_stopped_gateway_is_bounded_at_qos_0_too_and_the_loss_is
 
 def test_the_log_reaches_only_the_gateway_and_is_not_counted_as_traffic(shipped, tmp_path, monkeypatch):
     items, process = [], Engine.process
-    monkeypatch.setattr(Engine, "process", lambda engine, batch: process(engine, items.extend(batch) or batch))
+    monkeypatch.setattr(Engine, "process", lambda engine, batch, *_: process(engine, items.extend(batch) or batch))
 
     def heard(topic):
         return b" ".join(item.payload for item in list(items) if getattr(item, "topic", "").startswith(topic))

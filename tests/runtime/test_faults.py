@@ -70,8 +70,8 @@ def test_a_message_that_breaks_the_gateway_is_rejected_alone(tmp_path, broker, m
         if any(isinstance(event, Entry) and event.rows[0].value == 666 for event in events):
             raise RuntimeError("a bug")
 
-    def process(self, events, real=Pipeline.process):
-        output = real(self, events)
+    def process(self, events, *more, real=Pipeline.process):
+        output = real(self, events, *more)
         check(output.events)
         return output
 

@@ -99,7 +99,7 @@ def test_a_login_that_may_not_publish_listens_without_a_storm_of_connections(bro
 
 def test_what_a_client_publishes_as_the_brokers_log_is_left_out(broker, tmp_path, site, monkeypatch, caplog):
     items, process = [], Engine.process
-    monkeypatch.setattr(Engine, "process", lambda engine, batch: process(engine, items.extend(batch) or batch))
+    monkeypatch.setattr(Engine, "process", lambda engine, batch, *_: process(engine, items.extend(batch) or batch))
     with gateway(broker, tmp_path, site, topic=("#", "$SYS/#")) as live, Peer(broker.port) as peer:
         peer.publish("$SYS/broker/log/N", "1: Client x disconnected, not authorised.")
         peer.publish(f"{site}/a/1/climate", "7")

@@ -77,6 +77,7 @@ class Tracker(Part[Ledger]):
 
     def load(self, data: bytes) -> None:
         super().load(data)
+        self._stale = {name: None for name, case in self.state.open.items() if case.is_stale}
         self._index()
 
     def upgraded(self, version: int, data: bytes) -> bytes:
@@ -135,11 +136,14 @@ class Tracker(Part[Ledger]):
             }
         return revisions
 
-    def refreshed(self, large_ones_too: bool) -> list[Incident]:
-        """The open incidents whose readings have changed with no news. Each keeps its revision."""
-        found = []
+    def refreshed(self, large_ones_too: bool, most: float = inf) -> list[Incident]:
+        """The open incidents whose readings have changed with no news. Each keeps its revision.
+
+        Any beyond `most` come first the next time.
+        """
+        found: list[Incident] = []
         for case in filter(None, map(self.state.open.get, list(self._stale))):
-            if not case.news and (large_ones_too or len(case.conditions) <= MAX_CONDITIONS_SHOWN):
+            if len(found) < most and not case.news and (large_ones_too or len(case.conditions) <= MAX_CONDITIONS_SHOWN):
                 found += [self._describe(case)] if case.is_stale else []
         self._stale = {name: None for name in self._stale if name in self.state.open and self.state.open[name].is_stale}
         return found

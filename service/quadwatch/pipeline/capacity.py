@@ -4,7 +4,7 @@ A client that puts a request id into its topics invents a device with each messa
 once therefore give way, the oldest first, unless something is wrong with them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -40,9 +40,9 @@ class Capacity(Part[Pressure]):
         self._known, self._tracker, self._controls = known, tracker, controls
         known.on_full = self._make_room
 
-    def end_day(self, now: float) -> None:
+    def end_day(self, now: float, quiet: Iterable[Device]) -> None:
         """Memory is not held until the table is full."""
-        stale = [device for device in self._known.devices.values() if _spoke_once(device, before=now - STALE_AFTER)]
+        stale = [device for device in quiet if _spoke_once(device, before=now - STALE_AFTER)]
         surplus = sum(len(device.series) for device in stale) - MOST_STALE * registry.MAX_SERIES
         if surplus > 0 and (dropped := self._drop(iter(stale), surplus, now)):
             self._report("churn", "medium", _churn(dropped), dropped[0].name, now)

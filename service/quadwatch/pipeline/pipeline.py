@@ -6,6 +6,7 @@ Invariant: the output depends on the events and their order, never on where batc
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from math import inf
 from operator import methodcaller
 from typing import Any, TypeVar
 
@@ -99,7 +100,7 @@ class Pipeline(Part[Timeline]):
     def reviewer(self, kind: type[Wanted]) -> Wanted:
         return next(each for each in self._reviewers if type(each) is kind)
 
-    def process(self, events: Iterable[Event]) -> Output:
+    def process(self, events: Iterable[Event], most_refreshed: float = inf) -> Output:
         self.state.timezone = self.state.timezone or self.site.settings.timezone
         state, stages, first_tick = self.state, self.stages, self.state.next_tick
         output, alarms, security = stages.output, self.detectors.alarms, self.detectors.security
@@ -137,7 +138,7 @@ class Pipeline(Part[Timeline]):
             output.events.append(event)
         self.stages.run()
         self._conversions.restore()
-        output.refreshed = self.tracker.refreshed(large_ones_too=state.next_tick != first_tick)
+        output.refreshed = self.tracker.refreshed(large_ones_too=state.next_tick != first_tick, most=most_refreshed)
         stages.output = Output()
         return output
 
@@ -228,9 +229,7 @@ class Pipeline(Part[Timeline]):
                 self._review(now)
             self.disarming.follow_settings()
             if now % DAY == 0:
-                self._capacity.end_day(now)
-                for device in self.expiry.end_day(now, state.last_entry, self.registry.devices.values()):
-                    self._forget(device, Ending.GONE, now)
+                self._end_day(now)
             state.next_tick = now + MINUTE
             if now - state.last_entry >= HOUR and state.next_tick <= time // HOUR * HOUR:
                 state.next_tick = (now // HOUR + 1) * HOUR
@@ -243,6 +242,13 @@ class Pipeline(Part[Timeline]):
         self.stages.run()
         limits = self.detectors.limits
         self.stages.report(now, self.detectors.each(lambda _: limits.check_rates(now, rate_of), [limits]))
+
+    def _end_day(self, now: float) -> None:
+        devices, since = self.registry.devices, now - DAY
+        quiet = [device for device in devices.values() if device.last_seen < since]  # one pass over a large site
+        self._capacity.end_day(now, quiet)
+        for device in self.expiry.end_day(now, self.state.last_entry, (each for each in quiet if each.name in devices)):
+            self._forget(device, Ending.GONE, now)
 
     def _review(self, now: float, is_urgent: bool = False) -> None:
         self.stages.run()

@@ -21,6 +21,7 @@ from quadwatch.store.failures import is_damage, may_pass
 log = logging.getLogger(__name__)
 Item = Message | Rejection | Event
 WRITE_RETRY = 0.5
+MOST_REFRESHED = 50  # incidents in a batch, about 10 ms. On the hour, each open fault has new readings to store
 
 
 class Committer:
@@ -43,7 +44,7 @@ class Committer:
                 item.time = min(item.time, now)
         self.is_ahead = True
         try:
-            self.commit(self._engine.process(items), also)
+            self.commit(self._engine.process(items, MOST_REFRESHED), also)
         except Exception as error:
             if not (may_pass(error) or is_damage(error)):
                 self._engine.reload()

@@ -117,7 +117,7 @@ class Engine:
         yield from self.relearning.steps(self.db, self.pipeline, self.recent_history)
         yield from backfill.steps(self.db, self.pipeline, self.recent_history)
 
-    def process(self, items: Iterable[Message | Rejection | Event]) -> Step:
+    def process(self, items: Iterable[Message | Rejection | Event], most_refreshed: float = inf) -> Step:
         events: list[Event] = []
         rejected: list[Rejection] = []
         messages, decode, is_traffic = 0, self.decoder.decode, self.decoder.is_traffic
@@ -147,7 +147,7 @@ class Engine:
                 rejected.append(item)
             else:
                 events.append(item)
-        output = self._run(events)
+        output = self._run(events, most_refreshed)
         output.retained_wanted += self._unread_alarms()
         return Step(output, messages, rejected + output.rejections)
 
@@ -252,8 +252,8 @@ class Engine:
             self._saving.close()
             self._saving = None
 
-    def _run(self, events: list[Event]) -> Output:
-        output = self.pipeline.process(events)
+    def _run(self, events: list[Event], most_refreshed: float = inf) -> Output:
+        output = self.pipeline.process(events, most_refreshed)
         self.recent_history += filter(len, output.history)
         self.unsaved_events += len(events)
         self.unsaved_rows += output.rows

@@ -11,7 +11,7 @@ from quadwatch.detect.rules.binding import scale_of
 from quadwatch.detect.rules.bindings import Bindings, Bound, Inputs
 from quadwatch.detect.rules.board import NOWHERE, Board
 from quadwatch.detect.rules.evaluator import Answer, Report
-from quadwatch.detect.rules.frames import Column, Frame
+from quadwatch.detect.rules.frames import Column, Frame, reads_latest
 from quadwatch.detect.rules.learners import (
     EXPECTED,
     EXPECTED_LOOK_BACK,
@@ -57,6 +57,8 @@ class Armed:
         self.memories = {node: memories.setdefault(key, Memory()) for key, node in rule.learners.items()}
         trees = filter(None, (rule.guard, rule.when, rule.clear))
         self.asks_for_state = any(node.op.startswith("idle") for tree in trees for node in tree.walk())
+        deciding = filter(None, (rule.guard, rule.when, *self.memories))
+        self._reads_latest = any(map(reads_latest, deciding))  # or else only its reports do, after an hour or a day
         self._programs, self._regressions = Programs(list(rule.inputs)), Regressions()
         self._keys: dict[Program, Memory] = {}
         self._all_memories = memories
@@ -122,13 +124,12 @@ class Armed:
         )
 
     def present(self, now: float, period: float, subjects: Array | None = None) -> Frame:
-        """With the latest readings."""
-        slots, factors, offsets = self._inputs_of(subjects)
-        table = self._board.table
-        raw = table[rows.RAW][slots]
-        if len(slots) > 1:
-            raw[1:] = self._unless_stale(raw[1:], slots[1:], now - table[rows.TIME][slots[1:]])
-        columns = Column(slots, factors, offsets, raw, (raw != table[rows.LAST][slots]) & (raw == raw))
+        """With the latest readings, as far as they decide anything."""
+        inputs = self._inputs_of(subjects)
+        if self._reads_latest or not period:
+            columns = self._with_latest(inputs, now)
+        else:
+            columns = Column(*inputs, np.zeros(inputs[0].shape), np.zeros(inputs[0].shape, np.bool_))
         return Frame(self._site, self._board, self._programs, columns, now, period, self._recall)
 
     def at_readings(self, past: "Past", among: Array | None = None) -> list[Moment]:
@@ -168,6 +169,8 @@ class Armed:
         if not len(chosen := is_wanted.nonzero()[0]):
             return []
         frame, when, is_true = frame.only(chosen), when[chosen], is_true[chosen]
+        if frame.period and not self._reads_latest:
+            frame.columns = self._with_latest(frame.columns[:3], frame.now)
         is_clear = np.abs(frame.each(rule.clear)) > 0 if rule.clear else True
         answers = np.where(
             is_true,
@@ -227,6 +230,16 @@ class Armed:
             elif learn := LEARNERS[node.op].learn:
                 before = memory.rows(frame.subjects, width_of(node))
                 memory.put(frame.subjects[is_free], learn(before, node, frame)[is_free])
+
+    def learns_baselines(self, period: float) -> bool:
+        return bool(self._learning(period, is_baseline=True))
+
+    def _with_latest(self, inputs: Inputs, now: Array | float) -> Column:
+        table, slots = self._board.table, inputs[0]
+        raw = table[rows.RAW][slots]
+        if len(slots) > 1:
+            raw[1:] = self._unless_stale(raw[1:], slots[1:], now - table[rows.TIME][slots[1:]])
+        return Column(*inputs, raw, (raw != table[rows.LAST][slots]) & (raw == raw))
 
     def _unless_stale(self, raw: Array, slots: Array, ages: Array) -> Array:
         is_old = ages > STALE_AFTER

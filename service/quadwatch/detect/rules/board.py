@@ -23,6 +23,7 @@ LAST, STEADY_HOURS, ABSENT_HOURS, STILL_HOURS, RAW, TIME, HAS_REPEATED, STARTS =
 _EMPTY = np.array([*(0, 0, np.inf, -np.inf, np.nan) * 2, np.nan, 0, 0, 0, np.nan, np.nan, 0, 0])[:, None]
 
 NOWHERE = -1  # the slot of an optional input that was not found
+COLUMNS_AT_ONCE = 8_192  # so many stay in the processor's cache
 STEADY_AFTER_HOURS = 48  # only then can a field be missed
 
 # A reading as rules see it. `entry` is its message's place in the batch, and `row` its own among numbers or flags.
@@ -71,11 +72,19 @@ class Feeds:
         self.listed: list[tuple[str, ...]] = [()]
         self._ids: dict[tuple[str, ...], int] = {(): 0}
         self._idle, self._faulty, self._states = frozenset[str](), frozenset[str](), np.zeros(0, np.int8)
+        self._resting = np.zeros(0, np.bool_), frozenset[str]()  # the last that were asked for, and the answer
 
     def id_of(self, feeds: tuple[str, ...]) -> int:
         if (found := self._ids.setdefault(feeds, len(self.listed))) == len(self.listed):
             self.listed.append(feeds)
         return found
+
+    def resting(self, are_resting: Array, before: frozenset[str]) -> frozenset[str]:
+        """The pieces of these lists. It gives `before` itself if they are the same, which keeps `states` good."""
+        if self._resting[1] is not before or not np.array_equal(self._resting[0], are_resting):
+            found = frozenset([self.listed[at + 1][0] for at in np.flatnonzero(are_resting[1:]).tolist()])
+            self._resting = are_resting, before if found == before else found
+        return self._resting[1]
 
     def states(self, idle: frozenset[str], faulty: frozenset[str]) -> Array:
         if idle is not self._idle or faulty is not self._faulty:
@@ -223,20 +232,11 @@ class Board:
 
     def end_hour(self) -> None:
         """Add the hour to the day. `restart` each once it has been read."""
-        table = self.table
-        hour, day = table[:DAY_ROWS], table[DAY_ROWS:LAST]
-        day[:LOW] += hour[:LOW]
-        np.minimum(day[LOW], hour[LOW], out=day[LOW])
-        np.maximum(day[HIGH], hour[HIGH], out=day[HIGH])
-        is_read, still, steady, absent = hour[COUNT] > 0, table[STILL_HOURS], table[STEADY_HOURS], table[ABSENT_HOURS]
-        has_moved = (hour[LOW] < hour[HIGH]) | (np.abs(table[LAST] - hour[BEFORE]) > 0) | (still < 0)
-        still[:] = np.where(has_moved, -1, still + is_read)
-        is_heard = is_read | (absent < 0)
-        steady += is_heard
-        absent[is_heard] = 0
-        if len(unheard := np.flatnonzero(~is_heard & (steady > 0))) and self.state.senders:
-            unheard = unheard[np.isin(self.owners[unheard], list(self.state.senders))]
-            absent[unheard] += 1
+        starts = range(0, len(self.names), COLUMNS_AT_ONCE)
+        unheard = np.concatenate([at + _end_hour(self.table[:, at : at + COLUMNS_AT_ONCE]) for at in starts])
+        if len(unheard) and self.state.senders:
+            unheard, steady = unheard[np.isin(self.owners[unheard], list(self.state.senders))], self.table[STEADY_HOURS]
+            self.table[ABSENT_HOURS, unheard] += 1
             steady[unheard] *= steady[unheard] >= STEADY_AFTER_HOURS
         self.state.senders = {}
 
@@ -253,6 +253,21 @@ class Board:
         self.class_ids = np.insert(self.class_ids, [at] * more, 0)
         self.owners = np.insert(self.owners, [at] * more, 0)
         self.followers = np.insert(self.followers, [at] * more, 0)
+
+
+def _end_hour(table: Array) -> Array:
+    """Gives the columns that have had readings, but none in this hour."""
+    hour, day = table[:DAY_ROWS], table[DAY_ROWS:LAST]
+    day[:LOW] += hour[:LOW]
+    np.minimum(day[LOW], hour[LOW], out=day[LOW])
+    np.maximum(day[HIGH], hour[HIGH], out=day[HIGH])
+    is_read, still, steady, absent = hour[COUNT] > 0, table[STILL_HOURS], table[STEADY_HOURS], table[ABSENT_HOURS]
+    has_moved = (hour[LOW] < hour[HIGH]) | (np.abs(table[LAST] - hour[BEFORE]) > 0) | (still < 0)
+    still[:] = np.where(has_moved, -1, still + is_read)
+    is_heard = is_read | (absent < 0)
+    steady += is_heard
+    absent[is_heard] = 0
+    return np.flatnonzero(~is_heard & (steady > 0))
 
 
 def _tells_of_running(meaning: Meaning) -> bool:

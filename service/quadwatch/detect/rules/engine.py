@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import compress, islice
+from itertools import islice
 from operator import itemgetter
 
 import numpy as np
@@ -241,7 +241,8 @@ class Engine:
             for armed in (
                 each for each in self.armed if period in each.periods and not (each.is_unbound or each.tells_state)
             ):
-                frame, holding = armed.present(now, period), self._holding(armed)
+                frame = armed.present(now, period)
+                holding = self._holding(armed) if armed.learns_baselines(period) else []
                 armed.fill_windows(frame)
                 for moment in armed.moments(frame, position) if armed.rule.period == period else ():
                     signs = self._hear(moment)
@@ -265,10 +266,7 @@ class Engine:
         for armed in (each for each in self.armed if each.tells_state and not each.is_unbound):
             armed.fill_windows(frame := armed.present(now, HOUR))
             is_resting[board.feed_ids[frame.subjects[frame.each(armed.rule.when) > 0]]] = True
-        is_resting[0] = False
-        idle = frozenset(map(itemgetter(0), compress(board.feeds.listed, is_resting.tolist())))
-        if idle != board.state.idle:
-            board.state.idle = idle
+        board.state.idle = board.feeds.resting(is_resting, board.state.idle)
 
     def _find_faulty(self) -> None:
         board, own = self.board, {each.rule.id for each in self.armed if each.rule.written.equipment}
@@ -282,10 +280,9 @@ class Engine:
             board.state.faulty = faulty
 
     def _holding(self, armed: Armed) -> list[int]:
-        episodes = self.state.episodes.by_cause.items() if armed.memories else ()
         firing = (
             cause
-            for cause, each in episodes
+            for cause, each in self.state.episodes.by_cause.items()
             if (track := each.tracks.get(armed.rule.id)) and track.is_firing and track.holds
         )
         return [slot for cause in firing if (slot := self.slot_of(cause.series)) is not None]

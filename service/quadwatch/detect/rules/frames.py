@@ -147,21 +147,23 @@ def _among_peers(frame: Frame, column: Column) -> tuple[Array, ...]:
 
 def _buildings(frame: Frame, slots: Array) -> Array:
     """A number for each one's building, or -1 if that has too few of their rooms."""
-    records, names, zones = frame.site.inventory.state.records, frame.board.names, defaultdict(set)
-    own = [
-        records.get(series[0], _UNKNOWN) if series else _UNKNOWN for series in map(names.__getitem__, slots.tolist())
-    ]
+    records, devices, zones = frame.site.inventory.state.records, frame.board.names.devices, defaultdict(set)
+    own = [records.get(devices[slot] or "", _UNKNOWN) for slot in slots.tolist()]
     for record in own:
-        zones[record.building].add(record.zone)
+        if len(some := zones[record.building]) < LEAST_PEERS:
+            some.add(record.zone)
     numbers = {name: n if name and len(some) >= LEAST_PEERS else -1 for n, (name, some) in enumerate(zones.items())}
     return np.array([numbers[record.building] for record in own], np.int64)
 
 
 def _medians(values: Array, groups: Array) -> Array:
     """For each value, that of its group."""
-    ordered, counts = values[np.lexsort((values, groups))], np.bincount(groups)
-    firsts, sizes = (counts.cumsum() - counts)[groups], counts[groups]
-    return np.asarray((ordered[firsts + (sizes - 1) // 2] + ordered[firsts + sizes // 2]) / 2)
+    rising, counts = np.argsort(values), np.bincount(groups)
+    narrow = groups[rising].astype(np.min_scalar_type(len(counts)))  # up to 16 bits, the sort is a radix sort
+    ordered = values[rising[np.argsort(narrow, kind="stable")]]
+    middles = counts.cumsum() - counts + [(counts - 1) // 2, counts // 2]
+    below, above = ordered.take(middles, mode="clip")  # a group with no values is not asked for
+    return np.asarray((below + above) / 2)[groups]
 
 
 OF_INPUTS: dict[str, Callable[[Frame, Column], Array]] = {
@@ -177,6 +179,13 @@ OF_INPUTS: dict[str, Callable[[Frame, Column], Array]] = {
     "peers": lambda frame, column: _among_peers(frame, column)[0],
     "peer_spread": lambda frame, column: _among_peers(frame, column)[1],
 }
+
+
+def reads_latest(node: Node) -> bool:
+    """Whether it may need an input's latest reading, and not only what the board has summed up."""
+    if node.op in ("input", "broken"):
+        return True
+    return node.op not in ("low", "high", "mean", *OF_INPUTS) and any(map(reads_latest, node.arguments))
 
 
 def compile_kernel() -> None:

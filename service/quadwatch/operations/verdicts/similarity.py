@@ -55,8 +55,8 @@ class Case(Struct, frozen=True, array_like=True, gc=False):
         else:
             word = seen if isinstance(seen, str) else ""
             family = (sign.attribute or "", sign.detector, sign.device or "", principal or "", word)
-        scaled = np.arcsinh(np.nan_to_num(np.array(features, np.float32)))
-        return cls(family, sign.device or "", time, risk, reading, float(excess), scaled.tobytes())
+        scaled = np.arcsinh(np.nan_to_num(np.array(features, np.float32))).tobytes() if features else b""
+        return cls(family, sign.device or "", time, risk, reading, float(excess), scaled)
 
 
 class _Family:
