@@ -3,11 +3,12 @@ import pickle
 import shutil
 from functools import partial
 from hashlib import sha256
+from multiprocessing import active_children
 from pathlib import Path
 
 import pytest
 
-from quadwatch.backtest import shares, sources
+from quadwatch.backtest import shares, sources, workers
 from quadwatch.backtest.backtest import Trial, backtest
 from quadwatch.backtest.job import without_secrets
 from quadwatch.backtest.workers import Cores
@@ -54,9 +55,21 @@ def test_a_small_site_gives_the_incidents_of_a_replay(recording, tmp_path):
 def test_the_report_does_not_depend_on_the_number_of_workers(recording, monkeypatch):
     monkeypatch.setattr(shares, "SMALLEST_SHARE", 1)
     monkeypatch.setattr(shares, "HELD_ROWS", 100)
-    alone, together = (backtest(files(recording), [trial()], Cores(count)) for count in (1, 2))
+    monkeypatch.setattr(workers, "SHARE_BYTES", 1)
+    with Cores(2).started_for([recording]) as cores:
+        alone, together = (backtest(files(recording), [trial()], each) for each in (Cores(1), cores))
     assert page.as_json(alone) == page.as_json(together) and page.as_html(alone) == page.as_html(together)
     assert alone.by_building == {"alder": Counts(5, 2), "birch": Counts(1, 1)} and alone.series == 3
+
+
+def test_workers_that_were_started_for_a_large_file_end_when_it_cannot_be_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "SHARE_BYTES", 1)
+    (path := tmp_path / "past").write_text("{\n")
+    before = set(active_children())
+    with pytest.raises(QuadwatchError, match="nothing in"), Cores(2).started_for([path]) as cores:
+        assert len(set(active_children()) - before) == 2
+        backtest(files(path), [trial()], cores)
+    assert set(active_children()) <= before
 
 
 def test_a_share_holds_whole_buildings_in_their_first_order(tmp_path, monkeypatch):

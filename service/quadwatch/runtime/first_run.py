@@ -19,9 +19,14 @@ def compile_side_by_side() -> None:
     # In a session of its own, since Ctrl-C is for this process.
     with subprocess.Popen([sys.executable, "-P", "-c", _COMPILE_NUMERIC], start_new_session=True) as other:
         try:
-            compile_kernel()
-            for module in ("river.drift", "quadwatch.risk.training.risk_job"):  # slow to import, and needed soon
-                import_module(module)
+            load_libraries()
             other.wait()
         finally:
             other.kill()
+
+
+def load_libraries() -> None:
+    """What is slow to load and needed soon, other than the numeric kernel."""
+    compile_kernel()
+    for module in ("river.drift", "quadwatch.risk.training.risk_job"):
+        import_module(module)
