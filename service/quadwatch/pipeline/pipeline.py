@@ -47,6 +47,7 @@ from quadwatch.risk.models import Models
 from quadwatch.risk.readings import Readings
 from quadwatch.settings import Settings
 
+MOST_WAITING = 128  # entries for the traffic detectors: so many, with their devices, stay in the processor's cache
 Wanted = TypeVar("Wanted", bound=Reviewer[Any])
 
 
@@ -172,7 +173,8 @@ class Pipeline(Part[Timeline]):
 
     def _enter(self, entry: Entry) -> None:
         registry, detectors, stages = self.registry, self.detectors, self.stages
-        if entry.device in stages.waiting or detectors.is_joint_on:  # which may change the score that the readings take
+        # The joint detector may change the score that the readings take.
+        if entry.device in stages.waiting or len(stages.waiting) >= MOST_WAITING or detectors.is_joint_on:
             stages.see_traffic()
         stages.output.rows += len(entry.rows)
         if not entry.rows:  # only a sign of life: the detectors see it as one, and the log keeps no row

@@ -190,8 +190,8 @@ class Readings(Part[Memory]):
         def locate(place: int) -> Located:
             return Located(batch.entries[batch.entry_of(start + place)], rows[place])
 
-        stop, ends = start + len(readings), np.array(batch.ends) - start
-        ends, rows = ends[(ends > 0) & (ends <= len(readings))], batch.rows[start:stop]
+        rows, stop = batch.rows[start : start + len(readings)], start + len(readings)
+        ends = np.fromiter(batch.ends[batch.entry_of(start) : batch.entry_of(stop)], np.int64) - start
         measured = self._bank.measure(
             readings, ends, np.zeros(len(readings)) if batch.states is None else batch.states[start:stop]
         )

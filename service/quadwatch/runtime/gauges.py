@@ -17,7 +17,7 @@ from quadwatch.runtime.clock import Clock
 from quadwatch.runtime.engine import Engine
 
 BUILDINGS_EVERY = 2.0  # seconds
-SERIES_AT_ONCE = 10_000
+SERIES_AT_ONCE = 2_000  # the count never ends on a large site, so this is what it costs at each poll
 MAX_BUILDINGS, LONGEST_LABEL, OTHER_BUILDINGS = 100, 100, "(other)"
 
 

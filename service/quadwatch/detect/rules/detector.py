@@ -79,7 +79,7 @@ class Rules(Detector[Knowledge]):
         events["row"], ends = np.arange(len(readings)), np.fromiter([0, *batch.ends], np.int64)
         events["entry"] = np.arange(len(batch.ends)).repeat(ends[1:] - ends[:-1])
         if batch.flags and len(flags := self._flag_events(batch)):
-            events = np.concatenate([events, flags])
+            events = np.concatenate([events.view(np.uint8), flags.view(np.uint8)]).view(EVENT)  # not field by field
             events = events.take(np.argsort(events["entry"], kind="stable"))
         outcome = engine.run(events, batch.ticks, batch.senders)
         readings["slot"][events["row"][events["is_broken"]]] = BROKEN
