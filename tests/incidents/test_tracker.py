@@ -42,6 +42,19 @@ def test_a_condition_keeps_its_own_times_and_says_why_it_ended():
     assert (resolved.evidence[0].worst, resolved.evidence[0].latest) == (1.0, 0.5)
 
 
+def test_new_readings_that_a_batch_had_no_room_for_come_first_in_the_next_even_after_a_restart():
+    tracker, devices = Tracker(), [f"site/{building}/1/d" for building in "abc"]
+    for reading in (1.0, 2.0):
+        tracker.record([finding(each, reading=reading, lasting=True) for each in devices], NOW + reading)
+    first = tracker.refreshed(large_ones_too=True, most=2)
+    tracker.record([finding(devices[0], reading=3.0, lasting=True)], NOW + 3)
+    restarted = Tracker()
+    restarted.load(tracker.dump())
+    told = [(each.devices[0], each.evidence[0].latest) for each in (*first, *tracker.refreshed(True, most=2))]
+    assert told == [(devices[0], 2.0), (devices[1], 2.0), (devices[2], 2.0), (devices[0], 3.0)]
+    assert len(restarted.refreshed(large_ones_too=True)) == 2
+
+
 def test_persistence_keeps_a_condition_from_ending_but_begins_none():
     tracker, odd = Tracker(), finding(lasting=True)
     assert tracker.record([Persistence(odd.cause)], NOW) == []
