@@ -61,7 +61,7 @@ def backtest(
         raise UsageError("--since must be before --until")
     from quadwatch.backtest import sources
     from quadwatch.backtest.backtest import Trial, backtest
-    from quadwatch.backtest.workers import Cores, Workers, cluster
+    from quadwatch.backtest.workers import Cores, cluster
     from quadwatch.runtime.first_run import compile_side_by_side
 
     logging.getLogger("quadwatch").setLevel(logging.WARNING)  # each share's trainings are of no interest
@@ -72,7 +72,8 @@ def backtest(
             source = partial(sources.from_log, db, start - LEARNED_BEFORE, end)
         if not scheduler:
             compile_side_by_side()
-        pool: Workers = stack.enter_context(cluster(scheduler) if scheduler else Cores(workers).started_for(files))
-        advance = stack.enter_context(progress("Backtesting", 1))
+        enter = stack.enter_context
+        pool = enter(cluster(scheduler)) if scheduler else enter(Cores(workers).started_for(files))
+        advance = enter(progress("Backtesting", 1))
         report = backtest(source, [Trial(*each) for each in named], pool, start, end, advance, counts_gaps=not files)
     report_options.write(report, path, as_json)

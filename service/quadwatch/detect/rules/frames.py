@@ -147,7 +147,8 @@ def _among_peers(frame: Frame, column: Column) -> tuple[Array, ...]:
 
 def _buildings(frame: Frame, slots: Array) -> Array:
     """A number for each one's building, or -1 if that has too few of their rooms."""
-    records, devices, zones = frame.site.inventory.state.records, frame.board.names.devices, defaultdict(set)
+    records, devices = frame.site.inventory.state.records, frame.board.names.devices
+    zones: defaultdict[str | None, set[str]] = defaultdict(set)
     own = [records.get(devices[slot] or "", _UNKNOWN) for slot in slots.tolist()]
     for record in own:
         if len(some := zones[record.building]) < LEAST_PEERS:
