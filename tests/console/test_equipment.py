@@ -6,7 +6,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from quadwatch.domain.findings import Cause, Persistence
+from quadwatch.domain.findings import Cause, Persistence, Recovery, Suspect
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import HOUR, MINUTE, iso
 from support.browser import PHONE, enter, press, refresh, visit
@@ -245,3 +245,28 @@ def test_what_held_a_reading_back_is_told_in_plain_words(tmp_path, broker, page)
         expect(why).to_contain_text(re.compile(r"It broke the hard limit .* only once it has lasted 60\smin"))
         expect(why).to_contain_text(re.compile("Temperature drifted on .* no alert: it is further out than before"))
         expect(why).not_to_contain_text(re.compile("quieted|pending|doubtful|model|score", re.IGNORECASE))
+
+
+@pytest.mark.slow
+def test_a_piece_follows_its_open_incident_as_its_device_is_corrected_mended_and_retired(tmp_path, broker, page):
+    with Site(broker, tmp_path).learn(list(past(time.time() - 16 * HOUR))[-24:]) as site:
+        fault = trouble(AHU, "fault", attribute="DA-T_c", suspects=(Suspect(AHU, "fan"),), standing=True)
+        (incident,) = raise_all(site, fault)
+        enter(page, site, f"equipment?id={AHU}")
+        row = page.locator("a.incident")
+        expect(row).to_contain_text("Equipment has a fault · chem roof AHU-1")
+        site.post("/inventory/corrections", device=AHU, room="attic")
+        refresh(page)
+        expect(row).to_contain_text("chem attic AHU-1")
+        expect(page.locator(".alarm .facts")).to_contain_text("chem attic")
+        site.ask(lambda: site.pipeline.stages.record([Recovery(fault.cause, 14.0)], time.time()))
+        site.send()
+        refresh(page)
+        expect(row).to_contain_text("mended, being confirmed")
+        visit(page, "Equipment")
+        expect(page.locator("tbody tr").first).to_contain_text("Equipment had a fault: mended, being confirmed")
+        site.post("/devices/retire", name=AHU)
+        refresh(page)
+        expect(page.locator("main")).not_to_contain_text("AHU-1")
+        page.goto(f"{site.url}/#/incidents/{incident}")
+        expect(page.locator(".alarm.resolved")).to_contain_text("retired")

@@ -12,13 +12,13 @@ from quadwatch.domain.commands import Split
 from quadwatch.domain.events import Tick
 from quadwatch.domain.findings import Cause, Evidence, Recovery, Suspect
 from quadwatch.domain.kinds import Kind
-from quadwatch.domain.times import HOUR, MINUTE, iso
+from quadwatch.domain.times import DAY, HOUR, MINUTE, iso
 from quadwatch.operations.inventory import stored
 from quadwatch.runtime.queries import Queries
 from support.api import api_client
 from support.browser import PHONE, enter, press, refresh, visit
 from support.console import Site
-from support.traffic import message
+from support.traffic import MONDAY, message
 from support.troubles import raise_all, trouble
 
 PROBE, OVEN = "campus/cedar/105/probe", "campus/alder/1/oven"
@@ -152,7 +152,7 @@ def test_evidence_says_on_and_off_and_a_flag_has_no_worst_reading(site, page):
     page.evaluate("id => location.hash = `#/incidents/${id}`", ids[0])
     expect(page.locator(".proof dd")).to_have_text("off")
     page.evaluate("id => location.hash = `#/incidents/${id}`", ids[1])
-    expect(page.locator(".evidence")).to_contain_text("wet was true")
+    expect(page.locator(".evidence")).to_contain_text("wet was on")
     expect(page.locator(".course")).to_have_count(0)
 
 
@@ -369,25 +369,33 @@ def test_dialogs_refuse_what_cannot_apply_and_the_report_follows_a_correction(tm
 
 
 @pytest.mark.slow
-def test_a_limit_on_a_counter_is_set_and_shown_on_its_total(tmp_path, broker, page):
+@pytest.mark.parametrize(("on", "most", "unit"), [("rate", "20", "kWh per hour"), ("total", "5384", "kWh")])
+def test_a_limit_on_a_counter_is_set_and_shown_on_what_it_applies_to(tmp_path, broker, page, on, most, unit):
     meter, start = "campus/elm/1/meter", time.time() - 48 * HOUR
     counts = [message(start + HOUR * n / 4, meter, {"energy_total_kwh": 5000 + 2 * n + n % 2}) for n in range(192)]
     with Site(broker, tmp_path).learn(counts) as site:
         enter(page, site, f"devices?name={meter}&attribute=energy_total_kwh")
         expect(page.locator("figcaption")).to_have_text([re.compile(r"\(kWh per hour\)"), re.compile(r"\(kWh\)")])
         press(page, "Tune or correct…")
-        expect(page.locator("dialog .warning")).to_contain_text("its total, now 5,383")
-        page.get_by_label("Reason").fill("the year's budget")
-        page.get_by_label("Total at most").fill("20")
+        page.get_by_label("At most (kWh per hour)").fill("20")  # as the first chart shows it
+        expect(page.locator(".preview")).to_contain_text("That would not have changed")
+        page.get_by_label("A limit on").select_option("total")
+        expect(page.locator(".preview")).to_contain_text("has not been below 5,000")
+        page.get_by_label("A limit on").select_option(on)
+        page.get_by_label(f"At most ({unit})").fill(most)
+        page.get_by_label("Reason").fill("the budget")
         press(page, "Apply")
-        expect(page.locator("dialog .error")).to_contain_text("has not been below 5,000")
-        page.get_by_label("Total at most").fill("5384")
-        press(page, "Apply")
-        expect(page.locator(".tunings")).to_be_visible()
-        site.hear(meter, {"energy_total_kwh": 5385})
+        expect(page.locator(".tunings")).to_contain_text(f"most {most}{' an hour' * (on == 'rate')},")
+        for n in range(3):  # the first after a start may have been queued, so it gives no rate
+            site.send(message(time.time() + HOUR * n / 4, meter, {"energy_total_kwh": 5395 + 12 * n}))
+        site.send(Tick((time.time() // MINUTE + 32) * MINUTE))
         page.goto(f"{site.url}/#/incidents/{site.get('/incidents', kind='limit')[0]['id']}")
         expect(page.locator(".plot line.limit")).to_be_attached()
-        expect(page.locator("figcaption").first).to_contain_text("(kWh)")
+        expect(page.locator("figcaption").first).to_contain_text(f"({unit})")
+        expect(page.locator(".evidence")).to_contain_text(re.compile(rf"Its limit is at most [\d,]+\s{unit}\."))
+        press(page, "Tune this…")
+        expect(page.get_by_label(f"At most ({unit})")).to_have_value(most)
+        assert f"energy_total_kwh ({unit})" in site.api.get("/report", params={"format": "html"}).text
 
 
 @pytest.mark.slow
@@ -438,3 +446,62 @@ def test_an_incidents_chart_fits_it_and_each_other_range_is_as_long_as_it_says(s
     expect(page.locator("[aria-pressed=true]")).to_have_text("Incident")
     press(page, "24 h")
     assert hours_drawn(lambda: press(page, "24 h")) == pytest.approx(24)
+
+
+@pytest.mark.slow
+def test_the_overview_shows_what_is_mended_and_its_link_to_all_sets_filters_that_show(site, page):
+    raise_all(site, *(trouble(f"campus/elm/{room}/air", since=time.time() - HOUR) for room in range(6)))
+    raise_all(site, trouble(PROBE, "broken_sensor", attribute="temp_c", summary="it reads -127 °C"))
+    enter(page, site)
+    daily = ["Overview", "Incidents", "Work list", "Equipment", "Devices", "Silences", "Report", "More"]
+    expect(page.locator("nav a:visible")).to_have_text(daily)
+    expect(page.locator("a.incident").first).to_contain_text("reads -127")
+    mend(site)
+    refresh(page)
+    expect(page.locator("a.incident").first).to_contain_text("mended, being confirmed")
+    expect(page.locator("main")).not_to_contain_text("reads -127")
+    page.get_by_role("link", name="All 7").click()
+    expect(page.locator("[aria-pressed=true]")).to_have_text(["Open", "Medium", "Not on it"])
+    expect(page.locator("a.incident")).to_have_count(7)
+
+
+@pytest.mark.slow
+def test_the_report_counts_a_trouble_once_and_no_point_of_the_broker_or_of_a_retired_device(site, page):
+    broken(site)
+    site.send(Split(time.time(), "gateway", site.get("/incidents")[0]["id"]))
+    site.hear("$SYS/broker/clients/connected", 3)
+    site.hear(OVEN, {"level": 1, "lux": 2})
+    enter(page, site, "report")
+    report = page.frame_locator("iframe").locator("body")
+    expect(report).to_contain_text(re.compile(r"no pages and 1 task.*3 measuring points on 2 devices", re.DOTALL))
+    expect(report.locator("article h3").first).to_have_text("Sensor is broken · cedar 105")
+    site.post("/devices/retire", name=OVEN)
+    page.reload()
+    expect(report).to_contain_text("1 measuring point on 1 device")
+
+
+@pytest.mark.slow
+def test_the_words_of_several_series_share_one_axis_and_a_leak_is_charted(site, page):
+    for room, modes in ((1, ("eco", "night")), (2, ("boost", "eco"))):
+        for mode in modes:
+            site.hear(f"campus/elm/{room}/box", {"x7": mode})
+    for is_wet in (False, True):
+        site.hear("campus/elm/2/floor", {"water_leak": is_wet})
+    enter(page, site, "setup")
+    expect(page.locator(".question text.value")).to_have_text(["boost", "eco", "night"])
+    page.goto(f"{site.url}/#/incidents/{site.get('/incidents')[0]['id']}")
+    expect(page.locator(".plot text.value")).to_have_text(["off", "on"])
+
+
+@pytest.mark.slow
+def test_an_incident_from_an_old_export_has_its_chart_its_year_and_a_rounded_bound(tmp_path, broker, page):
+    readings = [message(MONDAY - 400 * DAY + n * HOUR, PROBE, {"temp_c": 20 if n < 9 else -127}) for n in range(20)]
+    with Site(broker, tmp_path).learn(readings) as site:
+        incident = site.get("/incidents", kind="broken_sensor", status="firing")[0]
+        enter(page, site, f"incidents/{incident['id']}")
+        expect(page.locator(".plot .reading")).to_have_attribute("d", re.compile(r"^M([^L]+L){10}"))
+        expect(page.locator(".alarm .facts")).to_contain_text(incident["starts_at"][:4])
+        assert "<svg" in site.api.get("/report", params={"format": "html"}).text
+        (learned,) = raise_all(site, trouble(OVEN, evidence=(Evidence("physical", OVEN, "x", -9, high=-15.7038194),)))
+        page.goto(f"{site.url}/#/incidents/{learned}")
+        expect(page.locator(".evidence")).to_contain_text("at most -15.7 was expected")

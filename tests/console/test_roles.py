@@ -94,3 +94,13 @@ def test_logging_out_ends_every_session_and_tab_of_the_browser(site, page):
         expect(tab.get_by_label("Your token")).to_be_visible()
     with http_client(site.url, cookies={each["name"]: each["value"] for each in first}) as client:
         assert client.get("/api/v1/status").status_code == 401
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("role", "shown"), [("operator", 0), ("admin", 1)])
+def test_only_an_admin_is_offered_to_change_the_inventory(site, page, role, shown):
+    site.hear(ROOM, {"AI_1": 3})
+    for address, button in ((f"devices?name={ROOM}", "Correct name or place…"), ("setup", "Answer…")):
+        enter(page, site, address, role=role)
+        expect(page.locator("button", has_text=button)).to_be_attached()
+        expect(page.get_by_role("button", name=button)).to_have_count(shown)

@@ -1,6 +1,6 @@
 import pytest
 
-from quadwatch.domain.findings import Cause, Evidence
+from quadwatch.domain.findings import Cause, Evidence, Suspect
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import DANGERS, Ending, Kind
 
@@ -30,3 +30,9 @@ def test_each_danger_has_its_own_title():
 
 def test_the_place_is_the_room_or_else_the_device():
     assert [alert(Kind.LIMIT, zone=zone)["place"] for zone in ("campus/cedar/105", "z2m")] == ["cedar 105", "z2m/box"]
+
+
+def test_the_place_names_the_piece_at_fault_or_the_one_among_a_controllers_several():
+    box = "campus/cedar/105/box"
+    pieces = {"equipment": box, "suspects": (Suspect(box, "fan"),)}, {"equipment": f"{box}/vav_3"}, {"equipment": box}
+    assert [alert(Kind.FAULT, **each)["place"] for each in pieces] == ["cedar 105 box", "cedar 105 vav_3", "cedar 105"]

@@ -138,7 +138,19 @@ class Incident(Struct, frozen=True, kw_only=True):
 
     @property
     def place(self) -> str:
-        """Such as `cedar 105`. It goes with the title."""
+        """Such as `cedar 105`, or `cedar roof AHU-1`. It goes with the title."""
+        where, piece = self._where(), self._piece()
+        return where if not piece or where.endswith(piece) else f"{where} {piece}".strip()
+
+    def _piece(self) -> str | None:
+        """The name of the one piece that is at fault, or that is in trouble among the several of a controller."""
+        causes = [each for each in self.conditions if not each.is_effect]
+        if len({each.equipment for each in causes}) != 1 or not (piece := causes[0].equipment):
+            return None
+        is_named = causes[0].suspects or piece.startswith(f"{causes[0].cause.subject}/")
+        return piece.rpartition("/")[2] if is_named else None
+
+    def _where(self) -> str:
         if len(self.devices) == 1 and "/" not in self.zone:
             return self.devices[0]
         levels = self.zone.split("/")

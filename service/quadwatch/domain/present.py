@@ -2,12 +2,14 @@
 
 from msgspec.structs import replace
 
+from quadwatch.domain.findings import Evidence
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.names import short
 from quadwatch.domain.wording import ageless
 
 BEING_CONFIRMED = "mended, being confirmed"
+PER_HOUR = "per hour"
 
 
 def is_mending(condition: Condition) -> bool:
@@ -23,15 +25,39 @@ def is_mended(incident: Incident) -> bool:
 def present(incident: Incident) -> Incident:
     """A stored summary tells the age that its trouble had then, and a bad reading that may since have recovered."""
     incident = without_ages(incident)
+    if any(map(_quotes_a_rate, incident.conditions)):
+        incident = _with(incident, [_per_hour(each) if _quotes_a_rate(each) else each for each in incident.conditions])
     if not any(map(is_mending, incident.conditions)):
         return incident
     conditions = [replace(each, summary=_mended(each)) if is_mending(each) else each for each in incident.conditions]
-    return replace(incident.of(conditions), devices=incident.devices)
+    return _with(incident, conditions)
 
 
 def without_ages(incident: Incident) -> Incident:
     conditions = tuple(replace(each, summary=ageless(each.summary)) for each in incident.conditions)
     return replace(incident, summary=ageless(incident.summary), conditions=conditions)
+
+
+def _with(incident: Incident, conditions: list[Condition]) -> Incident:
+    return replace(incident.of(conditions), devices=incident.devices)
+
+
+def is_rate(piece: Evidence) -> bool:
+    """Of an incident's present view: its numbers are a counter's increase."""
+    return (piece.unit or "").endswith(PER_HOUR)
+
+
+def _quotes_a_rate(condition: Condition) -> bool:
+    """Stored evidence has the unit of the counter's total, so only the sentence tells."""
+    if condition.cause.kind not in (Kind.LIMIT, Kind.UNUSUAL) or not condition.evidence:
+        return False
+    piece = condition.evidence[0]
+    return not is_rate(piece) and f"{piece.unit or ''} an hour" in condition.summary.partition(": ")[2]
+
+
+def _per_hour(condition: Condition) -> Condition:
+    first, *others = condition.evidence
+    return replace(condition, evidence=(replace(first, unit=f"{first.unit or ''} {PER_HOUR}".strip()), *others))
 
 
 def _mended(condition: Condition) -> str:

@@ -3,6 +3,7 @@
 import email
 import email.policy
 import json
+import re
 import ssl
 import threading
 import time
@@ -267,6 +268,13 @@ def test_a_long_headline_is_parted_between_clauses():
         test_notifications.imagined(0, f"{seen}. {advice}"), "opened", (), 0, Settings(timezone="UTC")
     )
     assert (notification.title, notification.lines[0].text) == (f"Act now: {seen}", advice)
+
+
+def test_a_reminder_tells_only_the_present_age_of_its_trouble():
+    incident = test_notifications.imagined(0, "it is warm since Thu 21:00 (5 min). Check it.")
+    for why, ages in (("opened", ["5 min"]), ("reminder", ["2 h"])):
+        sent = notifications.of_incident(incident, why, (), 7200, Settings(timezone="UTC"))
+        assert re.findall(r"\((.*?)\)", " ".join([sent.title, *(line.text for line in sent.lines)])) == ages
 
 
 def test_ordinary_names_and_units_are_left_as_they_are():

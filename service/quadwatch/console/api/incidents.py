@@ -93,7 +93,7 @@ class Taking(BaseModel):
 
 class Conditions(BaseModel):
     total: int
-    conditions: list[dict[str, Any]] = Field(description="As in an alert, the worst first, and with `zone`.")
+    conditions: list[dict[str, Any]] = Field(description="As in an alert, the worst first, with `zone` and `seen_at`.")
 
 
 def stored_incident(db: Database, incident_id: str) -> Incident:
@@ -142,9 +142,8 @@ def list_conditions(
 ) -> Conditions:
     """All of them; an alert holds only the first 20."""
     found = present(stored_incident(db, incident_id)).conditions
-    return Conditions(
-        total=len(found), conditions=[each.public(settings.prices) | {"zone": each.zone} for each in found[:limit]]
-    )
+    shown = [each.public(settings.prices) | {"zone": each.zone, "seen_at": iso(each.seen_at)} for each in found[:limit]]
+    return Conditions(total=len(found), conditions=shown)
 
 
 @router.post("/incidents/{incident_id}/acknowledge", openapi_extra=FOR_OPERATORS)

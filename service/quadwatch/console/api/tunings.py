@@ -186,7 +186,7 @@ def _check_limit(live: Live, db: Database, device: Device, wish: TuningWish, now
         raise HTTPException(
             400,
             f"this limit is on the counter's total, and {wish.attribute} has not been below {least:,.10g}; "
-            "to limit its increase, set per_hour",
+            "put it on the increase per hour (per_hour) instead",
         )
     return readings
 

@@ -7,7 +7,7 @@ export function query(values) {
 
 /** A line must not break between a number and its unit. */
 function keepingUnits(key, value) {
-  const hasUnits = typeof value === "string" && (key === "summary" || key === "why" || (key === "text" && "assumed" in this)); // a cost's
+  const hasUnits = typeof value === "string" && (key === "summary" || key === "why" || key === "assumed" || (key === "text" && ("assumed" in this || this.author === null))); // a cost's, or the gateway's step
   return hasUnits ? value.replace(/(\d) (?=(?:[°%µ]|\S{1,4}(?:[\s.,)]|$)))/g, "$1\u00a0") : value;
 }
 

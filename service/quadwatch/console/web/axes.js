@@ -25,7 +25,7 @@ export function valueAxis(values) {
   const [least, most] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
   const size = Math.max(Math.abs(least), Math.abs(most));
   const room = most - least > 1e-12 * size ? 0.06 * (most - least) : 0.05 * size || 1;
-  const [low, high] = [least - room, most + room];
+  const [low, high] = [size ? least - room : -0.06, most + room]; // what has only been 0 is not shown as if it could be less
   const power = 10 ** Math.floor(Math.log10((high - low) / 6));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= (high - low) / 6);
   const digits = Math.min(Math.max(Math.ceil(Math.log10((size + room) / step)) + 1, 1), 15);

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { chips, fill, h } from "./dom.js";
 import { plot } from "./plot.js";
-import { exact, measure, pointName, unsaid } from "./words.js";
+import { exact, isRate, measure, pointName, unsaid } from "./words.js";
 
 const HOUR = 3_600_000;
 const RANGES = [[1, "1 h"], [6, "6 h"], [24, "24 h"], [168, "7 days"], [720, "30 days"]];
@@ -15,7 +15,7 @@ export const MOST_LINES = 6; // there are as many colours
 /**
  * Each chart is a list of series, {device, attribute}, of which the first may be a piece of evidence.
  * `window(length)` gives {since, until, marked?, chosen?}. All are in milliseconds. The card's `show` changes the charts.
- * `own` names one more range, which comes first. For it, `window` is given no length.
+ * `own` names a range that comes first, in place of the shortest two so that a phone has room. For it, `window` is given no length.
  * `above` is drawn first on the same axis, and `pick` hears of the time that a click or a tap chooses.
  */
 export function chartsCard(view, charts, window, { title = "Readings", own, above, pick } = {}) {
@@ -42,12 +42,12 @@ export function chartsCard(view, charts, window, { title = "Readings", own, abov
     zoom: (zoom) => ((memory.zoom = zoom), load()),
   };
   const zoomOut = h("button.plain", { onclick: () => together.zoom(null) }, "Zoom out");
-  const ranges = chips(own ? [[0, own], ...RANGES] : RANGES, memory.hours, (hours) => ((memory.hours = hours), together.zoom(null)));
+  const ranges = chips(own ? [[0, own], ...RANGES.slice(2)] : RANGES, memory.hours, (hours) => ((memory.hours = hours), together.zoom(null)));
   const card = h("section.card", h(".heading", h("h2", title), h(".buttons", zoomOut, ranges)), above?.element, stack, legend);
   card.reload = () => load();
   card.zoomOut = () => together.zoom(null);
   card.show = (wanted) => {
-    const key = (chart) => JSON.stringify(chart.map(({ device, attribute, total }) => [device, attribute, total]));
+    const key = (chart) => JSON.stringify(chart.map((each) => [each.device, each.attribute, showsTotal(each)]));
     card.hidden = !wanted.length;
     if (String(wanted.map(key)) === String([...figures.keys()])) return;
     const old = figures;
@@ -82,15 +82,16 @@ const KEYS = { running: "Running", idle: "Off", high: "High risk", medium: "Medi
 export function byQuantity(series) {
   const groups = new Map();
   for (const each of series) {
-    const key = JSON.stringify([each.quantity && each.unit ? each.quantity : each.attribute, each.unit]);
+    const unit = each.unit ?? (each.quantity === "position" ? "%" : null); // a valve that has never opened shows no scale
+    const key = JSON.stringify([each.quantity && unit ? each.quantity : each.attribute, unit]);
     groups.set(key, [...(groups.get(key) ?? []), each]);
   }
   const split = (group) => (group.length ? [group.slice(0, MOST_LINES), ...split(group.slice(MOST_LINES))] : []);
   return [...groups.values()].flatMap(split);
 }
 
-/** A hard limit on a counter is on its total, so that is what its evidence shows. */
-const showsTotal = ({ total, detector }) => total || detector === "hard_limits" || null;
+/** A hard limit on a counter is drawn on what it applies to: the total, or the increase. */
+const showsTotal = (series) => series.total || (series.detector === "hard_limits" && !isRate(series)) || null;
 
 class Figure {
   turn = 0;
@@ -115,8 +116,8 @@ class Figure {
     if (turn !== this.turn) return;
     if (answers[0].reason) return this.scales || fill(this.note, answers[0].reason.message);
     this.range = range;
-    this.lines = answers.filter((answer) => answer.value).map((answer) => lineOf(answer.value));
-    const key = (line, at) => h(`span.series-${at}`, this.lines.length > 1 && h("i"), h("strong", pointName(line)), line.unit && ` (${line.unit})`, unsaid(line, line.part), this.together.namesDevices() && h("span.muted", ` · ${line.title}`));
+    this.lines = onOneAxis(answers.filter((answer) => answer.value).map((answer) => lineOf(answer.value)));
+    const key = (line, at) => h(`span.series-${at}`, this.lines.length > 1 && h("i"), h("strong", pointName(line)), line.unit && ` (${line.unit})`, unsaid(line, line.part ?? (line.quantity === "temperature" && unsaid(line, "temp") && line.context)), this.together.namesDevices() && h("span.muted", ` · ${line.title}`));
     const caption = h("", this.lines.map(key));
     if (caption.textContent !== this.caption.textContent) fill(this.caption, [...caption.childNodes]);
   }
@@ -128,7 +129,7 @@ class Figure {
     const isEmpty = this.shown.every((points) => !points.length);
     const [evidence] = this.series;
     const { marked } = this.range;
-    const limits = ["hard_limits", "physical"].includes(evidence.detector) && !this.lines[0].per_hour ? [evidence.low, evidence.high].filter((limit) => limit != null) : [];
+    const limits = ["hard_limits", "physical"].includes(evidence.detector) && this.lines[0].per_hour === isRate(evidence) ? [evidence.low, evidence.high].filter((limit) => limit != null) : [];
     const isOutside = (point) => {
       const { low, high } = limits.length || point.low == null ? evidence : point; // a counter has no stored band
       const isDuring = evidence.detector && marked && point.time >= marked[0] - 60_000 && point.time <= marked[1];
@@ -178,6 +179,12 @@ class Figure {
     stage.onclick = (event) => this.scales && together.pick?.(this.scales.timeAt(pixel(event)));
     stage.ondblclick = () => together.zoom(null);
   }
+}
+
+/** Each series numbers its own states, and a chart has one axis for them all. */
+function onOneAxis(lines) {
+  const states = [...new Set(lines.flatMap((line) => line.states ?? []))].sort();
+  return lines.map((line) => (line.states ? { ...line, states, points: line.points.map((point) => ({ ...point, value: states.indexOf(line.states[point.value]) })) } : line));
 }
 
 function lineOf({ times, values, low, high, ...named }) {

@@ -2,7 +2,10 @@
 
 import { measure, number, sentence, span } from "./words.js";
 
-function expected({ low, high, unit }) {
+const BOUND_DIGITS = 4; // of what was learned; a limit that someone set keeps all its own
+
+function expected({ detector, unit, ...piece }) {
+  const [low, high] = [piece.low, piece.high].map((bound) => (bound == null || detector === "hard_limits" || Math.abs(bound) >= 10 ** BOUND_DIGITS ? bound : +bound.toPrecision(BOUND_DIGITS)));
   if (low == null) return high == null ? null : `at most ${measure(high, unit)}`;
   if (high == null) return `at least ${measure(low, unit)}`;
   return low === high ? measure(low, unit) : `${number(low)} to ${measure(high, unit)}`;
@@ -30,7 +33,7 @@ const WORDING = {
 export function inWords(piece) {
   const worded = Object.hasOwn(WORDING, piece.detector) && WORDING[piece.detector](piece);
   if (worded) return worded;
-  const value = typeof piece.observed === "string" ? `“${piece.observed}”` : seen(piece);
+  const value = { string: `“${piece.observed}”`, boolean: piece.observed ? "on" : "off" }[typeof piece.observed] ?? seen(piece);
   const band = expected(piece) ? `, where ${expected(piece)} was expected` : "";
   const said = piece.observed != null && `${piece.attribute ?? "The measure"} was ${value}${band}.`;
   return [said, piece.note && `${sentence(piece.note)}.`].filter(Boolean).join(" ");

@@ -35,8 +35,10 @@ export async function incidentPage(view) {
   details.push(view.updates.pop()); // it shows what the head has fetched
   const window = (length) => {
     const [start, end] = [Date.parse(incident.starts_at), incident.ends_at ? Date.parse(incident.ends_at) : now()];
-    const lead = Math.min(Math.max(end - start, SHORTEST_LEAD), LONGEST_LEAD);
-    const until = Math.min(end + (length || lead) / 6, now() + 1000);
+    const seen = Math.max(start, ...conditions.map((each) => Date.parse(each.seen_at)));
+    const last = end - seen > LONGEST_LEAD ? seen : end; // its readings may have stopped long ago, as an export's do
+    const lead = Math.min(Math.max(last - start, SHORTEST_LEAD), LONGEST_LEAD);
+    const until = Math.min(last + (length || lead) / 6, now() + 1000);
     return { since: length ? until - length : Math.max(start - lead, until - LONGEST_SHOWN), until, marked: [start, end] };
   };
   charts = evidenceCharts(view, () => incident, window);
@@ -51,7 +53,7 @@ function evidenceCharts(view, current, window) {
   let related = [];
   card.follow = () => {
     if (current().suspects) return card.show(proofCharts(current()));
-    const own = numeric(current().evidence).slice(0, CHARTS);
+    const own = numeric(current().evidence, "boolean").slice(0, CHARTS);
     const others = related.filter((each) => !own.some((piece) => piece.device === each.device && piece.attribute === each.attribute));
     const beside = others.filter((each) => each.relation === "set_point" && own.length).slice(0, MOST_LINES - 1);
     const rest = byQuantity(others.filter((each) => !beside.includes(each))).slice(0, RELATED_CHARTS);
@@ -72,8 +74,8 @@ function proofCharts({ conditions }) {
 /** Points prove a fault together, so a reading outside its usual band is not marked. */
 const asProof = (piece) => ((piece.low ?? piece.high) == null ? { ...piece, detector: null } : piece);
 
-function numeric(evidence) {
-  const pieces = evidence.filter((piece) => piece.device && piece.attribute && typeof piece.observed === "number");
+function numeric(evidence, alsoType) {
+  const pieces = evidence.filter((piece) => piece.device && piece.attribute && ["number", alsoType].includes(typeof piece.observed));
   return pieces.filter((piece, at) => at === pieces.findIndex((other) => other.device === piece.device && other.attribute === piece.attribute));
 }
 
@@ -81,6 +83,7 @@ function numeric(evidence) {
 async function relatedTo({ evidence, devices }) {
   const [first] = numeric(evidence);
   if (first) return get("/devices/related", { name: first.device, attribute: first.attribute });
+  if (numeric(evidence, "boolean").length) return [];
   const { attributes } = devices.length ? await get("/devices/detail", { name: devices[0] }) : { attributes: [] };
   return attributes.filter((each) => each.numeric && each.role !== "housekeeping").slice(0, 1);
 }
@@ -131,14 +134,14 @@ function conditionsCard(view, incident, conditions) {
     const course = each.attribute && each.first != null && typeof each.first !== "boolean" && [["First", each.first], ["Worst", each.worst], ["Latest", each.latest]];
     const canTune = each.device && each.attribute && typeof each.observed !== "string";
     return [
-      h("p", inWords(each)),
+      h(conditions.length > 1 ? "p.muted" : "p", inWords(each)),
       course && h(".course", course.map(([name, value]) => h("", h("small.muted", name), h("strong", measure(value, each.unit))))),
-      h(".heading", facts(each.device && deviceLink(each.device), each.device && each.attribute && seriesLink(each, "Why it alerted", starts_at), `${plain(each.detector)} detector`), canTune && h("button.for-operator", { onclick: () => askToTune(view, each) }, "Tune this…")),
+      h(".heading", facts(each.device && deviceLink(each.device), each.device && each.attribute && seriesLink(each, "Why it alerted", starts_at)), canTune && h("button.for-operator", { onclick: () => askToTune(view, each) }, "Tune this…")),
     ];
   };
   // A rule for equipment holds its points against each other, so they belong in one list.
   const proof = ({ evidence, starts_at }) => [
-    h("dl.proof", evidence.map((each) => [h("dt", seriesLink(each, pointName(each), starts_at)), h("dd", (each.quantity === "running" && ["off", "on"][each.observed]) || measure(each.observed ?? "no reading", each.unit), each.quantity !== "running" && unsaid(each, each.quantity))])),
+    h("dl.proof", evidence.map((each) => [h("dt", seriesLink(each, pointName(each), starts_at)), h("dd", (each.quantity === "running" && ["off", "on"][each.observed]) || measure(each.observed ?? "no reading", each.unit), each.quantity !== "running" && (each.unit ?? "%") === "%" && unsaid(each, each.quantity))])),
     h(".heading", facts(deviceLink(evidence[0].device)), h("button.for-operator", { onclick: () => askToTune(view, evidence[0]) }, "Tune this…")),
   ];
   const item = (each) => {
@@ -146,7 +149,7 @@ function conditionsCard(view, incident, conditions) {
     return h(
       "li",
       facts(each.ends_at ? badge("resolved", "ended") : badge(each.risk), plain(each.kind), when, each.count > 1 && `${each.count} times lately`, each.ending, conditions.length > 1 && each.cost?.text),
-      conditions.length > 1 && h("strong", each.summary),
+      conditions.length > 1 && [h("strong", each.title), h("p", each.summary)],
       each.suspects ? proof(each) : each.evidence.map((one) => piece(one, each.starts_at)),
     );
   };

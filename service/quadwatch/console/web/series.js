@@ -55,9 +55,9 @@ function told({ time, value, unit, expected, why, rules, limits, incidents }) {
     h("li", badge(risk, risk === "high" ? "page" : "task"), " ", incidentLink(id, title), h("p.muted.small", notifications.length ? notifications.map((line) => h("", line.replace(/^\S+/, clock))) : "No notification of it is recorded."));
   const watching = [Object.keys(rules).length > 0 && ["Checked for", [...new Set(Object.values(rules))].join(" · ")], limits.length > 0 && ["Its limits", limits.map((each) => h("", each))]];
   return [
-    h("p", h("strong", incidents.length ? "Yes, within an hour of that time. " : "No. "), time && [`On ${clock(time)} it read ${measure(value, unit)}`, band, "."]),
+    h("p", h("strong", incidents.length ? "Yes. " : "No. "), time && [`On ${clock(time)} it read ${measure(value, unit)}`, band, "."]),
     why.filter((reason) => !incidents.some(({ id }) => reason.endsWith(id))).map((reason) => h("p", `${sentence(reason)}.`)),
-    incidents.length > 0 && h("ul.plain-list", incidents.map(incident)),
+    incidents.length > 0 && [h("p.muted.small", "Open within an hour of that reading:"), h("ul.plain-list", incidents.map(incident))],
     definitions(watching),
   ];
 }

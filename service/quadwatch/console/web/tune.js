@@ -3,7 +3,7 @@
 import { get, post, remove } from "./api.js";
 import { action, ask, chips, field, fieldsOf, fill, h, select } from "./dom.js";
 import { askToCorrectSeries, failed } from "./meaning.js";
-import { clock, measure, plain, sentence } from "./words.js";
+import { clock, isRate, measure, plain, sentence } from "./words.js";
 
 const TYPING_PAUSE = 400;
 const DELAYS = [[0, "At once"], [300, "After 5 minutes"], [900, "After 15 minutes"], [3600, "After an hour"]];
@@ -14,19 +14,27 @@ export const askToTune = (view, series) =>
     .then(({ attributes }) => showTuning(view, series, attributes.find((each) => each.attribute === series.attribute)))
     .catch(failed);
 
-function showTuning(view, series, { counter, latest, sent_in } = {}) {
-  const { device, attribute, unit } = series;
+function showTuning(view, series, { counter, latest, sent_in, unit } = {}) {
+  const { device, attribute } = series;
   const present = series.detector === "hard_limits" ? { min: series.low, max: series.high } : {};
-  const bound = (name, text) => field(unit ? `${text} (${unit})` : text, h("input", { name, type: "number", step: "any", value: present[name] }));
+  const bounds = [["min", "At least"], ["max", "At most"]].map(([name, text]) => ({ text, label: h("span"), input: h("input", { name, type: "number", step: "any", value: present[name] }) }));
+  const isOnTotal = series.detector === "hard_limits" && !isRate(series);
+  const measured = counter && select("on", [["rate", "Its increase per hour"], ["total", `Its total, now ${measure(latest, sent_in)}`]], isOnTotal ? "total" : "rate");
+  const relabel = () => {
+    const units = [unit, measured && measured.value === "rate" && "per hour"].filter(Boolean).join(" ");
+    for (const { text, label } of bounds) fill(label, units ? `${text} (${units})` : text);
+  };
+  if (measured) measured.onchange = relabel;
+  relabel();
   const panels = {
-    limit: h(".pair", counter && h("p.warning", `This is a counter. A limit is on its total, now ${measure(latest, sent_in)}, and not on its increase.`), bound("min", counter ? "Total at least" : "At least"), bound("max", counter ? "Total at most" : "At most"), field("Alert", select("delay", DELAYS)), field("As", select("risk", [["high", "A page"], ["medium", "A task"]]))),
+    limit: h(".pair", measured && h(".wide", field("A limit on", measured)), bounds.map(({ label, input }) => field(label, input)), field("Alert", select("delay", DELAYS)), field("As", select("risk", [["high", "A page"], ["medium", "A task"]]))),
     calm: field("How", select("calm", [["low", "Alert only on larger departures"], ["never", "Chart it, but never alert"]])),
   };
   let chosen = "limit";
-  const wish = ({ min, max, delay, risk, calm, reason }) => {
+  const wish = ({ min, max, delay, risk, on, calm, reason }) => {
     if (chosen === "calm") return { device, attribute, reason, ...CALMER[calm] };
     if (!min && !max) throw new Error("Give a lower or an upper limit.");
-    return { device, attribute, reason, limit: { min: min ? Number(min) : null, max: max ? Number(max) : null, for: Number(delay), risk } };
+    return { device, attribute, reason, limit: { min: min ? Number(min) : null, max: max ? Number(max) : null, for: Number(delay), risk, per_hour: on === "rate" } };
   };
   const effect = h("p.preview", { role: "status" });
   let turn = 0;

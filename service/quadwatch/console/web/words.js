@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 
 export const CATEGORIES = ["safety", "security", "equipment", "sensor", "comfort", "energy", "gateway"];
 const LONGEST_CODE = 16; // characters, as in SAFLOW_SP
+const YEAR_SHOWN_FROM = 300 * 86_400_000; // milliseconds from now
 let skew = 0;
 let formats;
 
@@ -12,12 +13,13 @@ export function setClock(status) {
   const timeZone = status.timezone;
   formats ??= {
     short: new Intl.DateTimeFormat("en-GB", { timeZone, weekday: "short", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" }),
+    dated: new Intl.DateTimeFormat("en-GB", { timeZone, day: "numeric", month: "short", year: "numeric", hour: "2-digit", minute: "2-digit" }),
     exact: new Intl.DateTimeFormat("sv-SE", { timeZone, dateStyle: "short", timeStyle: "medium" }), // 2026-03-01 02:07:10
   };
 }
 
 export const now = () => Date.now() + skew;
-export const clock = (time) => formats.short.format(new Date(time)).replaceAll(",", "");
+export const clock = (time) => formats[Math.abs(now() - new Date(time)) > YEAR_SHOWN_FROM ? "dated" : "short"].format(new Date(time)).replaceAll(",", "");
 export const exact = (time) => formats.exact.format(new Date(time));
 /** The time whose UTC reading is what the site's clocks showed. */
 export const onSiteClock = (time) => Date.parse(`${exact(time).replace(" ", "T")}Z`);
@@ -36,6 +38,8 @@ export const until = (time) => span(Math.max(Date.parse(time) - now(), 60_000));
 export const number = (value) =>
   typeof value === "number" ? value.toLocaleString("en", { maximumSignificantDigits: Number.isInteger(value) ? 21 : 14, notation: Math.abs(value) < 1e18 ? "standard" : "scientific" }) : String(value);
 export const measure = (value, unit) => (unit && typeof value === "number" ? `${number(value)}\u00a0${unit}` : number(value));
+/** A piece of evidence whose numbers are a counter's increase. */
+export const isRate = ({ unit }) => Boolean(unit?.endsWith("per hour"));
 export const count = (amount, noun, plural = `${noun}s`) => `${number(amount)} ${amount === 1 ? noun : plural}`;
 export const verdictName = (isTrue) => (isTrue ? "real problem" : "false alarm");
 export const plain = (word) => word.replaceAll("_", " ");

@@ -165,6 +165,7 @@ def _shared_start(names: Sequence[str]) -> str:
     return "".join(one for one, _ in takewhile(lambda pair: pair[0] == pair[1] and not pair[0].isdigit(), pairs))
 
 
+@lru_cache(CACHED_NAMES)
 def _masked(name: str, tail: str) -> str:
     return re.sub(r"\d", "?", escaped(name.removesuffix(tail))) + escaped(tail)
 

@@ -55,6 +55,11 @@ def latest(db: Database, incident_id: str, risk: str) -> Acknowledgement | None:
     return Acknowledgement(found[0], found[1], _decode_seen(found[2])) if found else None
 
 
+def incident_ids(db: Database) -> set[str]:
+    """Of those that have one, at any risk."""
+    return {name for (name,) in db.execute("SELECT incident FROM acknowledgements")}
+
+
 def unanswered(db: Database, incident: Incident) -> list[Condition]:
     taken = latest(db, incident.id, incident.risk)
     return [each for each in _left(incident) if not (taken and each.is_among(taken.seen))]

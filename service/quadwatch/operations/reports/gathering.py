@@ -1,10 +1,11 @@
 """Reads a report's data from a data folder."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import tzinfo
-from itertools import groupby
-from operator import attrgetter
+
+from msgspec import Struct, json
 
 from quadwatch.detect.tuning import Tuning
 from quadwatch.domain.incidents import Incident
@@ -18,9 +19,9 @@ from quadwatch.operations.reports import words
 from quadwatch.operations.reports.announcements import announced_at
 from quadwatch.operations.reports.charts import incident_charts, last_stored
 from quadwatch.operations.reports.known import Known, KnownDevice
-from quadwatch.operations.reports.report_data import Case, ReportData, is_gap, worst
+from quadwatch.operations.reports.report_data import EXAMPLES, Case, ReportData, is_gap, worst
 from quadwatch.operations.verdicts import verdicts
-from quadwatch.store import incidents, log_search, series
+from quadwatch.store import incidents, log_search
 from quadwatch.store.database import Database
 
 UNHEARD_AFTER = 3 * DAY
@@ -32,8 +33,9 @@ def gather(
     report_data, judged = ReportData(), verdicts.standing(db)
     stored = list(map(present, incidents.since(db, since)))
     gaps = [(each.starts_at, each.ends_at or until) for each in stored if is_gap(each)]
-    for incident in stored:
-        announced, acknowledged = announced_at(db, incident), acknowledgements.of(db, incident)
+    taken = acknowledgements.incident_ids(db)
+    for incident, announced in zip(stored, announced_at(db, stored), strict=True):
+        acknowledged = acknowledgements.of(db, incident) if incident.id in taken else None
         is_in_time = announced <= until and max(incident.ends_at or until, announced) >= since
         if is_in_time and incident.kind is not Kind.TEST and (building is None or _is_in(incident, building)):
             end = min(incident.ends_at or until, until)
@@ -58,41 +60,56 @@ def _is_in(incident: Incident, building: str) -> bool:
     return any((each.building or "").casefold() == building.casefold() for each in incident.conditions)
 
 
-def _all_series(db: Database, known: Known) -> Iterator[tuple[KnownDevice, Iterable[series.Series]]]:
-    """The table of series ends at the last checkpoint. A device that came after it has only begun to be learned."""
-    listed = set()
-    for name, own in groupby(series.find(db), attrgetter("device")):
-        listed.add(name)
-        if device := known.device(name):  # or it has been retired since
-            yield device, own
-    for new in filter(None, (known.device(name) for name in known.names if name not in listed)):
-        times = new.first_seen, new.last_seen
-        yield new, [series.Series(new.name, new.zone, key, False, None, *times, True) for key in new.meanings]
+class _Stored(Struct, array_like=True, gc=False):
+    """A device's series, as of the last checkpoint."""
+
+    device: str
+    first: float
+    last: float
+    learned: tuple[str, ...]
+    unheard: tuple[str, ...]
+
+
+def _stored(db: Database, unheard_before: float) -> dict[str, _Stored]:
+    """It is one row of JSON, since a thread waits for its turn again after each row."""
+    query = (
+        "SELECT json_group_array(json(each)) FROM (SELECT json_array(device, min(first), max(last), "
+        "json_group_array(attribute) FILTER (WHERE NOT is_learning), "
+        "json_group_array(attribute) FILTER (WHERE last < ?)) AS each "
+        "FROM series WHERE NOT is_command GROUP BY device)"
+    )
+    (rows,) = db.execute(query, (unheard_before,)).fetchone()
+    return {each.device: each for each in json.decode(rows, type=list[_Stored])}
 
 
 def _survey(
     db: Database, known: Known, tuning: Tuning, report_data: ReportData, until: float, building: str | None
 ) -> None:
     """Counts the series, and gives each that is not fully watched its first reason. One in doubt is listed too."""
-    unheard_before = min(until, last_stored(db) or until) - UNHEARD_AFTER
-    for device, listed in _all_series(db, known):
-        own = [each for each in listed if not each.is_command and each.attribute in device.meanings]
-        if not own or (building and (device.building or "").casefold() != building.casefold()):
+    stored = _stored(db, min(until, last_stored(db) or until) - UNHEARD_AFTER)
+    counts, examples = Counter[str](), defaultdict[str, list[str]](list)
+    for device in filter(None, map(known.device, sorted(known.names))):
+        if not device.meanings or (building and (device.building or "").casefold() != building.casefold()):
             continue
+        own = stored.get(device.name) or _Stored(device.name, device.first_seen, device.last_seen, (), ())
         report_data.devices += 1
-        report_data.series += len(own)
-        report_data.data_from = min(report_data.data_from, *(each.first for each in own))
-        report_data.data_until = max(report_data.data_until, *(each.last for each in own))
-        for each in own:
-            if reason := _why_unwatched(each, device.meanings[each.attribute], tuning, unheard_before):
-                report_data.note(reason, [f"{device.title}: {each.attribute}"])
-            if each.attribute in device.in_doubt:
-                report_data.note("unrecognised", [f"{device.title}: {each.attribute}"])
+        report_data.series += len(device.meanings)
+        report_data.data_from = min(report_data.data_from, own.first)
+        report_data.data_until = max(report_data.data_until, own.last)
+        for reason, attributes in _unwatched(device, own, tuning).items():
+            if attributes:
+                counts[reason] += len(attributes)
+                if len(examples[reason]) < EXAMPLES:
+                    examples[reason] += (f"{device.title}: {each}" for each in sorted(attributes))
+    for reason, count in counts.items():
+        report_data.note(reason, examples[reason], count)
 
 
-def _why_unwatched(each: series.Series, meaning: Meaning, tuning: Tuning, unheard_before: float) -> str | None:
-    if tuning.has_alerts and tuning.alerts_of(each.device, each.attribute) == "never":
-        return "never_alerts"
-    if each.last < unheard_before and meaning.role == "measured":
-        return "unheard"
-    return "learning" if each.is_learning and meaning.role != "housekeeping" else None
+def _unwatched(device: KnownDevice, stored: _Stored, tuning: Tuning) -> dict[str, Collection[str]]:
+    """By reason. A series that came after the checkpoint has only begun to be learned."""
+    meanings = device.meanings
+    never = {key for key in meanings if tuning.alerts_of(device.name, key) == "never"} if tuning.has_alerts else set()
+    unheard = {key for key in stored.unheard if key in meanings and meanings[key].role == "measured"} - never
+    others = meanings.keys() - {*stored.learned, *never, *unheard}
+    learning = [key for key in others if meanings[key].role != "housekeeping"]
+    return {"never_alerts": never, "unheard": unheard, "learning": learning, "unrecognised": device.in_doubt}

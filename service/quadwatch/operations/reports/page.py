@@ -16,6 +16,7 @@ from quadwatch.operations.reports.report import Counts, Report
 from quadwatch.operations.reports.summary import NIGHT_FROM, NIGHT_UNTIL
 
 MOST_BARS, MOST_ROWS = 92, 500
+OPEN_ROWS = 50  # of standing problems; the rest are folded away
 
 
 def as_json(report: Report) -> bytes:
@@ -35,6 +36,7 @@ def as_html(report: Report) -> str:
             days_per_bar=days_per_bar,
             night=f"{NIGHT_FROM:02}:00 to {NIGHT_UNTIL:02}:00",
             most_rows=MOST_ROWS,
+            open_rows=OPEN_ROWS,
         )
         .lstrip()
     )

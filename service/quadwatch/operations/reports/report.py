@@ -19,7 +19,7 @@ class Counts(Struct):
     tasks: int = 0  # incidents of medium risk
 
 
-class Listed(Struct):
+class Listed(Struct, gc=False):
     """One incident."""
 
     id: str
@@ -27,6 +27,8 @@ class Listed(Struct):
     kind: str
     category: str
     building: str | None
+    title: str
+    place: str
     summary: str  # of its worst condition
     other_conditions: int
     devices: tuple[str, ...]
@@ -41,7 +43,7 @@ class Listed(Struct):
     is_true: bool | None  # an operator's verdict
 
 
-class Standing(Struct):
+class Standing(Struct, gc=False):
     """A problem that stays until someone mends it."""
 
     incident: str

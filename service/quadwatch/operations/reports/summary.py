@@ -104,6 +104,8 @@ class Period:
             kind=incident.kind.value,
             category=incident.category,
             building=incident.building,
+            title=incident.title,
+            place=incident.place,
             summary=(incident.conditions[0] if incident.conditions else incident).summary,
             other_conditions=len(incident.conditions[1:]),
             devices=incident.devices[:MAX_CONDITIONS_SHOWN],
