@@ -386,9 +386,8 @@ def test_a_limit_on_a_counter_is_set_and_shown_on_what_it_applies_to(tmp_path, b
         page.get_by_label("Reason").fill("the budget")
         press(page, "Apply")
         expect(page.locator(".tunings")).to_contain_text(f"most {most}{' an hour' * (on == 'rate')},")
-        for n in range(3):  # the first after a start may have been queued, so it gives no rate
+        for n in range(4):  # the first after a start may have been queued, so they give no rate
             site.send(message(time.time() + HOUR * n / 4, meter, {"energy_total_kwh": 5395 + 12 * n}))
-        site.send(Tick((time.time() // MINUTE + 32) * MINUTE))
         page.goto(f"{site.url}/#/incidents/{site.get('/incidents', kind='limit')[0]['id']}")
         expect(page.locator(".plot line.limit")).to_be_attached()
         expect(page.locator("figcaption").first).to_contain_text(f"({unit})")
