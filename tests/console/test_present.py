@@ -14,6 +14,7 @@ from quadwatch.domain.findings import Cause, Evidence, Recovery, Suspect
 from quadwatch.domain.kinds import Kind
 from quadwatch.domain.times import DAY, HOUR, MINUTE, iso
 from quadwatch.operations.inventory import stored
+from quadwatch.operations.reports.build import build_report
 from quadwatch.runtime.queries import Queries
 from support.api import api_client
 from support.browser import PHONE, enter, press, refresh, visit
@@ -394,7 +395,8 @@ def test_a_limit_on_a_counter_is_set_and_shown_on_what_it_applies_to(tmp_path, b
         expect(page.locator(".evidence")).to_contain_text(re.compile(rf"Its limit is at most [\d,]+\s{unit}\."))
         press(page, "Tune this…")
         expect(page.get_by_label(f"At most ({unit})")).to_have_value(most)
-        assert f"energy_total_kwh ({unit})" in site.api.get("/report", params={"format": "html"}).text
+        (chart,) = site.ask(lambda: build_report(site.db, site.settings, start, start + 50 * HOUR)).charts.values()
+        assert (chart.caption, chart.limits) == (f"energy_total_kwh ({unit})", (float(most),))
 
 
 @pytest.mark.slow

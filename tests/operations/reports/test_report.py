@@ -214,7 +214,7 @@ def test_a_number_stays_with_its_unit_and_a_length_is_counted_from_the_time_besi
     case = Case(standing("it is -15.7 °C (20 h)", 1, Waste(500, "L")).incident, MONDAY + 3 * DAY)
     report = Period(Settings(timezone="UTC"), MONDAY, MONDAY + 7 * DAY).report(ReportData([case]))
     html = page.as_html(report)
-    assert html.count("-15.7\xa0°C (20\xa0h)") == 3 and "-15.7 °C" not in html and "about 3,000\xa0L" in html
+    assert html.count("-15.7\xa0°C (20\xa0h)") == 4 and "-15.7 °C" not in html and "about 3,000\xa0L" in html
     assert re.search(r"began Tue [^·]+· still open after 6\sdays", html) and "3,000 L</b>Water wasted" in html
 
 
