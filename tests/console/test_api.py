@@ -14,6 +14,7 @@ from quadwatch.console import api, charts
 from quadwatch.domain.arrays import HISTORY
 from quadwatch.domain.errors import UsageError
 from quadwatch.domain.models import TrainingRequest, TrainingResult
+from quadwatch.domain.rows import Message
 from quadwatch.domain.times import DAY, HOUR, iso
 from quadwatch.operations.models import jobs
 from quadwatch.runtime import queries
@@ -109,6 +110,15 @@ def test_rejected_messages_are_listed_with_their_reasons(site):
     site.hear(ROOM, '{"broken')
     assert [(r["topic"], r["reason"]) for r in site.get("/rejections")] == [(ROOM, "bad_json")]
     assert site.get("/status")["rejected"] == 1
+
+
+def test_a_sparkplug_node_that_no_birth_has_named_is_a_problem(site):
+    only_an_alias = bytes.fromhex("120410075001")
+    site.send(Message(time.time() - 2 * HOUR, "spBv1.0/plant/NDATA/mended", only_an_alias))
+    assert not site.get("/status")["warnings"]
+    site.send(Message(time.time(), "spBv1.0/plant/NDATA/edge1", only_an_alias))
+    (problem,) = site.get("/status")["warnings"]
+    assert problem.startswith("Sparkplug data on spBv1.0/plant/NDATA/edge1 was not watched") and "rebirth" in problem
 
 
 def test_the_overview_answers_while_ingest_is_stuck(site, monkeypatch):

@@ -33,6 +33,12 @@ def latest(db: Database) -> list[Rejection]:
     return [json.decode(body, type=Rejection) for (body,) in db.execute("SELECT body FROM rejections ORDER BY id DESC")]
 
 
+def topics(db: Database, reason: str, since: float) -> list[str]:
+    """Newest first."""
+    found = db.execute("SELECT body FROM rejections WHERE reason = ? ORDER BY id DESC", (reason,))
+    return [each.topic for (body,) in found if (each := json.decode(body, type=Rejection)).received >= since]
+
+
 def by_topic(db: Database) -> list[tuple[Rejection, int]]:
     """Newest first, each with its count."""
     query = "SELECT max(id), body, sum(count) FROM rejections GROUP BY reason, topic ORDER BY 1 DESC"

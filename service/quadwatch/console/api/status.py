@@ -22,12 +22,13 @@ from quadwatch.console.sign_on import vouched_for
 from quadwatch.domain.accounts import AccessRole
 from quadwatch.domain.findings import ONLINE
 from quadwatch.domain.models import RISK_JOB
-from quadwatch.domain.times import MINUTE, duration, iso
+from quadwatch.domain.times import HOUR, MINUTE, duration, iso
 from quadwatch.operations.notify import silences
 from quadwatch.store import incidents, rejections
 
 router = APIRouter(tags=["site"])
 VERSION = version("quadwatch")
+UNNAMED_FOR = HOUR
 DOCTOR = "`quadwatch doctor` finds the cause."
 
 
@@ -115,6 +116,7 @@ def get_status(
     problems += [f"{each.name} is not taking alerts: {each.problem}." for each in receivers if each.problem]
     warnings = [each for each in broker.problems if each not in problems]
     warnings += [*configuration.problems, *(f"Inventory: {each}." for each in pulse.inventory_problems)]
+    warnings += _unnamed_nodes(db, now)
     warnings[:0] = [each.text for each in pulse.disarmed]
     in_force = silences.active(db, now)
     if to_relearn:
@@ -164,6 +166,18 @@ def list_rejections(db: Db) -> list[Rejected]:
     return [
         Rejected(received_at=iso(r.received), topic=r.topic, reason=r.reason, detail=r.detail, sample=r.sample, count=n)
         for r, n in rejections.by_topic(db)
+    ]
+
+
+def _unnamed_nodes(db: Db, now: float) -> list[str]:
+    """Such a node is wholly unwatched, and a birth may be months away."""
+    topics = rejections.topics(db, "unknown_alias", since=now - UNNAMED_FOR)
+    if not topics:
+        return []
+    others = f" and {len(topics) - 1} more" if len(topics) > 1 else ""
+    return [
+        f"Sparkplug data on {topics[0]}{others} was not watched within the last {duration(UNNAMED_FOR)}, since no "
+        "birth had named its metrics. Ask for a rebirth from your host application."
     ]
 
 
