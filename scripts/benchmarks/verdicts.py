@@ -20,7 +20,6 @@ from typing import NamedTuple
 
 import click
 from msgspec import json
-from quadwatch.runtime.feedback import verdict_stage
 
 from quadwatch.demo.campus import Campus, reading
 from quadwatch.domain.events import Command
@@ -30,6 +29,7 @@ from quadwatch.domain.times import DAY, HOUR
 from quadwatch.domain.verdicts import GiveVerdict, Verdict
 from quadwatch.operations.verdicts import verdicts
 from quadwatch.operations.verdicts.review import questions
+from quadwatch.operations.verdicts.reviewer import Spreading
 from quadwatch.runtime.engine import Engine
 from quadwatch.runtime.replay import replay
 from quadwatch.settings import Settings
@@ -168,7 +168,9 @@ class Run:
     def _offered(self, engine: Engine, most: int) -> list[Incident]:
         judged = verdicts.standing(engine.db)
         unjudged = [incident for incident in incidents.find(engine.db, limit=400) if incident.id not in judged]
-        return [question.incident for question in questions(unjudged, verdict_stage(engine.pipeline).lessons, most)]
+        return [
+            question.incident for question in questions(unjudged, engine.pipeline.reviewer(Spreading).lessons, most)
+        ]
 
 
 @click.command(help=__doc__)
