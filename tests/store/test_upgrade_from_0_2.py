@@ -82,6 +82,15 @@ def test_what_was_open_ends_when_it_is_mended(desk):
     assert {"fir", "cedar", "dale"} <= ended
 
 
+def test_the_rules_know_what_was_usual_for_the_boiler_and_the_fridge(desk):
+    for _ in range(9):
+        desk.hear("campus/dale/0/boiler", hws_temp_c=45)
+        desk.hear("campus/dale/1/fridge", temp_c=12)
+        desk.wait(HOUR / 6)
+    paged = {each["kind"] for alert in desk.alerts() for each in alert["conditions"] if each["risk"] == "high"}
+    assert {"stopped", "too_warm"} <= paged
+
+
 def test_a_migration_with_a_low_number_is_applied_too(old, tmp_path, monkeypatch):
     (script := tmp_path / "009_late.sql").write_text("CREATE TABLE late (x);\n")
     scripts = sorted([*database.migrations(), script], key=lambda each: each.name)
