@@ -126,10 +126,10 @@ class Inventory(Part[Facts]):
             return record.meanings
         return {attribute: self.meaning(device.name, attribute) for attribute in device.series}
 
-    def by_meaning(self) -> dict[Meaning, list[Owned]]:
-        """Every series. A million of them have a few hundred meanings, so what follows from one is worked out once."""
+    def by_meaning(self, devices: Iterable[Device]) -> dict[Meaning, list[Owned]]:
+        """Their series. A million of them have a few hundred meanings, so what follows from one is worked out once."""
         found: defaultdict[Meaning, list[Owned]] = defaultdict(list)
-        for device in self._devices.values():
+        for device in devices:
             for attribute, meaning in self.meanings(device).items():
                 found[meaning].append((device, attribute))
         return found

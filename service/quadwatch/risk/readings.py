@@ -1,6 +1,7 @@
 """Collects the rows of a batch, and takes its numbers through the kernel and the risk model."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from struct import Struct as Packer
 
 import numpy as np
@@ -41,6 +42,7 @@ BACKLOG_TIME, BACKLOG_SHARE, LONGEST_BACKLOG = 10.0, 0.1, 10 * MINUTE
 STOPPED_AFTER = 2 * HOUR  # a clock that has given the same time for this long
 SET_BACK_AFTER = 10 * MINUTE  # and one that has given only earlier times
 RESIDUAL_CAP = 0.2  # ranges outside the band; drift counts no more than this
+DEVICES_AT_ONCE = 2_000  # while setting up, since Python would keep the room that a list of all series took
 _pack_reading = Packer(f"<{READING.itemsize // 8}d").pack
 
 
@@ -135,8 +137,10 @@ class Readings(Part[Memory]):
         """Once after loading, and at the latest with the first readings."""
         if not self._is_set_up:
             self._is_set_up = True
-            for meaning, series in self._site.inventory.by_meaning().items():
-                self._describe(meaning, series)
+            devices = iter(self._site.devices.values())
+            while some := list(islice(devices, DEVICES_AT_ONCE)):
+                for meaning, series in self._site.inventory.by_meaning(some).items():
+                    self._describe(meaning, series)
             unplaced = set(self._bank.pieces.unplaced(self._bank.state.count).tolist()).difference(
                 self._bank.state.free
             )

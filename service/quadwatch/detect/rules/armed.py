@@ -119,9 +119,7 @@ class Armed:
 
     def subjects(self) -> Array:
         board = self._board
-        return (
-            board.slots_where(self.applies[board.class_ids]) if self.rule.is_by_meaning else self.bindings.table()[0][0]
-        )
+        return board.slots_where(self.applies[board.class_ids]) if self.rule.is_by_meaning else self.bindings.slots()[0]
 
     def present(self, now: float, period: float, subjects: Array | None = None) -> Frame:
         """With the latest readings, as far as they decide anything."""
@@ -269,11 +267,7 @@ class Armed:
             slots = (self.subjects() if subjects is None else subjects)[None]
             classes = self._board.class_ids[slots]
             return slots, self._scales[0][classes], self._scales[1][classes]
-        slots, factors, offsets = self.bindings.table()
-        if subjects is None:
-            return slots, factors, offsets
-        at = slots[0].searchsorted(subjects)
-        return slots.take(at, axis=1), factors.take(at, axis=1), offsets.take(at, axis=1)
+        return self.bindings.table(subjects)
 
     def _touched(self, events: Array) -> tuple[Array, Array]:
         """The readings of any input, each with its subject. Of one message's, one stands for all."""

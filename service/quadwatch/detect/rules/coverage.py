@@ -27,7 +27,9 @@ def fits(
 ) -> Iterator[Fit]:
     """For each series that a rule's first input stands for. With `subjects`, its cost does not grow with the site."""
     binder = Binder(inventory, partial(is_flag, devices))
-    by_meaning = inventory.by_meaning() if subjects is None else _by_meaning(inventory, devices, subjects)
+    by_meaning = (
+        inventory.by_meaning(devices.values()) if subjects is None else _by_meaning(inventory, devices, subjects)
+    )
     for rule in rules:
         for meaning, members in by_meaning.items():
             if not may_fit(rule.inputs[rule.subject], meaning):

@@ -63,6 +63,8 @@ class Rules(Detector[Knowledge]):
                     if (slot := index if index >= 0 else flags.get(series)) is not None:
                         engine.know(slot, series, device.id, meaning)
             engine.bind(self._reviewed(self.site.devices))
+            for armed in engine.armed:  # now, and not in the first hour's pause
+                armed.bindings.slots()
             engine.follow()
             self._outdoor = self.site.inventory.state.outdoor
         return self._engine
@@ -257,7 +259,7 @@ class Rules(Detector[Knowledge]):
         board = self.engine.board
         gone = [slot for slot in dropped if slot >= len(board.names) or board.names[slot] is None]
         for armed in self.engine.armed if gone else ():
-            slots = armed.bindings.table()[0]
+            slots = armed.bindings.slots()
             for subject in slots[0, np.isin(slots, gone).any(axis=0)].tolist():
                 self.engine.rebind(armed, subject, None)
                 self._changed |= dict.fromkeys(series[0] for series in [board.names[subject]] if series)

@@ -72,7 +72,7 @@ class Engine:
         if len(self._is_ruled) != len(self.board.names):
             self._is_ruled = np.zeros(len(self.board.names), np.bool_)
             for armed in (each for each in self.armed if each.rule.written.equipment and not each.tells_state):
-                self._is_ruled[armed.bindings.table()[0]] = True
+                self._is_ruled[armed.bindings.slots()] = True
         return bool(self._is_ruled[slot])
 
     def slot_of(self, series: Series) -> int | None:
