@@ -53,9 +53,10 @@ class Bindings:
             new = np.array(numbers, np.int64).reshape(-1, len(self._slots), 2).T
             is_kept = ~np.isin(self._slots[0], changed)
             places = self._slots[0][is_kept].searchsorted(new[0, 0])
+            tables: tuple[Array, Array] = self._slots, self._scale_ids
             self._slots, self._scale_ids = (
                 np.ascontiguousarray(np.insert(old.compress(is_kept, axis=1), places, added, axis=1))
-                for old, added in zip((self._slots, self._scale_ids), new, strict=True)
+                for old, added in zip(tables, new, strict=True)
             )
             self._scales, self._changes = np.array([*ids]).reshape(-1, 2).T.copy(), {}
         return self._slots
