@@ -506,3 +506,11 @@ def test_an_incident_from_an_old_export_has_its_chart_its_year_and_a_rounded_bou
         (learned,) = raise_all(site, trouble(OVEN, evidence=(Evidence("physical", OVEN, "x", -9, high=-15.7038194),)))
         page.goto(f"{site.url}/#/incidents/{learned}")
         expect(page.locator(".evidence")).to_contain_text("at most -15.7 was expected")
+
+
+def test_a_resolved_incident_tells_its_worst_reading_beside_its_last(site):
+    for heat in (60, 99, 51):
+        site.hear(OVEN, {"heat": heat})
+    site.resolve_all()
+    for (incident,) in (site.get("/incidents"), site.get("/report")["worst"]):
+        assert incident["summary"].endswith("heat 51, expected at most 50. At its worst it read 99.")

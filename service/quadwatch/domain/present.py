@@ -6,7 +6,7 @@ from quadwatch.domain.findings import Evidence
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.names import short
-from quadwatch.domain.wording import ageless
+from quadwatch.domain.wording import ageless, amount
 
 BEING_CONFIRMED = "mended, being confirmed"
 PER_HOUR = "per hour"
@@ -27,6 +27,8 @@ def present(incident: Incident) -> Incident:
     incident = without_ages(incident)
     if any(map(_quotes_a_rate, incident.conditions)):
         incident = _with(incident, [_per_hour(each) if _quotes_a_rate(each) else each for each in incident.conditions])
+    if incident.status == "resolved":
+        return _with_worst(incident)
     if not any(map(is_mending, incident.conditions)):
         return incident
     conditions = [replace(each, summary=_mended(each)) if is_mending(each) else each for each in incident.conditions]
@@ -40,6 +42,17 @@ def without_ages(incident: Incident) -> Incident:
 
 def _with(incident: Incident, conditions: list[Condition]) -> Incident:
     return replace(incident.of(conditions), devices=incident.devices)
+
+
+def _with_worst(incident: Incident) -> Incident:
+    """Its last sentence was written on the way back, when the reading was hardly out any more."""
+    piece = next((piece for each in incident.conditions[:1] for piece in each.evidence), None)
+    if not (piece and piece.attribute and isinstance(piece.worst, int | float) and piece.worst != piece.observed):
+        return incident
+    leading, *others = incident.conditions
+    worst = f". At its worst it read {amount(piece.worst, piece.unit)}."
+    own, whole = (text.removesuffix(worst).removesuffix(".") + worst for text in (leading.summary, incident.summary))
+    return replace(incident, summary=whole, conditions=(replace(leading, summary=own), *others))
 
 
 def is_rate(piece: Evidence) -> bool:
