@@ -33,7 +33,7 @@ def test_a_limit_is_obeyed_audited_and_undone(broker, tmp_path):
     with Site(broker, tmp_path / "data") as site:
         site.hear(BOX, {"level": 1})
         made = json.loads(site.run("tune", BOX, "level", "--max", "5", "--reason", "spoils", "--json").stdout)
-        assert made["limit"] == {"min": None, "max": 5, "risk": "high", "for": 0, "margin": 0}
+        assert made["limit"] == {"min": None, "max": 5, "risk": "high", "for": 0, "margin": 0, "per_hour": False}
         assert "limit: at most 5, high risk" in site.run("tune", BOX).stdout
         site.hear(BOX, {"level": 9})
         assert len(breaches(site)) == 1
