@@ -32,6 +32,7 @@ class Evidence(TypedDict):
     first: Value | None
     worst: Value | None
     latest: Value | None
+    per_hour: bool
 
 
 class Alert(TypedDict):

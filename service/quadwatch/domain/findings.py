@@ -48,6 +48,7 @@ class Evidence(Struct, frozen=True):
     first: Value | None = None  # the incident tracker fills in these three
     worst: Value | None = None
     latest: Value | None = None
+    per_hour: bool = False  # its numbers are a counter's increase
 
 
 class Waste(Struct, frozen=True):

@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from quadwatch.domain.findings import Evidence
 from quadwatch.domain.incidents import Condition, Incident
 from quadwatch.domain.kinds import Ending, Kind
 from quadwatch.domain.names import short
@@ -55,17 +54,9 @@ def _with_worst(incident: Incident) -> Incident:
     return replace(incident, summary=whole, conditions=(replace(leading, summary=own), *others))
 
 
-def is_rate(piece: Evidence) -> bool:
-    """Of an incident's present view: its numbers are a counter's increase."""
-    return (piece.unit or "").endswith(PER_HOUR)
-
-
 def _quotes_a_rate(condition: Condition) -> bool:
-    """Stored evidence has the unit of the counter's total, so only the sentence tells."""
-    if condition.cause.kind not in (Kind.LIMIT, Kind.UNUSUAL) or not condition.evidence:
-        return False
-    piece = condition.evidence[0]
-    return not is_rate(piece) and f"{piece.unit or ''} an hour" in condition.summary.partition(": ")[2]
+    """An alert keeps the unit of the counter's total, which a page must not show beside its increase."""
+    return any(each.per_hour and not (each.unit or "").endswith(PER_HOUR) for each in condition.evidence[:1])
 
 
 def _per_hour(condition: Condition) -> Condition:

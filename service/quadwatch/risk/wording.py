@@ -61,7 +61,8 @@ def explain(
         if is_mature
         else "range"
     )
-    evidence = Evidence(detector, *series, observed, low, high, "", meaning.quantity, meaning.unit)
+    is_rate = bool(outcome["is_rate"])
+    evidence = Evidence(detector, *series, observed, low, high, "", meaning.quantity, meaning.unit, per_hour=is_rate)
     advice = TOO_LOW_FOR_THE_HOUR if kind is Kind.ODD_HOUR and observed < low else ADVICE[kind]
     advice = AGAINST_INPUTS if detector == "virtual_sensor" and kind is not Kind.SPIKE else advice
     return f"{attribute} {text}. {advice}.", evidence

@@ -178,11 +178,10 @@ class HardLimits(Detector[Memory]):
         if limit.delay and excess > 0:
             expected, late = f"{expected}; outside for ", "lasted"
         bound = limit.max if limit.max is not None and value > limit.max else limit.min
+        piece = Evidence(self.name, device, attribute, value, limit.min, limit.max, "", meaning.quantity, meaning.unit)
         return Report(
             sentence=((f": {attribute} {seen}, expected {expected}", late),),
-            evidence=(
-                Evidence(self.name, device, attribute, value, limit.min, limit.max, "", meaning.quantity, meaning.unit),
-            ),
+            evidence=(replace(piece, per_hour=limit.per_hour),),
             groups=(f"limit {device}",),
             severity=max(excess, 0) / max(SEVERITY_STEP * abs(bound or 0), 1.0),
             score=1.0,

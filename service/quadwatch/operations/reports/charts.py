@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadwatch.domain import present
 from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.findings import Evidence
 from quadwatch.domain.incidents import Incident
@@ -117,7 +116,7 @@ def _unsaved(db: Database, subjects: list[_Subject]) -> dict[tuple[str, str], Ar
 def _chart(subject: _Subject, points: Array, tz: tzinfo) -> Chart:
     incident, evidence = subject.incident, subject.evidence
     is_statistical = not incident.conditions or incident.conditions[0].cause.kind is Kind.UNUSUAL
-    if is_rate := present.is_rate(evidence) or (incident.kind is not Kind.LIMIT and _counts(points["value"], evidence)):
+    if is_rate := evidence.per_hour or (incident.kind is not Kind.LIMIT and _counts(points["value"], evidence)):
         points = _per_hour(points)
     if is_rate or not is_statistical:  # the learned range had no part in it
         points["low"] = points["high"] = np.nan
@@ -125,7 +124,7 @@ def _chart(subject: _Subject, points: Array, tz: tzinfo) -> Chart:
         points["low"] = np.maximum(points["low"], 0)
     limits = () if is_statistical else tuple(bound for bound in (evidence.low, evidence.high) if bound is not None)
     span = max(subject.span[0], min(float(points["time"][0]), subject.marked[0])), subject.span[1]
-    caption = _caption(subject.name[1], evidence.unit, is_rate and not present.is_rate(evidence))
+    caption = _caption(subject.name[1], evidence.unit, is_rate and not evidence.per_hour)
     steps, width = np.diff(points["time"]), (span[1] - span[0]) / STRETCHES
     breaks = np.flatnonzero(steps > max(GAP_FACTOR * float(np.median([*steps, width])), 4 * width)) + 1
     return Chart(
