@@ -9,7 +9,7 @@ import numpy as np
 from quadwatch.detect.contract import SCORES, Site
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.bank import Measured
-from quadwatch.detect.numeric.records import MATURE, YOUNG
+from quadwatch.detect.numeric.records import LEARNING, MATURE, YOUNG
 from quadwatch.detect.numeric.rules import KINDS
 from quadwatch.detect.rules.oversight import Overseer
 from quadwatch.domain.arrays import Array
@@ -51,10 +51,26 @@ class Judge:
         self, readings: Array, measured: Measured, model: RiskModel | None, locate: Callable[[int], Located]
     ) -> tuple[Array, list[tuple[int, Sign]]]:
         """Each reading's score, and the signs with the places of their readings."""
-        features, outcomes, series = measured.features, measured.outcomes, readings["series"].astype(np.int64)
-        scores = self._scores(measured, model, locate)
-        is_judged = (outcomes["stage"] == MATURE) | (outcomes["stage"] == YOUNG)
-        is_fault = is_judged & (scores.is_fault | is_far(features, outcomes))
+        stages = measured.outcomes["stage"]
+        judged, scores = np.flatnonzero((stages == MATURE) | (stages == YOUNG)), np.where(stages == LEARNING, np.nan, 0)
+        if not len(judged):  # as in a flood, whose readings are thinned
+            return scores, []
+        features, outcomes = measured.features.take(judged, axis=0), measured.outcomes.take(judged)
+        scores[judged], signs = self._judge(
+            readings.take(judged), features, outcomes, model, lambda place: locate(int(judged[place]))
+        )
+        return scores, [(int(judged[place]), sign) for place, sign in signs]
+
+    def _judge(
+        self,
+        readings: Array,
+        features: Array,
+        outcomes: Array,
+        model: RiskModel | None,
+        locate: Callable[[int], Located],
+    ) -> tuple[Array, list[tuple[int, Sign]]]:
+        scores, series = self._scores(features, outcomes, model, locate), readings["series"].astype(np.int64)
+        is_fault = scores.is_fault | is_far(features, outcomes)
         followed = [*self.anomalies.present, *series[is_fault].tolist()]
         if not followed:
             return scores.score, []
@@ -62,7 +78,7 @@ class Judge:
         if model is not None and (chosen := is_fault & scores.by_model).any():
             kinds[chosen] = model.kinds(features[chosen])
         signs: list[tuple[int, Sign | None]] = []
-        for place in np.flatnonzero(is_judged & np.isin(series, followed)).tolist():
+        for place in np.flatnonzero(np.isin(series, followed)).tolist():
             index, time, outcome = int(series[place]), float(readings[place]["time"]), outcomes[place]
             value, anomaly = float(outcome["observed"]), self.anomalies.present.get(index)
             is_out = bool(scores.is_out[place])
@@ -94,13 +110,10 @@ class Judge:
             anomaly.note(value, condition.seen_at, pull=0.0)
             self.anomalies.present.setdefault(index, anomaly)
 
-    def _scores(self, measured: Measured, model: RiskModel | None, locate: Callable[[int], Located]) -> Scores:
-        features, outcomes, tuning, usual = (
-            measured.features,
-            measured.outcomes,
-            self.site.tuning,
-            self.site.settings.sensitivity,
-        )
+    def _scores(
+        self, features: Array, outcomes: Array, model: RiskModel | None, locate: Callable[[int], Located]
+    ) -> Scores:
+        tuning, usual = self.site.tuning, self.site.settings.sensitivity
         scores = score(features, outcomes, model, usual)
         if tuning.has_sensitivities:
             located = map(locate, range(len(features)))

@@ -42,7 +42,7 @@ def add(db: Database, position: int, lines: bytes, more: Sequence[Event] = ()) -
     has_decisions = len(entries) < len(each) + len(more) and not (
         all(line.startswith(TRAFFIC) for line in each) and all(type(event) in _TRAFFIC_KINDS for event in more)
     )
-    times = np.array([row.timestamp for entry in entries for row in entry.rows], np.float64)
+    times = np.fromiter([row.timestamp for entry in entries for row in entry.rows], np.float64)
     span = (float(times.min()), float(times.max())) if len(times) else (None, None)
     devices = bloom.of({entry.device for entry in entries})
     db.execute("INSERT INTO log_index VALUES (?, ?, ?, ?, ?)", (position, *span, has_decisions, devices))
