@@ -36,13 +36,13 @@ from quadwatch.settings.broker import BrokerSettings, broker_address
 
 log = logging.getLogger(__name__)
 
-RECEIVE_MAXIMUM = 4_000  # two batches, so that the broker sends one while the other is judged
+RECEIVE_MAXIMUM = 2_000
 SESSION_EXPIRY = 7 * 86400
 KEEPALIVE = 20  # also bounds a TLS handshake, during which the loop waits
 ANSWER_TIME = 3.0  # some brokers never answer an MQTT 5 connect
 FIRST_RETRY, LONGEST_RETRY = 0.05, 5.0
 FIRST_PUBLISH_RETRY, LONGEST_PUBLISH_RETRY = 30.0, 900.0  # after the broker has refused a publication
-BATCH_MESSAGES, BATCH_TIME = 2_000, 0.02
+BATCH_MESSAGES, BATCH_TIME = 1_000, 0.02  # twice as many cost a large site more, as they overflow the cache
 LINGER = 0.002  # a batch ends when the socket is idle this long, as it is when the broker's window is full
 # Each QoS 0 message that Mosquitto had queued takes a place in the window until the connection ends.
 RENEW_AFTER_BACKLOG = RECEIVE_MAXIMUM // 2
