@@ -1,5 +1,7 @@
 """Real alarms are told by their own names, and other flags are none."""
 
+import random
+
 import pytest
 
 from quadwatch.domain.events import Tick
@@ -80,6 +82,18 @@ def test_other_flags_and_words_are_no_alarm(told, body):
 def test_no_stray_number_disarms_a_flag(told, before, glitches):
     sent = [{"smoke": value} for value in (*before, *glitches, 0, 1)]
     assert [each for each in told(*sent) if each[1] == "high"] == [(len(sent) - 1, "high", "smoke")]
+
+
+def test_a_level_that_wavers_around_one_from_its_first_reading_is_no_alarm(told):
+    rng = random.Random(1)
+    assert told(*({"smoke": value} for value in (2, *rng.choices((0, 1, 2), k=600))), every=1) == []
+
+
+@pytest.mark.parametrize("codes", [(1,), (0, 1), (1, 0), (1, 1, 1)])
+def test_an_alarm_straight_after_a_stray_first_number_waits_for_two_minutes_at_most(told, codes):
+    others = [("site/library/b12/clock", {"tick": n}) for n in range(12)]
+    ((tenth, risk, alarm),) = told(*({"smoke": value} for value in (2, *codes)), *others, every=10)
+    assert (risk, alarm) == ("high", "smoke") and tenth <= 12
 
 
 def test_a_concentration_that_passes_one_is_no_alarm(told):
@@ -277,6 +291,10 @@ def test_a_retained_alarm_that_came_just_before_its_discovery_message_pages_once
         ("{% if value_json.input == 'Z7' %} ON {% else %} OFF {% endif %}", "Z0", "Z7"),
         ("{%- if value_json.input != 0 -%}\nON\n{%- else -%}\nOFF\n{%- endif -%}", 0, 1),
         ("{{ value_json.input == 'nass' }}", "trocken", "nass"),
+        ("{{ 'ON' if value_json.input | int >= 3 else 'OFF' }}", "1", "4"),
+        ("{{ value_json.input > 50 }}", 1, 60.5),
+        ("{{ 'ON' if value_json.input < 0 else 'OFF' }}", 1, -1),
+        ("{% if value_json.input != 'idle' %}ON{% else %}OFF{% endif %}", "idle", "zz"),
     ],
 )
 def test_a_template_that_compares_its_field_arms_it(told, template, off, on):
@@ -287,12 +305,31 @@ def test_a_template_that_compares_its_field_arms_it(told, template, off, on):
     ]
 
 
+def test_a_threshold_holds_for_a_level_that_has_varied_for_days(told):
+    config = announced(device_class="gas", value_template="{{ value_json.input > 50 }}")
+    levels = [{"input": 1 + n * 7 % 40 / 2} for n in range(150)]
+    assert told(config, *levels, {"input": 70.5}, every=HOUR) == [(151, "high", "gas")]
+
+
+@pytest.mark.parametrize(("first", "on"), [("{{ value_json.input }}", 1), ("{{ value_json.input > 50 }}", 60)])
+def test_a_later_comparison_disarms_nothing(told, first, on):
+    config, forged = (
+        announced(device_class="smoke", value_template=t) for t in (first, "{{ value_json.input > 999 }}")
+    )
+    assert told(config, {"input": 0}, forged, {"input": on}) == [(3, "high", "smoke")]
+
+
 @pytest.mark.parametrize(
-    "template",
-    ["{{ 'ON' if value_json.input > 40 else 'OFF' }}", "{{ value_json.input == 1 and value_json.armed }}"],
+    "template", ["{{ value_json.input * 2 > 40 }}", "{{ value_json.input == 1 and value_json.armed }}"]
 )
-def test_a_template_that_does_more_arms_nothing(told, template):
-    assert told(announced(device_class="smoke", value_template=template), {"input": 0}, {"input": 1}) == []
+def test_a_template_that_does_more_arms_nothing_and_is_a_problem_until_it_is_mended(tmp_path, template):
+    with opened_engine(tmp_path) as engine:
+        config = announced(device_class="smoke", value_template=template)
+        assert not feed(engine, [message(MONDAY, *config), message(MONDAY + 1, UNIT, {"input": 1})])
+        (problem,) = engine.pipeline.inventory.problems()
+        assert f"{UNIT} input by a template that is not followed" in problem
+        feed(engine, [message(MONDAY + 2, *announced(device_class="smoke"))])
+        assert not engine.pipeline.inventory.problems()
 
 
 @pytest.mark.parametrize("word", ["test", "Fehlercode7"])

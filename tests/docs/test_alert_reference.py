@@ -43,7 +43,7 @@ def test_every_kind_is_listed_with_its_category_and_every_resolution_is_explaine
     rows = [line.split("|") for line in ALERTS.partition("## Kinds")[2].partition("## Topics")[0].splitlines()]
     listed = {kind: row[2].strip(" `") for row in rows if row[1:] for kind in re.findall(r"`(\w+)`", row[1])}
     assert listed == {kind: kind.category for kind in Kind if kind is not Kind.UNUSUAL}
-    assert [ending for ending in Ending if f"`{ending}`" not in ALERTS] == [Ending.CONTINUED]  # it names the new id
+    assert [ending for ending in Ending if f"`{ending}`" not in ALERTS] == []
 
 
 def test_the_generated_tables_are_up_to_date():

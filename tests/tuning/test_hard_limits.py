@@ -131,9 +131,18 @@ def test_a_limit_per_hour_is_on_a_counters_increase_and_takes_no_reset_or_backlo
     for late in sent[300:330]:
         late.received = sent[330].received - 1
     raised, resolved = breaches(merged(sent, [limit]))
-    assert raised.updated_at == MONDAY + 4001 * MINUTE
+    assert raised.updated_at == MONDAY + 4000 * MINUTE
     assert raised.summary.endswith("level 120 an hour, expected at most 30 an hour")
     assert resolved.status == "resolved"
+
+
+def test_a_limit_per_hour_sees_each_reading_of_an_uploaded_backlog():
+    limit = Adjust(MONDAY + DAY, "op", Adjustment(id="a", device=DEVICE, attribute="level", limit=PER_HOUR))
+    totals = accumulate([1 + n % 2 for n in range(400)] + [20] * 3 + [1] * 30)
+    taken = ((MONDAY + n * 10 * MINUTE, total) for n, total in enumerate(totals))
+    uploaded = MONDAY + 4330 * MINUTE
+    sent = [message(at if at < MONDAY + 3900 * MINUTE else uploaded, DEVICE, {"level": n, "ts": at}) for at, n in taken]
+    assert [each.updated_at for each in opened(breaches(merged(sent, [limit])))] == [uploaded]
 
 
 @pytest.mark.parametrize("is_operators", [False, True])

@@ -1,5 +1,8 @@
+import pytest
+
 from quadwatch.domain.adjustments import Adjustment, Limit
 from quadwatch.domain.commands import Adjust
+from quadwatch.domain.corrections import Merge
 from quadwatch.domain.times import DAY, HOUR, MINUTE
 from quadwatch.ingest.decoders.decoder import Decoder
 from quadwatch.operations.tuning.unmatched import MOST_TOLD, unmatched
@@ -60,6 +63,18 @@ def test_an_operators_limit_outlives_a_rename_and_the_old_name_is_pointed_out():
     assert [incident.devices for incident in output.incidents] == [("alder-freezer",)]
     (problem,) = unmatched(pipeline.site, {0}, DAY)
     assert f"{BOX} t, which is gone or renamed" in problem
+
+
+@pytest.mark.parametrize("attributes", [(), ("t", "celsius")])
+def test_a_limit_that_holds_through_a_merge_is_not_said_to_watch_nothing(attributes):
+    settings = Settings(timezone="UTC", hard_limits=[{"device": BOX, "attribute": "t", "max": 0}])
+    pipeline, decode = Pipeline(settings, lambda _: b""), Decoder(settings).decode
+    heard = [entry for time in (MONDAY, MONDAY + HOUR) for entry in decode(message(time, BOX, {"t": -20}))]
+    pipeline.process([*heard, Merge(MONDAY + HOUR, "ada", BOX, "cold/store", *attributes)])
+    pipeline.site.tuning.used_limits.clear()  # as after a restart
+    pipeline.site.tuning.adjust(())
+    pipeline.site.tuning.meet_renamed(pipeline.renaming.renamed())
+    assert unmatched(pipeline.site, (), DAY) == []
 
 
 def test_the_list_is_capped():

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from quadwatch.domain.adjustments import Adjustment, Alerts, Limit, Sensitivity
+from quadwatch.domain.devices import Device
 from quadwatch.domain.meanings import Series
 from quadwatch.domain.patterns import PatternIndex, name_pattern
 from quadwatch.domain.rows import Value
@@ -38,6 +39,14 @@ class Tuning:
         for old, new in renamed.items():
             self._former.setdefault(new, []).append(old)
         self.adjust(self.adjustments[::-1])
+
+    def meet_renamed(self, devices: Iterable[tuple[Device, str]]) -> None:
+        """Count the limits that hold through a former name as used, before a reading does. Each device has its own."""
+        for device, attribute in self._former:
+            self.limits_of(device, None, attribute)
+        for renamed, former in devices:
+            for attribute in filter(self.may_limit, renamed.series):
+                self.limits_of(renamed.name, former, attribute)
 
     def adjust(self, adjustments: Iterable[Adjustment]) -> None:
         """Replace the operators' adjustments. They are given oldest first."""

@@ -53,6 +53,6 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     building: str | None = None
     room: str | None = None
     renamed_from: str | None = None
-    on: Value | None = None  # the readings by which a flag says on and off
+    on: Value | None = None  # the readings by which a flag says on and off. This one may be a comparison
     off: Value | None = None
     is_switch: bool | None = None  # someone sets it, so it reports nothing

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
+from quadwatch.domain.comparisons import UNFOLLOWED
 from quadwatch.domain.corrections import UNKNOWN, Answer, Correct
 from quadwatch.domain.devices import Device
 from quadwatch.domain.equipment import ROOM
@@ -37,11 +38,14 @@ class Catalogue:
         self._sheet_place = lru_cache(CACHED_NAMES)(sheet.of_device)
         self._answers = _as_sheet(state.answers)
         self.kept: set[Series] = set()  # the series that a claim would have disarmed
+        self._unfollowed: set[Series] = set()  # alarms by a template that could not be read
         for device, subjects in state.statements.items():
             for subject, stack in subjects.items():
                 subjects[subject] = statements.with_statement(stack, stack[0])
                 if any(each.source == "kept" for each in stack):
                     self.kept.add((device, subject))
+                if any(each.on == UNFOLLOWED for each in stack):
+                    self._unfollowed.add((device, subject))
 
     def meaning(
         self,
@@ -192,6 +196,15 @@ class Catalogue:
                     f"a message says that {device} {attribute} is {_in_words(claimed)}, which would end its watch; "
                     f"it stays {_in_words(kept)} until you correct it in the inventory"
                 )
+        for series in (each for each in sorted(self._unfollowed) if not self._is_settled(*each)):
+            yield (
+                f"discovery makes an alarm of {' '.join(series)} by a template that is not followed, so it pages no "
+                "one; give it a hard limit or a rule, and then a role in the inventory"
+            )
+
+    def _is_settled(self, device: str, attribute: str) -> bool:
+        is_stated = statements.source_of(self.stack(device, attribute), "role") in USERS
+        return is_stated or self.meaning(device, attribute).role == "alarm"
 
     def inherit(self, old: Series, new: Series, meaning: Meaning) -> None:
         """The old name keeps its statements too: the renaming may be false, or be taken back."""
@@ -239,6 +252,10 @@ class Catalogue:
             self.kept.add((device, subject))
         else:
             self.kept.discard((device, subject))
+        if any(each.on == UNFOLLOWED for each in stack):
+            self._unfollowed.add((device, subject))
+        else:
+            self._unfollowed.discard((device, subject))
         if not stack:
             del subjects[subject]
         if not subjects:

@@ -19,7 +19,7 @@ from quadwatch.domain.titles import title_of_kind
 from quadwatch.domain.wording import amount
 from quadwatch.inventory.traits import is_judged
 from quadwatch.operations.inventory import stored
-from quadwatch.operations.inventory.watching import readers, title_of
+from quadwatch.operations.inventory.watching import readers
 from quadwatch.operations.notify import notification_log
 from quadwatch.rulebook.expressions import nearest
 from quadwatch.rulebook.files import in_force
@@ -67,7 +67,7 @@ def account(
     rows, told = _last_rows(db, device, at, only), list(_incidents(db, device, at))
     clock = Calendar(settings.tzinfo, settings.holidays, settings.weekend).clock
     quieted, found = reasons.between(db, device, at - NEAR, at + NEAR), []
-    titles = {name: title_of(rule) for name, rule in settings.all_rules().items()}
+    titles = {name: rule.title for name, rule in settings.all_rules().items()}
     for attribute in [only] if only else sorted({*rows, *(each.attribute for each in quieted)}):
         row, meaning = rows.get(attribute), known.meaning(attribute)
         band = _band(known.readings(attribute, row.timestamp - NEAR, row.timestamp + 1)) if row else None

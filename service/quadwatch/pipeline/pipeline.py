@@ -211,6 +211,8 @@ class Pipeline(Part[Timeline]):
             stages.report_oddities(entry.time, list(forgery))
         if registry.state.series > series:
             stages.watch(entry.time, partial(detectors.security.see_new_series, entry))
+        if detectors.limits.state.counted:
+            self._check_rates(entry.time)
         self.state.last_entry = entry.time
 
     def _note_retained(self, entry: Entry) -> None:
@@ -224,8 +226,6 @@ class Pipeline(Part[Timeline]):
         state.next_tick = state.next_tick or (time // MINUTE + 1) * MINUTE
         while (now := state.next_tick) <= time:
             self.renaming.tick(now)
-            if self.detectors.limits.state.counted:
-                self._check_rates(now)
             self.stages.tick(now)
             if self.inventory.is_due(now) or self.detectors.rules.is_new or now % DAY == 0:
                 self._review(now)

@@ -69,6 +69,10 @@ class Renaming(Part[Names]):
         aliases = self.aliases = Aliases(self._sheet, self.state.merged)
         self._detectors.limits.site.tuning.follow({old: aliases.present(*old) for old in aliases.pairs if old[1]})
 
+    def renamed(self) -> list[tuple[Device, str]]:
+        """Each with its first name."""
+        return [(self._devices[name], first) for name, first in self.state.former.items() if name in self._devices]
+
     def resolve(self, entry: Entry) -> Sequence[Entry]:
         """The entry under its present names and zone. It runs for every message."""
         name, state = entry.device, self.state

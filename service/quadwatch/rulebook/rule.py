@@ -129,6 +129,10 @@ class Rule:
         self.policy = Policy(self.id, written.kind, written.risk, wait, hold, *how)
 
     @property
+    def title(self) -> str:
+        return self.written.title or self.id.replace("_", " ").capitalize()
+
+    @property
     def is_by_meaning(self) -> bool:
         """Whether a series' meaning alone says if the rule applies."""
         first = self.inputs[self.subject]

@@ -127,6 +127,7 @@ class Configuration(Service):
     def _check(self) -> None:
         self._check_at, pipeline = time.monotonic() + CHECK_EVERY, self._engine.pipeline
         heard_for = pipeline.state.last_entry - self._read_at
+        pipeline.site.tuning.meet_renamed(pipeline.renaming.renamed())
         self._unmatched = unmatched(pipeline.site, self._engine.decoder.used_rules, heard_for)
 
 

@@ -115,7 +115,7 @@ def _draft(survey: Survey, settings: Settings, spreadsheet: Path | None) -> Iter
     if spreadsheet:
         yield f"inventory = {_toml(str(spreadsheet.absolute()))}"
     else:
-        yield "# To correct what series measure, draft a spreadsheet: quadwatch discover --spreadsheet inventory.csv"
+        yield "# To correct what series measure, draft a spreadsheet: quadwatch discover --spreadsheet draft.csv"
     binary = [topic for topic, reason in survey.rejected if reason in ("binary", "too_large") and _is_plain(topic)]
     if binary:
         yield f"\n# These held no readings.\n# ignore_topics = {_toml(binary[:SHOWN_SUGGESTIONS])}"

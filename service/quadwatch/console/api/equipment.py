@@ -27,7 +27,7 @@ from quadwatch.domain.meanings import Series
 from quadwatch.domain.present import BEING_CONFIRMED, is_mending
 from quadwatch.domain.rows import Risk, Value
 from quadwatch.domain.search import folded
-from quadwatch.operations.inventory.watching import gaps, title_of
+from quadwatch.operations.inventory.watching import gaps
 from quadwatch.pipeline.pipeline import Pipeline
 from quadwatch.rulebook.rule import Rule
 from quadwatch.runtime.equipment_snapshot import PieceCard, piece_cards, troubles
@@ -294,4 +294,4 @@ def _partners(series: Iterable[Series]) -> list[Partner]:
 
 
 def _watch(rule: Rule) -> Watch:
-    return Watch(id=rule.id, title=title_of(rule), risk=rule.policy.risk)
+    return Watch(id=rule.id, title=rule.title, risk=rule.policy.risk)

@@ -16,7 +16,7 @@ from quadwatch.domain.arrays import HISTORY, Array
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.rows import Value
 from quadwatch.operations import why
-from quadwatch.operations.inventory.watching import readers, title_of
+from quadwatch.operations.inventory.watching import readers
 from quadwatch.pipeline.pipeline import Pipeline
 
 router = APIRouter(tags=["devices"])
@@ -51,7 +51,7 @@ def explain(live: Live, db: Db, settings: Config, name: str, attribute: str, at:
         armed = readers(fits(rules.values(), inventory, pipeline.site.devices, subjects), name)
         limits = pipeline.site.tuning.limits_of(name, pipeline.renaming.state.former.get(name), attribute)
         now = {
-            "rules": {each: title_of(rules[each]) for each in armed.get(attribute, ())},
+            "rules": {each: rules[each].title for each in armed.get(attribute, ())},
             "limits": [each.described() for each in limits],
             "equipment": piece and piece.id,
         }

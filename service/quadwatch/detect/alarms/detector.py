@@ -4,6 +4,9 @@ It sees each message before any other step, so no full table of devices, flood o
 
 A device that only ever sends its alarm never clears it. Its next report after a long quiet is therefore another alarm.
 
+A series whose first readings are numbers that no flag has may be a level that passes 1. Its codes wait until it has
+given no such number for a minute.
+
 A retained message may be old, so it is news only if the broker retained something else before. To know that, the
 gateway asks the broker again after each change. It is read a moment after it came, when the discovery messages that
 say what it means have come too.
@@ -28,6 +31,7 @@ from quadwatch.detect.alarms.vocabulary import (
 )
 from quadwatch.detect.contract import SCORES, Detector, Result, Site, mark
 from quadwatch.domain.commands import EndReplay, ForgetDevice, Restored
+from quadwatch.domain.comparisons import UNFOLLOWED, holds
 from quadwatch.domain.dangers import CHATTER
 from quadwatch.domain.devices import Device
 from quadwatch.domain.events import Entry, Event
@@ -73,6 +77,7 @@ class Watch(Struct, omit_defaults=True, gc=False):
     named: str | None = None  # the last alarm that pages of those that its words have named
     rests_at: Value | None = None  # its last all-clear
     is_in_doubt: bool = False  # a test or an unknown word has come since the alarm, which may have ended unseen
+    first_on: Value | None = None  # what was said to mean on when it was first heard
     was_level: bool = False  # it has given a concentration, so its other numbers are no codes
 
 
@@ -84,11 +89,17 @@ class Waiting(Struct, array_like=True, gc=False):
     stamp: float = 0.0
 
 
+class Wavering(Struct, array_like=True):
+    until: float
+    codes: list[Value] = []  # since its last other number, each once
+
+
 class Memory(Struct):
     watches: dict[Series, Watch] = {}
     waiting: dict[Series, Waiting] = {}  # retained readings
     due: float = inf  # when those are read
     handed_over: list[Series] = []
+    wavering: dict[Series, Wavering] = {}
 
 
 class Alarms(Detector[Memory]):
@@ -158,6 +169,8 @@ class Alarms(Detector[Memory]):
                     yield from self._follow(series, watch, value, own, now, is_retained=True)
 
     def tick(self, now: float) -> Iterator[Result]:
+        for series in [series for series, each in self.state.wavering.items() if now >= each.until]:
+            yield from self._settle(series, now)
         for series, watch in list(self.state.watches.items()) if now % HOUR == 0 else ():
             if watch.raised and now - watch.heard_at >= EVENT_LASTS and is_event(series[1]):
                 yield from _clear(series, watch, Ending.NOT_AGAIN)
@@ -180,6 +193,8 @@ class Alarms(Detector[Memory]):
         if watch := self.state.watches.pop(old, None):
             self.state.watches[new] = watch
             self.state.handed_over.append(new)
+        if wavering := self.state.wavering.pop(old, None):
+            self.state.wavering[new] = wavering
 
     def recognise(self, device: Device, attribute: str) -> Iterator[Result]:
         """An alarm goes on under a new name, and ends if its series turns out to say something else."""
@@ -225,12 +240,23 @@ class Alarms(Detector[Memory]):
     def _follow(
         self, series: Series, watch: Watch, value: Value, own: str | None, now: float, is_retained: bool = False
     ) -> Iterator[Result]:
+        if wavering := self.state.wavering.get(series):
+            if now < wavering.until and type(value) is not bool and value in (0, *ON_CODES):
+                wavering.codes = [*(each for each in wavering.codes if each != value), value]
+                return
+            if now < wavering.until and not isinstance(value, bool | str):
+                wavering.codes = []
+            yield from self._settle(series, now)
         watches, watch.alarm = self.state.watches, own
         if not isinstance(value, bool | str):
             _note_number(watch, value)
+        if own and not watch.heard_at:
+            watch.first_on = self.site.inventory.codes(*series)[0]
         reading = self._read(series, watch, value, own)
         if len(watches) < MAX_WATCHES * (2 if isinstance(reading, tuple) else 1):
             watches[series] = watch
+        if reading is Says.NOTHING and not watch.heard_at and watch.numbers[-1:] == [value] and series in watches:
+            self.state.wavering[series] = Wavering(now + CHATTER)
         if reading is Says.OTHER and own in DANGERS and not is_event(series[1]):
             reading = _unknown_word(watch, value)
             watch.is_in_doubt = reading is not Says.CLEAR
@@ -260,10 +286,22 @@ class Alarms(Detector[Memory]):
             yield self._finding(series, watch, alarm)
         watch.is_in_doubt &= reading == (PROBLEM,)
 
+    def _settle(self, series: Series, now: float) -> Iterator[Result]:
+        codes, watch = self.state.wavering.pop(series).codes, self.state.watches.get(series)
+        for code in codes:
+            if watch and (own := self._alarm(series, code)):
+                yield from self._follow(series, watch, code, own, now)
+
     def _read(self, series: Series, watch: Watch, value: Value, own: str | None) -> Reading:
         on, off = self.site.inventory.codes(*series) if own else (None, None)
-        if own and value == on:
+        on, is_on = None if on == UNFOLLOWED else on, holds(on, value)
+        if own and (value == on or is_on):
             return (own,)
+        if own and is_on is not None and _is_code(series):
+            # Anyone may announce a comparison, so a later one only adds to the first.
+            first = on if not watch.heard_at else watch.first_on
+            if (was_on := holds(first, value)) is not None:
+                return (own,) if was_on else Says.CLEAR
         # Anyone may announce codes, so what usually means on is taken for off only if the flag is inverted.
         if (on == 0 and not isinstance(value, str)) or (value == off and not value):
             return Says.CLEAR
@@ -271,9 +309,6 @@ class Alarms(Detector[Memory]):
             return read_words(value, series[1], own)
         if own is None or not value:
             return Says.CLEAR
-        is_at_rest = not watch.raised if watch.rests_at is None else watch.rests_at == value
-        if is_at_rest and on not in (None, *ON_CODES) and _is_code(series):
-            return Says.CLEAR  # it has a code of its own for the alarm, and rests at this one
         alarm, known = table().alarms[own], maker(*series)
         if value in known.other:
             return (PROBLEM,) if known.alarm is None and alarm.any_code and watch.has_cleared else Says.NOTHING

@@ -39,7 +39,7 @@ class Latest(Struct):
 class Memory(Struct):
     episodes: Episodes = field(default_factory=Episodes)
     latest: dict[Series, Latest] = {}  # of the series that are outside a limit, or lately were
-    counted: dict[Series, Latest] = {}  # counters that have been read since the last tick, and have a limit per hour
+    counted: dict[Series, Latest] = {}  # counters with a limit per hour, from their reading until its rate is known
 
 
 class HardLimits(Detector[Memory]):

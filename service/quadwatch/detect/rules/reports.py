@@ -6,6 +6,7 @@ from quadwatch.detect.rules.board import NOWHERE
 from quadwatch.detect.rules.evaluator import Report
 from quadwatch.detect.rules.frames import Frame
 from quadwatch.domain.findings import Evidence, Use, Waste
+from quadwatch.domain.kinds import Kind
 from quadwatch.domain.meanings import Meaning
 from quadwatch.domain.names import parent
 from quadwatch.domain.quantities import about
@@ -80,7 +81,7 @@ def reports(rule: Rule, frame: Frame) -> list[Report]:
                 rule, {use: each[n] for use, each in wastes.items()}, {name: each[n] for name, each in meanings.items()}
             ),
             since=None if hours is None else times[n] - hours * HOUR,
-            title=written.title,
+            title=rule.title if written.kind is Kind.RULE else written.title,
             suspects=written.suspects,
             spreads=written.spreads,
         )

@@ -51,10 +51,6 @@ def gaps(
     return sorted((Gap(*each) for each in found.items()), key=lambda each: (len(each.needs), -len(each.rules)))
 
 
-def title_of(rule: Rule) -> str:
-    return rule.written.title or rule.id.replace("_", " ").capitalize()
-
-
 def _is_absent(wanted: Selector, points: Collection[tuple[str, str, Meaning, bool]], inventory: Inventory) -> bool:
     """Of what lies outside the piece, only the weather is looked for. The binder tells of the rest."""
     if any(may_fit(wanted, point[2]) and wanted.choice(*point) for point in points):

@@ -37,7 +37,8 @@ def _sentences(site: Site, used_rules: Collection[int], heard_for: float) -> Ite
     for made in site.tuning.adjustments:
         if made.device not in devices or (made.attribute and made.attribute not in devices[made.device].series):
             series = " ".join(filter(None, (made.device, made.attribute)))
-            yield f"The tuning {made.id} is for {series}, which is gone or renamed; undo it, and tune any new name."
+            advice = "A renamed series keeps only its limit, so tune any new name before you undo it"
+            yield f"The tuning {made.id} is for {series}, which is gone or renamed. {advice}."
     yield from _unfit(site)
     if not (
         devices

@@ -2,10 +2,11 @@
 
 import re
 
+from quadwatch.domain.comparisons import OPPOSITES, comparison
 from quadwatch.domain.rows import Value
 from quadwatch.ingest.decoders.values import from_json, from_text
 
-_CONSTANT = r"""'[^']*+'|"[^"]*+"|[\w.]++"""
+_CONSTANT = r"""'[^']*+'|"[^"]*+"|-?[\w.]++"""
 _SHAPES = tuple(
     re.compile(shape)
     for shape in (
@@ -15,23 +16,24 @@ _SHAPES = tuple(
     )
 )
 _PADDING = re.compile(r"(?<=\{[{%])-?\s*+|\s*+-?(?=[}%]\})")
-_TEST = re.compile(rf"(?P<denied>not )?(?P<field>[^=!<>]+?)\s*+(?:(?P<sign>==|!=|>)\s*+(?P<constant>{_CONSTANT}))?")
+_TEST = re.compile(
+    rf"(?P<denied>not )?(?P<field>[^=!<>]+?)\s*+(?:(?P<sign>[=!]=|[<>]=?)\s*+(?P<constant>{_CONSTANT}))?"
+)
 
 
-def as_codes(template: str, payload_on: object) -> tuple[str, Value | None, Value | None] | None:
-    """The template that only picks the field, and the field's readings that mean on and off."""
+def as_comparison(template: str, payload_on: object) -> tuple[str, str] | None:
+    """The template that only picks the field, and the comparison by which that is on."""
     text = _PADDING.sub("", " ".join(template.split()))
     shape = next(filter(None, (each.fullmatch(text) for each in _SHAPES)), None)
     if not shape or not (test := _TEST.fullmatch(shape["test"].strip())):
         return None
     then, otherwise = (_value(shape.groupdict().get(*each)) for each in (("then", "true"), ("otherwise", "false")))
-    on, constant = from_json(payload_on), _value(test["constant"] or "0")
-    if (then == on) == (otherwise == on) or constant is None or (test["sign"] == ">" and constant != 0):
+    on, sign, constant = from_json(payload_on), test["sign"] or "!=", _value(test["constant"] or "0")
+    is_variable = isinstance(constant, str) and test["constant"][0] not in "'\""
+    if (then == on) == (otherwise == on) or constant is None or is_variable:
         return None
-    picks = f"{{{{ {test['field']} }}}}"
-    if (then == on) ^ bool(test["denied"]) ^ (test["sign"] != "=="):
-        return picks, constant, None
-    return picks, (not constant) if constant in (0, 1) else None, constant
+    sign = sign if (then == on) != bool(test["denied"]) else OPPOSITES[sign]
+    return f"{{{{ {test['field']} }}}}", comparison(sign, constant)
 
 
 def _value(constant: str) -> Value | None:

@@ -2,10 +2,11 @@
 
 import re
 
+from quadwatch.domain.comparisons import UNFOLLOWED
 from quadwatch.domain.kinds import DANGERS, PROBLEM, TAMPER
 from quadwatch.domain.meanings import Claim, Role
 from quadwatch.ingest.decoders.descriptions import Availability, Path, of_device, of_flag, of_series
-from quadwatch.ingest.decoders.families.flag_templates import as_codes
+from quadwatch.ingest.decoders.families.flag_templates import as_comparison
 from quadwatch.ingest.decoders.limits import DEEPEST, LONGEST_TEXT, LONGEST_TOPIC
 from quadwatch.ingest.decoders.payload import Body, Payload, objects, part
 from quadwatch.ingest.decoders.values import from_json
@@ -38,6 +39,7 @@ _STEP = r"""\.get\(['"]([^'"]*+)['"](?:,[^()]*+)?\)|\.(\w++)|\[['"]([^'"]*+)['"]
 # A template that calculates gives another number than the one that is stored, so its unit would be wrong.
 _SAME_VALUE = r"\s*+\|\s*+(?:float|int|round|default|is_defined|trim|string|lower|upper)\b(?:\([^()]*+\))?"
 _TEMPLATE = re.compile(rf"\{{\{{-?\s*+(?:value_json(?P<steps>(?:{_STEP})*+)|value)(?:{_SAME_VALUE})*+\s*+-?\}}\}}")
+_FIELD = re.compile(rf"value_json(?:{_STEP})++")
 _THERMOSTAT: dict[str, Role | None] = {"current_temperature": None, "temperature_state": "set_point"}
 _ALARMS = (*(each for each in DANGERS if each != "cold"), TAMPER, PROBLEM)  # its "cold" is mostly the weather
 _NOT_QUANTITIES = ("battery", "power", "light", "cold")  # of a binary sensor, they mean "low" or "detected"
@@ -88,8 +90,12 @@ def _values(platform: object, config: Body) -> list[tuple[str, object, Claim]]:
     claim = of_series("discovery", quantity, config.get("unit_of_measurement"), label, role)
     template = config.get("value_template", config.get("state_value_template"))
     on, off = config.get("payload_on", "ON"), config.get("payload_off", "OFF")
-    if is_alarm and _is_short(template) and _path(template) is None:
-        template, on, off = as_codes(str(template), on) or (template, on, off)
+    if is_alarm and _path(template) is None:
+        text = str(template)[:LONGEST_TEXT]
+        if not (compared := as_comparison(text, on)) or _path(compared[0]) is None:
+            field = match[0] if (match := _FIELD.search(text)) else "value"
+            return [("state_topic", f"{{{{ {field} }}}}", of_flag(of_series("discovery"), UNFOLLOWED, None, False))]
+        template, on = compared
     if platform in ("binary_sensor", "switch"):
         claim = of_flag(claim, on, off, platform == "switch")
     return [("state_topic", template, claim)]
@@ -117,15 +123,12 @@ def _topic(given: object, config: Body) -> str | None:
     return None if {"+", "#"} & set(given.split("/")) else given
 
 
-def _is_short(template: object) -> bool:
-    return isinstance(template, str) and len(template) <= LONGEST_TEXT
-
-
 def _path(template: object) -> Path | None:
     """None for a template that does more than pick a value."""
     if template is None:
         return ()
-    if not _is_short(template) or not (match := _TEMPLATE.fullmatch(str(template).strip())):
+    is_short = isinstance(template, str) and len(template) <= LONGEST_TEXT
+    if not is_short or not (match := _TEMPLATE.fullmatch(str(template).strip())):
         return None
     steps = re.findall(_STEP, match["steps"] or "")
     return tuple(int(index) if index else "".join(keys) for *keys, index in steps) if len(steps) <= DEEPEST else None
