@@ -31,8 +31,8 @@ def learned(site):
 
 
 def spike(site, co2=9000):
-    """The open incidents after it."""
-    site.hear(DEVICE, {"co2": co2})
+    """The open incidents after it. A reading that came alone would wait for the points that predict it."""
+    site.hear(DEVICE, json.loads(climate(DEVICE, 1, start=time.time())[0].payload) | {"co2": co2})
     return site.get("/incidents", status="firing")
 
 

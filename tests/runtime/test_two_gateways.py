@@ -37,6 +37,12 @@ def test_neither_reads_what_the_other_publishes(tmp_path, broker, prefixes, topi
         assert live.metric("messages_rejected_total") == 0
 
 
+def test_a_prefix_is_announced_before_anything_is_published_below_it(tmp_path, broker):
+    with Peer(broker.port, "#") as peer, GatewayThread(broker.url, tmp_path / "data", prefix="ops/south"):
+        wait_for(lambda: len(peer.received) >= 2)
+    assert peer.received[0][0].startswith("quadwatch/gateways/")
+
+
 def building(name, start):
     """Nine days in which a sensor goes wrong, one falls silent, and a floor loses power."""
     shift = DAY / 2 if name == "south" else 0

@@ -327,9 +327,9 @@ class Connection:
     def _start_publishing(self, outgoing: Outgoing) -> None:
         self._publish_again_at, self.rounds = inf, self.rounds + 1
         outgoing.refused.clear()
-        outgoing.add(Sending(self._status_topic, b"online", retain=True))
-        if not self._status_topic.startswith(ROOT):
+        if not self._status_topic.startswith(ROOT):  # first, or another gateway would take the status for a device's
             outgoing.add(Sending(ANNOUNCEMENTS + self.client_id, self._settings.prefix.encode(), retain=True))
+        outgoing.add(Sending(self._status_topic, b"online", retain=True))
 
     def _connected(
         self, client: Client, attempt: _Attempt, flags: ConnectFlags, reason: ReasonCode, properties: Properties | None
