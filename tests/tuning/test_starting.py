@@ -5,6 +5,7 @@ import pwd
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -47,9 +48,11 @@ def test_kernels_compile_with_no_folder_to_cache_them_in(tmp_path):
 def test_a_first_run_leaves_every_kernel_compiled_for_the_next(tmp_path):
     check = (
         "from quadwatch.runtime.first_run import *; from quadwatch.detect.numeric import bank, kernel\n"
-        "compile_side_by_side(); bank.Bank().measure_nothing(); stats = kernel._measure.stats\n"
-        "print(len(stats.cache_hits), len(stats.cache_misses), awaits_compiling(Path(numeric.__file__).parent))"
+        "from support.traffic import climate, run_online\n"
+        "compile_side_by_side(); run_online(climate('room/sensor', days=1)); stats = kernel._measure.stats\n"
+        "print(len(stats.cache_hits), len(stats.cache_misses), awaits_compiling(Path(numeric.__file__).parent))\n"
+        "print(len(bank.predict.signatures), len(bank.add_peers.signatures))"
     )
-    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": str(Path(__file__).parents[1])}
     done = subprocess.run([sys.executable, "-c", check], env=env, capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("1 0 False\n", "")
+    assert (done.stdout, done.stderr) == ("1 0 False\n1 1\n", "")

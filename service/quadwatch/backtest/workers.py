@@ -16,7 +16,7 @@ from typing import Any, Protocol
 from warnings import filterwarnings
 
 from quadwatch.backtest.job import Job
-from quadwatch.detect.numeric.bank import Bank
+from quadwatch.detect.numeric.bank import compile_own_kernel
 from quadwatch.domain.errors import QuadwatchError, UsageError
 from quadwatch.operations.reports.report_data import ReportData
 from quadwatch.runtime.first_run import load_libraries
@@ -115,7 +115,7 @@ def _pool(size: int) -> Iterator[Executor]:
 def _load_libraries() -> None:
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)  # or the last collections walk them all
-    Bank().measure_nothing()
+    compile_own_kernel()
     load_libraries()
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from quadwatch.detect.numeric import feature
 from quadwatch.detect.numeric.baseline import MATURE_DAYS
-from quadwatch.detect.numeric.kernel import measure
+from quadwatch.detect.numeric.kernel import blank, measure
 from quadwatch.detect.numeric.peers import add_peers
 from quadwatch.detect.numeric.pieces import Pieces, Roll
 from quadwatch.detect.numeric.records import (
@@ -104,7 +104,18 @@ class Bank(Part[Index]):
 
     def measure(self, readings: Array, ends: Array, states: Array) -> Measured:
         """`ends` has the place after each message's last reading, and `states` the state of each one's equipment."""
-        features, outcomes = measure(self.series, readings)
+        return self._compare(readings, ends, states, *measure(self.series, readings))
+
+    def measure_nothing(self) -> Measured:
+        """This compiles the kernels, or loads them."""
+        compile_own_kernel()
+        return self.compare_nothing()
+
+    def compare_nothing(self) -> Measured:
+        """Likewise, but only those that hold one series against others."""
+        return self._compare(np.zeros(0, READING), np.zeros(0, np.int64), np.zeros(0), *blank(0))
+
+    def _compare(self, readings: Array, ends: Array, states: Array, features: Array, outcomes: Array) -> Measured:
         related = np.zeros((len(readings), len(RELATED)), np.float32)
         add_peers(self.series, self.groups, readings, outcomes, related)
         related[:, JOINT], related[:, STATE] = readings["joint"], states
@@ -112,10 +123,6 @@ class Bank(Part[Index]):
         predict(pieces.sensors, pieces.records, pieces.covariances, readings, ends, features, outcomes, related)
         _relate(features, outcomes, related)
         return Measured(features, outcomes, related)
-
-    def measure_nothing(self) -> Measured:
-        """This compiles the kernels, or loads them."""
-        return self.measure(np.frombuffer(bytearray(), READING), np.zeros(0, np.int64), np.zeros(0))
 
     def learning(self) -> Array:
         """For each index, whether its series is still learning. So is an index that is not in use."""
@@ -202,6 +209,11 @@ class Bank(Part[Index]):
             "pieces": self.pieces.records[: state.pieces.count],
             "covariances": self.pieces.covariances[: state.pieces.cells],
         }
+
+
+def compile_own_kernel() -> None:
+    """The one that holds each series against its own past. It takes about as long as all the others."""
+    measure(np.zeros(0, SERIES), np.zeros(0, READING))
 
 
 def measure_alone(history: Array, may_count: bool = True) -> tuple[Array, Array]:

@@ -31,10 +31,13 @@ TAKE_EVERY = 30.0  # seconds
 
 def measure(bank: Array, readings: Array) -> tuple[Array, Array]:
     """Return a row of features and an outcome for each reading."""
-    features = np.zeros((len(readings), feature.COUNT), np.float32)
-    outcomes = np.zeros(len(readings), OUTCOME)
+    features, outcomes = blank(len(readings))
     _measure(bank, readings, features, outcomes)
     return features.clip(-LARGEST_FEATURE, LARGEST_FEATURE, out=features), outcomes
+
+
+def blank(count: int) -> tuple[Array, Array]:
+    return np.zeros((count, feature.COUNT), np.float32), np.zeros(count, OUTCOME)
 
 
 @compiled
